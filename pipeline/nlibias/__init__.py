@@ -1,0 +1,1 @@
+"""Measure the lexical shortcuts of NLI models, and train them away."""

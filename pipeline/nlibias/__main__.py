@@ -1,0 +1,3 @@
+from nlibias.cli.main import main
+
+main()

@@ -1,0 +1,22 @@
+"""The `nlibias` command. Command modules import their heavy dependencies when they run."""
+
+import typer
+
+from nlibias.common.errors import exit_on_error
+
+app = typer.Typer(
+    help="Measure the lexical shortcuts of NLI models, and train them away.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    with exit_on_error():
+        app()

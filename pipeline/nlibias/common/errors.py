@@ -1,0 +1,48 @@
+"""Errors that a user can act on, and the exit codes that go with them."""
+
+import difflib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+GATE_NOT_MET = 1
+BAD_INPUT = 2
+FAILURE = 3
+
+
+class InputError(ValueError):
+    """A file, setting or argument is wrong. The message gives the place, cause and remedy."""
+
+
+class RunError(RuntimeError):
+    """The input was fine, but the work could not be finished."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or else all of them."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    if nearest:
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Valid names: {', '.join(names) or 'none'}."
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """Turn an exception into a message and an exit code. NLIBIAS_DEBUG=1 keeps the traceback."""
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get("NLIBIAS_DEBUG"):
+            raise
+        message = str(error)
+        if not isinstance(error, InputError | RunError | OSError):
+            message = f"{type(error).__name__}: {error} (NLIBIAS_DEBUG=1 shows the traceback)"
+        print(f"Error: {printable(message)}", file=sys.stderr)
+        raise SystemExit(BAD_INPUT if isinstance(error, InputError) else FAILURE) from None
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,1 @@
+"""Tables of pairs: reading, measuring and building them. Nothing here imports torch."""

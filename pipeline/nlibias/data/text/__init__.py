@@ -1,0 +1,1 @@
+"""Labels, words, overlap and phrases: the definitions that models share with the data."""

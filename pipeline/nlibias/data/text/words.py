@@ -1,0 +1,80 @@
+"""Words, word overlap and its seven bins. None of it depends on a model's tokenizer."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+BINS = ("none", "0-20", "20-40", "40-60", "60-80", "80-100", "full")
+WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+
+# Against a longer premise nearly every word is shared, which hides the bias.
+DOCUMENT_WORDS = 200
+_SENTENCE_END = re.compile(r"(?<=[.?!。])[\"'”’)\]]*\s+|\n+")
+
+
+def normalise(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(normalise(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def jaccard(premise: Iterable[str], hypothesis: Iterable[str]) -> float:
+    """Shared distinct words over all distinct words of two lists of words."""
+    first, second = set(premise), set(hypothesis)
+    return len(first & second) / max(1, len(first | second))
+
+
+def count_shared(
+    premises: Iterable[str], hypotheses: Iterable[str], *, documents: bool = False
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
+    """For each pair: hypothesis words found in the premise, all its words, and `is a document`.
+
+    With `documents`, a premise of more than DOCUMENT_WORDS words is measured by its
+    best-matching sentence.
+    """
+
+    @lru_cache(maxsize=256)
+    def vocabularies(premise: str) -> tuple[list[set[str]], bool]:
+        found = words(premise)
+        if documents and len(found) > DOCUMENT_WORDS:
+            return [set(words(sentence)) for sentence in sentences(premise)], True
+        return [set(found)], False
+
+    def count(premise: str, hypothesis: str) -> tuple[int, int, bool]:
+        parts, is_document = vocabularies(premise)
+        found = words(hypothesis)
+        return max(sum(map(part.__contains__, found)) for part in parts), len(found), is_document
+
+    pairs = zip(premises, hypotheses, strict=True)
+    counts = np.fromiter((count(*pair) for pair in pairs), dtype=np.dtype((np.int64, 3)))
+    return counts[:, 0], counts[:, 1], counts[:, 2].astype(bool)
+
+
+def bin_index(shared: NDArray[np.int64], total: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each pair's position in BINS. Integer arithmetic, because floats misplace 3/5."""
+    return np.where(shared == 0, 0, 1 + 5 * shared // np.maximum(total, 1))
+
+
+def overlap(premise: str, hypothesis: str) -> float | None:
+    """The share of the hypothesis's words that occur in the premise; None if it has no words."""
+    shared, total, _ = count_shared([premise], [hypothesis])
+    return float(shared[0] / total[0]) if total[0] else None
+
+
+def pair_key(premise: str, hypothesis: str) -> str:
+    """Equal for pairs with the same words, whatever their case, spacing and punctuation."""
+    return f"{' '.join(words(premise))}\t{' '.join(words(hypothesis))}"
+
+
+def pair_keys(premises: Sequence[str], hypotheses: Sequence[str]) -> list[str]:
+    return [pair_key(*pair) for pair in zip(premises, hypotheses, strict=True)]

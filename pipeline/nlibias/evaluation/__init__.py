@@ -1,0 +1,1 @@
+"""Scores, intervals and comparisons. Nothing here imports torch."""

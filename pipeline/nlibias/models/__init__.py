@@ -1,0 +1,1 @@
+"""The networks, how text reaches them, and the one predictor."""

@@ -1,0 +1,1 @@
+"""One small module per loss. A method names its module in params.yaml."""
