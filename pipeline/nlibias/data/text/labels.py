@@ -13,13 +13,13 @@ BINARY = (ENTAILMENT, NON_ENTAILMENT)
 
 _SPELLINGS = {
     ENTAILMENT: "entailment entails entailed entail e supports supported support "
-    "consistent faithful grounded attributable",
-    NEUTRAL: "neutral n notenoughinfo notenoughinformation nei",
+    "consistent faithful grounded attributable entailing factual",
+    NEUTRAL: "neutral n notenoughinfo notenoughinformation nei notenoughevidence noinfo",
     CONTRADICTION: "contradiction contradicts contradicted contradictory contradict c "
     "refutes refuted refute",
     NON_ENTAILMENT: "nonentailment notentailment noentailment notentailed nonentailed notentails "
     "notentail unsupported notsupported inconsistent unfaithful ungrounded hallucinated "
-    "hallucination notattributable",
+    "hallucination notattributable nonentail notgrounded notfaithful nonfactual",
 }
 _BY_SPELLING = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 
