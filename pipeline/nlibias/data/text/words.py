@@ -65,6 +65,12 @@ def bin_index(shared: NDArray[np.int64], total: NDArray[np.int64]) -> NDArray[np
     return np.where(shared == 0, 0, 1 + 5 * shared // np.maximum(total, 1))
 
 
+def measure(premises: Iterable[str], hypotheses: Iterable[str]) -> dict[str, NDArray]:
+    """The `overlap` and `bin` columns of pairs whose hypotheses all have words."""
+    shared, total, _ = count_shared(premises, hypotheses)
+    return {"overlap": shared / total, "bin": np.array(BINS)[bin_index(shared, total)]}
+
+
 def overlap(premise: str, hypothesis: str) -> float | None:
     """The share of the hypothesis's words that occur in the premise; None if it has no words."""
     shared, total, _ = count_shared([premise], [hypothesis])

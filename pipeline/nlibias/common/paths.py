@@ -1,0 +1,73 @@
+"""Where stages put their outputs, relative to the repository. dvc.yaml names the same places."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+PARAMS = Path("params.yaml")
+CHECKED = Path("data/checked.json")
+RAW = Path("data/raw")
+GENERATED = Path("data/generated")
+PRETRAINED = Path("data/pretrained")
+PAIRS = Path("data/pairs")
+BAL = Path("data/bal")
+STRESS = Path("data/stress")
+REVERSE = Path("data/challenge/reverse.parquet")
+PLANS = Path("data/plans")
+FORGETTABLES = Path("data/forgettables.parquet")
+WEAK = Path("data/weak.parquet")
+SUBSETS = Path("data/subsets")
+MODELS = Path("models")
+PREDICTIONS = Path("data/predictions")
+STATISTICS = Path("data/statistics")
+EVALUATION = Path("data/evaluation")
+EXPLANATIONS = Path("data/explanations.json")
+REPORTS = Path("reports")
+# Not an output: DVC deletes a stage's outputs before it runs the stage again.
+CHECKPOINTS = Path(".checkpoints")
+
+TRAIN, MATCHED, MISMATCHED = "mnli_train", "mnli_matched", "mnli_mismatched"
+TRAINING_ROWS = BAL / "train.parquet"
+BUILT_TEST_SETS = {
+    "cwb_bal": BAL / "cwb.parquet",
+    "wob_bal": BAL / "wob.parquet",
+    "cwb_stress": STRESS / "cwb.parquet",
+    "wob_stress": STRESS / "wob.parquet",
+    "cwb_stress_mismatched": STRESS / "cwb_mismatched.parquet",
+    "wob_stress_mismatched": STRESS / "wob_mismatched.parquet",
+    "reverse": REVERSE,
+}
+
+
+def pairs(name: str) -> Path:
+    return PAIRS / f"{name}.parquet"
+
+
+def subset(method: str) -> Path:
+    return SUBSETS / f"{method}.parquet"
+
+
+def plan(backbone: str, method: str) -> Path:
+    return PLANS / backbone / f"{method}.json"
+
+
+def test_sets(datasets: Iterable[str]) -> dict[str, Path]:
+    """Every table that each model is scored on."""
+    return {name: pairs(name) for name in datasets if name != TRAIN} | BUILT_TEST_SETS
+
+
+class Run(NamedTuple):
+    """One model."""
+
+    backbone: str
+    method: str
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.backbone}-{self.method}-{self.seed}"
+
+    def under(self, root: Path) -> Path:
+        return root / self.backbone / self.method / str(self.seed)
+
+    def predictions(self, test_set: str) -> Path:
+        return self.under(PREDICTIONS) / f"{test_set}.parquet"

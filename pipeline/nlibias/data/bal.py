@@ -1,0 +1,86 @@
+"""The balanced test sets of Zhou and Bansal 2020: contradiction words (CWB), overlap (WOB)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nlibias.data.sampling import at_most, require
+from nlibias.data.text.labels import CONTRADICTION, ENTAILMENT
+from nlibias.data.text.phrases import CWB_PHRASES
+from nlibias.data.text.words import jaccard, pair_key, words
+
+NOT_JACCARD = 0.35
+_NEGATIONS = frozenset(CWB_PHRASES)
+_STRONG = _NEGATIONS - {"not"}
+_REMEDY = "Lower bal.per_side in params.yaml, or use more data."
+
+
+def _texts(pairs: pd.DataFrame) -> Iterable[tuple[str, str]]:
+    return zip(pairs["premise"].tolist(), pairs["hypothesis"].tolist(), strict=True)
+
+
+def jaccards(pairs: pd.DataFrame) -> NDArray[np.float64]:
+    return np.array([jaccard(words(p), words(h)) for p, h in _texts(pairs)], dtype=float)
+
+
+def keys(pairs: pd.DataFrame) -> pd.Series:
+    """Each pair's words, by which two spellings of one pair are matched."""
+    return pd.Series([pair_key(*pair) for pair in _texts(pairs)], pairs.index, dtype=object)
+
+
+def without(pairs: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
+    """The pairs whose words are those of no pair in the other tables."""
+    return pairs[~keys(pairs).isin({key for other in others for key in keys(other)})]
+
+
+def cwb_candidates(pairs: pd.DataFrame, not_jaccard: float = NOT_JACCARD) -> pd.DataFrame:
+    """Pairs whose hypothesis brings a contradiction word to a premise without negation."""
+
+    def is_candidate(premise: str, hypothesis: str) -> bool:
+        second = set(words(hypothesis))
+        if not second & _NEGATIONS:
+            return False
+        first = words(premise)
+        if any(word in _NEGATIONS or word.endswith("n't") for word in first):
+            return False
+        return bool(second & _STRONG) or jaccard(first, second) >= not_jaccard
+
+    return pairs[np.array([is_candidate(*pair) for pair in _texts(pairs)], dtype=bool)]
+
+
+def cwb_bal(
+    dev: pd.DataFrame,
+    train: pd.DataFrame | None,
+    per_side: int,
+    seed: int,
+    not_jaccard: float = NOT_JACCARD,
+) -> pd.DataFrame:
+    """As many contradictions as others: from `dev`, topped up from `train` (`borrowed`)."""
+    own = cwb_candidates(dev, not_jaccard)
+    spare = own.head(0) if train is None else without(cwb_candidates(train, not_jaccard), own)
+    spare = spare[~keys(spare).duplicated()]
+    parts = []
+    for contradiction, side in ((True, "contradictions"), (False, "non-contradictions")):
+        first, second = (c[(c["label"] == CONTRADICTION) == contradiction] for c in (own, spare))
+        require(pd.concat([first, second]), per_side, f"{side} for CWB Bal", _REMEDY)
+        first = at_most(first, per_side, seed)
+        second = at_most(second, per_side - len(first), seed)
+        parts += [first.assign(borrowed=False), second.assign(borrowed=True)]
+    # The two sources' own columns can differ in name and type; keep those that they agree on.
+    shared = [c for c in own.columns if c in spare.columns and own[c].dtype == spare[c].dtype]
+    return pd.concat(parts, ignore_index=True)[[*shared, "borrowed"]]
+
+
+def wob_bal(dev: pd.DataFrame, per_side: int) -> pd.DataFrame:
+    """The entailments and non-entailments with the highest Jaccard; ties go by row order."""
+    ranked = dev.assign(jaccard=jaccards(dev)).sort_values(
+        "jaccard", ascending=False, kind="stable"
+    )
+    parts = []
+    for entailed, side in ((True, "entailments"), (False, "non-entailments")):
+        pool = ranked[(ranked["label"] == ENTAILMENT) == entailed]
+        require(pool, per_side, f"{side} for WOB Bal", _REMEDY)
+        parts.append(pool.head(per_side))
+    return pd.concat(parts, ignore_index=True)

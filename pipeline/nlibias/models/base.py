@@ -1,0 +1,118 @@
+"""What the loop and the predictor need of any model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from nlibias.common.files import write_json
+from nlibias.data.text.labels import THREE_WAY
+
+MANIFEST = "nlibias.json"
+FORMAT = 1
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Token ids of many pairs, end to end with no padding."""
+
+    ids: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    splits: NDArray[np.int64]  # where the premise's part of each pair ends
+    truncated: int = 0
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[list[int], list[int], bool]]) -> "Encoded":
+        """From each pair's first part, second part, and whether it was cut."""
+        shapes = []
+
+        def parts() -> Iterator[list[int]]:
+            for first, second, cut in pairs:
+                shapes.append((len(first), len(second), cut))
+                yield first + second
+
+        ids = np.fromiter(chain.from_iterable(parts()), dtype=np.int32)
+        first, second, cut = np.array(shapes, dtype=np.int64).reshape(-1, 3).T
+        lengths = first + second
+        return cls(ids, np.cumsum(lengths) - lengths, lengths, first, int(cut.sum()))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def row(self, index: int) -> NDArray[np.int32]:
+        return self.ids[self.starts[index] : self.starts[index] + self.lengths[index]]
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    features: Tensor  # what the last linear layer reads
+
+
+class PairModel(nn.Module):
+    """Text → `encode` (once) → `collate` (a batch) → `forward`."""
+
+    labels: tuple[str, ...] = THREE_WAY
+    width = 0  # of a transformer's matrices, which decides whether half precision pays
+
+    @property
+    def classifier(self) -> nn.Linear:
+        """The last linear layer."""
+        raise NotImplementedError
+
+    def encode(
+        self,
+        premises: Sequence[str],
+        hypotheses: Sequence[str],
+        phrases: Sequence[str] | None = None,
+    ) -> Encoded:
+        """`phrases` are Stress phrases at the end of the hypotheses, which truncation keeps."""
+        raise NotImplementedError
+
+    def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Any:
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+
+def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
+    write_json(folder / MANIFEST, {"format": FORMAT, "kind": kind, **settings})
+
+
+def shorten(ids: list[int], length: int, keep: int = 0) -> list[int]:
+    """Cut a text's ids to a length, sparing the last `keep` of them."""
+    if len(ids) <= length:
+        return ids
+    keep = min(keep, length)
+    return ids[: length - keep] + ids[len(ids) - keep :]
+
+
+def to_device(value: T, device: torch.device) -> T:
+    """Move the tensors in a batch, without waiting for a GPU."""
+    moved: Any = value
+    if device.type == "cpu":
+        return value
+    if isinstance(value, Tensor):
+        cuda = device.type == "cuda"
+        moved = (value.pin_memory() if cuda else value).to(device, non_blocking=cuda)
+    elif isinstance(value, list):
+        moved = [to_device(item, device) for item in value]
+    elif isinstance(value, dict):
+        moved = {key: to_device(item, device) for key, item in value.items()}
+    elif is_dataclass(value) and not isinstance(value, type):
+        parts = {f.name: to_device(getattr(value, f.name), device) for f in fields(value)}
+        moved = replace(value, **parts)
+    return moved

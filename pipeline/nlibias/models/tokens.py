@@ -1,0 +1,93 @@
+"""Text to token ids for Hugging Face models. Each distinct sentence is tokenised once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nlibias.common.errors import InputError
+from nlibias.data.text.phrases import phrase_tail
+from nlibias.models.base import Encoded, shorten
+
+_CHUNK = 10_000
+
+
+@dataclass(frozen=True)
+class Template:
+    """The fixed ids around a pair's two texts."""
+
+    prefix: list[int]
+    after_premise: list[int]
+    before_hypothesis: list[int]
+    suffix: list[int]
+    second_type: int = 0  # the token type from `before_hypothesis` on
+
+    def __len__(self) -> int:
+        return len(self.prefix + self.after_premise + self.before_hypothesis + self.suffix)
+
+
+def pair_template(tokenizer: Any) -> Template:
+    """Read the special tokens off an encoded pair, whatever the model's family."""
+    probe = tokenizer("a", "a", return_token_type_ids=True)
+    ids, types, owners = probe["input_ids"], probe["token_type_ids"], probe.sequence_ids()
+    first = [i for i, owner in enumerate(owners) if owner == 0]
+    second = [i for i, owner in enumerate(owners) if owner == 1]
+    if not first or not second:
+        raise InputError(f"The tokenizer of {tokenizer.name_or_path} cannot encode a pair.")
+    between = ids[first[-1] + 1 : second[0]]
+    uses_types = "token_type_ids" in tokenizer.model_input_names
+    second_type = types[second[0]] if uses_types else 0
+    return Template(ids[: first[0]], between, [], ids[second[-1] + 1 :], second_type)
+
+
+class PairTokens:
+    """Builds pairs from separately tokenised texts, so that it decides what truncation keeps."""
+
+    def __init__(self, tokenizer: Any, max_length: int, template: Template | None = None) -> None:
+        self.tokenizer = tokenizer
+        self.template = pair_template(tokenizer) if template is None else template
+        self.room = max_length - len(self.template)  # for the two texts together
+
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Ids without special tokens. A spelling such as `</s>` in a text is just text."""
+        distinct = list(dict.fromkeys(texts))
+        found: list[list[int]] = []
+        for start in range(0, len(distinct), _CHUNK):
+            found += self.tokenizer(
+                distinct[start : start + _CHUNK],
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_attention_mask=False,
+                return_token_type_ids=False,
+                verbose=False,
+            )["input_ids"]
+        by_text = dict(zip(distinct, found, strict=True))
+        return [by_text[text] for text in texts]
+
+    def join(
+        self,
+        premises: Sequence[list[int]],
+        hypotheses: Sequence[list[int]],
+        keep: Sequence[int] | None = None,
+    ) -> Encoded:
+        """Put ids into the template. A pair that is too long loses the end of its longer text,
+        but not the last `keep` ids of its hypothesis."""
+        around = self.template
+
+        def build(first: list[int], second: list[int], kept: int) -> tuple[list, list, bool]:
+            cut = len(first) + len(second) > self.room
+            if cut:
+                length = max(self.room // 2, self.room - len(first), min(kept, self.room))
+                second = shorten(second, length, kept)
+                first = first[: self.room - len(second)]
+            head = around.prefix + first + around.after_premise
+            return head, around.before_hypothesis + second + around.suffix, cut
+
+        return Encoded.of(map(build, premises, hypotheses, keep or [0] * len(premises)))
+
+    def encode(
+        self, premises: Sequence[str], hypotheses: Sequence[str], phrases: Sequence[str] | None
+    ) -> Encoded:
+        keep = None
+        if phrases is not None:
+            keep = [len(ids) for ids in self.ids(list(map(phrase_tail, hypotheses, phrases)))]
+        return self.join(self.ids(premises), self.ids(hypotheses), keep)

@@ -1,0 +1,143 @@
+"""Hugging Face encoders as pair models: with a classifier, or answering a prompt."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from nlibias.common.errors import InputError
+from nlibias.models.base import Encoded, Output, PairModel, write_manifest
+from nlibias.models.packed import Tokens, can_pack, focus_states, pack
+from nlibias.models.tokens import PairTokens, Template, pair_template
+
+
+@contextmanager
+def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
+    seen: list[Tensor] = []
+    with layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+        yield seen
+
+
+class Transformer(PairModel):
+    """What the two heads share. `packed` says whether the fast pass is used."""
+
+    def __init__(self, network: Any, tokens: PairTokens, max_length: int) -> None:
+        super().__init__()
+        self.network, self.tokens, self.max_length = network, tokens, max_length
+        self.packed = can_pack(network)
+        self.width = getattr(network.config, "hidden_size", 0)
+
+    def encode(
+        self,
+        premises: Sequence[str],
+        hypotheses: Sequence[str],
+        phrases: Sequence[str] | None = None,
+    ) -> Encoded:
+        return self.tokens.encode(premises, hypotheses, phrases)
+
+    def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
+        return pack(encoded, rows, isinstance(self, PromptModel), self.device.type == "cpu")
+
+    def _types(self, batch: Tokens) -> Tensor:
+        return batch.in_hypothesis.long() * self.tokens.template.second_type
+
+    def _plain_logits(self, batch: Tokens) -> Tensor:
+        def padded(values: Tensor, filler: int) -> Tensor:
+            grid = values.new_full((len(batch.focus), batch.longest), filler)
+            return grid.index_put_((batch.pair, batch.position), values)
+
+        inputs = {
+            "input_ids": padded(batch.ids, self.tokens.tokenizer.pad_token_id or 0),
+            "attention_mask": padded(torch.ones_like(batch.ids), 0),
+        }
+        if self.tokens.template.second_type:
+            inputs["token_type_ids"] = padded(self._types(batch), 0)
+        return self.network(**inputs).logits
+
+    def _save(self, folder: Path, kind: str, **settings: Any) -> None:
+        self.network.save_pretrained(folder)
+        self.tokens.tokenizer.save_pretrained(folder)
+        write_manifest(folder, kind, max_length=self.max_length, **settings)
+
+
+class TransformerClassifier(Transformer):
+    """Any sequence classifier. Saved, it loads with plain `transformers`."""
+
+    def __init__(self, network: Any, tokenizer: Any, max_length: int) -> None:
+        super().__init__(network, PairTokens(tokenizer, max_length), max_length)
+
+    @property
+    def classifier(self) -> nn.Linear:
+        return [layer for layer in self.network.modules() if isinstance(layer, nn.Linear)][-1]
+
+    def forward(self, batch: Tokens) -> Output:
+        network = self.network
+        with _inputs_of(self.classifier) as features:
+            if self.packed:
+                states = focus_states(network, batch, self._types(batch))
+                if network.config.model_type == "bert":
+                    states = network.dropout(network.base_model.pooler(states))
+                logits = network.classifier(states)
+            else:
+                logits = self._plain_logits(batch)
+        return Output(logits, features[-1])
+
+    def save(self, folder: Path) -> None:
+        self._save(folder, "classifier")
+
+
+class PromptModel(Transformer):
+    """`premise ? [MASK], hypothesis`, scored on one word per label by the masked-word head."""
+
+    def __init__(self, network: Any, tokenizer: Any, max_length: int, words: Sequence[str]) -> None:
+        def ids(text: str) -> list[int]:
+            return tokenizer(text, add_special_tokens=False)["input_ids"]
+
+        if tokenizer.mask_token_id is None:
+            raise InputError(f"{tokenizer.name_or_path} has no mask token, so it takes no prompt.")
+        pair = pair_template(tokenizer)
+        mask = [tokenizer.mask_token_id, *ids(",")]
+        template = Template(pair.prefix, ids(" ?"), mask, pair.suffix)
+        super().__init__(network, PairTokens(tokenizer, max_length, template), max_length)
+        self.words = list(words)
+        # The leading space matters to RoBERTa, whose word tokens begin with it.
+        answers = [ids(f" {word}") for word in words]
+        for word, answer in zip(words, answers, strict=True):
+            if len(answer) != 1 or answer[0] == tokenizer.unk_token_id:
+                raise InputError(
+                    f"The prompt word {word!r} is not one token of {tokenizer.name_or_path}. "
+                    "Choose another in the method's `prompt`."
+                )
+        self.answers = nn.Buffer(torch.tensor(answers)[:, 0], persistent=False)
+
+    @property
+    def classifier(self) -> nn.Linear:
+        return self.network.get_output_embeddings()
+
+    def encode(
+        self,
+        premises: Sequence[str],
+        hypotheses: Sequence[str],
+        phrases: Sequence[str] | None = None,
+    ) -> Encoded:
+        return super().encode(premises, [f" {text}" for text in hypotheses], phrases)
+
+    def forward(self, batch: Tokens) -> Output:
+        network = self.network
+        pairs = torch.arange(len(batch.focus), device=batch.focus.device)
+        with _inputs_of(self.classifier) as features:
+            if self.packed:
+                head = network.cls if network.config.model_type == "bert" else network.lm_head
+                logits = head(focus_states(network, batch, self._types(batch)))
+                place = torch.zeros_like(pairs)
+            else:
+                logits, place = self._plain_logits(batch), batch.position[batch.focus]
+        return Output(logits[pairs, place][:, self.answers], features[-1][pairs, place])
+
+    def save(self, folder: Path) -> None:
+        self._save(folder, "prompt", words=self.words)
