@@ -2,6 +2,7 @@
 
 import typer
 
+from nlibias.cli.run import run
 from nlibias.common.errors import exit_on_error
 
 app = typer.Typer(
@@ -15,6 +16,9 @@ app = typer.Typer(
 @app.callback()
 def _group() -> None:
     pass
+
+
+app.command()(run)
 
 
 def main() -> None:

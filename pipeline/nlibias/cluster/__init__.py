@@ -1,0 +1,1 @@
+"""`dvc repro` in parallel: one coordinator keeps DVC's records, and Dask workers run commands."""

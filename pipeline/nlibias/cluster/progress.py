@@ -1,0 +1,69 @@
+"""One plain line for each event of a run, as readable in a log file as in a terminal."""
+
+import os
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from nlibias.common.errors import printable
+
+TAIL_LINES = 15
+TAIL_BYTES = 8192
+
+
+class Progress:
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._outcomes: Counter[str] = Counter()
+        self._failures: list[str] = []
+        self._notes: set[str] = set()
+
+    def event(self, what: str, stage: str, detail: str = "") -> None:
+        count = f"{self._outcomes.total():{len(str(self._total))}}/{self._total}"
+        suffix = f" ({detail})" if detail else ""
+        _say(f"{time.strftime('%H:%M:%S')} [{count}] {what:8} {stage}{suffix}", sys.stdout)
+
+    def settle(self, outcome: str, stage: str, detail: str = "") -> None:
+        self._outcomes[outcome] += 1
+        if outcome != "up to date":
+            self.event(outcome, stage, detail)
+
+    def fail(self, stage: str, cause: str, log: Path | None, blocked: int) -> None:
+        self._outcomes.update({"failed": 1, "blocked by a failure": blocked})
+        self.event("failed", stage)
+        report = f"Error: {stage} failed: {cause}"
+        tail = []
+        if log and log.exists():
+            report += f"\n  Log: {os.path.relpath(log)}"
+            tail = [f"  | {line}" for line in _last_lines(log)]
+        self._failures.append(report)
+        _say("\n".join([report, *tail]), sys.stderr)
+
+    def note_once(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes.add(text)
+            _say(text, sys.stdout)
+
+    def summarise(self) -> None:
+        """Count the outcomes, and repeat the failures, which may have scrolled away hours ago."""
+        counts = {**self._outcomes, "left for the next run": self._total - self._outcomes.total()}
+        parts = [f"{count} {outcome}" for outcome, count in counts.items() if count]
+        _say(f"Stages: {', '.join(parts)}.", sys.stdout)
+        for report in self._failures:
+            _say(report, sys.stderr)
+
+
+def _last_lines(log: Path) -> list[str]:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - TAIL_BYTES))
+        lines = file.read().decode(errors="replace").expandtabs().splitlines()
+    return [line for line in lines if line.strip()][-TAIL_LINES:]
+
+
+def _say(text: str, stream: TextIO) -> None:
+    # Ctrl-C also ends the `tee` of `nlibias run | tee log`, and there is work left to record.
+    with suppress(BrokenPipeError):
+        print(printable(text), file=stream, flush=True)

@@ -1,0 +1,99 @@
+"""Start Dask workers on this machine, or join a cluster's."""
+
+import logging
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, Nanny, Scheduler, Security, SpecCluster
+
+from nlibias.common.errors import InputError
+
+CONNECT_SECONDS = 10
+CORES_PER_WORKER = 8
+LOOPBACK = "127.0.0.1"
+LOCAL_SETTINGS = {
+    # By default Dask gives its workers, and so our stages, one thread and a slower malloc.
+    "distributed.nanny.pre-spawn-environ": {},
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.scheduler.worker-ttl": None,
+    # Workers only wait for commands, so watching them closely would waste the stages' cores.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+}
+
+
+def visible_gpus() -> list[str]:
+    """The devices in CUDA_VISIBLE_DEVICES or, if that is not set, all that the driver lists."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
+        try:
+            listed = subprocess.check_output(query, text=True, stderr=subprocess.PIPE, timeout=60)
+        except (OSError, subprocess.SubprocessError):
+            return []
+    # CUDA ignores an invalid index, such as -1, and all that follow it.
+    valid, _, _ = f" {listed.replace(',', ' ')}".partition(" -")
+    return valid.split()
+
+
+def shares(workers: int | None, cores: int = CPU_COUNT) -> list[dict[str, str]]:
+    """For each local worker, the variables that give it its GPU and its part of the cores."""
+    gpus = visible_gpus()
+    count = workers or len(gpus) or min(cores, max(2, cores // CORES_PER_WORKER))
+    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // count))}
+    return [
+        threads | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
+        for number in range(count)
+    ]
+
+
+@contextmanager
+def start_local(variables: list[dict[str, str]]) -> Iterator[Client]:
+    """One worker process for each set of variables. A worker that dies is replaced."""
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Whoever can reach a worker can run commands, and other users can reach loopback.
+    security = Security.temporary()
+    private = {
+        "host": LOOPBACK,
+        "protocol": "tls",
+        "security": security,
+        "dashboard": False,
+        "dashboard_address": f"{LOOPBACK}:0",
+    }
+    with TemporaryDirectory(prefix="nlibias-") as scratch, dask.config.set(LOCAL_SETTINGS):
+        options = private | {
+            "nthreads": 1,
+            "memory_limit": 0,
+            "local_directory": scratch,
+            "silence_logs": logging.CRITICAL,
+            # Ctrl-C is for the coordinator, which then stops the stages in good order.
+            "preload": ["import os\nos.setpgrp()"],
+        }
+        cluster = SpecCluster(
+            scheduler={"cls": Scheduler, "options": private | {"port": 0}},
+            workers={
+                number: {"cls": Nanny, "options": options | {"env": env}}
+                for number, env in enumerate(variables)
+            },
+            security=security,
+        )
+        with cluster, Client(cluster, set_as_default=False) as client:
+            yield client
+
+
+def join(address: str) -> Client:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Check that it is running and "
+            "that the address looks like tcp://HOST:8786, or use --workers to run on this machine."
+        ) from None
