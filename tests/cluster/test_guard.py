@@ -1,0 +1,23 @@
+import os
+import subprocess
+
+from nlibias.cluster import guard
+
+
+def test_another_machines_lease_holds_until_it_lapses(tmp_path):
+    lease = tmp_path / "lease"
+    assert not guard.is_held(lease)
+    lease.write_text("elsewhere 1")
+    assert guard.is_held(lease)
+    long_ago = lease.stat().st_mtime - 3600
+    os.utime(lease, (long_ago, long_ago))
+    assert not guard.is_held(lease)
+
+
+def test_a_process_that_ignores_sigterm_is_killed(monkeypatch):
+    monkeypatch.setattr(guard, "GRACE_SECONDS", 0.2)
+    command = ["sh", "-c", "trap '' TERM; echo ready; sleep 100"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        guard.stop_session(process.pid)
+    assert process.returncode == -9
