@@ -1,0 +1,50 @@
+"""Read the template files, one for each subcase.
+
+Blank lines split a file into groups. In a group, a line that starts with `=` is a frame and any
+other is a relation, which fills the frame's `{x}`. Both read `premise side > hypothesis side`,
+where the left entails the right; a line without `>` is the same on both sides.
+
+A group gives its non-entailments in one of two ways. If it speaks of two people, `{a}` and `{b}`,
+they change places, so each of its relations must hold in one direction only. Otherwise a premise
+meets the hypothesis of another relation, so no left side may entail another's right side.
+"""
+
+from importlib.resources import files
+from typing import NamedTuple
+
+
+class Sides(NamedTuple):
+    premise: str
+    hypothesis: str
+
+
+class Group(NamedTuple):
+    frames: list[Sides]
+    relations: list[Sides]
+
+    @property
+    def has_two_people(self) -> bool:
+        return "{b}" in self.frames[0].premise + self.relations[0].premise
+
+
+def read_subcases(folder: str) -> dict[str, list[Group]]:
+    """The groups of each file in a folder beside this module, by the file's name."""
+    paths = sorted((files(__package__) / folder).iterdir(), key=lambda path: path.name)
+    return {
+        path.name.removesuffix(".txt"): [
+            _group(block.splitlines()) for block in path.read_text("utf-8").strip().split("\n\n")
+        ]
+        for path in paths
+        if path.name.endswith(".txt")
+    }
+
+
+def sides(*lines: str) -> list[Sides]:
+    return [Sides(parts[0], parts[-1]) for parts in (line.split(" > ") for line in lines)]
+
+
+def _group(lines: list[str]) -> Group:
+    return Group(
+        frames=sides(*(line.removeprefix("= ") for line in lines if line.startswith("="))),
+        relations=sides(*(line for line in lines if not line.startswith("="))),
+    )
