@@ -10,10 +10,10 @@ _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ni
 
 # "Sold 40" can be read as "sold at least 40", so these frames name a number or say "exactly".
 _NAMED = sides(
-    "{a} turned {x}{when}. > {a} reached the age of {x}{when}.",
+    "{a} has just turned {x}. > {a} is now {x} years old.",
     "The receptionist put {a} in room {x}. > {a} was given room number {x}.",
     "{a} caught the number {x} bus{when}. > {a} got on bus {x}{when}.",
-    "{a} scored exactly {x} on the test{when}. > {a} got precisely {x}{when}.",
+    "{a} scored exactly {x} on the test{when}. > {a} got a mark of precisely {x}{when}.",
     "{a} wore jersey number {x} in the final. > {a} had {x} on {their} shirt.",
 )
 _COUNTED = sides(
@@ -33,10 +33,10 @@ _TIMED = sides(
 _UNITS = (
     ("hours", "minutes", 60, sides(
         "{a} waited exactly {x} for the ferry. > {a} had a wait of precisely {x}.",
-        "{a} finished the hike in exactly {x}{when}. > {a} took precisely {x}{when}.",
+        "{a} finished the hike in exactly {x}. > {a} took precisely {x} to complete it.",
     )),
     ("minutes", "seconds", 60, sides(
-        "{a} solved the puzzle in exactly {x}{when}. > {a} took precisely {x}{when}.",
+        "{a} solved the puzzle in exactly {x}. > {a} took precisely {x} to work it out.",
         "{a} gave a toast that lasted exactly {x}. > {a} spoke for precisely {x}.",
     )),
     ("weeks", "days", 7, sides(

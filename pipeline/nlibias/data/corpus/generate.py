@@ -1,6 +1,7 @@
 """Draw the six sets of the corpus from the grammar, to a quota for each label and overlap bin."""
 
 from collections.abc import Mapping
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from nlibias.data.corpus.grammar import Scene, Writer, draw_scene
 from nlibias.data.text.labels import THREE_WAY
 from nlibias.data.text.words import BINS, bin_index, pair_key, words
 
-# The smallest template of `hans` has 54,720 pairs and gives a twelfth of that set.
+# The smallest template of `hans` has 59,280 pairs, and gives a twelfth of that set.
 MAX_ROWS = 500_000
 
 
@@ -119,14 +120,18 @@ def _fill(
     for attempt in range(_TRIES):
         hypothesis = writer.hypothesis(label, rng.random() < negated)
         found = words(hypothesis)
-        shared = sum(map(premise.__contains__, found))
-        landed = int(bin_index(np.int64(shared), np.int64(len(found))))
+        landed = _bin(sum(map(premise.__contains__, found)), len(found))
         # Hold out for the target at first; some scenes cannot reach it.
         suits = landed == target or (attempt >= _TRIES // 2 and quotas[landed])
         if suits and _claim(seen, scene.text, hypothesis):
             quotas[landed] -= 1
             return hypothesis
     return None
+
+
+@cache
+def _bin(shared: int, total: int) -> int:
+    return int(bin_index(np.array([shared]), np.array([total]))[0])
 
 
 def _claim(seen: set[str], premise: str, hypothesis: str) -> bool:

@@ -129,7 +129,7 @@ class Writer:
         elif general and self._reword(0.15):
             thing = "something"
         elif self._reword():
-            thing = _noun(self.rng.choice(("a", "some")), thing)
+            thing = _noun(self.rng.choice(("a", "one")), thing)
         else:
             thing = _noun(self.scene.thing_article if general else "a", thing)
         return " ".join([person, self._word(event.action), thing, *self._details(event)])

@@ -42,13 +42,13 @@ THINGS = {
 
 # Within a kind of detail, each entry rules out the others.
 DETAILS = {
-    "place": _entries(
-        "in the city, in the forest/in the woods, at the beach/by the seaside, "
-        "in the desert, at the airport, on a farm"
-    ),
-    "time": _entries("in the morning/before noon, in the afternoon, at night/after dark"),
-    "day": _entries("on Monday, on Tuesday, on Friday, on Sunday"),
     "company": _entries("alone/without company, with a friend/with a pal"),
+    "place": _entries(
+        "in Paris/in the French capital, in Rome/in the Italian capital, "
+        "in London, in Tokyo, in Cairo, in Boston"
+    ),
+    "day": _entries("on Monday, on Tuesday, on Friday, on Sunday"),
+    "time": _entries("in the morning/before noon, in the afternoon, in the evening"),
 }
 
 # What one person does to another, for the templates in the style of HANS.
