@@ -1,0 +1,118 @@
+"""CSV, TSV and their relatives. The separator and the use of quotes come from the content."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from nlibias.data.reading import limits
+from nlibias.data.reading.decoding import Text
+from nlibias.data.reading.grids import (
+    NUMBER,
+    SAMPLE_ROWS,
+    Row,
+    RowError,
+    read_grid,
+    recognised_header,
+)
+from nlibias.data.reading.sheets import Recognise, Sheet
+
+# On a tie the first wins. The comma is last because text and decimals hold commas too.
+_SEPARATORS = "\t;|,"
+_SAMPLE_CHARACTERS = 20_000
+
+
+def read_delimited(text: Text, recognise: Recognise | None) -> Sheet:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+    head = [line[:_SAMPLE_CHARACTERS] for line in islice(text.lines(), SAMPLE_ROWS)]
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
+    separator = declared[1] if declared else _separator(head, recognise)
+
+    def lines() -> Iterator[str]:
+        return chain(["\n"], islice(text.lines(), 1, None)) if declared else text.lines()
+
+    if separator == " ":
+        readings = [_unquoted(lines(), None)]
+    elif separator == "\t":
+        # A spreadsheet quotes its cells, while in GLUE's files a quote is part of the text.
+        readings = [_quoted(lines(), separator, text.origin), _unquoted(lines(), separator)]
+    else:
+        padding = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
+        unpadded = (padding.sub('"', line) for line in lines())
+        readings = [_quoted(source, separator, text.origin) for source in (lines(), unpadded)]
+
+    errors = []
+    for rows in readings:
+        try:
+            return read_grid(rows, text.origin, "line", recognise)
+        except RowError as error:
+            errors.append(error.with_traceback(None))
+    raise max(errors, key=lambda error: error.number)
+
+
+def _separator(head: list[str], recognise: Recognise | None) -> str:
+    """The separator that gives a known header, or else the most rows of one width."""
+
+    def merit(separator: str) -> tuple[bool, bool, float]:
+        sample = []
+        with suppress(csv.Error):
+            for cells in csv.reader(head, delimiter=separator, skipinitialspace=True):
+                if any(cells := [cell.strip() for cell in cells]):
+                    sample.append(cells)
+        widths = Counter(len(cells) for cells in sample if len(cells) > 1)
+        even = max(widths.values(), default=0) / max(1, len(sample))
+        header = recognised_header(sample, recognise)
+        known = header is not None and len(sample[header]) > 1
+        return known, even >= 0.5, even
+
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    if any(merits[best][:2]):
+        return best
+    fields = [line.split() for line in head if line.strip()]
+    numbers = all(NUMBER.fullmatch(cell) for cells in fields[1:] or fields for cell in cells)
+    if numbers and any(len(cells) > 1 for cells in fields[1:] or fields):
+        return " "
+    return best if merits[best][2] else ","
+
+
+def _unquoted(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield number, [cell.strip() for cell in line.split(separator)]
+
+
+def _quoted(lines: Iterable[str], separator: str, origin: str) -> Iterator[Row]:
+    start, latest = 1, ""
+
+    def remembered(line: str) -> str:
+        nonlocal latest
+        latest = line
+        return line
+
+    reader = csv.reader(
+        map(remembered, lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        for cells in reader:
+            if separator == "\t" and reader.line_num > start and _swallows_rows(cells):
+                raise csv.Error
+            if not latest.isspace():
+                yield start, [cell.strip() for cell in cells]
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.too_long(f"{origin}, line {start}") from None
+        raise RowError(
+            f"{origin}, line {start}: a quote opens a field but does not close it. "
+            'The file may be cut short. Inside a quoted field, write a quote as "".',
+            start,
+        ) from None
+
+
+def _swallows_rows(cells: list[str]) -> bool:
+    """Whether a record of several lines is really whole rows between two lone quotes."""
+    lines = [line for line in re.split(r"[\r\n]+", "\t".join(cells)) if line.strip(" ")]
+    return all(line.count("\t") == len(cells) - 1 for line in lines)

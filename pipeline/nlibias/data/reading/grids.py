@@ -1,0 +1,152 @@
+"""Rows of text cells, from delimited text or a spreadsheet: find the header and make columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import median_low
+
+import numpy as np
+import pandas as pd
+
+from nlibias.common.errors import InputError
+from nlibias.data.reading.limits import check_columns
+from nlibias.data.reading.sheets import Recognise, Sheet, batches, check_names, column_of, stack
+from nlibias.data.text.labels import label_named
+
+# A row's number in its file, and its cells without padding.
+Row = tuple[int, list[str]]
+
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 50
+NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_ANSWER = re.compile(r"true|false|yes|no|label_\d+", re.IGNORECASE)
+_NO_VALUE = {"", "-", "none", "null", "n/a", "na"}
+
+
+class RowError(InputError):
+    """A row does not fit the table. Another way to read the quotes may get further."""
+
+    def __init__(self, message: str, number: int = 0) -> None:
+        super().__init__(message)
+        self.number = number
+
+
+def read_grid(rows: Iterable[Row], origin: str, unit: str, recognise: Recognise | None) -> Sheet:
+    # One empty cell is how a table of one column writes a missing value.
+    filled = (row for row in rows if any(row[1]) or len(row[1]) == 1)
+    head = []
+    for number, cells in islice(filled, SAMPLE_ROWS):
+        check_columns(len(cells), f"{origin}, {unit} {number}")
+        head.append((number, cells))
+    sample = [cells for _, cells in head]
+    if not any(map(any, sample)):
+        raise InputError(f"{origin} is empty.")
+    position = recognised_header(sample, recognise)
+    if position is None:
+        position = _likely_header(sample)
+    if position is None:
+        header, body = [""] * len(sample[0]), head
+        names = [str(i) for i in range(len(header))]
+    else:
+        header, body = sample[position], head[position + 1 :]
+        names = [name or f"column {i}" for i, name in enumerate(header, 1)]
+    check_names(names, f"{origin}, {unit} {head[position or 0][0]}")
+
+    frames, numbers = [], []
+    for batch in batches(_fitted(chain(body, filled), header, f"{origin}, {unit}")):
+        numbers += [number for number, _ in batch]
+        columns = zip(names, zip(*(cells for _, cells in batch), strict=True), strict=True)
+        frames.append(pd.DataFrame({n: column_of([c or None for c in v]) for n, v in columns}))
+    frame = stack(frames) if frames else pd.DataFrame(columns=names)
+    unused = [n for n, cell in zip(names, header, strict=True) if not (cell or frame[n].count())]
+    frame = frame.drop(columns=unused)
+    if position is None:
+        frame.columns = pd.Index(names[: frame.shape[1]])
+    return Sheet(frame, origin, unit, np.array(numbers, dtype=np.int64))
+
+
+def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) -> int | None:
+    """The position of the first row whose names the caller knows."""
+    if recognise is None:
+        return None
+    for position in _wide_rows(sample):
+        cells = sample[position]
+        several_names = sum(kind_of(cell) == "text" for cell in cells) > 1
+        if recognise(cells) and (several_names or not _is_data(position, sample)):
+            return position
+    return None
+
+
+def kind_of(cell: str) -> str:
+    if NUMBER.fullmatch(cell):
+        return "number"
+    if cell.lower() in _NO_VALUE:
+        return "missing"
+    if _ANSWER.fullmatch(cell):
+        return "answer"
+    return "label" if label_named(cell) else "text"
+
+
+def _likely_header(sample: Sequence[list[str]]) -> int | None:
+    """The first row that is too wide for a title; None if that row is already data."""
+    position = next(_wide_rows(sample), 0)
+    cells = sample[position]
+    # Labels that we do not know, such as "pos", show themselves by coming again.
+    repeated = any(
+        row[-1] == cells[-1] != "" and (row != cells or len(cells) == 1)
+        for row in sample[position + 1 :]
+    )
+    return None if repeated or _is_data(position, sample) else position
+
+
+def _wide_rows(sample: Sequence[list[str]]) -> Iterator[int]:
+    """Positions of the rows near the top that span more than half of the table."""
+    extents = [_extent(cells) for cells in sample]
+    usual = median_low(extents[len(extents) // 2 :]) if extents else 0
+    return (i for i, extent in enumerate(extents[:_TITLE_ROWS]) if extent > usual / 2)
+
+
+def _extent(cells: Sequence[str]) -> int:
+    return max((i for i, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
+    """Whether a row has a number above numbers, or a label above labels."""
+    cells = sample[position]
+    others = [row for row in sample[position + 1 :] or sample if len(row) == len(cells)]
+    kinds = [kind_of(cell) for cell in cells]
+    numeric = [i for i, kind in enumerate(kinds) if kind == "number"]
+    # pandas names unnamed columns 0, 1, 2, and writes the scores below them with a point.
+    counts_up = len(numeric) > 1 and all(cells[i] == str(n) for n, i in enumerate(numeric))
+    if counts_up and not any(row[i].isdigit() for row in others for i in numeric):
+        return False
+    if set(kinds) == {"missing"}:
+        return True
+    if cells == ["", "0"]:
+        return False
+    return any(
+        kind not in ("text", "missing") and any(kind_of(row[i]) == kind for row in others)
+        for i, kind in enumerate(kinds)
+    )
+
+
+def _fitted(rows: Iterable[Row], header: list[str], place: str) -> Iterator[Row]:
+    """The rows at the header's width, without the copies of it that joined files hold."""
+    width, needed = len(header), _extent(header) or len(header)
+    for number, cells in rows:
+        if len(cells) != width:
+            if not any(cells):
+                continue
+            if len(cells) < needed or any(cells[width:]):
+                cause = (
+                    "The row may be cut short, or hold a line break outside quotes."
+                    if len(cells) < needed
+                    else "Put quotes around text that holds the separator."
+                )
+                raise RowError(
+                    f"{place} {number}: expected {width} fields but found {len(cells)}. {cause}",
+                    number,
+                )
+            cells = (cells + [""] * width)[:width]
+        if cells != header or not any(cells):
+            yield number, cells

@@ -1,0 +1,180 @@
+import datasets
+import numpy as np
+import pandas as pd
+import pytest
+
+from nlibias.common.errors import InputError
+from nlibias.data.reading.pairs import load_pairs, read_pairs
+
+E, N, C, NE = "entailment", "neutral", "contradiction", "non-entailment"
+
+
+def table(labels, texts=("premise", "hypothesis"), label="label", **others):
+    return pd.DataFrame({texts[0]: "a b", texts[1]: "a c", label: labels, **others})
+
+
+def test_rows_are_measured_dropped_and_counted():
+    rows = [
+        ("The dog ran.", "The cat ran far away.", E),
+        ("a", "b", "-"),
+        ("a", "...", E),
+        (None, "b", E),
+        ("a", " ", "not a label"),
+        ("a", "b", None),
+        ("None", "none", "Contradiction."),
+    ]
+    source = pd.DataFrame(rows, columns=["premise", "hypothesis", "label"])
+    pairs = load_pairs(source)
+    assert pairs.frame[["label", "overlap", "bin"]].to_dict("index") == {
+        0: {"label": E, "overlap": 0.4, "bin": "40-60"},
+        6: {"label": C, "overlap": 1.0, "bin": "full"},
+    }
+    assert pairs.dropped == {"missing text": 2, "hypothesis without words": 1, "no gold label": 2}
+    public = read_pairs(source)
+    assert public.index.tolist() == [0, 1]
+    assert public.attrs == {"dropped": pairs.dropped, "notes": []}
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        (" Premise", "HYPOTHESIS "),
+        ("Sentence 1", "sentence_2"),
+        ("context", "hypothesis"),
+        ("context", "query"),
+        ("evidence", "claim"),
+        ("doc", "claim"),
+        ("document", "claim"),
+        ("grounding", "Generated Text"),
+        ("retrieved_contexts", "response"),
+    ],
+)
+def test_layouts(texts):
+    frame = read_pairs(table(["SUPPORTS", "REFUTES", "NOT ENOUGH INFO"], texts, "Gold Label"))
+    assert frame.iloc[:, :3].to_numpy().tolist() == [["a b", "a c", name] for name in (E, C, N)]
+
+
+def test_precedence_and_named_columns():
+    source = table([E], context="x", query="y", gold_label=N, bin="mine")
+    pairs = load_pairs(source)
+    assert pairs.frame.iloc[0].to_dict() == {
+        "premise": "a b",
+        "hypothesis": "a c",
+        "label": N,
+        "overlap": 0.5,
+        "bin": "40-60",
+        "source_label": E,
+        "context": "x",
+        "query": "y",
+        "source_bin": "mine",
+    }
+    assert "Several layouts" in pairs.notes[0]
+    frame = read_pairs(source, premise="Query", label="label")
+    assert frame.iloc[0, :3].tolist() == ["y", "a c", E]
+    assert frame.source_premise[0] == "a b"
+
+
+def test_passages_are_joined_and_documents_measured_by_sentence():
+    passages = ["Red cats sleep.", "filler " * 200, "Blue dogs run."]
+    source = pd.DataFrame({"retrieved_contexts": [passages, []], "response": "red dogs run far"})
+    whole, best = load_pairs(source), load_pairs(source, documents=True)
+    assert whole.frame.premise.tolist() == ["\n".join(passages)]
+    assert (whole.frame.overlap[0], whole.documents) == (0.75, 0)
+    assert (best.frame.overlap[0], best.documents) == (0.5, 1)
+
+
+@pytest.mark.parametrize(
+    ("source", "names", "expected", "note"),
+    [
+        (table([2, 0, -1]), [E, N, C], [C, E], None),
+        (table([1.0, np.nan, 0.0]), [NE, E], [E, NE], None),
+        (table(["1.0", " 0"]), ["unsupported", "supported"], [E, NE], None),
+        (table([True, False]), [E, NE], [NE, E], None),
+        (table(["Yes", "no", "?"]), {"yes": E, "no": NE, "?": "-"}, [E, NE], None),
+        (table(["yes", "no"]), ["yes=entailment", "no=neutral"], [E, N], None),
+        (table([-1, 1]), {-1: C, 1: E}, [C, E], None),
+        (table([True, False]), None, [E, NE], "1 is entailment"),
+        (table(["TRUE", "FALSE"]), None, [E, NE], "1 is entailment"),
+        (table([1, 0], ("doc", "claim")), None, [E, NE], "LLM-AggreFact"),
+        (table([1.0, 0.0], ("grounding", "generated_text")), None, [E, NE], "TRUE"),
+        (table([1, 2], uid="u", reason=""), None, [N, C], "ANLI"),
+        (table([E, NE, N, C]), None, [E, NE, NE, NE], "mix non-entailment"),
+    ],
+)
+def test_labels(source, names, expected, note):
+    pairs = load_pairs(source, label_names=names)
+    assert pairs.frame.label.tolist() == expected
+    assert note in pairs.notes[0] if note else not pairs.notes
+
+
+def test_a_column_named_for_a_label_says_what_one_means():
+    source = table([1, 0], ("doc", "claim"), "is_hallucinated")
+    assert read_pairs(source, label="is_hallucinated").label.tolist() == [NE, E]
+
+
+def test_stored_names_beat_the_layout_and_given_names_beat_both():
+    def dataset(*names):
+        source = datasets.Dataset.from_pandas(table([0, 1], ("doc", "claim")))
+        return source.cast_column("label", datasets.ClassLabel(names=list(names)))
+
+    assert read_pairs(dataset(E, "not_entailment")).label.tolist() == [E, NE]
+    assert read_pairs(dataset(E, "not_entailment"), label_names=[C, N]).label.tolist() == [C, N]
+    assert read_pairs(dataset("yes", "no"), label_names={"yes": E, "no": C}).label.tolist() == [
+        E,
+        C,
+    ]
+    with pytest.raises(InputError, match=r"'yes'.*not a known label"):
+        read_pairs(dataset("yes", "no"))
+
+
+@pytest.mark.parametrize("source", [table([-1, -1]), table([E, N], label="prediction")])
+def test_without_gold_labels_every_row_stays(source):
+    pairs = load_pairs(source)
+    assert not pairs.labelled
+    assert pairs.frame.label.isna().tolist() == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (table([0, 1]), {}, "row 1: .*integer 0.*--label-names"),
+        (table([0, 1, 2], ("doc", "claim")), {}, "--label-names"),
+        (table([-1, 1], ("doc", "claim")), {}, "--label-names"),
+        (table([True], label="wrong"), {"label": "wrong"}, "--label-names"),
+        (table([0.5]), {}, "'0.5'.* not a known label"),
+        (table([E, "entailmnet"]), {}, "row 2: 'entailmnet'"),
+        (table([[E, N]]), {}, "not a known label"),
+        (table([1, 3]), {"label_names": [E, N, C]}, "row 2: .* does not name the label '3'"),
+        (table([0]), {"label_names": ["good"]}, "'good' is not a label"),
+        (table([E], ("left", "right")), {}, "'left', 'right'.*--premise-column"),
+        (table([E]), {"label": "lable"}, "Did you mean 'label'"),
+        (table([E], ("Premise", "hypothesis"), PREMISE="x"), {}, "could each be 'premise'"),
+        (table([E]).assign(premise=[{"text": "a"}]), {}, "row 1: .*neither text nor"),
+        (table([E]).assign(hypothesis=None), {}, r"no usable pair \(missing text: 1\)"),
+    ],
+)
+def test_what_is_unclear_is_asked(source, options, message):
+    with pytest.raises(InputError, match=message):
+        read_pairs(source, **options)
+
+
+def test_other_columns_can_be_written_to_parquet(tmp_path):
+    others = {
+        "mixed": [1, "one"],
+        "nested": [{}, {"a": [1, "é"]}],
+        "votes": [[E, N], []],
+        "huge": [10**30, 1],
+        "gaps": pd.Series([None, 7], dtype=object),
+    }
+    read_pairs(table([E, N], **others)).to_parquet(tmp_path / "a.parquet")
+    frame = pd.read_parquet(tmp_path / "a.parquet")
+    assert frame.mixed.tolist() == ["1", "one"]
+    assert frame.nested.tolist() == ["{}", '{"a": [1, "é"]}']
+    assert list(frame.votes[0]) == [E, N]
+    assert frame.huge[0] == str(10**30)
+    assert str(frame.gaps[1]) == "7"
+
+
+def test_scripts_without_spaces_get_a_warning():
+    assert "without spaces" in load_pairs(table([E]).assign(hypothesis="一个男人在读书")).notes[0]
+    assert not load_pairs(table([E]).assign(hypothesis="남자가 책을 읽는다")).notes
