@@ -2,6 +2,7 @@
 
 import typer
 
+from nlibias.cli.profile import profile
 from nlibias.cli.run import run
 from nlibias.common.errors import exit_on_error
 
@@ -18,6 +19,7 @@ def _group() -> None:
     pass
 
 
+app.command()(profile)
 app.command()(run)
 
 

@@ -1,0 +1,19 @@
+"""`python pipeline STAGE [ARGUMENT …]`: what dvc.yaml calls.
+
+Run this way, Python imports the `nlibias` beside this file and not an installed one, so a copy
+made by `dvc exp run --temp` runs its own code.
+"""
+
+import importlib
+import pkgutil
+import sys
+
+import nlibias.stages
+from nlibias.common.errors import InputError, exit_on_error, suggest
+
+with exit_on_error():
+    stage, *arguments = sys.argv[1:] or [""]
+    stages = [module.name for module in pkgutil.iter_modules(nlibias.stages.__path__)]
+    if stage not in stages:
+        raise InputError(f"Usage: python pipeline STAGE [ARGUMENT …]. {suggest(stage, stages)}")
+    importlib.import_module(f"nlibias.stages.{stage}").main(*arguments)

@@ -1,0 +1,87 @@
+"""`nlibias profile`: rewrite params.yaml for a profile."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nlibias.common import paths
+from nlibias.common.errors import InputError
+from nlibias.common.files import write_text
+
+DATASETS = (paths.TRAIN, paths.MATCHED, paths.MISMATCHED, "snli", "hans", "wanli")
+
+
+def find_files(folder: Path) -> dict[str, Path]:
+    """Absolute paths, because a relative one that leaves the repository breaks in experiments."""
+    from nlibias.data.reading.tables import SUFFIXES
+
+    if not folder.is_dir():
+        raise InputError(f"--data: {folder} is not a folder.")
+    files = {}
+    for name in DATASETS:
+        spellings = {name + suffix for suffix in ("", *SUFFIXES)}
+        found = sorted(path for path in folder.iterdir() if path.name.lower() in spellings)
+        if not found:
+            raise InputError(
+                f"{folder} has no file named {name}, such as {name}.parquet, .jsonl or .csv. "
+                f"--data needs all of {', '.join(DATASETS)}."
+            )
+        if len(found) > 1:
+            raise InputError(f"{folder} has {' and '.join(p.name for p in found)}. Keep one.")
+        files[name] = folder.resolve() / found[0].name
+    return files
+
+
+def edits() -> list[str]:
+    """What params.yaml holds that no `nlibias profile` command would write again."""
+    from ruamel.yaml import YAML
+
+    from nlibias.common.params import read_yaml
+    from nlibias.profiles.render import differences, render
+
+    try:
+        current = read_yaml(paths.PARAMS)
+        files = {name: Path(current["datasets"][name]["path"]) for name in DATASETS}
+        folders = {path.parent for path in files.values()}
+        from_data = len(folders) == 1 and all(
+            path.is_absolute() and path.name.lower().partition(".")[0] == name
+            for name, path in files.items()
+        )
+        written = render(current["profile"], files if from_data else None)
+    except (InputError, KeyError, TypeError):
+        return ["its structure"]
+
+    def comments(text: str) -> set[str]:
+        return {line.partition("#")[2].strip() for line in text.splitlines()}
+
+    added = comments(paths.PARAMS.read_text(encoding="utf-8", errors="replace")) - comments(written)
+    changed = list(differences(current, YAML(typ="safe").load(written)))
+    return changed + (["comments"] if added else [])
+
+
+def profile(
+    name: Annotated[str, typer.Argument(help="quick, small or paper.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help=f"A folder with files named {', '.join(DATASETS)}."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite your edits.")] = False,
+) -> None:
+    """Rewrite params.yaml for a profile."""
+    from nlibias.profiles.render import render
+
+    text = render(name, None if data is None else find_files(data))
+    if not Path("dvc.yaml").exists():
+        raise InputError(
+            "There is no dvc.yaml here. Run this in the repository's top folder, "
+            "or make a repository with `nlibias init DIR`."
+        )
+    if not force and paths.PARAMS.exists() and (changed := edits()):
+        more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
+        raise InputError(
+            f"{paths.PARAMS} has edits that would be lost ({', '.join(changed[:5])}{more}). "
+            "Add --force to overwrite them."
+        )
+    write_text(paths.PARAMS, text)
+    print(f"{paths.PARAMS} now holds the {name} profile. Run it with `dvc repro`.")

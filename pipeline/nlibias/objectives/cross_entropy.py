@@ -1,0 +1,12 @@
+"""The usual loss."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from nlibias.models.base import PairModel
+from nlibias.training.objective import Batch, Objective
+
+
+class CrossEntropy(Objective):
+    def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
+        return F.cross_entropy(model(batch.inputs).logits, batch.labels)

@@ -1,0 +1,22 @@
+"""Product of experts: cross-entropy on softmax(log p_weak + log p_main).
+
+The main model gains nothing from what the weak one already knows. It predicts alone.
+"""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from nlibias.models.base import PairModel
+from nlibias.training.objective import Batch, Objective
+
+
+def product_loss(logits: Tensor, weak: Tensor, labels: Tensor) -> Tensor:
+    # Logits differ from log p_main by a constant per row, which the softmax removes.
+    return F.cross_entropy(logits + weak.detach(), labels)
+
+
+class ProductOfExperts(Objective):
+    inputs = ("weak",)
+
+    def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
+        return product_loss(model(batch.inputs).logits, batch.columns["weak"], batch.labels)

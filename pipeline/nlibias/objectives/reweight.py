@@ -1,0 +1,24 @@
+"""Equal weight for the 14 cells: each row counts inversely to the size of its cell."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from nlibias.common.recipes import Section
+from nlibias.models.base import PairModel
+from nlibias.training.batches import CELLS
+from nlibias.training.objective import Batch, Objective, Setup
+
+
+class Reweight(Objective):
+    inputs = ("cell",)
+
+    def __init__(self, options: Section, model: PairModel, setup: Setup) -> None:
+        super().__init__(options, model, setup)
+        counts = torch.bincount(setup.columns["cell"], minlength=CELLS)
+        # Scaled so that the mean weight of a training row is 1.
+        self.weights = nn.Buffer(counts.sum() / (counts > 0).sum() / counts.clamp(min=1))
+
+    def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
+        losses = F.cross_entropy(model(batch.inputs).logits, batch.labels, reduction="none")
+        return (losses * self.weights[batch.columns["cell"]]).mean()

@@ -1,0 +1,40 @@
+# What `small` changes in `paper`. Mappings are merged, and `delete` removes a key.
+profile: small
+seeds: [1]
+runs:
+  train: {backbones: [bert], methods: [baseline, long_tuning, poe, few_shot_64, balanced_64]}
+  tune: {backbones: [bert]}
+  calibrate: {backbones: [bert]}
+  probe: {backbones: [bert]}
+  augment: {methods: [synthetic_cwb_500, synthetic_wob_500]}
+  lstm: {backbones: [bilstm], seeds: [1]}
+  debias: {methods: [emb_basic], seeds: [1]}
+  hex: {backbones: [bilstm], seeds: [1]}
+  combine: {methods: []}
+methods:
+  long_tuning: {epochs: 6}
+  forgettables: {learning_rate: 5.0e-5, warmup_steps: 0}
+  few_shot_16: {steps: 300, learning_rate: 1.0e-4, warmup_steps: 0}
+  emb_basic: {steps: 900}
+  hex: {steps: 1800}
+  last_layer: {warmup_steps: 0}
+transformers:
+  bert:
+    model: google/bert_uncased_L-2_H-128_A-2
+    training: {learning_rate: 2.0e-4, warmup_steps: 200}
+  roberta: delete
+encoders:
+  bilstm: &bilstm
+    vectors: data/pretrained/tiny
+    hidden: 32
+    mlp: 128
+    dropout: 0.1
+    training: {steps: 1800, learning_rate: 2.0e-3, batch_size: 64, select_every: 300}
+  bilstm2: *bilstm
+  bow: {vectors: data/pretrained/tiny}
+weak: {backbone: bow}
+datasets:
+  mnli_train: {sample: 60000}
+  snli: {sample: 80000}
+stress: {rows: 2000}
+downloads: {glove: delete}

@@ -1,0 +1,16 @@
+"""Write the reverse challenge set, whose labels are rule-generated."""
+
+from nlibias.common import paths
+from nlibias.common.files import replacing
+from nlibias.common.params import load_settings
+from nlibias.data.challenge.build import reverse_set
+from nlibias.data.sampling import at_most
+from nlibias.data.text.words import measure
+
+
+def main() -> None:
+    sample = load_settings().challenge
+    rows = at_most(reverse_set(), sample.rows, sample.seed)
+    with replacing(paths.REVERSE) as temporary:
+        measured = rows.assign(**measure(rows["premise"], rows["hypothesis"]))
+        measured.to_parquet(temporary, index=False)

@@ -1,0 +1,30 @@
+"""Validate params.yaml and look for the files that it names, before anything else runs."""
+
+from pathlib import Path
+
+from nlibias.common import paths
+from nlibias.common.errors import InputError
+from nlibias.common.files import write_json
+from nlibias.common.params import load_settings
+
+
+def main() -> None:
+    settings = load_settings()
+    made = {paths.RAW / name for name in settings.downloads}
+    made |= {paths.GENERATED / f"{name}.parquet" for name in settings.generated.rows}
+    made |= {paths.PRETRAINED / name for name in settings.transformers}
+    named = {f"datasets.{name}.path": d.path for name, d in settings.datasets.items()}
+    named |= {f"encoders.{name}.vectors": e.vectors for name, e in settings.encoders.items()}
+    named |= {
+        f"transformers.{name}.model": backbone.model
+        for name, backbone in settings.transformers.items()
+        if backbone.model.startswith((".", "/", "~"))  # no Hub name does
+    }
+    for setting, name in named.items():
+        path = Path(name)
+        if not path.exists() and not made & {path, *path.parents}:
+            raise InputError(
+                f"{paths.PARAMS}: {setting}: {path} does not exist, and no stage makes it. "
+                "Give an absolute path, or one relative to the repository."
+            )
+    write_json(paths.CHECKED, {"valid": True})

@@ -1,0 +1,19 @@
+"""Build Stress* and WOB Stress: from matched dev to test on, from mismatched dev to tune on."""
+
+import pandas as pd
+
+from nlibias.common import paths
+from nlibias.common.params import load_settings
+from nlibias.data.sampling import at_most
+from nlibias.data.stress import stress_set
+from nlibias.data.text.phrases import PHRASES
+
+
+def main() -> None:
+    sample = load_settings().stress
+    paths.STRESS.mkdir(parents=True, exist_ok=True)
+    for source, suffix in ((paths.MATCHED, ""), (paths.MISMATCHED, "_mismatched")):
+        rows = at_most(pd.read_parquet(paths.pairs(source)), sample.rows, sample.seed)
+        for bias in PHRASES:
+            path = paths.BUILT_TEST_SETS[f"{bias}_stress{suffix}"]
+            stress_set(rows, bias).to_parquet(path, index=False)

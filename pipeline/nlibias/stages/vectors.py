@@ -1,0 +1,27 @@
+"""Give a sentence encoder its vocabulary and word vectors.
+
+The vocabulary comes from the training rows alone, so that a new test set trains nothing.
+"""
+
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+from safetensors.numpy import save_file
+
+from nlibias.common import paths
+from nlibias.common.files import write_json
+from nlibias.common.params import load_settings
+from nlibias.data.text.phrases import PHRASES
+from nlibias.data.vectors import vocabulary_of, word_vectors
+
+
+def main(name: str) -> None:
+    source = Path(load_settings().encoders[name].vectors)
+    rows = pd.read_parquet(paths.TRAINING_ROWS)
+    vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *PHRASES.values()))
+    table, found = word_vectors(source, vocabulary)
+    folder = paths.PRETRAINED / name
+    write_json(folder / "vocabulary.json", vocabulary)
+    save_file({"embedding.weight": table}, folder / "model.safetensors")
+    print(f"{source} has vectors for {found:,} of {len(vocabulary):,} words")

@@ -1,0 +1,67 @@
+"""Training rows, tokenised once and served in seeded random batches."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from nlibias.common.recipes import Schedule
+from nlibias.data.text.labels import ENTAILMENT, THREE_WAY
+from nlibias.data.text.words import BINS
+from nlibias.models.base import PairModel, to_device
+from nlibias.models.predict import encode_pairs
+from nlibias.training.objective import Batch
+
+CELLS = 2 * len(BINS)
+INPUTS = ("overlap", "bin", "cell", "weak")
+
+
+def label_ids(rows: pd.DataFrame) -> Tensor:
+    return torch.tensor(pd.Index(THREE_WAY).get_indexer(rows["label"]))
+
+
+def _column(rows: pd.DataFrame, name: str) -> Tensor:
+    if name == "bin":
+        return torch.tensor(pd.Index(BINS).get_indexer(rows["bin"]))
+    if name == "cell":
+        return 2 * _column(rows, "bin") + torch.tensor((rows["label"] != ENTAILMENT).to_numpy(bool))
+    return torch.tensor(np.array(rows[name].tolist(), dtype=np.float32))
+
+
+class Batches:
+    """Batches are random: grouping by length would change what a batch teaches.
+
+    A step's rows follow from the seed and the step alone, so a run can resume anywhere.
+    """
+
+    def __init__(
+        self,
+        model: PairModel,
+        rows: pd.DataFrame,
+        inputs: Sequence[str],
+        schedule: Schedule,
+        seed: int,
+    ) -> None:
+        self.model, self.size, self.seed = model, schedule.batch_size, seed
+        self.encoded = encode_pairs(model, rows)
+        self.labels = label_ids(rows)
+        self.columns = {name: _column(rows, name) for name in inputs}
+        self.per_epoch = math.ceil(len(rows) / self.size)
+        wanted = schedule.steps or (schedule.epochs or 0) * self.per_epoch
+        self.steps = wanted if len(rows) else 0
+
+    def rows_from(self, first: int) -> Iterator[tuple[int, np.ndarray]]:
+        for step in range(first, self.steps):
+            epoch, place = divmod(step, self.per_epoch)
+            if place == 0 or step == first:
+                order = np.random.default_rng([self.seed, epoch]).permutation(len(self.labels))
+            yield step, order[place * self.size : (place + 1) * self.size]
+
+    def batch(self, rows: np.ndarray) -> Batch:
+        index = torch.from_numpy(rows)
+        columns = {name: values[index] for name, values in self.columns.items()}
+        batch = Batch(self.model.collate(self.encoded, rows), self.labels[index], index, columns)
+        return to_device(batch, self.model.device)

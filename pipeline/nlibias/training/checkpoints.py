@@ -1,0 +1,89 @@
+"""Resume state, kept outside the stage's outputs and keyed by its inputs."""
+
+import errno
+import os
+import shutil
+import signal
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from nlibias.common.errors import InputError, RunError
+from nlibias.common.files import replacing
+
+DEFAULT_SECONDS = 600
+
+
+def _interval() -> float:
+    text = os.environ.get("NLIBIAS_CHECKPOINT_SECONDS") or str(DEFAULT_SECONDS)
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"NLIBIAS_CHECKPOINT_SECONDS={text} is not a number.") from None
+
+
+class Checkpoints:
+    """The latest checkpoint of one stage. One made from other inputs is discarded."""
+
+    def __init__(self, folder: Path, key: str) -> None:
+        self.folder, self.path = folder, folder / f"{key[:32]}.pt"
+        self.stop_signal: int | None = None
+        self._seconds, self._saved = _interval(), time.monotonic()
+
+    def load(self) -> dict[str, Any] | None:
+        for other in list(self.folder.glob("*")):
+            if other != self.path:
+                other.unlink()
+        if not self.path.exists():
+            return None
+        try:
+            with zipfile.ZipFile(self.path) as archive:  # torch.load checks no checksum
+                if damaged := archive.testzip():
+                    raise zipfile.BadZipFile(f"bad checksum in {damaged}")
+            return torch.load(self.path, map_location="cpu", weights_only=True)
+        except (zipfile.BadZipFile, RuntimeError, EOFError, NotImplementedError) as error:
+            raise RunError(
+                f"The checkpoint {self.path} is damaged ({error}). Delete it to train this model "
+                "from the start. Finished stages are not affected."
+            ) from error
+
+    def due(self) -> bool:
+        return self.stop_signal is not None or time.monotonic() - self._saved >= self._seconds
+
+    def save(self, state: dict[str, Any]) -> None:
+        try:
+            with replacing(self.path) as temporary, temporary.open("wb") as file:
+                torch.save(state, file)
+                file.flush()
+                os.fsync(file.fileno())
+        except (OSError, RuntimeError) as error:
+            # torch reports a failed write as its own error, raised while handling the real one.
+            cause = error.__context__ if isinstance(error.__context__, OSError) else error
+            full = isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
+            raise RunError(
+                f"Could not write {self.path}: {'the disk is full' if full else cause}. The "
+                "previous checkpoint and finished stages are whole. Make room and run again."
+            ) from error
+        self._saved = time.monotonic()
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """Make SIGTERM and Ctrl-C wait for the end of the step, when a checkpoint is due."""
+
+        def note(number: int, _frame: object) -> None:
+            self.stop_signal = number
+
+        before = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
