@@ -84,6 +84,19 @@ def test_one_record_with_lists_is_one_row(write):
     assert read_pairs(write("a.jsonl", json.dumps(record))).premise.tolist() == ["a\nb"]
 
 
+def test_trailing_tabs_may_be_trimmed_but_not_cells_in_use(write):
+    text = TSV.replace("label", "label\tcomment")
+    assert rows_of(write("a.tsv", text)) == ROWS
+    with pytest.raises(InputError, match="line 4: expected 4 fields but found 2"):
+        read_pairs(write("a.tsv", text + "a\tb"))
+
+
+@pytest.mark.parametrize("count", [9_999, 10_000, 10_001])
+def test_no_row_is_lost_at_the_edge_of_a_batch(write, count):
+    frame = read_table(write("a.csv", "id,x\n" + "".join(f"a{i},b\n" for i in range(count)))).frame
+    assert frame.id.tolist() == [f"a{i}" for i in range(count)]
+
+
 def test_another_code_page_is_guessed_and_named(write):
     rows = [["Мужчина читает газету в парке.", "Человек сидит на улице и читает.", "neutral"]] * 5
     text = pd.DataFrame(rows, columns=COLUMNS).to_csv(index=False)

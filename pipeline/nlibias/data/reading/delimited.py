@@ -27,7 +27,7 @@ _SAMPLE_CHARACTERS = 20_000
 def read_delimited(text: Text, recognise: Recognise | None) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     head = [line[:_SAMPLE_CHARACTERS] for line in islice(text.lines(), SAMPLE_ROWS)]
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
+    declared = re.fullmatch(r'"?sep=([^"\r])"?\s*', head[0], re.IGNORECASE) if head else None
     separator = declared[1] if declared else _separator(head, recognise)
 
     def lines() -> Iterator[str]:
@@ -46,7 +46,7 @@ def read_delimited(text: Text, recognise: Recognise | None) -> Sheet:
     errors = []
     for rows in readings:
         try:
-            return read_grid(rows, text.origin, "line", recognise)
+            return read_grid(rows, text.origin, "line", recognise, trimmed=separator == "\t")
         except RowError as error:
             errors.append(error.with_traceback(None))
     raise max(errors, key=lambda error: error.number)
@@ -81,34 +81,32 @@ def _separator(head: list[str], recognise: Recognise | None) -> str:
 def _unquoted(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line.strip():
-            yield number, [cell.strip() for cell in line.split(separator)]
+            yield number, list(map(str.strip, line.split(separator)))
 
 
-def _quoted(lines: Iterable[str], separator: str, origin: str) -> Iterator[Row]:
-    start, latest = 1, ""
-
-    def remembered(line: str) -> str:
-        nonlocal latest
-        latest = line
-        return line
-
-    reader = csv.reader(
-        map(remembered, lines), delimiter=separator, skipinitialspace=True, strict=True
-    )
+def _quoted(lines: Iterator[str], separator: str, origin: str) -> Iterator[Row]:
+    dialect = csv.reader([], delimiter=separator, skipinitialspace=True, strict=True).dialect
+    number = 1
     try:
-        for cells in reader:
-            if separator == "\t" and reader.line_num > start and _swallows_rows(cells):
-                raise csv.Error
-            if not latest.isspace():
-                yield start, [cell.strip() for cell in cells]
-            start = reader.line_num + 1
+        for line in lines:
+            if '"' in line:
+                # The reader takes further lines only while a quote is open.
+                reader = csv.reader(chain([line], lines), dialect)
+                cells, length = next(reader), reader.line_num
+                if length > 1 and separator == "\t" and _swallows_rows(cells):
+                    raise csv.Error
+            else:
+                cells, length = line.split(separator), 1
+            if not line.isspace():
+                yield number, list(map(str.strip, cells))
+            number += length
     except csv.Error as error:
         if "field limit" in str(error):
-            raise limits.too_long(f"{origin}, line {start}") from None
+            raise limits.too_long(f"{origin}, line {number}") from None
         raise RowError(
-            f"{origin}, line {start}: a quote opens a field but does not close it. "
+            f"{origin}, line {number}: a quote opens a field but does not close it. "
             'The file may be cut short. Inside a quoted field, write a quote as "".',
-            start,
+            number,
         ) from None
 
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from statistics import median_low
+from statistics import median_high, median_low
 
 import numpy as np
 import pandas as pd
 
 from nlibias.common.errors import InputError
 from nlibias.data.reading.limits import check_columns
-from nlibias.data.reading.sheets import Recognise, Sheet, batches, check_names, column_of, stack
+from nlibias.data.reading.sheets import BATCH_ROWS, Recognise, Sheet, check_names, column_of, stack
 from nlibias.data.text.labels import label_named
 
 # A row's number in its file, and its cells without padding.
@@ -31,7 +31,10 @@ class RowError(InputError):
         self.number = number
 
 
-def read_grid(rows: Iterable[Row], origin: str, unit: str, recognise: Recognise | None) -> Sheet:
+def read_grid(
+    rows: Iterable[Row], origin: str, unit: str, recognise: Recognise | None, trimmed: bool = False
+) -> Sheet:
+    """`trimmed` says that empty cells at the end of a row may be absent, as trailing tabs are."""
     # One empty cell is how a table of one column writes a missing value.
     filled = (row for row in rows if any(row[1]) or len(row[1]) == 1)
     head = []
@@ -52,17 +55,35 @@ def read_grid(rows: Iterable[Row], origin: str, unit: str, recognise: Recognise 
         names = [name or f"column {i}" for i, name in enumerate(header, 1)]
     check_names(names, f"{origin}, {unit} {head[position or 0][0]}")
 
-    frames, numbers = [], []
-    for batch in batches(_fitted(chain(body, filled), header, f"{origin}, {unit}")):
-        numbers += [number for number, _ in batch]
-        columns = zip(names, zip(*(cells for _, cells in batch), strict=True), strict=True)
-        frames.append(pd.DataFrame({n: column_of([c or None for c in v]) for n, v in columns}))
-    frame = stack(frames) if frames else pd.DataFrame(columns=names)
+    needed = _extent(header) or len(header)
+    if trimmed and body:
+        usual = median_high(_extent(cells) for _, cells in body)
+        if usual > needed / 2 and (recognise is None or recognise(header[:usual])):
+            needed = min(needed, usual)
+
+    fitted = _fitted(chain(body, filled), header, needed, f"{origin}, {unit}")
+    frame, numbers = _columns(fitted, names)
     unused = [n for n, cell in zip(names, header, strict=True) if not (cell or frame[n].count())]
     frame = frame.drop(columns=unused)
     if position is None:
         frame.columns = pd.Index(names[: frame.shape[1]])
     return Sheet(frame, origin, unit, np.array(numbers, dtype=np.int64))
+
+
+def _columns(rows: Iterator[Row], names: list[str]) -> tuple[pd.DataFrame, list[int]]:
+    frames: list[pd.DataFrame] = []
+    numbers: list[int] = []
+    while len(numbers) == len(frames) * BATCH_ROWS:
+        # One flat list: with a list for each row, garbage collection takes a third of the time.
+        flat: list[str] = []
+        for number, cells in islice(rows, BATCH_ROWS):
+            numbers.append(number)
+            flat += cells
+        columns = {name: flat[i :: len(names)] for i, name in enumerate(names)}
+        frames.append(
+            pd.DataFrame({n: column_of([cell or None for cell in c]) for n, c in columns.items()})
+        )
+    return stack(frames), numbers
 
 
 def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) -> int | None:
@@ -130,9 +151,9 @@ def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
     )
 
 
-def _fitted(rows: Iterable[Row], header: list[str], place: str) -> Iterator[Row]:
+def _fitted(rows: Iterable[Row], header: list[str], needed: int, place: str) -> Iterator[Row]:
     """The rows at the header's width, without the copies of it that joined files hold."""
-    width, needed = len(header), _extent(header) or len(header)
+    width = len(header)
     for number, cells in rows:
         if len(cells) != width:
             if not any(cells):

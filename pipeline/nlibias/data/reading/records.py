@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -14,9 +14,9 @@ from nlibias.data.reading import limits
 from nlibias.data.reading.decoding import Text
 from nlibias.data.reading.shapes import rows_of
 from nlibias.data.reading.sheets import (
+    BATCH_ROWS,
     Recognise,
     Sheet,
-    batches,
     column_of,
     stack,
     whole_characters,
@@ -63,25 +63,27 @@ def _skip(content: str, position: int) -> int:
 def _decode(content: str, start: int, origin: str, first_line: int = 1) -> tuple[Any, int]:
     """The value that starts at a position, and the position of the next."""
 
-    def place(position: int) -> str:
-        position = min(position, len(content.rstrip()))
-        return f"{origin}, line {first_line + content.count(chr(10), 0, position)}"
-
     try:
         value, end = _DECODER.raw_decode(content, start)
-        brackets = content.count("[", start, end) + content.count("{", start, end)
-        if brackets > limits.NESTING:
+        if content.count("[", start, end) + content.count("{", start, end) > limits.NESTING:
             limits.check_nesting(value, origin)
     except (RecursionError, InputError):
-        raise limits.too_deep(place(start)) from None
+        raise limits.too_deep(_place(content, start, origin, first_line)) from None
     except json.JSONDecodeError as error:
+        place = _place(content, error.pos, origin, first_line)
         raise InputError(
-            f"{place(error.pos)}: not valid JSON ({error.msg.removesuffix(' at')} at column "
+            f"{place}: not valid JSON ({error.msg.removesuffix(' at')} at column "
             f"{error.colno}). Correct the line, or copy the file again if it is cut short."
         ) from None
     except ValueError as error:
-        raise InputError(f"{place(start)}: {error}. Correct the record.") from None
+        place = _place(content, start, origin, first_line)
+        raise InputError(f"{place}: {error}. Correct the record.") from None
     return value, _skip(content, end)
+
+
+def _place(content: str, position: int, origin: str, first_line: int) -> str:
+    line = first_line + content.count("\n", 0, min(position, len(content.rstrip())))
+    return f"{origin}, line {line}"
 
 
 def _has_value_per_line(text: Text) -> bool:
@@ -101,7 +103,7 @@ def _has_value_per_line(text: Text) -> bool:
 
 def _lines(text: Text) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text.lines(), 1):
-        position = _skip(line, 0)
+        position = 0 if line[0] == "{" else _skip(line, 0)
         while position < len(line):
             value, position = _decode(line, position, text.origin, number)
             yield number, value
@@ -123,7 +125,8 @@ def _values(content: str, position: int, origin: str) -> Iterator[Any]:
 def _sheet(rows: Iterable[tuple[int, Any]], origin: str, unit: str) -> Sheet:
     frames, numbers = [], []
     names: dict[str, None] = {}
-    for batch in batches(_records(rows, f"{origin}, {unit}")):
+    records = _records(rows, f"{origin}, {unit}")
+    while batch := list(islice(records, BATCH_ROWS)):
         numbers += [number for number, _ in batch]
         names |= dict.fromkeys(chain.from_iterable(record for _, record in batch))
         limits.check_columns(len(names), origin)
@@ -141,11 +144,14 @@ def _records(rows: Iterable[tuple[int, Any]], place: str) -> Iterator[tuple[int,
         if row is None:
             yield number, {}
             continue
-        values: Sequence[Any] = row if isinstance(row, list) else [row]
-        shape = "an object" if isinstance(row, dict) else f"{len(values)} value(s)"
+        if isinstance(row, dict):
+            shape = "an object"
+        else:
+            values = row if isinstance(row, list) else [row]
+            shape, row = f"{len(values)} value(s)", {str(i): v for i, v in enumerate(values)}
         expected = expected or shape
         if shape != expected:
             raise InputError(
                 f"{place} {number}: expected {expected}, as in the first row, but found {shape}."
             )
-        yield number, row if isinstance(row, dict) else {str(i): v for i, v in enumerate(values)}
+        yield number, row

@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from nlibias.common.errors import InputError, suggest
 from nlibias.data.reading import limits
 
 Recognise = Callable[[Sequence[str]], bool]
-T = TypeVar("T")
 
 # Rows are Python objects only this many at a time; the rest lie in compact columns.
 BATCH_ROWS = 10_000
@@ -33,12 +31,6 @@ class Sheet:
     numbers: NDArray[np.int64]
     class_names: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-
-
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, BATCH_ROWS)):
-        yield batch
 
 
 def column_of(values: Sequence[Any]) -> pd.Series:
