@@ -89,6 +89,7 @@ def test_passages_are_joined_and_documents_measured_by_sentence():
         (table([2, 0, -1]), [E, N, C], [C, E], None),
         (table([1.0, np.nan, 0.0]), [NE, E], [E, NE], None),
         (table(["1.0", " 0"]), ["unsupported", "supported"], [E, NE], None),
+        (table(["1e+00", "0,0"]), [NE, E], [E, NE], None),
         (table([True, False]), [E, NE], [NE, E], None),
         (table(["Yes", "no", "?"]), {"yes": E, "no": NE, "?": "-"}, [E, NE], None),
         (table(["yes", "no"]), ["yes=entailment", "no=neutral"], [E, N], None),

@@ -121,6 +121,10 @@ def test_name_hash_and_place(write):
         ("entailment", [["entailment"]]),
         ("0\n1\n", [["0"], ["1"]]),
         ("None\n0.5\n", [["None"], ["0.5"]]),
+        ("nan\nneutral\n", [["nan"], ["neutral"]]),
+        ("ex0,NaN\nex1,0.5\n", [["ex0", "NaN"], ["ex1", "0.5"]]),
+        ("ex0 neutral\nex1 entailment\n", [["ex0", "neutral"], ["ex1", "entailment"]]),
+        ("0,5\n0,75\n1\n", [["0,5"], ["0,75"], ["1"]]),
         ("yes\nno\n", [["yes"], ["no"]]),
         ("pos\nneg\npos\n", [["pos"], ["neg"], ["pos"]]),
         ("0.1 -2e-3\n 1   0\n", [["0.1", "-2e-3"], ["1", "0"]]),
@@ -166,6 +170,12 @@ def test_headers_of_predictions(write, name, content, columns):
 )
 def test_a_missing_prediction_keeps_its_row(write, name, content):
     assert read_table(write(name, content)).frame.iloc[:, 0].isna().tolist() == [False, True, False]
+
+
+def test_probabilities_by_id(write):
+    scores = {f"ex{i}": [0.25, 0.75] for i in range(4)}
+    frame = read_table(write("p.json", json.dumps(scores))).frame
+    assert dict(zip(frame.id, frame.prediction, strict=True)) == scores
 
 
 def test_types_hold_across_batches(write):

@@ -55,7 +55,8 @@ def from_frame(frame: pd.DataFrame, origin: str) -> Sheet:
 def _from_arrow(table: pa.Table, origin: str, class_names: dict[str, list[str]]) -> Sheet:
     check_names(table.column_names, origin)
     table = table.select([n for n in table.column_names if not n.startswith("__index_level_")])
-    sheet = from_frame(table.to_pandas(ignore_metadata=True, integer_object_nulls=True), origin)
+    frame = table.replace_schema_metadata().to_pandas(integer_object_nulls=True)
+    sheet = from_frame(frame, origin)
     sheet.class_names = class_names
     return sheet
 

@@ -10,10 +10,10 @@ from itertools import chain, islice
 from nlibias.data.reading import limits
 from nlibias.data.reading.decoding import Text
 from nlibias.data.reading.grids import (
-    NUMBER,
     SAMPLE_ROWS,
     Row,
     RowError,
+    kind_of,
     read_grid,
     recognised_header,
 )
@@ -67,15 +67,30 @@ def _separator(head: list[str], recognise: Recognise | None) -> str:
         known = header is not None and len(sample[header]) > 1
         return known, even >= 0.5, even
 
+    rows = [line.strip() for line in head if line.strip()]
+    rows = rows[1:] or rows
+    if _are_decimals(rows):
+        return ";"
     merits = {separator: merit(separator) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     if any(merits[best][:2]):
         return best
-    fields = [line.split() for line in head if line.strip()]
-    numbers = all(NUMBER.fullmatch(cell) for cells in fields[1:] or fields for cell in cells)
-    if numbers and any(len(cells) > 1 for cells in fields[1:] or fields):
+    if rows and all(map(_is_spaced, rows)):
         return " "
     return best if merits[best][2] else ","
+
+
+def _are_decimals(rows: list[str]) -> bool:
+    """Whether each row is one probability with a decimal comma, such as 0,75."""
+    return all(re.fullmatch(r"0(,\d+)?|1(,0+)?", row) for row in rows) and any(
+        len(row) > len("0,0") for row in rows
+    )
+
+
+def _is_spaced(row: str) -> bool:
+    """Whether spaces part a row's numbers or labels; "not entailment" is one label."""
+    rest = row.split()[1:]
+    return bool(rest) and kind_of(row) == "text" and "text" not in map(kind_of, rest)
 
 
 def _unquoted(lines: Iterable[str], separator: str | None) -> Iterator[Row]:

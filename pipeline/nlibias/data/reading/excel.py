@@ -43,13 +43,13 @@ def _chosen_grid(
     book = load_workbook(file, read_only=True, keep_links=False)
     titles = [sheet.title for sheet in book.worksheets]
     if wanted is None:
-        samples = {title: list(_grid(book[title], SAMPLE_ROWS).values()) for title in titles}
+        samples = {t: list(_grid(book[t], origin, SAMPLE_ROWS).values()) for t in titles}
         filled = [title for title in titles if samples[title]]
         known = [t for t in filled if recognised_header(samples[t], recognise) is not None]
         titles = known or filled or titles[:1]
         titles = [title for title in titles if book[title].sheet_state == "visible"] or titles
     title = choose(titles, wanted, "sheet", origin)
-    grid = _grid(book[title])
+    grid = _grid(book[title], origin)
 
     # A formula shows its saved result. Without one it is text that happens to start with "=".
     if any(cell.startswith("=") for cells in grid.values() for cell in cells):
@@ -59,7 +59,7 @@ def _chosen_grid(
     return title, grid
 
 
-def _grid(sheet: Any, last_row: int | None = None) -> Grid:
+def _grid(sheet: Any, origin: str, last_row: int | None = None) -> Grid:
     # Some programs write a wrong size, and openpyxl would stop there.
     sheet.reset_dimensions()
     grid = {}
@@ -68,7 +68,7 @@ def _grid(sheet: Any, last_row: int | None = None) -> Grid:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            limits.check_columns(len(cells), f"sheet {sheet.title}, row {number}")
+            limits.check_columns(len(cells), f"{origin}, sheet {sheet.title}, row {number}")
             grid[number] = cells
     return grid
 

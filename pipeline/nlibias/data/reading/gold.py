@@ -1,5 +1,6 @@
 """A column of gold labels as label names. What an integer means is never guessed."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from nlibias.common.errors import InputError
+from nlibias.data.reading.grids import NUMBER
 from nlibias.data.reading.layouts import LABEL_COLUMNS, Layout, plain
 from nlibias.data.reading.tables import Table
 from nlibias.data.text.labels import (
@@ -68,7 +70,8 @@ def gold_labels(
         labels[value] = label_named(name)
         if labels[value] is None:
             place = table.place(int(spelled.index[spelled.eq(value).fillna(False)][0]))
-            raise InputError(f"{place}: {_unknown(name, column, bool(given))} {_REMEDY}")
+            shown = str(value) if name == key and not key.isdigit() else name
+            raise InputError(f"{place}: {_unknown(shown, column, bool(given))} {_REMEDY}")
 
     found = set(labels.values())
     if NON_ENTAILMENT in found and found & {NEUTRAL, CONTRADICTION}:
@@ -83,8 +86,8 @@ def gold_labels(
 def _key(value: Any) -> str:
     """One spelling for a value, so that 1, 1.0 and " 1" are equal."""
     text = normalise(str(value)).strip().replace("−", "-")
-    whole = re.fullmatch(r"(-?\d+)[.,]0*", text)
-    return whole[1] if whole else text
+    number = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else math.nan
+    return str(int(number)) if number.is_integer() else text
 
 
 def _given_names(label_names: LabelNames) -> dict[str, str]:

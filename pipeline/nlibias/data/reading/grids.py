@@ -18,9 +18,9 @@ Row = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 50
-NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?|inf)", re.IGNORECASE)
 _ANSWER = re.compile(r"true|false|yes|no|label_\d+", re.IGNORECASE)
-_NO_VALUE = {"", "-", "none", "null", "n/a", "na"}
+_NO_VALUE = {"", "-", "nan", "none", "null", "n/a", "na"}
 
 
 class RowError(InputError):
@@ -99,10 +99,10 @@ def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) 
 
 
 def kind_of(cell: str) -> str:
-    if NUMBER.fullmatch(cell):
-        return "number"
     if cell.lower() in _NO_VALUE:
         return "missing"
+    if NUMBER.fullmatch(cell):
+        return "number"
     if _ANSWER.fullmatch(cell):
         return "answer"
     return "label" if label_named(cell) else "text"
@@ -141,7 +141,7 @@ def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
     counts_up = len(numeric) > 1 and all(cells[i] == str(n) for n, i in enumerate(numeric))
     if counts_up and not any(row[i].isdigit() for row in others for i in numeric):
         return False
-    if set(kinds) == {"missing"}:
+    if kinds[-1] == "missing" and (cells[-1] or len(cells) == 1) and kinds.count("text") < 2:
         return True
     if cells == ["", "0"]:
         return False

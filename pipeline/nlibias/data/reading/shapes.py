@@ -8,6 +8,7 @@ from nlibias.common.errors import InputError
 from nlibias.data.reading.grids import kind_of
 from nlibias.data.reading.limits import check_columns
 from nlibias.data.reading.sheets import Recognise, check_names, choose
+from nlibias.data.text.labels import THREE_WAY
 
 Object = dict[str, Any]
 
@@ -37,11 +38,16 @@ def rows_of(document: Object, origin: str, key: str | None, recognise: Recognise
         return [document]
     if tables or wrappers:
         return unwrapped(tables or wrappers)
-    if lists:
-        return _transposed(lists, origin)
-    if all(kind_of(str(value)) != "text" for value in document.values()):
+    if all(_is_prediction(value, len(document)) for value in document.values()):
         return ({"id": name, "prediction": value} for name, value in document.items())
-    return [document]
+    return _transposed(lists, origin) if lists else [document]
+
+
+def _is_prediction(value: Any, keys: int) -> bool:
+    """A label, a score, or a list of scores that is too short to be a column."""
+    if isinstance(value, list):
+        return len(value) <= len(THREE_WAY) < keys
+    return kind_of(str(value)) != "text"
 
 
 def _is_wrapper(value: Object) -> bool:
