@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -17,7 +17,7 @@ from dvc.exceptions import DvcException
 from dvc.stage import Stage
 from dvc.stage.run import _enforce_cmd_list, _make_cmd, get_executable
 
-from nlibias.cluster import guard, records
+from nlibias.cluster import guard, overhead, records
 from nlibias.cluster.job import Job, execute
 from nlibias.cluster.plan import describe, remaining_path
 from nlibias.cluster.progress import Progress
@@ -57,12 +57,12 @@ class Coordinator:
 
     def run(self) -> int:
         """Bring every stage up to date, and return the exit code for the whole run."""
-        with self._catching_signals():
-            try:
-                while not self._interrupted and (self._ready or self._queued or self._running):
-                    self._step()
-            finally:
-                self._wind_down()
+        with ExitStack() as afterwards:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                afterwards.callback(signal.signal, number, signal.signal(number, self._interrupt))
+            afterwards.callback(self._wind_down)
+            while not self._interrupted and (self._ready or self._queued or self._running):
+                self._step()
         self._progress.summarise()
         if self._interrupted:
             return FAILURE
@@ -176,6 +176,7 @@ class Coordinator:
             self._queued.append(stage)
 
     def _release(self, stage: Stage, outcome: str, detail: str = "") -> None:
+        overhead.drop_scratch_files()
         self._progress.settle(outcome, stage.addressing, detail)
         for child in self._graph[stage]:
             if child in self._waiting:
@@ -213,19 +214,9 @@ class Coordinator:
         except (DvcException, RunError, OSError) as error:
             self._fail(stage, describe(error))
 
-    @contextmanager
-    def _catching_signals(self) -> Iterator[None]:
-        """Note SIGTERM and Ctrl-C for the loop, so that neither cuts a record short."""
-
-        def interrupt(*_: object) -> None:
-            self._interrupted = True
-
-        previous = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+    def _interrupt(self, *_: object) -> None:
+        """Only note SIGTERM or Ctrl-C for the loop, so that neither cuts a record short."""
+        self._interrupted = True
 
 
 def _exit_code(attempt: Attempt) -> int | None:

@@ -14,6 +14,7 @@ from dvc.repo.reproduce import get_active_graph, plan_repro
 from dvc.stage import Stage
 from dvc.utils import parse_target
 
+from nlibias.cluster.overhead import parsing_params_once
 from nlibias.common.errors import InputError, RunError, suggest
 
 
@@ -23,7 +24,7 @@ def locked_repository() -> Iterator[Repo]:
     for name in ("dvc", "dvc_data", "dvc_objects"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # This hides their progress bars too.
     try:
-        with Repo() as repo, repo.lock:
+        with Repo() as repo, repo.lock, parsing_params_once():
             yield repo
     except NotDvcRepoError:
         raise InputError(

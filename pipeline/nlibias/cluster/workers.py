@@ -16,7 +16,7 @@ from nlibias.common.errors import InputError
 CONNECT_SECONDS = 10
 CORES_PER_WORKER = 8
 LOOPBACK = "127.0.0.1"
-LOCAL_SETTINGS = {
+LOCAL_SETTINGS: dict[str, object] = {
     # By default Dask gives its workers, and so our stages, one thread and a slower malloc.
     "distributed.nanny.pre-spawn-environ": {},
     "distributed.scheduler.http.routes": [],
