@@ -7,10 +7,11 @@ from statistics import median_high, median_low
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nlibias.common.errors import InputError
 from nlibias.data.reading.limits import check_columns
-from nlibias.data.reading.sheets import BATCH_ROWS, Recognise, Sheet, check_names, column_of, stack
+from nlibias.data.reading.sheets import BATCH_ROWS, Recognise, Sheet, check_names
 from nlibias.data.text.labels import label_named
 
 # A row's number in its file, and its cells without padding.
@@ -71,19 +72,18 @@ def read_grid(
 
 
 def _columns(rows: Iterator[Row], names: list[str]) -> tuple[pd.DataFrame, list[int]]:
-    frames: list[pd.DataFrame] = []
+    tables: list[pa.Table] = []
     numbers: list[int] = []
-    while len(numbers) == len(frames) * BATCH_ROWS:
+    while len(numbers) == len(tables) * BATCH_ROWS:
         # One flat list: with a list for each row, garbage collection takes a third of the time.
         flat: list[str] = []
         for number, cells in islice(rows, BATCH_ROWS):
             numbers.append(number)
             flat += cells
-        columns = {name: flat[i :: len(names)] for i, name in enumerate(names)}
-        frames.append(
-            pd.DataFrame({n: column_of([cell or None for cell in c]) for n, c in columns.items()})
-        )
-    return stack(frames), numbers
+        texts = pa.array([cell or None for cell in flat], pa.large_string())
+        columns = {name: texts[i :: len(names)] for i, name in enumerate(names)}
+        tables.append(pa.table(columns))
+    return pa.concat_tables(tables).to_pandas(), numbers
 
 
 def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) -> int | None:
