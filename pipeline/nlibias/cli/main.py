@@ -2,6 +2,7 @@
 
 import typer
 
+from nlibias.cli.audit import audit
 from nlibias.cli.profile import profile
 from nlibias.cli.run import run
 from nlibias.common.errors import exit_on_error
@@ -19,6 +20,7 @@ def _group() -> None:
     pass
 
 
+app.command()(audit)
 app.command()(profile)
 app.command()(run)
 

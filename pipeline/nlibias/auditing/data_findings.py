@@ -1,0 +1,89 @@
+"""What there is to say about the data itself, and about rows that were not scored as they are."""
+
+from collections.abc import Iterator
+
+from nlibias.auditing.cells import HIGH, LOW, MIN_ROWS, pooled
+from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Scores, accuracy, is_below
+from nlibias.data.text.labels import BINARY
+from nlibias.evaluation.scores import wilson
+from nlibias.reporting.style import percent
+
+_CLUES = {"overlap_only": "Word overlap", "hypothesis_only": "The hypothesis"}
+
+
+def warnings(scores: Scores) -> Iterator[Finding]:
+    """What a reader must know before trusting the numbers."""
+    texts = []
+    if scores["rule_generated"]:
+        texts.append(
+            "These pairs and their labels are rule-generated from templates. They show where a "
+            "model fails, not how often it will fail on your data: add --data for that."
+        )
+    if not scores["labelled"]:
+        texts.append("The pairs have no gold labels, so they were counted but not scored.")
+    if scores["missing"]:
+        texts.append(
+            f"Rows with no prediction, which the scores leave out: {scores['missing']:,}. "
+            f"The first is {scores['first_missing']}."
+        )
+    if scores.get("hypotheses_cut"):
+        texts.append(f"Hypotheses too long for the model, and cut: {scores['hypotheses_cut']:,}.")
+    return (Finding(WARNING, text) for text in texts)
+
+
+def notes(scores: Scores) -> list[str]:
+    """How the rows were read and measured."""
+    counts = {f"Rows left out ({why})": n for why, n in scores["dropped"].items()}
+    counts.pop("Rows left out (no prediction)", None)
+    documents = scores["documents"]
+    counts[f"Documents ({documents['rule']})"] = documents["rows"]
+    counts["Premises too long for the model, scored by their window with most support"] = (
+        scores.get("windowed")
+    )
+    return [*scores["notes"], *(f"{what}: {n:,}." for what, n in counts.items() if n)]
+
+
+def about_data(scores: Scores) -> Iterator[Finding]:
+    """The shortcuts that a model could learn from these pairs."""
+    if "probes" in scores:
+        yield _shares(scores["overlap"])
+        yield from _probes(scores["probes"])
+    repeated, conflicts = map(scores["duplicates"].get, ("repeated_rows", "conflicting_pairs"))
+    yield Finding(
+        WARNING if conflicts else RESULT,
+        f"Of {scores['rows']:,} rows, {repeated:,} repeat an earlier pair. "
+        f"Pairs with conflicting labels: {conflicts:,}.",
+    )
+
+
+def _shares(cells: Scores) -> Finding:
+    shares = []
+    for bins in (LOW, HIGH):
+        entailed, others = (pooled(cells, label, bins)["n"] for label in BINARY)
+        n = entailed + others
+        if n < MIN_ROWS:
+            return Finding(RESULT, "Too few pairs have low overlap, or high, to compare the two.")
+        low, high = wilson(entailed, n)
+        shares.append({"n": n, "accuracy": entailed / n, "low": low, "high": high})
+    text = (
+        f"{accuracy(shares[0])} of the pairs under 40% word overlap are entailments, and "
+        f"{accuracy(shares[1])} of those with 80% or more."
+    )
+    if is_below(*shares) or is_below(*reversed(shares)):
+        return Finding(BIAS, f"Overlap bias in the labels: {text}")
+    return Finding(RESULT, text)
+
+
+def _probes(probes: Scores) -> Iterator[Finding]:
+    for key, clue in _CLUES.items():
+        if found := probes.get(key):
+            text = f"balanced accuracy {accuracy(found, 1)}, where guessing gives 50%."
+            if found["low"] > 0.5:
+                yield Finding(BIAS, f"{clue} alone predicts entailment: {text}")
+            else:
+                yield Finding(RESULT, f"{clue} alone does not predict entailment: {text}")
+    for label, words in probes["words"].items():
+        if words:
+            listed = ", ".join(f"“{w['word'][:40]}” ({percent(w['share'], 0)}%)" for w in words[:4])
+            base = percent(words[0]["base"], 0)
+            yield Finding(BIAS, f"Words that give away {label} ({base}% of all pairs): {listed}.")

@@ -1,0 +1,167 @@
+"""Scores in plain words. Something is called a bias only when the intervals support it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from nlibias.auditing.cells import HIGH, LOW, MIN_ROWS, each_cell, pooled
+from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.reporting.style import percent, points
+
+Scores = Mapping[str, Any]
+
+BIAS, RESULT, WARNING = "bias", "result", "warning"
+SMALL_GAP = 0.02  # on a million rows even a smaller gap has an interval, but matters to no one
+
+_ERRS = {
+    ENTAILMENT: "rejects {} of true entailments",
+    NON_ENTAILMENT: "accepts {} of non-entailments",
+}
+_RANGES = {LOW: "under 40% word overlap", HIGH: "80% word overlap or more"}
+# For each label: the bins where overlap misleads, those where it helps, and the name of the fault.
+_DIRECTIONS = {
+    ENTAILMENT: (LOW, HIGH, "Reverse overlap bias"),
+    NON_ENTAILMENT: (HIGH, LOW, "Word-overlap bias"),
+}
+
+
+class Finding(NamedTuple):
+    kind: str
+    text: str
+
+
+def share(value: float, low: float, high: float, digits: int = 0) -> str:
+    """39% (interval 30 to 49)."""
+    return f"{percent(value, digits)}% (interval {percent(low, digits)} to {percent(high, digits)})"
+
+
+def accuracy(cell: Scores, digits: int = 0) -> str:
+    return share(cell["accuracy"], cell["low"], cell["high"], digits)
+
+
+def change(difference: Scores) -> str:
+    low, high = (points(difference[end]) for end in ("low", "high"))
+    return f"{points(difference['value'])} points (interval {low} to {high})"
+
+
+def is_below(cell: Scores, other: Scores) -> bool:
+    """Whether both cells have enough rows, and their intervals are apart."""
+    return (
+        min(cell["n"], other["n"]) >= MIN_ROWS
+        and cell["high"] < other["low"]
+        and other["accuracy"] - cell["accuracy"] >= SMALL_GAP
+    )
+
+
+def _errs(label: str, cell: Scores, where: str) -> str:
+    """rejects 39% of true entailments with … (interval 30 to 49, 99 pairs)."""
+    what = _ERRS[label].format(f"{percent(1 - cell['accuracy'], 0)}%")
+    ends = f"{percent(1 - cell['high'], 0)} to {percent(1 - cell['low'], 0)}"
+    return f"{what} {where} (interval {ends}, {cell['n']:,} pairs)"
+
+
+def about_system(scores: Scores) -> Iterator[Finding]:
+    """What the predictions on one test set show."""
+    if scores["collapsed"]:
+        yield Finding(WARNING, "It gives the same label to every pair.")
+    elif scores["rows"] >= MIN_ROWS and _below_chance(scores):
+        yield Finding(WARNING, "It does worse than guessing. Check the order of the labels.")
+    yield _overall(scores)
+    for label in _DIRECTIONS:
+        yield from _direction(scores["overlap"], label)
+    worst = scores["worst_cell"]
+    if worst and worst["accuracy"] < 1 and sum(map(bool, scores["bins"].values())) > 1:
+        where = {"none": "no", "full": "full"}.get(worst["bin"], f"{worst['bin']}%")
+        errs = _errs(worst["label"], worst, f"with {where.replace('-', '–')} overlap")
+        yield Finding(RESULT, f"Weakest cell: it {errs}.")
+    yield from _shortcut_sets(scores.get("sets", {}))
+    for column, groups in scores["groups"].items():
+        cells = [cell for cell in each_cell(groups) if cell["n"] >= MIN_ROWS]
+        weakest = min(cells, key=lambda cell: cell["accuracy"], default=None)
+        if weakest and is_below(weakest, pooled(scores["overlap"], weakest["label"])):
+            errs = _errs(weakest["label"], weakest, f"in {weakest['bin'][:80]!r}")
+            yield Finding(RESULT, f"Weakest {column}: it {errs}.")
+
+
+def _below_chance(scores: Scores) -> bool:
+    high = scores["intervals"]["balanced_accuracy"]["high"]
+    three_way = scores["three_way"] and scores["intervals"]["accuracy"]["high"] < 1 / 3
+    return high is not None and (high < 0.5 or three_way)
+
+
+def _overall(scores: Scores) -> Finding:
+    def with_interval(name: str) -> str:
+        return share(scores[name], **scores["intervals"][name], digits=1)
+
+    labels = "three" if scores["three_way"] else "two"
+    text = f"Accuracy is {with_interval('accuracy')} on {scores['rows']:,} pairs, {labels} labels."
+    if scores["balanced_accuracy"] is not None:
+        text += f" Balanced accuracy on two labels is {with_interval('balanced_accuracy')}."
+    return Finding(RESULT, text)
+
+
+def _direction(cells: Scores, label: str) -> Iterator[Finding]:
+    misleading, helping, name = _DIRECTIONS[label]
+    hard, easy = pooled(cells, label, misleading), pooled(cells, label, helping)
+    if hard["n"] < MIN_ROWS:
+        yield Finding(
+            RESULT,
+            f"Too few {label}s have {_RANGES[misleading]} to judge them ({hard['n']} of the "
+            f"{MIN_ROWS} needed).",
+        )
+        return
+    errs = _errs(label, hard, f"with {_RANGES[misleading]}")
+    if easy["n"] < MIN_ROWS:
+        reason = f"Too few have {_RANGES[helping]} to tell whether overlap is the cause."
+        yield Finding(RESULT, f"It {errs}. {reason}")
+        return
+    against = f"against {percent(1 - (easy['accuracy'] or 0), 0)}% with {_RANGES[helping]}"
+    if is_below(hard, easy):
+        yield Finding(BIAS, f"{name}: it {errs}, {against}.")
+    else:
+        yield Finding(RESULT, f"It {errs}, {against}. That is no clear sign of a shortcut.")
+
+
+def _shortcut_sets(sets: Scores) -> Iterator[Finding]:
+    bal = sets.get("cwb_bal")
+    if bal and is_below(bal["hard"], bal["reference"]):
+        yield Finding(
+            BIAS,
+            f"Negation bias: on pairs that are not contradictions it is right on "
+            f"{accuracy(bal['hard'])} when the hypothesis adds a word such as “no” or “never”, "
+            f"against {percent(bal['reference']['accuracy'], 0)}% otherwise.",
+        )
+    for name, phrase in (
+        ("cwb_stress", "and false is not true"),
+        ("wob_stress", "and true is true"),
+    ):
+        found = sets.get(name, {}).get("difference")
+        if found and found["high"] is not None and found["high"] < 0:
+            yield Finding(
+                RESULT,
+                f"Adding a phrase such as “{phrase}”, which keeps the label, changes accuracy on "
+                f"the pairs that it can mislead by {change(found)}.",
+            )
+
+
+def about_other(name: str, first: str, scores: Scores) -> Iterator[Finding]:
+    """A further system, against the first."""
+    if scores["missing"]:
+        yield Finding(WARNING, f"Rows for which {name} has no prediction: {scores['missing']:,}.")
+    if scores["collapsed"]:
+        yield Finding(WARNING, f"{name} gives the same label to every pair.")
+    difference = scores["difference"]
+    overall = difference.get("accuracy")
+    if not overall or overall["low"] is None:
+        yield Finding(WARNING, f"{name} and {first} share too few rows to be compared.")
+        return
+    verdict = "not clearly different in accuracy from"
+    if overall["low"] > 0 or overall["high"] < 0:
+        verdict = f"{'more' if overall['value'] > 0 else 'less'} accurate than"
+    text = f"{name} is {verdict} {first}: {change(overall)}."
+    cells = [cell for cell in each_cell(difference["overlap"]) if cell["low"] is not None]
+    if clear := [cell for cell in cells if cell["low"] > 0 or cell["high"] < 0]:
+        largest = max(clear, key=lambda cell: abs(cell["value"]))
+        text += (
+            f" It differs most on {largest['label']}s in bin {largest['bin']}: {change(largest)}."
+        )
+    yield Finding(RESULT, text)

@@ -1,0 +1,58 @@
+"""The worst mistakes, with the words that the two texts share marked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nlibias.auditing.systems.answers import as_predictions
+from nlibias.data.text.labels import BINARY
+from nlibias.data.text.words import WORD, sentences, words
+from nlibias.evaluation.scores import is_entailed, mark
+
+PER_LABEL = 6
+SHOWN_CHARACTERS = 500
+
+
+def worst_mistakes(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    """For each binary label: the surest mistakes, or else those of most misleading overlap."""
+    marks = mark(frame, as_predictions(answers))
+    support = frame["overlap"].to_numpy() if marks.support is None else marks.support
+    entailed = is_entailed(frame)
+    found = {}
+    for label, side, sign in zip(BINARY, (entailed, ~entailed), (1, -1), strict=True):
+        wrong = np.flatnonzero(side & ~marks.correct_binary)
+        worst = wrong[np.argsort(sign * support[wrong], kind="stable")[:PER_LABEL]]
+        found[label] = [_shown(frame.iloc[row], answers.iloc[row]) for row in worst]
+    return found
+
+
+def _shown(pair: pd.Series, answer: pd.Series) -> dict[str, Any]:
+    premise, hypothesis = pair["premise"], pair["hypothesis"]
+    wanted = set(words(hypothesis))
+    if len(premise) > SHOWN_CHARACTERS:
+        best = max(sentences(premise), key=lambda sentence: len(wanted & set(words(sentence))))
+        premise = best if best == premise else f"… {best} …"
+    shared = wanted & set(words(premise))
+    return {
+        "premise": list(_marked(premise, shared)),
+        "hypothesis": list(_marked(hypothesis, shared)),
+        "label": pair["label"],
+        "overlap": pair["overlap"],
+        "prediction": answer["prediction"],
+        "support": answer.get("p_entailment"),
+    }
+
+
+def _marked(text: str, shared: set[str]) -> Iterator[tuple[str, bool]]:
+    """The text in pieces, each with whether it is a shared word."""
+    if len(text) > SHOWN_CHARACTERS:
+        text = f"{text[:SHOWN_CHARACTERS]} …"
+    end = 0
+    for match in WORD.finditer(text.replace("’", "'")):
+        if shared.issuperset(words(match[0])):
+            yield text[end : match.start()], False
+            yield text[match.start() : match.end()], True
+            end = match.end()
+    yield text[end:], False

@@ -1,0 +1,35 @@
+"""The audit's page."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from nlibias.auditing.cells import MIN_ROWS
+from nlibias.auditing.data_findings import notes
+from nlibias.auditing.gates import verdict_text
+from nlibias.data.text.labels import BINARY
+from nlibias.reporting.page import embed, render
+
+TEMPLATE = Path(__file__).parent / "templates" / "audit.html"
+
+
+def audit_page(record: Mapping[str, Any], mistakes: Mapping[str, Any]) -> str:
+    return render(
+        TEMPLATE,
+        **record,
+        mistakes=mistakes,
+        labels=BINARY,
+        min_rows=MIN_ROWS,
+        figure=_figure,
+        notes_on=notes,
+        verdict_text=verdict_text,
+    )
+
+
+def _figure(scores: Mapping[str, Any]) -> str | None:
+    """None when a single bin holds every row, as in HANS: there is no curve to see."""
+    if scores["accuracy"] is None or sum(map(bool, scores["bins"].values())) < 2:
+        return None
+    from nlibias.reporting.overlap_figure import overlap_figure  # matplotlib is slow to import
+
+    return embed(overlap_figure(scores["overlap"]))

@@ -1,0 +1,56 @@
+"""The summary for a terminal or a log: plain text, in which users' text cannot act."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nlibias.auditing.data_findings import notes
+from nlibias.auditing.gates import verdict_text
+from nlibias.common.errors import printable
+from nlibias.data.text.labels import BINARY
+from nlibias.reporting.style import NO_VALUE, percent
+
+_PREFIXES = {"bias": "* ", "result": "- ", "warning": "! "}
+
+
+def summary(record: Mapping[str, Any]) -> str:
+    lines = []
+    for name, scores in record["datasets"].items():
+        system = record["system"]
+        lines += [_line(f"{system['name']} on {name}" if system else name), ""]
+        found = [finding for finding in record["findings"] if finding["dataset"] == name]
+        lines += [wrapped(_PREFIXES[finding["kind"]], finding["text"]) for finding in found]
+        lines += ["", *cell_table(scores["overlap"]), ""] if scores["labelled"] else [""]
+        lines += [wrapped("Note: ", note) for note in notes(scores)]
+    lines += [wrapped("Note: ", note) for note in record["notes"]]
+    for gate in record["gates"]:
+        lines.append(
+            wrapped("Gate passed: " if gate["passed"] else "Gate FAILED: ", verdict_text(gate))
+        )
+    return "\n".join(lines).rstrip()
+
+
+def _line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def wrapped(prefix: str, text: str) -> str:
+    """Wrapped for a terminal. In a log a finding stays on one line, where it can be searched."""
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    return textwrap.fill(_line(text), width, initial_indent=prefix, subsequent_indent="  ")
+
+
+def cell_table(cells: Mapping[str, Any]) -> Iterator[str]:
+    """Accuracy and rows of each cell in the bins that hold any."""
+
+    def shown(cell: Mapping[str, Any]) -> str:
+        rows = f"{cell['n']:,}"
+        return rows if cell["accuracy"] is None else f"{percent(cell['accuracy'])}% of {rows:>6}"
+
+    yield f"  {'overlap':<8}{BINARY[0]:>20}{BINARY[1]:>20}{'AUC':>7}"
+    for name, row in cells.items():
+        if any(row[label]["n"] for label in BINARY):
+            area = NO_VALUE if row["auc"] is None else f"{row['auc']:.3f}"
+            yield f"  {name:<8}{shown(row[BINARY[0]]):>20}{shown(row[BINARY[1]]):>20}{area:>7}"

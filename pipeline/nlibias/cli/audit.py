@@ -1,0 +1,100 @@
+"""`nlibias audit`: where a model, its predictions or a data set lean on shared words."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nlibias.cli import options
+from nlibias.cli.options import option
+from nlibias.common.errors import GATE_NOT_MET, printable
+
+
+def _gate(name: str, text: str, metavar: str = "FRACTION") -> typer.models.OptionInfo:
+    return option(name, metavar, text, "Gates: exit with 1 unless they are met")
+
+
+def audit(
+    models: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MODEL]...", help=f"{options.MODEL_HELP} Several are compared."),
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        option(
+            "--data",
+            "FILE",
+            "Labelled pairs, or `reverse` for the built-in challenge set. Repeat for each file. "
+            "Without it, a model is audited on a small built-in set.",
+        ),
+    ] = None,
+    predictions: Annotated[
+        list[Path] | None,
+        option("--predictions", "FILE", "Any system's labels or scores. Repeat for each file."),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the page, scores and predictions go.")
+    ] = Path("audit"),
+    group: Annotated[
+        list[str] | None, option("--group", "NAME", "Also score by this column. May be repeated.")
+    ] = None,
+    calibration: Annotated[
+        Path | None,
+        option("--calibration", "FILE", "Apply `nlibias calibrate`'s file to the first system."),
+    ] = None,
+    premise_column: options.PremiseColumn = None,
+    hypothesis_column: options.HypothesisColumn = None,
+    label_column: options.LabelColumn = None,
+    label_names: options.LabelNames = None,
+    prediction_column: options.PredictionColumn = None,
+    id_column: options.IdColumn = None,
+    model_labels: options.ModelLabels = None,
+    threshold: options.Threshold = None,
+    trust_remote_code: options.TrustRemoteCode = False,
+    min_balanced_accuracy: Annotated[
+        float | None, _gate("--min-balanced-accuracy", "The mean of the two labels' accuracies.")
+    ] = None,
+    min_worst_cell: Annotated[
+        float | None, _gate("--min-worst-cell", "The lowest accuracy by overlap bin and label.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, _gate("--baseline", "The audit.json of an earlier audit.", "FILE")
+    ] = None,
+    max_drop: Annotated[
+        float | None,
+        _gate("--max-drop", "How far either score may fall from the baseline. The default is 0."),
+    ] = None,
+    max_missing: Annotated[
+        float | None,
+        _gate("--max-missing", "The share of rows with no prediction. With any gate, it is 0."),
+    ] = None,
+) -> None:
+    """Find where a model, its predictions or a data set lean on shared words."""
+    from nlibias.auditing import run
+    from nlibias.auditing.result import PAGE
+
+    result = run.audit(
+        models,
+        data,
+        predictions,
+        out=out,
+        premise=premise_column,
+        hypothesis=hypothesis_column,
+        label=label_column,
+        label_names=label_names,
+        groups=group,
+        prediction_column=prediction_column,
+        id_column=id_column,
+        model_labels=model_labels,
+        threshold=threshold,
+        trust_remote_code=trust_remote_code,
+        calibration=calibration,
+        min_balanced_accuracy=min_balanced_accuracy,
+        min_worst_cell=min_worst_cell,
+        baseline=baseline,
+        max_drop=max_drop,
+        max_missing=max_missing,
+    )
+    options.show(f"{result}\n\nReport: {printable(str(out / PAGE))}")
+    if not result.passed:
+        raise typer.Exit(GATE_NOT_MET)

@@ -1,0 +1,73 @@
+"""Options and output that several commands share."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+
+def option(name: str, metavar: str, text: str, panel: str | None = None) -> typer.models.OptionInfo:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def _data(name: str, text: str, metavar: str = "NAME") -> typer.models.OptionInfo:
+    return option(name, metavar, text, "Reading the data")
+
+
+def _outputs(name: str, text: str, metavar: str = "NAME") -> typer.models.OptionInfo:
+    return option(name, metavar, text, _OUTPUTS)
+
+
+_OUTPUTS = "Reading models and predictions"
+MODEL_HELP = "A Hub name, a folder or module:function."
+
+PremiseColumn = Annotated[str | None, _data("--premise-column", "The column of premises.")]
+HypothesisColumn = Annotated[str | None, _data("--hypothesis-column", "The column of hypotheses.")]
+LabelColumn = Annotated[str | None, _data("--label-column", "The column of gold labels.")]
+LabelNames = Annotated[
+    str | None,
+    _data(
+        "--label-names",
+        "What the gold labels 0, 1, 2 stand for, or value=label pairs, with commas.",
+        "LIST",
+    ),
+]
+PredictionColumn = Annotated[
+    list[str] | None,
+    _outputs(
+        "--prediction-column",
+        "The column of predictions, in the --predictions file or else in the data. "
+        "Join one column for each label with commas.",
+    ),
+]
+IdColumn = Annotated[
+    str | None, _outputs("--id-column", "The column that joins predictions to the data.")
+]
+ModelLabels = Annotated[
+    str | None,
+    _outputs(
+        "--model-labels",
+        "The labels of outputs that have no names, in order, with commas.",
+        "LIST",
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    _outputs(
+        "--threshold",
+        "The lowest score that means entailment. The default is the likeliest label.",
+        "X",
+    ),
+]
+TrustRemoteCode = Annotated[
+    bool,
+    typer.Option(
+        "--trust-remote-code", help="Let a model run code of its own.", rich_help_panel=_OUTPUTS
+    ),
+]
+
+
+def show(text: str) -> None:
+    """Print, even where the terminal's encoding lacks a character."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
