@@ -308,3 +308,103 @@ stages:
   predict_debias: {matrix: *debias, <<: *predict}
   predict_hex: {matrix: *hex, <<: *predict}
   predict_combine: {matrix: *combine, <<: *predict}
+  calibrate:
+    matrix:
+      backbone: ${runs.calibrate.backbones}
+      seed: ${seeds}
+    cmd: python pipeline calibrate ${item.backbone} ${item.seed}
+    deps:
+      - data/predictions/${item.backbone}/baseline/${item.seed}
+      - data/pairs
+      - pipeline/nlibias/stages/calibrate.py
+      - pipeline/nlibias/common
+      - pipeline/nlibias/data/text
+      - pipeline/nlibias/evaluation
+    params:
+      - runs.calibrate.budget
+    outs:
+      - data/predictions/${item.backbone}/calibrated/${item.seed}
+
+  # Results. These depend on `runs` and `seeds` because a run that is taken out of params.yaml
+  # keeps its folder.
+  evaluate:
+    cmd: python pipeline evaluate
+    deps:
+      - data/predictions
+      - data/pairs
+      - data/bal
+      - data/stress
+      - data/challenge
+      - pipeline/nlibias/stages/evaluate.py
+      - pipeline/nlibias/common
+      - pipeline/nlibias/data/text
+      - pipeline/nlibias/evaluation
+    params:
+      - runs
+      - seeds
+      - datasets
+      - evaluation
+    outs:
+      - data/evaluation
+      - reports/scores.csv
+  explain:
+    cmd: python pipeline explain
+    deps:
+      - models
+      - data/predictions
+      - pipeline/nlibias/stages/explain.py
+      - pipeline/nlibias/common
+      - pipeline/nlibias/data/text
+      - pipeline/nlibias/evaluation
+      - pipeline/nlibias/models
+    params:
+      - runs.hex
+      - explain
+    outs:
+      - data/explanations.json
+  statistics:
+    cmd: python pipeline statistics
+    deps:
+      - data/pairs
+      - data/bal/train.parquet
+      - data/forgettables.parquet
+      - pipeline/nlibias/stages/statistics.py
+      - pipeline/nlibias/common
+      - pipeline/nlibias/data
+    params:
+      - datasets
+    outs:
+      - data/statistics.json
+  report:
+    cmd: python pipeline report
+    deps:
+      - reports/scores.csv
+      - data/evaluation
+      - data/explanations.json
+      - data/statistics.json
+      - data/subsets/counts.json
+      - pipeline/nlibias/stages/report.py
+      - pipeline/nlibias/common
+      - pipeline/nlibias/evaluation
+      - pipeline/nlibias/profiles
+      - pipeline/nlibias/reporting
+    params:
+      - params.yaml:
+    outs:
+      - reports/index.html
+      - reports/tables
+      - reports/figures
+      - reports/plots
+    metrics:
+      - reports/metrics.json:
+          cache: false
+
+plots:
+  - reports/plots/overlap.csv:
+      x: overlap
+      y: [entailment, non-entailment]
+      title: The first model's accuracy in each overlap bin
+      x_label: Hypothesis words found in the premise (%)
+      y_label: Accuracy
+  - reports/figures/overlap.png
+  - reports/figures/tradeoff.png

@@ -18,12 +18,16 @@ PLANS = Path("data/plans")
 FORGETTABLES = Path("data/forgettables.parquet")
 WEAK = Path("data/weak.parquet")
 SUBSETS = Path("data/subsets")
+SUBSET_COUNTS = SUBSETS / "counts.json"
 MODELS = Path("models")
 PREDICTIONS = Path("data/predictions")
-STATISTICS = Path("data/statistics")
-EVALUATION = Path("data/evaluation")
+STATISTICS = Path("data/statistics.json")
+REPLICATES = Path("data/evaluation/replicates.parquet")
+CONFIDENCE = Path("data/evaluation/confidence.parquet")
+COLLAPSED = Path("data/evaluation/collapsed.json")
 EXPLANATIONS = Path("data/explanations.json")
 REPORTS = Path("reports")
+SCORES = REPORTS / "scores.csv"
 # Not an output: DVC deletes a stage's outputs before it runs the stage again.
 CHECKPOINTS = Path(".checkpoints")
 

@@ -51,6 +51,7 @@ class SeededFamily(Family):
 
 class Calibrated(Section):
     backbones: Names
+    budget: Share  # the accuracy that the shift may cost
 
 
 class Runs(Section):
@@ -155,8 +156,15 @@ class Settings(Section):
         return {**self.transformers, **self.encoders}
 
     @property
-    def is_generated(self) -> bool:
-        return any(paths.GENERATED in Path(d.path).parents for d in self.datasets.values())
+    def data_kind(self) -> str:
+        """`real` only if no data set is from the generated corpus."""
+        generated = any(paths.GENERATED in Path(d.path).parents for d in self.datasets.values())
+        return "generated" if generated else "real"
+
+    @property
+    def probe(self) -> str:
+        """The data set whose overlap bins the report shows."""
+        return "snli" if "snli" in self.datasets else paths.MATCHED
 
     def method(self, name: str) -> Method:
         """A method with what it takes from the method that it is `like`."""

@@ -22,7 +22,7 @@ class Cell(TypedDict):
     high: float | None
 
 
-def wilson(right: int, n: int) -> tuple[float, float]:
+def wilson(right: float, n: int) -> tuple[float, float]:
     # Written out because importing scipy.stats would double an audit's start-up time.
     centre = (right + Z_95**2 / 2) / (n + Z_95**2)
     half = Z_95 * (right * (n - right) / n + Z_95**2 / 4) ** 0.5 / (n + Z_95**2)

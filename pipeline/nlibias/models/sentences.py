@@ -1,7 +1,6 @@
 """Models that encode each sentence alone: the BiLSTM and the Siamese bag of words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,33 +16,23 @@ from nlibias.common.files import write_json
 from nlibias.data.text.phrases import phrase_tail
 from nlibias.data.text.words import words
 from nlibias.models.base import Encoded, Output, PairModel, shorten, write_manifest
+from nlibias.models.dropout import Dropout
+from nlibias.models.packing import Tokens, pack
 
-UNKNOWN = 0  # also pads; its vector is zero and stays so
+UNKNOWN = 0  # its vector is zero and stays so
 WEIGHTS = "model.safetensors"
 VOCABULARY = "vocabulary.json"
 
 
-@dataclass(frozen=True)
-class Sentences:
-    """One side of a batch, padded to its longest sentence."""
-
-    ids: Tensor
-    mask: Tensor
-
-
 class Reading(NamedTuple):
-    """What the encoder made of one side of a batch."""
+    """What the encoder made of a batch: all the premises, then all the hypotheses."""
 
-    words: Tensor  # (pairs, length, size)
-    mask: Tensor
-    vector: Tensor
-
-
-def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+    words: Tensor  # a row per token
+    sentences: Tensor
 
 
-def pair_features(first: Tensor, second: Tensor) -> Tensor:
+def pair_features(sentences: Tensor) -> Tensor:
+    first, second = sentences.chunk(2)
     return torch.cat([first, second, first - second, first * second], dim=-1)
 
 
@@ -81,15 +70,12 @@ class SentenceModel(PairModel):
         added = [""] * len(premises) if phrases is None else phrases
         return Encoded.of(map(build, premises, hypotheses, added))
 
-    def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> list[Sentences]:
-        def side(starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> Sentences:
-            offsets = np.arange(lengths.max())
-            mask = offsets < lengths[:, None]
-            ids = encoded.ids[starts[:, None] + offsets * mask] * mask
-            return Sentences(torch.from_numpy(ids).long(), torch.from_numpy(mask))
-
+    def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
+        """Each sentence is a sequence of its own: all the premises, then all the hypotheses."""
         starts, splits = encoded.starts[rows], encoded.splits[rows]
-        return [side(starts, splits), side(starts + splits, encoded.lengths[rows] - splits)]
+        lengths = np.concatenate([splits, encoded.lengths[rows] - splits])
+        apart = Encoded(encoded.ids, np.concatenate([starts, starts + splits]), lengths, lengths)
+        return pack(apart, np.arange(len(apart)), 0.5 if self.device.type == "cpu" else 0.0)
 
     def save(self, folder: Path) -> None:
         write_manifest(folder, self.kind, max_length=self.max_length, **self.sizes)
@@ -110,13 +96,11 @@ class BagOfWords(SentenceModel):
         self.mlp = nn.Sequential(nn.Linear(4 * hidden, mlp), nn.Tanh(), nn.LayerNorm(mlp))
         self.output = nn.Linear(mlp, len(self.labels))
 
-    def forward(self, batch: list[Sentences]) -> Output:
+    def forward(self, batch: Tokens) -> Output:
         # A word's projection does not depend on its sentence: compute it once per batch.
-        ids = torch.cat([side.ids[side.mask] for side in batch])
-        lengths = torch.cat([side.mask.sum(dim=1) for side in batch])
-        distinct, places = ids.unique(return_inverse=True)
+        distinct, places = batch.ids.unique(return_inverse=True)
         table = torch.tanh(self.project(self.embedding(distinct)))
-        p, h = F.embedding_bag(places, table, lengths.cumsum(0) - lengths, mode="mean").chunk(2)
+        p, h = F.embedding_bag(places, table, batch.bounds[:-1].long(), mode="mean").chunk(2)
         features = self.mlp(torch.cat([p * h, (p - h).abs(), p, h], dim=-1))
         return Output(self.output(features), features)
 
@@ -133,17 +117,13 @@ class BidirectionalLayer(nn.Module):
         self.left_to_right = nn.LSTM(size, hidden, batch_first=True)
         self.right_to_left = nn.LSTM(size, hidden, batch_first=True)
 
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        steps = torch.arange(mask.shape[1], device=mask.device)
-        mirror = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - steps, steps)
-        rows = torch.arange(len(mask), device=mask.device)[:, None]
-        places = (rows * len(steps) + mirror).flatten()
+    def forward(self, states: Tensor, batch: Tokens) -> Tensor:
+        def run(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
+            return batch.ungrouped([lstm(group)[0] for group in batch.grouped(inputs)])
 
-        def flip(values: Tensor) -> Tensor:
-            return values.flatten(0, 1).index_select(0, places).view(values.shape)
-
-        backward = flip(self.right_to_left(flip(states))[0])
-        return torch.cat([self.left_to_right(states)[0], backward], dim=-1)
+        mirror = batch.bounds[1:][batch.owner] - 1 - batch.position
+        backward = run(self.right_to_left, states.index_select(0, mirror)).index_select(0, mirror)
+        return torch.cat([run(self.left_to_right, states), backward], dim=-1)
 
 
 class BiLSTM(SentenceModel):
@@ -166,7 +146,7 @@ class BiLSTM(SentenceModel):
         super().__init__(vocabulary, vectors, max_length, **sizes)
         inputs = [vectors.shape[1]] + [vectors.shape[1] + 2 * hidden] * (layers - 1)
         self.layers = nn.ModuleList(BidirectionalLayer(size, hidden) for size in inputs)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.mlp = nn.Sequential(nn.Linear(8 * hidden, mlp), nn.ReLU())
         self.norm: nn.Module = nn.Identity()
         self.output = nn.Linear(mlp, len(self.labels))
@@ -178,22 +158,22 @@ class BiLSTM(SentenceModel):
         self.norm = column_norm(self.output.in_features)
         self.sizes["normalised"] = True
 
-    def read(self, side: Sentences) -> Reading:
-        vectors = self.embedding(side.ids)
+    def read(self, batch: Tokens) -> Reading:
+        vectors = self.embedding(batch.ids)
         inputs = self.dropout(vectors)
-        states = total = self.layers[0](inputs, side.mask)
+        states = total = self.layers[0](inputs, batch)
         for layer in list(self.layers)[1:]:
-            states = layer(torch.cat([total, inputs], dim=-1), side.mask)
+            states = layer(torch.cat([total, inputs], dim=-1), batch)
             total = total + states
-        return Reading(vectors, side.mask, masked_mean(states, side.mask))
+        return Reading(vectors, batch.means(states))
 
-    def classify(self, premise: Reading, hypothesis: Reading) -> Output:
-        pair = self.dropout(pair_features(premise.vector, hypothesis.vector))
+    def classify(self, reading: Reading) -> Output:
+        pair = self.dropout(pair_features(reading.sentences))
         features = self.dropout(self.norm(self.mlp(pair)))
         return Output(self.output(features), features)
 
-    def forward(self, batch: list[Sentences]) -> Output:
-        return self.classify(*map(self.read, batch))
+    def forward(self, batch: Tokens) -> Output:
+        return self.classify(self.read(batch))
 
 
 def column_norm(size: int) -> nn.BatchNorm1d:

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 
 from nlibias.common.errors import InputError
 from nlibias.models.base import Encoded, Output, PairModel, write_manifest
-from nlibias.models.packed import Tokens, can_pack, focus_states, pack
+from nlibias.models.dropout import use_quick_dropout
+from nlibias.models.fast_pass import can_pack, focus_states
+from nlibias.models.packing import Tokens, pack
 from nlibias.models.tokens import PairTokens, Template, pair_template
 
 
@@ -30,6 +32,7 @@ class Transformer(PairModel):
         super().__init__()
         self.network, self.tokens, self.max_length = network, tokens, max_length
         self.packed = can_pack(network)
+        use_quick_dropout(network)
         self.width = getattr(network.config, "hidden_size", 0)
 
     def encode(
@@ -41,7 +44,9 @@ class Transformer(PairModel):
         return self.tokens.encode(premises, hypotheses, phrases)
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
-        return pack(encoded, rows, isinstance(self, PromptModel), self.device.type == "cpu")
+        # A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups.
+        share = 0.6 if self.device.type == "cpu" else 0.0
+        return pack(encoded, rows, share, focus_on_split=isinstance(self, PromptModel))
 
     def _types(self, batch: Tokens) -> Tensor:
         return batch.in_hypothesis.long() * self.tokens.template.second_type
@@ -49,7 +54,7 @@ class Transformer(PairModel):
     def _plain_logits(self, batch: Tokens) -> Tensor:
         def padded(values: Tensor, filler: int) -> Tensor:
             grid = values.new_full((len(batch.focus), batch.longest), filler)
-            return grid.index_put_((batch.pair, batch.position), values)
+            return grid.index_put_((batch.owner, batch.position), values)
 
         inputs = {
             "input_ids": padded(batch.ids, self.tokens.tokenizer.pad_token_id or 0),

@@ -12,6 +12,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from nlibias.common.recipes import Section
+from nlibias.models.packing import Tokens
 from nlibias.models.sentences import BiLSTM, Reading
 from nlibias.training.objective import Batch, Objective, Setup
 
@@ -44,24 +45,21 @@ class Adversary(Objective):
             nn.Linear(options.hidden, len(model.labels)),
         )
 
-    def _summed_loss(self, own: Reading, other: Reading, labels: Tensor) -> Tensor:
-        """For each pair, the adversary's loss summed over what it sees of one sentence."""
-        seen, mask = own.words, own.mask
+    def adversary_loss(self, reading: Reading, tokens: Tokens, labels: Tensor) -> Tensor:
+        """Summed over what it sees of a pair, and divided by the pair's number of words."""
+        seen, owner = reading.words, tokens.owner
         if self.options.sees == "sentence":
-            seen, mask = own.vector[:, None], mask[:, :1]
+            seen, owner = reading.sentences, torch.arange(2 * len(labels), device=labels.device)
         elif self.options.sees == "word_and_other_sentence":
-            seen = torch.cat([seen, other.vector[:, None].expand(-1, seen.shape[1], -1)], dim=-1)
-        logits = self.mlp(ReverseGradient.apply(seen)).transpose(1, 2)
-        losses = F.cross_entropy(logits, labels[:, None].expand_as(mask), reduction="none")
-        return (losses * mask).sum(dim=1)
-
-    def adversary_loss(self, premise: Reading, hypothesis: Reading, labels: Tensor) -> Tensor:
-        summed = self._summed_loss(premise, hypothesis, labels)
-        summed = summed + self._summed_loss(hypothesis, premise, labels)
-        return (summed / (premise.mask.sum(dim=1) + hypothesis.mask.sum(dim=1))).mean()
+            others = reading.sentences.roll(len(labels), dims=0)
+            seen = torch.cat([seen, others.index_select(0, owner)], dim=-1)
+        pair = owner % len(labels)
+        logits = self.mlp(ReverseGradient.apply(seen))
+        losses = F.cross_entropy(logits, labels[pair], reduction="none")
+        return (losses / tokens.lengths.view(2, -1).sum(dim=0)[pair]).sum() / len(labels)
 
     def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor:
-        premise, hypothesis = map(model.read, batch.inputs)
-        main = F.cross_entropy(model.classify(premise, hypothesis).logits, batch.labels)
+        reading = model.read(batch.inputs)
+        main = F.cross_entropy(model.classify(reading).logits, batch.labels)
         # Added, not subtracted as in the paper's formula: the reversal already flips the sign.
-        return main + self.options.weight * self.adversary_loss(premise, hypothesis, batch.labels)
+        return main + self.options.weight * self.adversary_loss(reading, batch.inputs, batch.labels)

@@ -11,7 +11,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from nlibias.common.recipes import Section, Share
-from nlibias.models.sentences import BiLSTM, Sentences, column_norm, masked_mean, pair_features
+from nlibias.models.packing import Tokens, attend
+from nlibias.models.sentences import BiLSTM, column_norm, pair_features
 from nlibias.training.objective import Batch, Objective, Setup
 
 
@@ -38,14 +39,10 @@ class BagOfWordsBranch(nn.Module):
         self.attention = nn.Linear(vectors.shape[1], 3 * size)  # queries, keys and values
         self.mlp = nn.Sequential(nn.Linear(4 * size, features), nn.ReLU(), column_norm(features))
 
-    def sentence(self, side: Sentences) -> Tensor:
-        projected = self.attention(self.embedding(side.ids)).unflatten(2, (3, self.heads, -1))
-        query, key, value = projected.permute(2, 0, 3, 1, 4)
-        mixed = F.scaled_dot_product_attention(query, key, value, side.mask[:, None, None])
-        return masked_mean(mixed.transpose(1, 2).flatten(2), side.mask)
-
-    def forward(self, batch: list[Sentences]) -> Tensor:
-        return self.mlp(pair_features(*map(self.sentence, batch)))
+    def forward(self, tokens: Tokens) -> Tensor:
+        projected = self.attention(self.embedding(tokens.ids)).unflatten(1, (3, self.heads, -1))
+        query, key, value = projected.unbind(dim=1)
+        return self.mlp(pair_features(tokens.means(attend(query, key, value, tokens))))
 
 
 class Hex(Objective):

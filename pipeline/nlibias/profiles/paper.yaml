@@ -16,6 +16,7 @@ runs:
     methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random]
   calibrate:  # the baseline with a shift by overlap, fitted on mismatched dev
     backbones: [bert, roberta]
+    budget: 0.03
   probe:  # from the pretrained weights
     backbones: [bert, roberta]
     methods: [zero_shot]

@@ -2,7 +2,6 @@
 profile: quick
 methods:
   long_tuning: {epochs: 4}
-  forgettables: {epochs: 2}
   few_shot_16: {steps: 100}
   emb_basic: {steps: 150}
   hex: {steps: 300}

@@ -13,7 +13,7 @@ runs:
   combine: {methods: []}
 methods:
   long_tuning: {epochs: 6}
-  forgettables: {learning_rate: 5.0e-5, warmup_steps: 0}
+  forgettables: {epochs: 2, learning_rate: 5.0e-5, warmup_steps: 0}
   few_shot_16: {steps: 300, learning_rate: 1.0e-4, warmup_steps: 0}
   emb_basic: {steps: 900}
   hex: {steps: 1800}

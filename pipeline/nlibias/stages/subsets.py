@@ -60,4 +60,4 @@ def main() -> None:
             chosen = chosen.drop(columns="weak", errors="ignore")
         chosen.to_parquet(paths.subset(name), index=False)
         counts[name] = {"rows": len(chosen), **facts}
-    write_json(paths.SUBSETS / "counts.json", counts)
+    write_json(paths.SUBSET_COUNTS, counts)
