@@ -9,8 +9,6 @@ from nlibias.common import paths
 from nlibias.common.errors import InputError
 from nlibias.common.files import write_text
 
-DATASETS = (paths.TRAIN, paths.MATCHED, paths.MISMATCHED, "snli", "hans", "wanli")
-
 
 def find_files(folder: Path) -> dict[str, Path]:
     """Absolute paths, because a relative one that leaves the repository breaks in experiments."""
@@ -19,13 +17,13 @@ def find_files(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise InputError(f"--data: {folder} is not a folder.")
     files = {}
-    for name in DATASETS:
+    for name in paths.STANDARD:
         spellings = {name + suffix for suffix in ("", *SUFFIXES)}
         found = sorted(path for path in folder.iterdir() if path.name.lower() in spellings)
         if not found:
             raise InputError(
                 f"{folder} has no file named {name}, such as {name}.parquet, .jsonl or .csv. "
-                f"--data needs all of {', '.join(DATASETS)}."
+                f"--data needs all of {', '.join(paths.STANDARD)}."
             )
         if len(found) > 1:
             raise InputError(f"{folder} has {' and '.join(p.name for p in found)}. Keep one.")
@@ -42,7 +40,7 @@ def edits() -> list[str]:
 
     try:
         current = read_yaml(paths.PARAMS)
-        files = {name: Path(current["datasets"][name]["path"]) for name in DATASETS}
+        files = {name: Path(current["datasets"][name]["path"]) for name in paths.STANDARD}
         folders = {path.parent for path in files.values()}
         from_data = len(folders) == 1 and all(
             path.is_absolute() and path.name.lower().partition(".")[0] == name
@@ -64,7 +62,7 @@ def profile(
     name: Annotated[str, typer.Argument(help="quick, small or paper.")],
     data: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help=f"A folder with files named {', '.join(DATASETS)}."),
+        typer.Option(metavar="DIR", help=f"A folder with files named {', '.join(paths.STANDARD)}."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite your edits.")] = False,
 ) -> None:

@@ -32,6 +32,7 @@ SCORES = REPORTS / "scores.csv"
 CHECKPOINTS = Path(".checkpoints")
 
 TRAIN, MATCHED, MISMATCHED = "mnli_train", "mnli_matched", "mnli_mismatched"
+STANDARD = (TRAIN, MATCHED, MISMATCHED, "snli", "hans", "wanli")
 TRAINING_ROWS = BAL / "train.parquet"
 BUILT_TEST_SETS = {
     "cwb_bal": BAL / "cwb.parquet",

@@ -109,6 +109,3 @@ class Results:
     def get(self, system: System, score: str) -> Estimate | None:
         """None if the system was not run or the score has no rows."""
         return self._estimates.get((system, score))
-
-    def names(self, start: str) -> list[str]:
-        return [name for name in self.scores["score"].unique() if name.startswith(start)]

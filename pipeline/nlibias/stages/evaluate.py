@@ -41,15 +41,15 @@ def main() -> None:
 
     probe = pd.read_parquet(paths.pairs(settings.probe), columns=["label", "overlap", "bin"])
     sample = probe.sample(min(len(probe), _CONFIDENCE_ROWS), random_state=0)
-    firsts = {run.backbone: run for run in reversed(runs) if run.method == BASELINE}
-    confidence = [
-        sample.assign(
-            backbone=run.backbone,
-            entailment=stored_probabilities(run, settings.probe)[sample.index, 0],
-        )
-        for run in reversed(firsts.values())
-    ]
-    pd.concat(confidence or [sample.head(0)]).to_parquet(paths.CONFIDENCE, index=False)
+    # Each backbone's first baseline; failing that, its first model.
+    firsts: dict[str, paths.Run] = {}
+    for run in sorted(runs, key=lambda run: run.method != BASELINE):
+        firsts.setdefault(run.backbone, run)
+    support = {
+        name: stored_probabilities(run, settings.probe)[:, 0] for name, run in firsts.items()
+    }
+    confidence = [sample.assign(backbone=b, entailment=p[sample.index]) for b, p in support.items()]
+    pd.concat(confidence).to_parquet(paths.CONFIDENCE, index=False)
 
     for run_name, names in collapsed.items():
         if paths.MATCHED in names:

@@ -1,0 +1,195 @@
+"""The pipeline's figures. Colours are safe for colour blindness, and never the only cue."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nlibias.data.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.data.text.words import BINS
+from nlibias.evaluation.bootstrap import interval
+from nlibias.evaluation.measures import SIDES
+from nlibias.evaluation.results import System
+from nlibias.evaluation.scores import Cell, wilson
+from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
+from nlibias.reporting.study import Study
+from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
+
+
+class Plot(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def panels(rows: int, columns: int, size: tuple[float, float] = (5.2, 3.5)) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.5), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def _styles() -> Iterator[dict[str, Any]]:
+    """Colours repeat after seven; the fill of the markers and the lines then differ."""
+    for fill, line in cycle((("full", "-"), ("none", "--"), ("left", ":"))):
+        for colour, marker in zip(PALETTE, MARKERS, strict=True):
+            yield {"color": colour, "marker": marker, "fillstyle": fill, "linestyle": line}
+
+
+def overlap_of(study: Study, system: System) -> dict[str, dict[str, Cell]]:
+    """A system's cells on the probing set, in the form of `overlap_cells`."""
+
+    def cell(name: str, side: str) -> Cell:
+        estimate = study.results.get(system, f"{study.probe}_{name}_{side}")
+        return estimate.cell() if estimate else Cell(n=0, accuracy=None, low=None, high=None)
+
+    sides = list(zip(BINARY, SIDES, strict=True))
+    return {name: {label: cell(name, side) for label, side in sides} for name in BINS}
+
+
+def overlap_plot(study: Study) -> Plot:
+    systems = study.baselines()
+    columns = min(2, len(systems))
+    figure, grid = panels(-(-len(systems) // columns), columns)
+    for axes, system in zip(grid.flat, systems, strict=False):
+        draw_overlap(axes, overlap_of(study, system))
+        axes.set_title(str(system))
+    for axes in grid.flat[len(systems) :]:
+        axes.set_axis_off()
+    caption = "An unbiased model would have two level lines. Bars are 95% Wilson intervals."
+    return Plot("overlap", f"Accuracy on {study.probe_name} by overlap and label", caption, figure)
+
+
+def confidence_plot(study: Study) -> Plot:
+    rows, order = study.confidence, ["none", "under 50", "50 to under 100", "full"]
+    overlap, entailed = rows["overlap"], rows["label"] == ENTAILMENT
+    rows = rows.assign(
+        degree=np.select([overlap == 0, overlap < 0.5, overlap < 1], order[:3], order[3]),
+        gold=np.where(entailed, ENTAILMENT, NON_ENTAILMENT),
+        confidence=np.where(entailed, rows["entailment"], 1 - rows["entailment"]),
+    )
+    groups = [
+        g for g in rows.groupby("backbone", sort=False) if g[0] in study.settings.transformers
+    ]
+    groups = groups or list(rows.groupby("backbone", sort=False))
+    figure, grid = panels(1, len(groups), (6.2, 3.8))
+    for axes, (backbone, data) in zip(grid.flat, groups, strict=True):
+        common = {"x": "degree", "y": "confidence", "hue": "gold", "order": order, "ax": axes}
+        common |= {"data": data, "hue_order": BINARY, "palette": LABEL_COLOURS}
+        sns.violinplot(
+            **common, cut=0, inner=None, density_norm="width", alpha=0.3, linewidth=0, legend=False
+        )
+        marks = {"markers": list(MARKERS[:2]), "markersize": 4, "err_kws": {"linewidth": 1.2}}
+        sns.pointplot(**common, **marks, dodge=0.4, linestyle="none", capsize=0.1, seed=0)
+        axes.set(xlabel=BIN_AXIS, ylabel="Probability of the gold label", ylim=(-0.02, 1.02))
+        axes.set_title(str(backbone))
+        axes.legend(title="Gold label", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        tidy(axes)
+    caption = (
+        f"A sample of {study.probe_name}, for each backbone's first model. Points are means with "
+        "95% bootstrap intervals."
+    )
+    return Plot("rajaee_1", "Rajaee et al., Figure 1: confidence by overlap", caption, figure)
+
+
+def _draw_shares(axes: Axes, series: Mapping[str, list[int]], totals: Mapping[str, int]) -> None:
+    """Bars of each series' share in each bin, with Wilson intervals."""
+    for index, (name, counts) in enumerate(series.items()):
+        total = max(1, totals[name])
+        shares = 100 * np.array(counts) / total
+        bounds = 100 * np.array([wilson(count, total) for count in counts]).T
+        axes.bar(
+            np.arange(len(BINS)) + 0.4 * index - 0.2,
+            shares,
+            0.38,
+            yerr=np.abs(bounds - shares),
+            capsize=2,
+            label=f"{name} ({sum(counts):,})",
+            color=PALETTE[index],
+            hatch="//" * index,
+            edgecolor="white",
+        )
+    axes.set_xticks(range(len(BINS)), BINS)
+    axes.set(xlabel=BIN_AXIS, ylabel="Share of pairs (%)")
+    axes.margins(y=0.25)
+    axes.legend(frameon=False, loc="upper right")
+    tidy(axes)
+
+
+def distribution_plot(study: Study) -> Plot:
+    facts = study.statistics["datasets"][study.settings.probe]
+    series = {label: [facts["cells"][name][label] for name in BINS] for label in BINARY}
+    figure, grid = panels(1, 1, (6.2, 3.5))
+    _draw_shares(grid[0, 0], series, dict.fromkeys(series, facts["rows"]))
+    title = f"Rajaee et al., Figure 2: {study.probe_name} over the bins"
+    return Plot("rajaee_2", title, "Shares of all pairs, with 95% Wilson intervals.", figure)
+
+
+def _by_backbone(systems: list[System]) -> dict[str, list[System]]:
+    return {s.backbone: [t for t in systems if t.backbone == s.backbone] for s in systems}
+
+
+def methods_plot(study: Study) -> Plot:
+    systems = study.systems("baseline", "method", transformers=True) or study.baselines()
+    backbones = _by_backbone(systems)
+    figure, grid = panels(len(backbones), 2, (5.4, 3.5))
+    for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
+        for axes, label in zip(row, BINARY, strict=True):
+            shifts = (np.arange(len(members)) - (len(members) - 1) / 2) * 0.4 / len(members)
+            for system, shift, style in zip(members, shifts, _styles(), strict=False):
+                cells: list[Any] = [cell[label] for cell in overlap_of(study, system).values()]
+                draw_across_bins(axes, cells, shift, label=system.method, linewidth=1, **style)
+            axes.set_title(f"{backbone}: {label}")
+        row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    caption = f"Accuracy on {study.probe_name}, with 95% Wilson intervals."
+    return Plot("rajaee_3", "Rajaee et al., Figure 3: methods across the bins", caption, figure)
+
+
+def forgettables_plot(study: Study) -> Plot:
+    figure, grid = panels(1, 2)
+    for axes, label in zip(grid.flat, reversed(BINARY), strict=True):
+        series = {
+            name: [study.statistics[key][overlap_bin][label] for overlap_bin in BINS]
+            for name, key in (("training set", "training"), ("forgettables", "forgettables"))
+        }
+        _draw_shares(axes, series, {name: sum(counts) for name, counts in series.items()})
+        axes.set_title(label)
+    title = "Rajaee et al., Figure 4: the training set and its forgettables"
+    return Plot("rajaee_4", title, "Shares within each label, with 95% Wilson intervals.", figure)
+
+
+def tradeoff_plot(study: Study) -> Plot:
+    backbones = _by_backbone(study.results.systems)
+    figure, grid = panels(len(backbones), 2, (5.4, 3.9))
+    worst = {"worst_cell": "Worst of 14 cells (%)", "worst_low_cell": "Worst under 40% overlap (%)"}
+    for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
+        for axes, (score, name) in zip(row, worst.items(), strict=True):
+            for system, style in zip(members, _styles(), strict=False):
+                found = [study.results.get(system, s) for s in ("mnli", f"{study.probe}_{score}")]
+                if all(found):
+                    x, y = (100 * np.array(interval(e.replicates)) for e in found if e)
+                    errors = [np.abs(v[1:, None] - v[0]) for v in (y, x)]
+                    style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
+                    axes.errorbar(x[0], y[0], *errors, label=system.method, **style)
+            axes.set(title=backbone, xlabel="MNLI matched accuracy (%)", ylabel=name)
+            tidy(axes)
+        entries = row[0].get_legend_handles_labels()
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1.08), "ncols": 1 + len(members) // 20}
+        row[-1].legend(*entries, frameon=False, fontsize=8, **place)
+    caption = (
+        f"Cells are {study.probe_name}'s. Up and to the right is better. Bars are 95% intervals, "
+        "resampled by premise and seed."
+    )
+    return Plot("tradeoff", "Every method: accuracy against the worst cell", caption, figure)
+
+
+def finish(plot: Plot, caveat: str) -> Plot:
+    """Put the title and the kind of data into the image, which travels without its page."""
+    width = int(plot.figure.get_figwidth() * 11)
+    plot.figure.suptitle(textwrap.fill(plot.title, width), fontweight="bold", fontsize=11)
+    plot.figure.supxlabel(caveat, fontsize=8, color="#525b66")
+    return plot

@@ -1,0 +1,60 @@
+"""What the report says first, and the few numbers of metrics.json."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nlibias.common import paths
+from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.reporting.figures import overlap_of
+from nlibias.reporting.study import Study
+from nlibias.reporting.style import percent
+from nlibias.reporting.verdicts import FEWEST_ROWS
+
+_METRICS = ("mnli", "mnli_mismatched", "hans", "hans_pos", "hans_neg", "wanli")
+_METRICS_AFTER = ("cwb_bal_hr", "wob_bal_hr", "reverse")
+
+
+def metrics(study: Study) -> dict[str, Any]:
+    """Few enough that `dvc metrics diff` stays readable; reports/scores.csv has the rest."""
+    scores = {name: name for name in (*_METRICS, *_METRICS_AFTER, *study.own_test_sets)}
+    scores["worst_cell"] = "snli_worst_cell"
+    result: dict[str, Any] = {"data": study.settings.data_kind}
+    for system in study.results.systems:
+        found = {key: study.results.get(system, score) for key, score in scores.items()}
+        means = {key: estimate and round(estimate.mean, 4) for key, estimate in found.items()}
+        result.setdefault(system.backbone, {})[system.method] = means
+    return result
+
+
+def findings(study: Study) -> Iterator[str]:
+    for system in study.baselines():
+        overall, cells = study.results.get(system, "mnli"), overlap_of(study, system)
+        sentences = [
+            f"The {system} gets {percent(overall and overall.mean)}% of MNLI matched right."
+        ]
+        for name, label, template in (
+            ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
+            ("0-20", ENTAILMENT, "rejects {} of the entailments in overlap bin 0-20"),
+        ):
+            cell: Any = cells[name][label]
+            if cell["n"] >= FEWEST_ROWS:
+                wrong, low, high = (
+                    percent(1 - cell[key], 0) for key in ("accuracy", "high", "low")
+                )
+                mistake = template.format(f"{wrong}%")
+                sentences.append(f"On {study.probe_name} it {mistake} (interval {low} to {high}).")
+        yield " ".join(sentences)
+
+
+def warnings(study: Study) -> Iterator[str]:
+    for run, test_sets in study.collapsed.items():
+        if paths.MATCHED in test_sets:
+            yield f"{run} gives one label to every row of MNLI matched. Its scores mean nothing."
+    on_hans = [run for run, test_sets in study.collapsed.items() if "hans" in test_sets]
+    if on_hans:
+        yield f"These give one label to every row of HANS: {', '.join(on_hans)}."
+    if 1 in study.results.seeds.values():
+        yield (
+            "Where a method has one seed, its intervals cover the choice of test rows, but not "
+            "the luck of training, which can be larger."
+        )
