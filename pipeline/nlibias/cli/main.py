@@ -3,6 +3,8 @@
 import typer
 
 from nlibias.cli.audit import audit
+from nlibias.cli.explain import explain
+from nlibias.cli.init import init
 from nlibias.cli.profile import profile
 from nlibias.cli.run import run
 from nlibias.common.errors import exit_on_error
@@ -21,6 +23,8 @@ def _group() -> None:
 
 
 app.command()(audit)
+app.command()(explain)
+app.command()(init)
 app.command()(profile)
 app.command()(run)
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ def vocabulary_of(texts: Iterable[str]) -> list[str]:
 
 
 @contextmanager
-def _lines(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+def _lines(path: Path) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         if zipfile.is_zipfile(path):
             archive = stack.enter_context(zipfile.ZipFile(path))
@@ -36,7 +36,8 @@ def _lines(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
                 raise InputError(f"{path} holds {', '.join(names)}. Unzip it and name one file.")
             yield stack.enter_context(archive.open(names[0]))
         else:
-            yield stack.enter_context(gzip.open(path) if path.suffix == ".gz" else path.open("rb"))
+            opener: Any = gzip.open if path.suffix == ".gz" else open
+            yield stack.enter_context(opener(path, "rb"))
 
 
 def read_glove(path: Path, vocabulary: Iterable[str]) -> Vectors:

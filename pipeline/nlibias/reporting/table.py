@@ -10,10 +10,24 @@ import pandas as pd
 _LATEX = {
     "\\": r"\textbackslash{}",
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}",
-    "±": r"$\pm$", "−": "$-$", "–": "--", "—": "---", "Δ": r"$\Delta$", "×": r"$\times$",
-    "‘": "`", "’": "'", "“": "``", "”": "''",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "–": "--",
+    "—": "---",
+    "Δ": r"$\Delta$",
+    "×": r"$\times$",
+    "‘": "`",
+    "’": "'",
+    "“": "``",
+    "”": "''",
 }
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"'}
 LATEX_DOCUMENT = r"""\documentclass{article}
@@ -97,11 +111,12 @@ class Table:
             for i in range(len(self.columns))
         )
         size = r"\scriptsize" if len(self.columns) > 7 else r"\small"
+        caption = rf"\textbf{{{latex(self.title)}.}} {latex(f'{self.note} {caveat}')}"
         return "\n".join(
             [
                 rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
                 rf"\begin{{longtable}}{{{columns}}}",
-                rf"\caption*{{\textbf{{{latex(self.title)}.}} {latex(f'{self.note} {caveat}')}}} \\",
+                rf"\caption*{{{caption}}} \\",
                 *(r"\toprule", line(self.columns), r"\midrule", r"\endfirsthead"),
                 *(r"\toprule", line(self.columns), r"\midrule", r"\endhead"),
                 *(line(row.cells) for row in self.rows),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 BINS = ("none", "0-20", "20-40", "40-60", "60-80", "80-100", "full")
 WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+_ASCII_WORDS = bytes(c if chr(c).isalnum() else ord(" ") for c in range(128)).lower().ljust(256)
 
 # Against a longer premise nearly every word is shared, which hides the bias.
 DOCUMENT_WORDS = 200
@@ -21,6 +22,8 @@ def normalise(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
+    if text.isascii() and "'" not in text:  # most text; the same words, several times sooner
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return WORD.findall(normalise(text))
 
 
