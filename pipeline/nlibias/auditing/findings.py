@@ -54,9 +54,10 @@ def is_below(cell: Scores, other: Scores) -> bool:
 
 def _errs(label: str, cell: Scores, where: str) -> str:
     """rejects 39% of true entailments with … (interval 30 to 49, 99 pairs)."""
-    what = _ERRS[label].format(f"{percent(1 - cell['accuracy'], 0)}%")
-    ends = f"{percent(1 - cell['high'], 0)} to {percent(1 - cell['low'], 0)}"
-    return f"{what} {where} (interval {ends}, {cell['n']:,} pairs)"
+    digits = int(cell["high"] - cell["low"] < 0.03)
+    value, low, high = (percent(1 - cell[key], digits) for key in ("accuracy", "high", "low"))
+    what = _ERRS[label].format(f"{value}%")
+    return f"{what} {where} (interval {low} to {high}, {cell['n']:,} pairs)"
 
 
 def about_system(scores: Scores) -> Iterator[Finding]:

@@ -3,7 +3,9 @@
 import typer
 
 from nlibias.cli.audit import audit
+from nlibias.cli.calibrate import calibrate
 from nlibias.cli.explain import explain
+from nlibias.cli.export import export
 from nlibias.cli.init import init
 from nlibias.cli.profile import profile
 from nlibias.cli.run import run
@@ -23,6 +25,8 @@ def _group() -> None:
 
 
 app.command()(audit)
+app.command()(calibrate)
+app.command()(export)
 app.command()(explain)
 app.command()(init)
 app.command()(profile)

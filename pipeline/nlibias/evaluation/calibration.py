@@ -6,6 +6,7 @@ It moves the decision threshold within each bin. It cannot make a model rank pai
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from nlibias.evaluation.scores import Predictions, is_entailed, mark
 BUDGET = 0.01  # the accuracy that a shift may cost, as a fraction of the rows
 BIN_WEIGHT = 100  # no bin counts for more than this many rows of each label
 _STEPS = 50
+_FOLDS = 5
 _TINY = 1e-6  # files often round a probability to 0
 
 
@@ -71,9 +73,9 @@ def balancing_weights(pairs: pd.DataFrame, bin_weight: float) -> NDArray[np.floa
     So a bin counts only as much as its rarer label can support, and a few odd rows in a small
     cell cannot steer the fit. A bin with one label counts for nothing.
     """
-    bins, _ = pd.factorize(pairs["bin"])
+    bins, names = pd.factorize(pairs["bin"])
     cells = 2 * bins + is_entailed(pairs)
-    sizes = np.bincount(cells, minlength=2 * (bins.max() + 1))
+    sizes = np.bincount(cells, minlength=2 * len(names))
     rarer = sizes.reshape(-1, 2).min(axis=1)
     return np.minimum(rarer, bin_weight)[bins] / sizes[cells]
 
@@ -114,3 +116,22 @@ def fit_shift(
     floor = accuracy(Shift()) - budget
     candidates = (whole.scaled(step / _STEPS) for step in range(_STEPS, 0, -1))
     return next((shift for shift in candidates if accuracy(shift) >= floor), Shift())
+
+
+def held_out(
+    pairs: pd.DataFrame,
+    probabilities: NDArray[np.floating],
+    names: tuple[str, ...],
+    seed: int = 0,
+    **settings: Any,
+) -> NDArray[np.float64]:
+    """Each row's probabilities under a shift that was fitted without its premise."""
+    premises, distinct = pd.factorize(pairs["premise"])
+    folds = np.random.default_rng(seed).permutation(len(distinct))[premises] % _FOLDS
+    overlap = pairs["overlap"].to_numpy(dtype=float)
+    shifted = np.empty(probabilities.shape)
+    for fold in np.unique(folds):
+        test = folds == fold
+        shift = fit_shift(pairs[~test], probabilities[~test], names, **settings)
+        shifted[test] = shift.apply(probabilities[test], names, overlap[test])
+    return shifted

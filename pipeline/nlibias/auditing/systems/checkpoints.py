@@ -7,6 +7,7 @@ from pickle import UnpicklingError
 from typing import Any, NamedTuple
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 
 from nlibias.auditing.systems.answers import given_labels, output_labels
 from nlibias.common.errors import InputError
@@ -53,7 +54,7 @@ def open_checkpoint(
         tokenizer.pad_token = tokenizer.eos_token
         config.pad_token_id = tokenizer.pad_token_id
     model = TransformerClassifier(network, tokenizer, _max_length(network, tokenizer))
-    revision = _weights_hash(folder) if folder.is_dir() else config._commit_hash
+    revision = _weights_hash(folder) if folder.is_dir() else _commit(name)
     return Checkpoint(model.eval(), labels, revision, notes)
 
 
@@ -126,6 +127,13 @@ def _max_length(network: Any, tokenizer: Any) -> int:
         positions -= padding + 1  # RoBERTa counts its positions from there
     limits = [n for n in (positions, tokenizer.model_max_length) if 0 < n < _NO_LIMIT]
     return int(min(limits, default=_USUAL_LENGTH))
+
+
+def _commit(name: str) -> str | None:
+    """The Hub commit that was loaded, after which its folder in the cache is named."""
+    source, _, revision = name.partition("@")
+    found = try_to_load_from_cache(source, "config.json", revision=revision or None)
+    return Path(found).parent.name if isinstance(found, str) else None
 
 
 def _weights_hash(folder: Path) -> str:

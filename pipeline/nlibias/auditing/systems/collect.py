@@ -69,11 +69,7 @@ def _run(model: Model, system: System, datasets: list[Dataset], stress: bool) ->
 
 
 def _calibrated(system: System, calibration: Calibration, datasets: list[Dataset]) -> System:
-    if system.calibration:
-        raise InputError(
-            f"The predictions of {system.name} already hold a calibration. "
-            "Use those of an audit without one."
-        )
+    system.check_uncalibrated()
     notes = [
         f"The calibration was fitted on rows of {dataset.name} (about {share:.0%} of its rows are "
         "here), so these scores flatter it. Audit it on other data."

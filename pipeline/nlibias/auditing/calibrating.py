@@ -1,0 +1,128 @@
+"""Fit a calibration for one system, and measure what it gains and costs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nlibias.auditing.cells import MIN_ROWS, each_cell, worst_cell
+from nlibias.auditing.datasets import Dataset
+from nlibias.auditing.records import read_record
+from nlibias.auditing.result import check_writable
+from nlibias.auditing.scoring import answered
+from nlibias.auditing.systems.calibration import Calibration, needed_probabilities, sketch_of
+from nlibias.auditing.systems.system import System
+from nlibias.auditing.terminal import wrapped
+from nlibias.common.errors import InputError
+from nlibias.data.sampling import at_most
+from nlibias.data.text.labels import ENTAILMENT
+from nlibias.evaluation.calibration import balancing_weights, decide, fit_shift, held_out
+from nlibias.evaluation.scores import Predictions, is_entailed, mark, overlap_cells
+from nlibias.reporting.style import percent
+
+MAX_ROWS = 100_000  # ample for two numbers
+
+
+def check_destination(out: Path) -> None:
+    """Only an earlier calibration is ever replaced."""
+    check_writable(out.parent)
+    try:
+        if out.exists():
+            read_record(out, "calibrate", "shift")
+    except InputError:
+        raise InputError(f"{out} exists, and is not a calibration. Choose another --out.") from None
+
+
+def check_rows(frame: pd.DataFrame, origin: str) -> None:
+    if balancing_weights(frame, MIN_ROWS).sum() < 2 * MIN_ROWS - 0.5:
+        raise InputError(
+            f"{origin} has too few labelled rows to calibrate on. It needs at least {MIN_ROWS} "
+            "entailments and as many non-entailments at the same overlaps; thousands are better."
+        )
+
+
+def calibrate(dataset: Dataset, system: System, budget: float) -> dict[str, Any]:
+    """The content of the calibration's file."""
+    system.check_uncalibrated()
+    frame, answers = answered(dataset, system)
+    missing = len(dataset.frame) - len(frame)
+    frame = at_most(frame[["premise", "label", "overlap", "bin"]], MAX_ROWS, seed=0)
+    check_rows(frame, dataset.pairs.table.origin)
+    threshold = answers.attrs.get("threshold")
+    probabilities, names = needed_probabilities(answers.loc[frame.index], system.name)
+    settings = {"budget": budget, "threshold": threshold}
+    shift = fit_shift(frame, probabilities, names, **settings)
+    before = decide(probabilities, names, threshold)
+    after = decide(held_out(frame, probabilities, names, **settings), names, threshold)
+
+    sketch = sketch_of(dataset.hashes[dataset.frame.index.get_indexer(frame.index)])
+    calibration = Calibration(shift, threshold, system.model, system.revision, sketch)
+    fitted_on = {"data": dataset.name, "rows": len(frame), "missing": missing}
+    return {
+        **calibration.record({**fitted_on, "sha256": dataset.pairs.table.sha256}),
+        "budget": budget,
+        "cross_validated": _effect(frame, before, after),
+    }
+
+
+def _effect(frame: pd.DataFrame, before: Predictions, after: Predictions) -> dict[str, Any]:
+    def scores(predictions: Predictions) -> dict[str, Any]:
+        marks = mark(frame, predictions)
+        cells = overlap_cells(frame, marks)
+        worst = worst_cell(cells) or min(each_cell(cells), key=lambda cell: cell["accuracy"])
+        return {"accuracy": float(marks.correct.mean()), "worst_cell": worst}
+
+    entailed = is_entailed(frame)
+    was, now = (predictions.labels == ENTAILMENT for predictions in (before, after))
+    return {
+        "before": scores(before),
+        "after": scores(after),
+        "wrong_claims": _changes(was[~entailed], now[~entailed]),
+        "true_claims": _changes(was[entailed], now[entailed]),
+    }
+
+
+def _changes(was: Any, now: Any) -> dict[str, int]:
+    return {
+        "n": len(was),
+        "newly_accepted": int((now & ~was).sum()),
+        "newly_rejected": int((was & ~now).sum()),
+    }
+
+
+def summary(record: Mapping[str, Any], notes: list[str]) -> str:
+    shift, effect, fitted_on = record["shift"], record["cross_validated"], record["fitted_on"]
+    before, after = effect["before"], effect["after"]
+
+    def worst(cell: Mapping[str, Any]) -> str:
+        return f"{percent(cell['accuracy'])}% ({cell['label']} in bin {cell['bin']})"
+
+    def claims(what: str, counts: Mapping[str, int]) -> str:
+        return (
+            f"Of {counts['n']:,} {what}, {counts['newly_accepted']:,} are newly accepted and "
+            f"{counts['newly_rejected']:,} newly rejected."
+        )
+
+    sign = "-" if shift["slope"] < 0 else "+"
+    formula = f"{shift['intercept']:g} {sign} {abs(shift['slope']):g} * overlap"
+    results = [
+        f"Accuracy: from {percent(before['accuracy'])}% to {percent(after['accuracy'])}%.",
+        f"Worst cell: from {worst(before['worst_cell'])} to {worst(after['worst_cell'])}.",
+        claims("wrong claims", effect["wrong_claims"]),
+        claims("true claims", effect["true_claims"]),
+    ]
+    warnings = []
+    if after["worst_cell"]["accuracy"] <= before["worst_cell"]["accuracy"]:
+        warnings.append("The shift does not lift the worst cell here, so it is not worth using.")
+    if fitted_on["missing"]:
+        warnings.append(f"Rows with no prediction were left out: {fitted_on['missing']:,}.")
+    return "\n".join(
+        [
+            f"Add to the entailment logit: {formula}",
+            wrapped("", f"Cross-validated on {fitted_on['rows']:,} pairs of {fitted_on['data']}:"),
+            *(wrapped("- ", text) for text in results),
+            *(wrapped("! ", text) for text in warnings),
+            *(wrapped("Note: ", text) for text in dict.fromkeys(notes)),
+        ]
+    )

@@ -1,0 +1,69 @@
+"""`nlibias calibrate`: a remedy for overlap bias that needs no training."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nlibias.cli import options
+from nlibias.cli.options import option
+from nlibias.common.errors import InputError, printable
+
+
+def calibrate(
+    data: Annotated[str, option("--data", "FILE", "Labelled pairs like those that it will see.")],
+    model: Annotated[str | None, typer.Argument(metavar="[MODEL]", help=options.MODEL_HELP)] = None,
+    predictions: Annotated[
+        Path | None, option("--predictions", "FILE", "Probabilities or logits, for no model run.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write.")] = Path(
+        "calibration.json"
+    ),
+    budget: Annotated[
+        float | None,
+        option("--budget", "FRACTION", "The accuracy that it may cost. The default is 0.01."),
+    ] = None,
+    premise_column: options.PremiseColumn = None,
+    hypothesis_column: options.HypothesisColumn = None,
+    label_column: options.LabelColumn = None,
+    label_names: options.LabelNames = None,
+    prediction_column: options.PredictionColumn = None,
+    id_column: options.IdColumn = None,
+    model_labels: options.ModelLabels = None,
+    threshold: options.Threshold = None,
+    trust_remote_code: options.TrustRemoteCode = False,
+) -> None:
+    """Fit a shift of the entailment logit by word overlap, to lift the worst cell."""
+    from nlibias.auditing import calibrating
+    from nlibias.auditing.datasets import load_datasets
+    from nlibias.auditing.systems.answers import listed
+    from nlibias.auditing.systems.collect import collect
+    from nlibias.auditing.systems.stored import Reading
+    from nlibias.common.files import write_json
+    from nlibias.evaluation.calibration import BUDGET
+
+    budget = BUDGET if budget is None else budget
+    if not 0 <= budget < 1:
+        raise InputError(f"--budget {budget:g} is not a fraction under 1. Write 1 point as 0.01.")
+    one_system = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
+    if model and (predictions or prediction_column):
+        raise InputError(one_system)
+    calibrating.check_destination(out)
+
+    columns = {"premise": premise_column, "hypothesis": hypothesis_column, "label": label_column}
+    [dataset] = load_datasets([data], [], **columns, label_names=label_names)
+    calibrating.check_rows(dataset.frame, dataset.pairs.table.origin)
+    systems = collect(
+        [model] if model else [],
+        [predictions] if predictions else [],
+        [dataset],
+        Reading(prediction_column or (), id_column, listed(model_labels), threshold),
+        trust_remote_code=trust_remote_code,
+        stress=False,
+    )
+    if len(systems) != 1:
+        raise InputError(one_system)
+    record = calibrating.calibrate(dataset, systems[0], budget)
+    write_json(out, record)
+    options.show(calibrating.summary(record, [*dataset.pairs.notes, *systems[0].notes]))
+    options.show(printable(f"Wrote {out}. Test it on other data with `audit --calibration`."))
