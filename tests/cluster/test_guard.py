@@ -2,6 +2,7 @@ import os
 import subprocess
 
 from nlibias.cluster import guard
+from nlibias.cluster.job import Job, execute
 
 
 def test_another_machines_lease_holds_until_it_lapses(tmp_path):
@@ -21,3 +22,10 @@ def test_a_process_that_ignores_sigterm_is_killed(monkeypatch):
         process.stdout.readline()
         guard.stop_session(process.pid)
     assert process.returncode == -9
+
+
+def test_a_worker_does_not_repeat_a_job_that_has_begun(tmp_path):
+    job = Job([["touch", "ran"]], tmp_path, {}, tmp_path / "log", tmp_path / "lease")
+    job.log.write_text("first try")
+    assert execute(job) is None
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["first try"]

@@ -275,6 +275,8 @@ def test_bad_input_is_explained(toy, run, monkeypatch, tmp_path):
     assert "dvc.yaml" in run(code=2)
     toy.define(a=copy("source", "out/a"))
     assert "not both" in run("--workers", "2", code=2)
+    assert "--scheduler is empty" in run(code=2, scheduler="")
+    assert "tcp://HOST:8786" in run(code=2, scheduler="tcp://127.0.0.1:port")
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import networkx as nx
 from distributed import Client, Future, KilledWorker
 from dvc.exceptions import DvcException
+from dvc.lock import LockError
 from dvc.stage import Stage
 from dvc.stage.run import _enforce_cmd_list, _make_cmd, get_executable
 
@@ -211,6 +212,8 @@ class Coordinator:
     def _failing_alone(self, stage: Stage) -> Iterator[None]:
         try:
             yield
+        except LockError:
+            raise  # Another DVC command is at work, which is no fault of this stage.
         except (DvcException, RunError, OSError) as error:
             self._fail(stage, describe(error))
 

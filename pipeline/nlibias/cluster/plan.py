@@ -34,7 +34,7 @@ def locked_repository() -> Iterator[Repo]:
     except LockError:
         raise RunError(
             "Another `nlibias run` or `dvc` command is using this repository. Wait for it to end. "
-            "If it was killed and core.hardlink_lock is set, delete .dvc/tmp/lock."
+            "If there is none and core.hardlink_lock is set, run `rm .dvc/tmp/*lock`."
         ) from None
     except DvcException as error:
         raise InputError(describe(error)) from None

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster
+from distributed.comm import resolve_address
 
 from nlibias.common.errors import InputError
 
@@ -57,7 +58,7 @@ def shares(workers: int | None, cores: int = CPU_COUNT) -> list[dict[str, str]]:
 @contextmanager
 def start_local(variables: list[dict[str, str]]) -> Iterator[Client]:
     """One worker process for each set of variables. A worker that dies is replaced."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    _silence_dask()
     # Whoever can reach a worker can run commands, and other users can reach loopback.
     security = Security.temporary()
     private = {
@@ -89,11 +90,20 @@ def start_local(variables: list[dict[str, str]]) -> Iterator[Client]:
 
 
 def join(address: str) -> Client:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    if not address.strip():
+        raise InputError("--scheduler is empty. Give an address such as tcp://HOST:8786.")
+    _silence_dask()
     try:
+        resolve_address(address)  # A client that is given a malformed address hangs at exit.
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address} ({error}). Check that it is running and "
             "that the address looks like tcp://HOST:8786, or use --workers to run on this machine."
         ) from None
+
+
+def _silence_dask() -> None:
+    """Dask logs tracebacks for lost workers and schedulers, which the coordinator reports."""
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
