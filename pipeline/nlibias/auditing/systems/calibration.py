@@ -57,8 +57,8 @@ class Calibration:
         """Refuse another model. Where one side is not known, return a warning."""
         if model is None or self.model is None:
             return [
-                "These predictions, or those that the calibration was fitted on, do not name "
-                "their model, so it could not be checked that it is the same one."
+                "It could not be checked that the calibration belongs to this model, because a "
+                "file of predictions does not say which model made it."
             ]
         if revision == self.revision and (revision or model == self.model):
             return []

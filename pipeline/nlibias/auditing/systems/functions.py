@@ -65,13 +65,19 @@ class FunctionScorer:
         def place(row: int) -> str:
             return f"{self.name}, pair {row + 1}"
 
-        reader = Reader(self.name, place, self.model_labels, self.threshold, notes=self.notes)
-        parts = []
-        for start in range(0, len(pairs), CHUNK):
-            parts.append(self._call(pairs.iloc[start : start + CHUNK]))
-            if start == 0 and parts[0].shape[1] > 1:
-                reader.read(parts[0])  # unnamed labels are refused before the long run, not after
-        return reader.read(pd.concat(parts, ignore_index=True))
+        def read(outputs: pd.DataFrame) -> pd.DataFrame:
+            # 1.0 is a probability, where 1 is the number of a class.
+            if pd.api.types.infer_dtype(outputs.get("prediction", [])) == "floating":
+                outputs = outputs.rename(columns={"prediction": "score"})
+            reader = Reader(self.name, place, self.model_labels, self.threshold)
+            answers = reader.read(outputs)
+            self.notes[:] = reader.notes
+            return answers
+
+        parts = [self._call(pairs.iloc[:CHUNK])]
+        first = read(parts[0])  # so that unnamed labels are refused before the long run, not after
+        parts += [self._call(pairs.iloc[i : i + CHUNK]) for i in range(CHUNK, len(pairs), CHUNK)]
+        return read(pd.concat(parts, ignore_index=True)) if parts[1:] else first
 
     def _call(self, pairs: pd.DataFrame) -> pd.DataFrame:
         premises, hypotheses = pairs["premise"].tolist(), pairs["hypothesis"].tolist()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,8 +68,9 @@ def load_model(
     loaded = _load(model, listed(model_labels), threshold, trust_remote_code)
     if fitted is None:
         return loaded
-    notes = [*loaded.notes, *fitted.check(loaded.name, loaded.revision)]
-    return replace(loaded, calibration=fitted, notes=notes)
+    for warning in fitted.check(loaded.name, loaded.revision):
+        warnings.warn(warning, stacklevel=2)
+    return replace(loaded, calibration=fitted)
 
 
 def _load(

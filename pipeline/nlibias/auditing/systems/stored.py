@@ -47,7 +47,7 @@ def from_files(sources: Sequence[Any], datasets: list[Dataset], reading: Reading
         tables = [_table(source, dataset) for source, dataset in parts]
         # Named columns may hold another system's answers than the first one's.
         made_by = {} if reading.columns else _provenance(sources[start])
-        for asked in reading.columns or [None]:
+        for asked in reading.columns or [""]:
             name = asked if asked and len(reading.columns) > 1 else tables[0].name
             system = System(made_by.get("name", name), notes=list(tables[0].notes))
             system.model, system.revision, system.calibration = map(
@@ -66,7 +66,7 @@ def from_columns(datasets: list[Dataset], reading: Reading) -> list[System]:
     filled = [[name for name, cells in d.frame.items() if cells.count()] for d in datasets]
     usual = [known.first_of(known.DECISIONS, columns) for columns in filled]
     systems = []
-    for asked in reading.columns or ([None] if all(usual) else []):
+    for asked in reading.columns or ([""] if all(usual) else []):
         system = System(f"column {asked or usual[0]}")
         for dataset in datasets:
             _add(system, dataset, dataset.pairs.table, asked, reading)
@@ -108,9 +108,8 @@ def _provenance(source: Any) -> dict[str, Any]:
     return {}
 
 
-def _add(
-    system: System, dataset: Dataset, table: Table, asked: str | None, reading: Reading
-) -> None:
+def _add(system: System, dataset: Dataset, table: Table, asked: str, reading: Reading) -> None:
+    """`asked` names the columns to read; if it is empty, they are recognised."""
     pairs = dataset.pairs
     is_data = table.sha256 == pairs.table.sha256
     ids = None if is_data else id_columns(pairs.table, table, reading.id_column)

@@ -1,0 +1,218 @@
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from nlibias import InputError, audit, load_model
+from nlibias.auditing.systems.windows import windows
+from nlibias.models.saved import load_pretrained
+from nlibias.models.sentences import BagOfWords
+
+E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
+WORDS = [f"w{number}" for number in range(60)]
+PAIRS = [("w1 w2 w3", "w2 w9"), ("w4 w5", "w6 w7 w8"), ("w10", "w10")]
+LENGTH = 24
+SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+
+
+def tokenizer():
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "?", ",", "yes", "maybe", "no", *WORDS]
+    core = Tokenizer(models.WordLevel({token: i for i, token in enumerate(tokens)}, "<unk>"))
+    core.pre_tokenizer = pre_tokenizers.Whitespace()
+    core.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    names = ("bos_token", "pad_token", "eos_token", "unk_token", "mask_token")
+    special = dict(zip(names, tokens, strict=False))
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=core, **special)
+
+
+def config(labels=(E, N, C), family="Roberta"):
+    shared = {"vocab_size": 70, "id2label": dict(enumerate(labels)), **SIZES}
+    if family == "Bart":
+        sizes = {"decoder_layers": 1, "decoder_attention_heads": 2, "init_std": 0.5}
+        return transformers.BartConfig(
+            **shared,
+            **sizes,
+            encoder_ffn_dim=16,
+            decoder_ffn_dim=16,
+            max_position_embeddings=LENGTH,
+        )
+    sizes = {"intermediate_size": 16, "initializer_range": 0.5}
+    positions = LENGTH + 2 * (family == "Roberta")
+    return getattr(transformers, f"{family}Config")(
+        **shared, **sizes, max_position_embeddings=positions
+    )
+
+
+def save(folder, labels=(E, N, C), family="Roberta", head="ForSequenceClassification", seed=0):
+    torch.manual_seed(seed)
+    network = getattr(transformers, family + head)(config(labels, family)).eval()
+    network.save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return network
+
+
+def plain_logits(network, pairs):
+    with torch.no_grad():
+        encoded = (tokenizer()(*pair, return_tensors="pt")["input_ids"] for pair in pairs)
+        return torch.cat([network(ids).logits for ids in encoded])
+
+
+@pytest.mark.parametrize(
+    ("labels", "family"),
+    [
+        ((C, N, E), "Bart"),
+        ((C, E, N), "Roberta"),
+        (("ENTAILMENT", "NEUTRAL", "CONTRADICTION"), "Bert"),
+        (("not_entailment", E), "Roberta"),
+    ],
+)
+def test_labels_are_mapped_by_name(tmp_path, labels, family):
+    expected = plain_logits(save(tmp_path, labels, family), PAIRS).softmax(1).numpy()
+    names = [label.lower().replace("not_", "non-") for label in labels]
+    found = load_model(tmp_path).predict(PAIRS)
+    assert found["p_entailment"].to_numpy() == pytest.approx(expected[:, names.index(E)], abs=1e-5)
+    assert found["prediction"].tolist() == [names[i] for i in expected.argmax(1)]
+
+
+def test_unnamed_labels_are_never_guessed(tmp_path):
+    expected = plain_logits(save(tmp_path, ["LABEL_0", "LABEL_1", "LABEL_2"]), PAIRS).softmax(1)
+    with pytest.raises(InputError, match=r"does not name its 3 labels.*--model-labels"):
+        load_model(tmp_path)
+    with pytest.raises(InputError, match="has 3 outputs, but --model-labels names 2"):
+        load_model(tmp_path, model_labels=[E, X])
+    found = load_model(tmp_path, model_labels=[N, C, E]).predict(PAIRS)
+    assert found["p_entailment"].tolist() == pytest.approx(expected[:, 2].tolist(), abs=1e-5)
+
+
+def test_one_score_is_a_logit(tmp_path):
+    expected = plain_logits(save(tmp_path, ["LABEL_0"]), PAIRS).sigmoid()[:, 0].numpy()
+    threshold = float(np.sort(expected)[:2].mean())
+    found = load_model(tmp_path, threshold=threshold).predict(PAIRS)
+    assert found["p_entailment"].to_numpy() == pytest.approx(expected, abs=1e-5)
+    assert found["prediction"].tolist() == np.where(expected > threshold, E, X).tolist()
+
+
+@pytest.mark.parametrize("family", ["Bert", "Roberta"])
+def test_a_folder_without_tokenizer_files_is_refused(tmp_path, family):
+    save(tmp_path, family=family)
+    for path in tmp_path.glob("tokenizer*"):
+        path.unlink()
+    with pytest.raises(InputError, match="no usable tokenizer files"):
+        load_model(tmp_path)
+
+
+def test_an_encoder_without_a_classifier_is_refused(tmp_path):
+    save(tmp_path, head="Model")
+    with pytest.raises(InputError, match="no trained classifier"):
+        load_model(tmp_path)
+
+
+def test_half_precision_weights_load_as_float32(tmp_path):
+    save(tmp_path).half().save_pretrained(tmp_path)
+    assert {p.dtype for p in load_model(tmp_path).score.model.parameters()} == {torch.float32}
+
+
+def test_a_special_tokens_spelling_is_text(tmp_path):
+    network = save(tmp_path, family="Bart")
+    found = load_model(tmp_path).predict([("w1 </s> w2", "w3"), PAIRS[0]])
+    expected = plain_logits(network, [("w1 </ s > w2", "w3")]).softmax(1)
+    assert found["p_entailment"][0] == pytest.approx(float(expected[0, 0]), abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 4, 9, 50])
+def test_windows_hold_every_short_span(size):
+    parts = windows(list(range(23)), size)
+    assert max(map(len, parts)) <= size
+    span = size // 4 + 1
+    for start in range(23 - span + 1):
+        assert any({start, start + span - 1} <= set(part) for part in parts)
+
+
+def test_a_long_premise_takes_its_best_window_and_is_counted(tmp_path):
+    network = save(tmp_path, seed=1)
+    hypothesis = " ".join(WORDS[50:54])
+    # 24 positions, less 4 special tokens and 4 of the hypothesis, leave windows of 16.
+    parts = [(" ".join(WORDS[start : start + 16]), hypothesis) for start in (0, 12, 24)]
+    support = plain_logits(network, parts).softmax(1)[:, 0]
+    assert support.argmax() > 0
+    rows = [(" ".join(WORDS[:40]), hypothesis), PAIRS[0], ("w1", " ".join(WORDS))]
+    result = audit(tmp_path, pd.DataFrame(rows, columns=["premise", "hypothesis"]).assign(label=E))
+    assert result.predictions["p_entailment"][0] == pytest.approx(float(support.max()), abs=1e-5)
+    assert result.predictions["windows"].tolist() == [3, 1, 1]
+    scores = result.datasets["data"]
+    assert (scores["windowed"], scores["hypotheses_cut"]) == (1, 1)
+
+
+def test_a_pickle_that_holds_code_is_not_run(tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    save(tmp_path)
+    (tmp_path / "model.safetensors").unlink()
+    torch.save({"weight": MakesFolder()}, tmp_path / "pytorch_model.bin")
+    with pytest.raises(InputError, match="safetensors"):
+        load_model(tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_models_own_code_runs_only_when_trusted(tmp_path, monkeypatch):
+    monkeypatch.setattr(transformers.dynamic_module_utils, "HF_MODULES_CACHE", str(tmp_path / "m"))
+    folder, marker = tmp_path / "model", tmp_path / "ran"
+    save(folder)
+    (folder / "own.py").write_text(
+        f"import pathlib, transformers\npathlib.Path({str(marker)!r}).touch()\n"
+        "class Config(transformers.RobertaConfig):\n    model_type = 'own'\n"
+        "class Net(transformers.RobertaForSequenceClassification):\n    config_class = Config\n"
+    )
+    settings = json.loads((folder / "config.json").read_text())
+    classes = {"AutoConfig": "own.Config", "AutoModelForSequenceClassification": "own.Net"}
+    settings |= {"model_type": "own", "auto_map": classes}
+    (folder / "config.json").write_text(json.dumps(settings))
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        load_model(folder)
+    assert not marker.exists()
+    assert len(load_model(folder, trust_remote_code=True).predict(PAIRS)) == 3
+    assert marker.exists()
+
+
+@pytest.mark.parametrize("kind", ["classifier", "prompt", "bow"])
+def test_the_pipelines_models_load(tmp_path, kind):
+    if kind == "bow":
+        model = BagOfWords(WORDS, torch.randn(61, 8), max_length=10, hidden=8, mlp=8)
+    else:
+        save(tmp_path / "start", head="ForMaskedLM")
+        words = ["yes", "maybe", "no"] if kind == "prompt" else None
+        model = load_pretrained(tmp_path / "start", kind, max_length=LENGTH, words=words)
+    model.eval().save(tmp_path)
+    batch = model.collate(model.encode(*zip(*PAIRS, strict=True)), np.arange(3))
+    expected = model(batch).logits.softmax(1)[:, 0].tolist()
+    found = load_model(tmp_path).predict([*PAIRS, (" ".join(WORDS), "w1")])
+    assert found["p_entailment"][:3].tolist() == pytest.approx(expected, abs=1e-5)
+    assert found["windows"][3] > 1
+
+
+def test_the_revision_follows_the_weights(tmp_path):
+    for name, seed in (("a", 0), ("copy", 0), ("b", 1)):
+        save(tmp_path / name, seed=seed)
+    (tmp_path / "copy" / "notes.txt").write_text("mine")
+    a, copy, b = (load_model(tmp_path / name).revision for name in ("a", "copy", "b"))
+    assert a == copy != b
+
+
+def test_a_hub_model_records_its_commit(tmp_path, monkeypatch):
+    repository, commit = tmp_path / "models--owner--nli", "ab" * 20
+    save(repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert load_model("owner/nli").revision == commit
+    assert load_model(f"owner/nli@{commit}").revision == commit
+    with pytest.raises(InputError, match="could not be loaded from the Hugging Face Hub"):
+        load_model("owner/other")

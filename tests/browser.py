@@ -1,0 +1,49 @@
+"""Open a page in a real browser, as a reader on a phone would."""
+
+import shutil
+
+import pytest
+
+PHONE = {"width": 375, "height": 700}
+SMALLEST_FONT = """() => Math.min(...[...document.querySelectorAll('p, li, td, th')]
+    .map(element => parseFloat(getComputedStyle(element).fontSize)))"""
+
+
+def check_page(path):
+    """Fail on a console error, a request, a broken image or sideways scroll. Return the text."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    names = ("chromium", "chromium-browser", "google-chrome")
+    chromium = next(filter(None, map(shutil.which, names)), None)
+    if chromium is None:
+        pytest.skip("there is no chromium on PATH")
+    address = path.resolve().as_uri()
+    problems = []
+
+    def on_request(route):
+        if route.request.url == address:
+            route.continue_()
+        else:
+            problems.append(f"request: {route.request.url}")
+            route.abort()
+
+    def on_console(message):
+        if message.type == "error":
+            problems.append(f"console: {message.text}")
+
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport=PHONE)
+        page.route("**/*", on_request)
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: problems.append(f"script: {error}"))
+        page.goto(address)
+        width = page.evaluate("document.documentElement.scrollWidth")
+        images_load = page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        smallest = page.evaluate(SMALLEST_FONT)
+        text = page.inner_text("body")
+        browser.close()
+    assert problems == []
+    assert images_load
+    assert width <= PHONE["width"], f"the page is {width} pixels wide on a phone"
+    assert smallest >= 12, f"some text is only {smallest} pixels high"
+    return text
