@@ -79,7 +79,7 @@ methods:
   synthetic_wob_500: {rows: {kind: synthetic, bias: wob, count: 500}}
   synthetic_wob_20000: {rows: {kind: synthetic, bias: wob, count: 20000}}
   synthetic_wob_50000: {rows: {kind: synthetic, bias: wob, count: 50000}}
-  emb_basic: {objective: adversary, options: {sees: word, weight: 1.0}, steps: 150}
+  emb_basic: {objective: adversary, options: {sees: word, weight: 1.0}, steps: 150, learning_rate: 1.0e-3}
   emb_cond: {like: emb_basic, options: {sees: word_and_other_sentence}}
   sgl_sent: {like: emb_basic, options: {sees: sentence}}
   hex: {objective: hex, options: {bow_weight: 0.3, heads: 3}, steps: 300}
@@ -110,7 +110,7 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     hidden: 32
     mlp: 128
     dropout: 0.1
-    training: {steps: 400, learning_rate: 2.0e-3, batch_size: 64, decay: none, clip: null, select_every: 100}
+    training: {steps: 400, learning_rate: 3.0e-3, batch_size: 64, decay: linear, clip: null, select_every: 100}
   bilstm2:
     kind: bilstm
     vectors: data/pretrained/tiny
@@ -119,7 +119,7 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     hidden: 32
     mlp: 128
     dropout: 0.1
-    training: {steps: 400, learning_rate: 2.0e-3, batch_size: 64, decay: none, clip: null, select_every: 100}
+    training: {steps: 400, learning_rate: 3.0e-3, batch_size: 64, decay: linear, clip: null, select_every: 100}
   bow:
     kind: bow
     vectors: data/pretrained/tiny

@@ -15,8 +15,8 @@ methods:
   long_tuning: {epochs: 6}
   forgettables: {epochs: 2, learning_rate: 5.0e-5, warmup_steps: 0}
   few_shot_16: {steps: 300, learning_rate: 1.0e-4, warmup_steps: 0}
-  emb_basic: {steps: 900}
-  hex: {steps: 1800}
+  emb_basic: {steps: 600, learning_rate: 1.0e-3}
+  hex: {steps: 900}
   last_layer: {warmup_steps: 0}
 transformers:
   bert:
@@ -29,7 +29,7 @@ encoders:
     hidden: 32
     mlp: 128
     dropout: 0.1
-    training: {steps: 1800, learning_rate: 2.0e-3, batch_size: 64, select_every: 300}
+    training: {steps: 1800, learning_rate: 3.0e-3, batch_size: 64, decay: linear, select_every: 600}
   bilstm2: *bilstm
   bow: {vectors: data/pretrained/tiny}
 weak: {backbone: bow}

@@ -38,8 +38,10 @@ def source_hashes(objective: str) -> dict[str, str]:
     return dict(sorted(hashes.items()))
 
 
-def make_plan(name: str, method: Method, backbone: Backbone, from_baseline: bool) -> Plan:
-    """Merge and check the settings. `name` is the method's, for messages."""
+def make_plan(
+    name: str, method: Method, backbone: Backbone, from_baseline: bool, dev_hash: str = ""
+) -> Plan:
+    """Merge and check the settings. `dev_hash` is that of mismatched dev."""
     place = f"{paths.PARAMS}: methods.{name}"
     try:
         objective = find_objective(method.objective)
@@ -67,7 +69,7 @@ def make_plan(name: str, method: Method, backbone: Backbone, from_baseline: bool
     architecture = backbone.model_dump(exclude={"kind", "model", "vectors", "training"})
     hashes = source_hashes(method.objective)
     if schedule.select_every:
-        hashes[paths.MISMATCHED] = sha256(paths.pairs(paths.MISMATCHED))
+        hashes[paths.MISMATCHED] = dev_hash
     return Plan(
         kind=backbone.kind,
         architecture=architecture | ({"words": method.prompt} if method.prompt else {}),

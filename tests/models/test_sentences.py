@@ -1,0 +1,51 @@
+import pytest
+import tiny
+import torch
+
+from nlibias.models.saved import load_pretrained
+
+
+@pytest.fixture
+def bilstm(pretrained):
+    torch.manual_seed(0)
+    return load_pretrained(pretrained("vectors"), "bilstm", **tiny.BILSTM).eval()
+
+
+def alone(model, vectors):
+    """One sentence through the stated architecture, with PyTorch's own bidirectional LSTM."""
+
+    def run(layer, inputs):
+        both = torch.nn.LSTM(inputs.shape[1], 6, bidirectional=True)
+        backward = {f"{k}_reverse": v for k, v in layer.right_to_left.state_dict().items()}
+        both.load_state_dict(layer.left_to_right.state_dict() | backward)
+        return both(inputs)[0]
+
+    first = run(model.layers[0], vectors)
+    second = run(model.layers[1], torch.cat([first, vectors], dim=1))
+    return run(model.layers[2], torch.cat([first + second, vectors], dim=1)).mean(dim=0)
+
+
+def test_padding_never_changes_a_sentences_vector(bilstm):
+    batch = tiny.batch_of(bilstm, tiny.corpus().head(12))
+    assert any(group.mask is not None for group in batch.groups)
+    reading = bilstm.read(batch)
+    expected = [alone(bilstm, words) for words in reading.words.split(batch.lengths.tolist())]
+    torch.testing.assert_close(reading.sentences, torch.stack(expected))
+
+
+def test_the_bag_of_words_follows_its_formula(pretrained):
+    model = load_pretrained(pretrained("vectors"), "bow", max_length=50, hidden=8, mlp=5)
+    rows = tiny.corpus().head(3)
+    encoded = model.encode(rows["premise"].tolist(), rows["hypothesis"].tolist())
+    for index, logits in enumerate(model(tiny.batch_of(model, rows)).logits):
+        states = model.project(model.embedding(torch.tensor(encoded.row(index)))).tanh()
+        p, h = (part.mean(dim=0) for part in states.tensor_split([encoded.splits[index]]))
+        expected = model.output(model.mlp(torch.cat([p * h, (p - h).abs(), p, h])))
+        torch.testing.assert_close(logits, expected)
+
+
+def test_long_sentences_keep_their_phrase_and_empty_ones_still_encode(bilstm):
+    phrase = "and true is true"
+    encoded = bilstm.encode(["a " * 80, "?"], ["a " * 80 + phrase + ".", "zzyzx"], [phrase, ""])
+    assert list(encoded.lengths) == [100, 2]
+    assert [bilstm.vocabulary[i - 1] for i in encoded.row(0)[-5:]] == ["a", *phrase.split()]

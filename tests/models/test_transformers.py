@@ -1,0 +1,128 @@
+import json
+
+import numpy as np
+import pytest
+import tiny
+import torch
+import transformers
+
+from nlibias.common.errors import InputError
+from nlibias.models import hardware
+from nlibias.models.dropout import dropout
+from nlibias.models.predict import predict_logits
+from nlibias.models.saved import load_pretrained, load_saved
+
+WORDS = ["yes", "maybe", "no"]
+FAMILIES = ["bert", "roberta", "distilbert"]
+
+
+def load(folder, max_length=128, words=None):
+    torch.manual_seed(0)
+    return load_pretrained(folder, "transformer", max_length=max_length, words=words).eval()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_saved_classifier_gives_plain_transformers_the_same_logits(pretrained, tmp_path, family):
+    rows, model = tiny.corpus().head(40), load(pretrained(family))
+    premises, hypotheses = rows["premise"].tolist(), rows["hypothesis"].tolist()
+    model.save(tmp_path)
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    expected = network(**tokenizer(premises, hypotheses, padding=True, return_tensors="pt")).logits
+    assert network.config.id2label == {0: "entailment", 1: "neutral", 2: "contradiction"}
+    assert model.packed == (family != "distilbert")
+    again = load_saved(tmp_path)
+    logits = predict_logits(again, again.encode(premises * 2, hypotheses * 2))
+    np.testing.assert_allclose(logits, expected.detach().repeat(2, 1), atol=1e-5)
+
+
+@pytest.mark.parametrize("words", [None, WORDS])
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+@pytest.mark.parametrize("training", [False, True])
+def test_the_fast_pass_has_the_plain_logits_and_gradients(pretrained, family, words, training):
+    model = load(pretrained(family), words=words).double().train(training)
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 1e-12  # takes the training path, and drops nothing
+    batch, results = tiny.batch_of(model, tiny.corpus().head(32)), []
+    assert len(batch.groups) > 1
+    for model.packed in (True, False):
+        model.zero_grad()
+        output = model(batch)
+        torch.nn.functional.cross_entropy(output.logits, torch.arange(32) % 3).backward()
+        results.append([*output, {name: p.grad for name, p in model.named_parameters()}])
+    torch.testing.assert_close(*results, atol=1e-8, rtol=1e-7)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_prompt_scores_are_the_masked_word_heads_own(pretrained, family):
+    folder, rows = pretrained(family), tiny.corpus().head(5)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    network = transformers.AutoModelForMaskedLM.from_pretrained(folder)
+    space = "Ġ" if family == "roberta" else ""
+    answers = tokenizer.convert_tokens_to_ids([space + word for word in WORDS])
+    model = load(folder, words=WORDS)
+    scores = model(tiny.batch_of(model, rows)).logits
+    for row, ours in zip(rows.itertuples(), scores, strict=True):
+        text = f"{row.premise} ?{tokenizer.mask_token}, {row.hypothesis}"
+        inputs = tokenizer(text, return_tensors="pt")
+        at_mask = network(**inputs).logits[inputs["input_ids"] == tokenizer.mask_token_id]
+        torch.testing.assert_close(ours, at_mask[0, answers], atol=1e-5, rtol=1e-5)
+
+
+def test_a_prompt_needs_single_tokens_and_a_pretrained_head(pretrained, tmp_path):
+    with pytest.raises(InputError, match="'zzyzx' is not one token"):
+        load(pretrained("bert"), words=["yes", "zzyzx", "no"])
+    load(pretrained("bert")).save(tmp_path)
+    with pytest.raises(InputError, match="no pretrained masked-word head"):
+        load(tmp_path, words=WORDS)
+
+
+@pytest.mark.parametrize("words", [None, WORDS])
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_truncation_keeps_the_mask_and_the_stress_phrase(pretrained, family, words):
+    model, long = load(pretrained(family), 24, words), "a maybe " * 40
+    phrase, tokenizer = "and false is not true", model.tokens.tokenizer
+    encoded = model.encode([long, "a"], [f"{long}{phrase}.", "a"], [phrase, ""])
+    assert (encoded.lengths[0], encoded.truncated) == (24, 1)
+    assert f"{phrase}." in tokenizer.decode(encoded.row(0)).replace(" .", ".")
+    if words:
+        assert encoded.row(0)[encoded.splits[0]] == tokenizer.mask_token_id
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_special_token_spellings_are_text(pretrained, family):
+    model = load(pretrained(family))
+    tokenizer = model.tokens.tokenizer
+    (ids,) = model.tokens.ids([f"a {tokenizer.sep_token} {tokenizer.mask_token}"])
+    assert not {tokenizer.sep_token_id, tokenizer.mask_token_id} & set(ids)
+
+
+def test_a_newer_saved_model_is_refused(pretrained, tmp_path):
+    load(pretrained("bert")).save(tmp_path)
+    (tmp_path / "nlibias.json").write_text(json.dumps({"format": 2, "kind": "classifier"}))
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        load_saved(tmp_path)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.4])
+def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    values = dropout(torch.ones(100_001, 4), rate)
+    assert (values == 0).float().mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.005)
+    assert values.max().item() == pytest.approx(1 / (1 - rate), rel=1e-4)
+
+
+def test_precision_follows_hardware_and_size(monkeypatch):
+    cpu = torch.device("cpu")
+    monkeypatch.delenv("NLIBIAS_PRECISION", raising=False)
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: True)
+    assert [hardware.choose_precision(cpu, w) for w in (128, 768)] == [
+        torch.float32,
+        torch.bfloat16,
+    ]
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: False)
+    assert hardware.choose_precision(cpu, 768) == torch.float32
+    monkeypatch.setenv("NLIBIAS_DEVICE", "abacus")
+    with pytest.raises(InputError, match="NLIBIAS_DEVICE=abacus"):
+        hardware.choose_device()

@@ -1,0 +1,100 @@
+import json
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from browser import check_page
+
+from nlibias.reporting.report import write_report
+from nlibias.reporting.score_tables import rajaee_tables, zhou_tables
+
+AWKWARD = "=1+1 <script>alert(1)</script> 50% & $x_1^2$ \\input{a} |b| café 猫 [c](d)"
+EXPLANATION = {
+    "run": "bilstm-hex-1",
+    "label": "contradiction",
+    "probabilities": {"neutral": 0.6, "contradiction": 0.4},
+    "features": [{"sentence": "premise", "position": 1, "word": "no", "weight": 0.3}],
+    "r2": 0.5,
+}
+
+
+@pytest.fixture(scope="module")
+def report(simulate, tmp_path_factory):
+    example = {"premise": AWKWARD, "hypothesis": "b", "label": "neutral", "shared": 1, "words": 1}
+    pair = {"premise": "It costs $\\frac$.", "hypothesis": "No.", "label": "neutral"}
+    study = simulate(
+        "quick",
+        lambda method, score: 0.75 if method == "poe" else 0.7,
+        statistics={"examples": [example]},
+        collapsed={"bert-poe-1": ["mnli_matched"]},
+        explanations={
+            "cwb_bal": {"corrected": 3, **pair, "models": [EXPLANATION] * 2},
+            "cwb_stress": {"corrected": 0},
+        },
+    )
+    folder = tmp_path_factory.mktemp("reports")
+    write_report(study, folder)
+    return folder
+
+
+def test_quick_fills_every_table_and_figure_of_both_papers(report):
+    tables = [f"rajaee_{n}" for n in range(1, 6)] + [
+        f"zhou_{n}" for n in (2, 3, 4, 6, 7, 8, "words")
+    ]
+    figures = [f"rajaee_{n}" for n in range(1, 5)] + ["zhou_3", "zhou_4", "overlap", "tradeoff"]
+    page = (report / "index.html").read_text()
+    for name in tables:
+        assert f'id="table-{name}"' in page
+        assert set(pd.read_csv(report / f"tables/{name}.csv")["data"]) == {"generated"}
+        assert all(
+            "generated data" in (report / f"tables/{name}.{e}").read_text() for e in ("md", "tex")
+        )
+    for name in figures:
+        assert f'id="figure-{name}"' in page
+        assert (report / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert "bert-poe-1 gives one label to every row" in page
+    assert "HEX corrects no pair of Stress*" in page
+
+
+def test_our_numbers_stand_beside_the_published_ones_with_a_caveat(report):
+    table = pd.read_csv(report / "tables/rajaee_2.csv").set_index(["method", "score"])
+    row = table.loc["poe", "hans_neg"]
+    assert list(row[["mean", "published", "published_sd"]]) == [0.75, 0.622, 0.027]
+    assert row["minus_baseline_low"] < row["minus_baseline"] == pytest.approx(0.05, abs=1e-6)
+    text = (report / "tables/rajaee_2.md").read_text()
+    assert "| published | 84.2 ± 0.3 | 63.9 ± 1.7 | 98.5 ± 1.2 | 29.3 ± 4.6 | 56.9 ± 0.6 |" in text
+    assert "this run is not its set-up" in text
+
+
+def test_the_paper_profile_shows_every_published_number(simulate):
+    study = simulate("paper")
+    shown = {
+        (table.name, record["backbone"], record["method"])
+        for table in (*rajaee_tables(study), *zhou_tables(study))
+        for record in table.records
+        if record["published"] is not None
+    }
+    # The rows of R's Tables 2 to 5, and of Z's Tables 2, 3, 4, 6, 7 and 8.
+    assert len(shown) == 8 + 2 + 12 + 13 + 7 + 4 + 4 + 7 + 7 + 7
+
+
+def test_metrics_are_strict_json_with_plain_keys(report):
+    metrics = json.loads((report / "metrics.json").read_text(), parse_constant=pytest.fail)
+    assert metrics["data"] == "generated"
+    assert metrics["bert"]["poe"]["worst_cell"] == 0.75
+    assert all(key.isidentifier() for key in metrics["bilstm"]["hex"])
+
+
+def test_users_text_stays_text(report):
+    assert pd.read_csv(report / "tables/rajaee_1.csv")["premise"][0] == f"'{AWKWARD}"
+    assert r"\<script\>" in (report / "tables/rajaee_1.md").read_text()
+    assert "<script" not in (report / "index.html").read_text()
+    check_page(report / "index.html")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(report):
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=report / "tables", capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:]

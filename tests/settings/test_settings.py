@@ -1,0 +1,175 @@
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from nlibias.cli.main import app
+from nlibias.common import paths
+from nlibias.common.errors import InputError
+from nlibias.common.params import load_settings
+from nlibias.profiles.departures import departures
+from nlibias.profiles.render import render
+from nlibias.stages import check
+from nlibias.training.plans import make_plan
+
+
+@pytest.fixture(autouse=True)
+def in_a_repository(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("dvc.yaml").touch()
+
+
+def settings_of(profile, old="", new=""):
+    text = render(profile)
+    assert old in text
+    paths.PARAMS.write_text(text.replace(old, new, 1))
+    return load_settings()
+
+
+def test_the_paper_profile_has_the_stated_settings():
+    paper = settings_of("paper")
+
+    def schedule(backbone, method):
+        s = make_plan(method, paper.method(method), paper.backbones[backbone], False).schedule
+        return s.epochs, s.steps, s.learning_rate, s.batch_size
+
+    for name in ("bert", "roberta"):
+        backbone = paper.transformers[name]
+        assert schedule(name, "baseline") == schedule(name, "poe") == (3, None, 2e-5, 32)
+        assert schedule(name, "long_tuning") == (20, None, 2e-5, 32)
+        assert (
+            schedule(name, "forgettables") == schedule(name, "minus_random") == (4, None, 5e-6, 100)
+        )
+        assert schedule(name, "balanced_512") == (None, 1000, 1e-5, 8)
+        t = backbone.training
+        assert (backbone.max_length, t.weight_decay, t.decay, t.clip) == (128, 0, "linear", 1)
+        assert (t.warmup_steps, t.select_every) == (0, None)
+    assert schedule("bilstm", "baseline") == (None, 200_000, 4e-4, 32)
+    assert schedule("bilstm2", "hex") == schedule("bilstm", "emb_cond") == (None, 30_000, 4e-4, 32)
+    assert schedule("bow", "baseline") == (5, None, 1e-3, 256)
+    lstm, bow = paper.encoders["bilstm"], paper.encoders["bow"]
+    assert (lstm.layers, lstm.hidden, lstm.mlp, lstm.dropout, lstm.max_length) == (
+        3,
+        300,
+        800,
+        0.4,
+        50,
+    )
+    assert (paper.encoders["bilstm2"].layers, bow.hidden, bow.mlp) == (2, 512, 200)
+    assert paper.method("sgl_sent").options == {"sees": "sentence", "weight": 1}
+    assert paper.transformers[paper.weak.backbone].model == "google/bert_uncased_L-2_H-128_A-2"
+    assert (paper.bal.per_side, paper.bal.not_jaccard, paper.stress.rows) == (550, 0.35, None)
+    assert (paper.explain.samples, paper.explain.features) == (5000, 6)
+    assert departures(paper) == []
+
+
+def test_the_paper_profile_lists_every_run_of_both_papers():
+    def runs(backbones, methods, seeds):
+        return {f"{b}-{m}-{s}" for b in backbones for m in methods for s in range(1, seeds + 1)}
+
+    shots = [f"{kind}_{2**k}" for kind in ("few_shot", "balanced") for k in range(4, 10)]
+    minus = [
+        f"minus_{name}" for name in ("full_nent", "high_nent", "low_ent", "none_ent", "random")
+    ]
+    sizes, both = (500, 20000, 50000), ("bert", "roberta")
+    added = [f"{k}_{b}_{n}" for k in ("origin", "synthetic") for b in ("cwb", "wob") for n in sizes]
+    assert {str(run) for _, run in settings_of("paper").families()} == (
+        runs(both, ["baseline", "long_tuning", "forgettables", "poe", *minus, *shots], 3)
+        | runs(both, ["zero_shot"], 1)
+        | runs(["bert", "bilstm"], added, 1)
+        | runs(["bilstm", "bilstm2"], ["baseline", "hex"], 5)
+        | runs(["bilstm"], ["emb_basic", "emb_cond", "sgl_sent"], 5)
+        | runs(["bilstm"], ["hex_origin_cwb_20000"], 1)
+    )
+
+
+def test_the_small_profiles_share_a_list_of_at_most_twenty_models():
+    small, quick = settings_of("small"), settings_of("quick")
+    assert list(small.families()) == list(quick.families())
+    assert len(list(quick.families())) <= 20
+    assert (small.data_kind, quick.data_kind) == ("real", "generated")
+    assert departures(small) == ["data", "models", "training", "number of seeds"]
+
+
+def test_yaml_is_read_as_dvc_writes_it():
+    settings = settings_of("paper", '["yes", maybe, "no"]', "[yes, maybe, no], learning_rate: 2e-5")
+    method = settings.method("zero_shot")
+    assert (method.prompt, method.learning_rate) == (("yes", "maybe", "no"), 2e-5)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds: [1, 2, 3]", "seeds: [1]\nsedes: [2]", r"sedes: unknown .* mean 'seeds'"),
+        ("{epochs: 20}", "{epoch: 20}", r"methods\.long_tuning\.epoch: unknown .* mean 'epochs'"),
+        ("layers: 3", "layers: 3\n    layer: 2", r"encoders\.bilstm\.layer: unknown .* 'layers'"),
+        ("per_label: 0", "per_label: 0, balance: 1", r"zero_shot\.rows\.balance: .* 'balanced'"),
+        ("{epochs: 20}", "{epochs: many}", r"long_tuning\.epochs: .*integer.*'many'"),
+        ("{epochs: 20}", "{epochs: 2, steps: 3}", "either epochs or steps"),
+        (
+            "[baseline, long_tuning",
+            "[baseline, longtuning",
+            r"no method 'longtuning'.*'long_tuning'",
+        ),
+        ("[baseline, long_tuning", "[long_tuning", "starts from the baseline of bert with seed 1"),
+        ("[baseline, long_tuning", "[baseline, forgettables", "both list forgettables"),
+        ("seeds: [1, 2, 3]", "seeds: [1, 1]", "seeds: 1 is listed twice"),
+        ("zero_shot: {", "zero_shot: {like: few_shot_16, ", "is a loop"),
+        ("  wanli: {", "  wan.li: {", r"datasets\.wan\.li"),
+        ("seeds: [1, 2, 3]", "seeds: [1, 2", "not valid YAML"),
+        ("format: 1", "format: 2", "format 2.*Upgrade"),
+    ],
+)
+def test_a_wrong_setting_is_named(old, new, message):
+    with pytest.raises(InputError, match=message):
+        settings_of("paper", old, new)
+
+
+@pytest.mark.parametrize(
+    ("change", "backbone", "message"),
+    [
+        ({"objective": "po"}, "bert", "no objective 'po'.*mean 'poe'"),
+        ({"objective": "group_dro", "options": {"stp": 1}}, "bert", r"options\.stp.*mean 'step'"),
+        ({"objective": "hex"}, "bert", "needs a backbone of kind bilstm"),
+        ({"prompt": ("a", "b", "c")}, "bow", "a prompt needs a pretrained transformer"),
+    ],
+)
+def test_a_method_that_cannot_train_is_refused_by_its_plan(change, backbone, message):
+    settings = settings_of("quick")
+    method = settings.method("baseline").model_copy(update=change)
+    with pytest.raises(InputError, match=message):
+        make_plan("mine", method, settings.backbones[backbone], from_baseline=False)
+
+
+def test_a_missing_file_is_named():
+    settings_of("quick", "data/generated/hans.parquet", "mine.csv")
+    with pytest.raises(InputError, match=r"datasets\.hans\.path: mine\.csv does not exist"):
+        check.main()
+
+
+def profile(*arguments):
+    return CliRunner().invoke(app, ["profile", *arguments])
+
+
+@pytest.mark.parametrize("edit", [("seeds: [1]", "seeds: [7]"), ("format: 1", "format: 1  # mine")])
+def test_profile_asks_for_force_before_it_loses_an_edit(edit):
+    settings_of("quick", *edit)
+    before = paths.PARAMS.read_text()
+    assert "--force" in str(profile("small").exception)
+    assert paths.PARAMS.read_text() == before
+    assert profile("small", "--force").exit_code == profile("paper").exit_code == 0
+    assert load_settings().profile == "paper"
+
+
+def test_profile_takes_a_folder_of_files_in_any_format(tmp_path):
+    (tmp_path / "d").mkdir()
+    for name in paths.STANDARD[1:]:
+        Path(f"d/{name}.jsonl.gz").touch()
+    assert "no file named mnli_train" in str(profile("small", "--data", "d").exception)
+    Path("d/mnli_train.csv").touch()
+    assert profile("small", "--data", "d").exit_code == 0
+    settings = load_settings()
+    train = settings.datasets[paths.TRAIN]
+    assert (train.path, train.sample) == (str(tmp_path / "d/mnli_train.csv"), None)
+    assert settings.downloads == {}
+    assert profile("quick").exit_code == 0  # the folder does not count as an edit

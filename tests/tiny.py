@@ -1,0 +1,83 @@
+"""Small random models and small data, built on the spot so that tests need no network."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import torch
+from safetensors.torch import save_file
+
+from nlibias.common.files import write_json
+from nlibias.data.corpus.generate import generate_corpus
+from nlibias.data.text.phrases import PHRASES
+from nlibias.data.text.words import measure
+from nlibias.data.vectors import vocabulary_of
+
+
+def measured(rows):
+    """A table of pairs from a DataFrame, or from (premise, hypothesis, label) triples."""
+    if not isinstance(rows, pd.DataFrame):
+        rows = pd.DataFrame(rows, columns=["premise", "hypothesis", "label"])
+    return rows.assign(**measure(rows["premise"], rows["hypothesis"]))
+
+
+@cache
+def _corpus():
+    sets = generate_corpus({"mnli_train": 900, "mnli_matched": 300}, seed=0)
+    return {name: measured(rows) for name, rows in sets.items()}
+
+
+def corpus(name="mnli_train"):
+    return _corpus()[name].copy()
+
+
+def texts():
+    phrases = [phrase for group in PHRASES.values() for phrase in group]
+    return [*corpus()["premise"], *corpus()["hypothesis"], *phrases, *["a yes maybe no ? ,"] * 50]
+
+
+def save_encoder(folder, family):
+    """A random two-layer masked language model of a family, with a tokenizer of that family."""
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"intermediate_size": 32, "initializer_range": 0.3}
+    if family == "roberta":
+        specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        empty = transformers.RobertaTokenizer(
+            vocab={t: i for i, t in enumerate(specials)}, merges=[]
+        )
+        tokenizer = empty.train_new_from_iterator(texts(), 1500, show_progress=False)
+        config = transformers.RobertaConfig(vocab_size=len(tokenizer), type_vocab_size=1, **sizes)
+    else:
+        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"?,.[]", *vocabulary_of(texts())]
+        vocab = {piece: index for index, piece in enumerate(pieces)}
+        if family == "bert":
+            tokenizer = transformers.BertTokenizer(vocab=vocab)
+            config = transformers.BertConfig(vocab_size=len(vocab), **sizes)
+        else:
+            tokenizer = transformers.DistilBertTokenizer(vocab=vocab)
+            config = transformers.DistilBertConfig(
+                vocab_size=len(vocab), dim=16, n_layers=2, n_heads=2, hidden_dim=32
+            )
+    torch.manual_seed(0)
+    transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def save_vectors(folder):
+    vocabulary = vocabulary_of(texts())
+    table = np.random.default_rng(0).normal(0, 0.4, (len(vocabulary) + 1, 12)).astype(np.float32)
+    table[0] = 0
+    write_json(folder / "vocabulary.json", vocabulary)
+    save_file({"embedding.weight": torch.from_numpy(table)}, folder / "model.safetensors")
+    return folder
+
+
+BILSTM = {"max_length": 50, "hidden": 6, "mlp": 10, "layers": 3, "dropout": 0.1}
+
+
+def batch_of(model, rows):
+    encoded = model.encode(rows["premise"].tolist(), rows["hypothesis"].tolist())
+    return model.collate(encoded, np.arange(len(rows)))

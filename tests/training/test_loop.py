@@ -1,0 +1,200 @@
+import errno
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+import nlibias.profiles
+from nlibias.common.errors import RunError
+from nlibias.common.params import load_settings
+from nlibias.common.recipes import BiLSTMBackbone, Method, Schedule, ShotRows, TransformerBackbone
+from nlibias.data.subsets import shot_pool
+from nlibias.models.predict import encode_pairs, predict_logits
+from nlibias.models.saved import load_saved
+from nlibias.training.checkpoints import Checkpoints
+from nlibias.training.fit import prepare
+from nlibias.training.loop import rate_factor
+from nlibias.training.plans import make_plan, source_hashes
+
+PAPER = load_settings(Path(nlibias.profiles.__file__).with_name("paper.yaml"))
+SCHEDULE = Schedule(epochs=2, learning_rate=1e-2, batch_size=16)
+TRANSFORMER = TransformerBackbone(model="tiny", training=SCHEDULE)
+BILSTM = BiLSTMBackbone(kind="bilstm", vectors="tiny", training=SCHEDULE, **tiny.BILSTM)
+# One method for each combination of objective, head and kind of rows.
+METHODS = {
+    (method.objective, str(method.options), method.prompt, method.rows.kind, name[:3]): name
+    for name in PAPER.methods
+    for method in [PAPER.method(name)]
+}.values()
+
+
+def training_of(method, start, rows=None, dev=None, seed=1):
+    backbone = BILSTM if start.name == "vectors" else TRANSFORMER
+    plan = make_plan("m", method, backbone, from_baseline=False)
+    rows = tiny.corpus().head(70) if rows is None else rows
+    return prepare(plan, start, rows, seed, dev)
+
+
+def weights(training):
+    return {name: value.clone() for name, value in training.model.state_dict().items()}
+
+
+def applies(name, family):
+    method = PAPER.method(name)
+    if family == "vectors":
+        return not method.prompt and method.objective != "swap_shared"
+    return method.objective not in ("hex", "adversary")
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [(n, f) for n in METHODS for f in ("bert", "roberta", "vectors") if applies(n, f)],
+)
+def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, family):
+    method = PAPER.method(name).model_copy(update={"steps": 3, "epochs": None})
+    rows = tiny.corpus().assign(weak=[np.log([0.5, 0.3, 0.2])] * 900)
+    if isinstance(method.rows, ShotRows):
+        shots = method.rows.model_copy(update={"per_label": min(4, method.rows.per_label)})
+        method, rows = method.model_copy(update={"rows": shots}), shot_pool(rows, shots, name)
+    training = training_of(method, pretrained(family), rows)
+    before = weights(training)
+    training.run(name)
+    changed = [key for key, value in weights(training).items() if not value.equal(before[key])]
+    assert len(changed) == {"zero_shot": 0, "last_layer": 2}.get(name, max(3, len(changed)))
+
+    training.model.save(tmp_path)
+    dev = tiny.corpus("mnli_matched").head(8)
+    ours, saved = (
+        predict_logits(m, encode_pairs(m, dev)) for m in (training.model, load_saved(tmp_path))
+    )
+    np.testing.assert_allclose(ours, saved, atol=1e-6)
+
+
+def test_the_loop_equals_a_plain_pytorch_loop(pretrained):
+    ours, plain = (training_of(Method(clip=0.1), pretrained("vectors")) for _ in range(2))
+    torch.manual_seed(5)
+    ours.run("test")
+
+    torch.manual_seed(5)
+    model = plain.model.train()
+    optimiser = torch.optim.Adam(model.parameters(), 1e-2)
+    decay = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, total_iters=10)
+    seen = []
+    for _, rows in plain.batches.rows_from(0):
+        batch = plain.batches.batch(rows)
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(model(batch.inputs).logits, batch.labels).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+        optimiser.step()
+        decay.step()
+        seen += list(rows)
+    torch.testing.assert_close(weights(ours), weights(plain), atol=1e-4, rtol=1e-3)
+    assert sorted(seen[:70]) == sorted(seen[70:]) == list(range(70))
+    assert seen[:70] != seen[70:]
+
+
+def test_warm_up_and_decay():
+    schedule = SCHEDULE.model_copy(update={"warmup_steps": 2})
+    assert [rate_factor(schedule, step, 6) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+
+
+def test_the_best_step_is_kept_and_step_zero_is_never_scored(pretrained):
+    training, snapshots = training_of(Method(select_every=4), pretrained("vectors")), {}
+
+    def score():
+        snapshots[training.done] = weights(training)
+        return {4: 0.2, 8: 0.9, 10: 0.5}[training.done]
+
+    training.score = score
+    training.run("test")
+    assert list(snapshots) == [4, 8, 10]
+    torch.testing.assert_close(weights(training), snapshots[8], atol=0, rtol=0)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(pretrained):
+    training = training_of(Method(), pretrained("vectors"))
+    training.model.output.bias.data.fill_(torch.nan)
+    with pytest.raises(RunError, match=r"finite.*learning_rate"):
+        training.run("test")
+
+
+def stop_after(training, checkpoints, steps):
+    loss = training.objective.loss
+
+    def signalling(model, batch, step):
+        if step == steps - 1:
+            os.kill(os.getpid(), signal.SIGTERM)
+        return loss(model, batch, step)
+
+    training.objective.loss = signalling
+    with pytest.raises(SystemExit, match="143"):
+        training.run("test", checkpoints)
+
+
+@pytest.mark.parametrize(
+    ("family", "objective"), [("bert", "group_dro"), ("vectors", "hex"), ("vectors", "adversary")]
+)
+@pytest.mark.parametrize("steps", [3, 8])
+def test_a_resumed_run_ends_with_the_same_weights(pretrained, tmp_path, family, objective, steps):
+    def fresh():
+        method = Method(objective=objective, select_every=2 if objective == "adversary" else None)
+        return training_of(method, pretrained(family), dev=tiny.corpus("mnli_matched").head(30))
+
+    unbroken = fresh()
+    unbroken.run("test")
+    stop_after(fresh(), Checkpoints(tmp_path, "key"), steps)
+    assert Checkpoints(tmp_path, "key").load()["done"] == steps
+    resumed = fresh()
+    resumed.run("test", Checkpoints(tmp_path, "key"))
+    torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
+
+
+def test_other_inputs_discard_a_checkpoint(tmp_path):
+    Checkpoints(tmp_path, "old").save({"done": 1})
+    assert Checkpoints(tmp_path, "new").load() is None
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:2000], lambda b: b[:3000] + b"x" + b[3001:]])
+def test_a_torn_checkpoint_is_a_clear_error(tmp_path, damage):
+    checkpoints = Checkpoints(tmp_path, "key")
+    checkpoints.save({"weights": torch.zeros(2000)})
+    checkpoints.path.write_bytes(damage(checkpoints.path.read_bytes()))
+    with pytest.raises(RunError, match=r"key\.pt is damaged.*Delete it"):
+        checkpoints.load()
+
+
+def test_a_full_disk_keeps_the_previous_checkpoint(tmp_path, monkeypatch):
+    checkpoints = Checkpoints(tmp_path, "key")
+    checkpoints.save({"done": 1})
+    opened = Path.open
+
+    class Full:
+        def __init__(self, file):
+            self.file, self.flush = file, file.flush
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *_):
+            self.file.close()
+
+        def write(self, data):
+            if len(data) > 1000:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return self.file.write(data)
+
+    with monkeypatch.context() as patch, pytest.raises(RunError, match="the disk is full"):
+        patch.setattr(Path, "open", lambda *arguments: Full(opened(*arguments)))
+        checkpoints.save({"done": 2, "weights": torch.zeros(2000)})
+    assert list(tmp_path.iterdir()) == [checkpoints.path]
+    assert checkpoints.load() == {"done": 1}
+
+
+def test_a_plan_covers_the_objectives_that_its_own_builds_on():
+    names = [name.rpartition(".")[2] for name in source_hashes("swap_shared")]
+    assert names == ["overlap_prior", "poe", "swap_shared"]

@@ -1,0 +1,178 @@
+import math
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+from nlibias.models.base import Output
+from nlibias.models.predict import encode_pairs, predict_logits
+from nlibias.models.saved import load_pretrained, load_saved
+from nlibias.objectives.adversary import ReverseGradient
+from nlibias.objectives.hex import project_out
+from nlibias.objectives.overlap_prior import log_shares
+from nlibias.objectives.swap_shared import neighbour_table
+from nlibias.training.objective import Batch, Setup, find_objective
+
+LN2 = math.log(2)
+
+
+def echo(logits):
+    """A model whose inputs are its logits."""
+    return Output(logits, logits)
+
+
+def build(name, model=None, labels=(0,), steps=9, options=None, **columns):
+    kind = find_objective(name)
+    columns = {key: torch.tensor(values) for key, values in columns.items()}
+    return kind(kind.Options(**options or {}), model, Setup(torch.tensor(labels), columns, steps))
+
+
+def batch(inputs, labels, **columns):
+    columns = {key: torch.as_tensor(values) for key, values in columns.items()}
+    return Batch(inputs, torch.tensor(labels), torch.arange(len(labels)), columns)
+
+
+@pytest.fixture
+def bilstm(pretrained):
+    torch.manual_seed(0)
+    return load_pretrained(pretrained("vectors"), "bilstm", **tiny.BILSTM).eval()
+
+
+def test_product_of_experts_by_hand():
+    # (0.5, 0.25, 0.25) × (0.2, 0.6, 0.2) = (0.1, 0.15, 0.05), which is (1/3, 1/2, 1/6).
+    logits = (torch.tensor([[0.5, 0.25, 0.25]]).log() + 7).requires_grad_()
+    weak = torch.tensor([[0.2, 0.6, 0.2]]).log().requires_grad_()
+    loss = build("poe").loss(echo, batch(logits, [0], weak=weak), 0)
+    loss.backward()
+    assert loss.item() == pytest.approx(math.log(3))
+    assert logits.grad[0].tolist() == pytest.approx([1 / 3 - 1, 1 / 2, 1 / 6], abs=1e-6)
+    assert weak.grad is None
+
+
+def test_forgettable_means_forgotten_or_never_right():
+    histories = ["111", "011", "001", "000", "110", "101", "010"]
+    objective = build("forgetting", labels=[0] * 7)
+    for epoch in range(3):
+        logits = torch.tensor([[float(bits[epoch]), 0.5, 0] for bits in histories])
+        objective.loss(echo, batch(logits, [0] * 7), epoch)
+    assert objective.forgettable().tolist() == [False] * 3 + [True] * 4
+
+
+def test_overlap_prior_is_each_bins_label_shares():
+    shares = log_shares(torch.tensor([6, 6, 6, 0]), torch.tensor([0, 0, 1, 2])).exp()
+    expected = [[1 / 4, 1 / 4, 2 / 4], [1 / 3] * 3, [3 / 6, 2 / 6, 1 / 6]]
+    np.testing.assert_allclose(shares[[0, 1, 6]], expected, rtol=1e-6)
+
+
+CELLS = [0, 0, 0, 5]
+LOGITS = torch.tensor([[0.5, 0.25, 0.25]] * 4).log()
+LABELS = [0, 0, 0, 1]  # so the loss is ln 2 in cell 0, and 2 ln 2 in cell 5
+
+
+def test_reweight_is_the_mean_of_the_cells_losses():
+    loss = build("reweight", cell=CELLS).loss(echo, batch(LOGITS, LABELS, cell=CELLS), 0)
+    assert loss.item() == pytest.approx(1.5 * LN2)
+
+
+def test_group_dro_moves_weight_to_the_worse_cell():
+    objective = build("group_dro", options={"step": 1}, cell=CELLS)
+    for step, q in enumerate([2 / 3, 4 / 5]):  # in proportion to 2ᵗ and 4ᵗ
+        loss = objective.loss(echo, batch(LOGITS, LABELS, cell=CELLS), step)
+        assert loss.item() == pytest.approx((1 - q) * LN2 + q * 2 * LN2)
+
+
+def test_neighbours_are_the_nearest_other_swappable_tokens():
+    vectors = torch.tensor([[1, 0.1], [1, -0.1], [-1, 0.1], [-1, -0.1], [1, 0.1]])
+    table = neighbour_table(vectors, torch.tensor([True] * 4 + [False]), 1)
+    assert table[:, 0].tolist() == [1, 0, 3, 2, 4]
+
+
+def test_only_the_premises_shared_words_are_swapped(pretrained):
+    model = load_pretrained(pretrained("bert"), "transformer", max_length=64)
+    objective = build("swap_shared", model, options={"share": 1}, bin=[0])
+    rows = tiny.measured([("a maybe true", "a true", "neutral"), ("true", "maybe", "neutral")])
+    tokens = tiny.batch_of(model, rows)
+    changed = (objective.swapped(tokens).ids != tokens.ids).nonzero()[:, 0]
+    assert changed.tolist() == [3]  # [CLS] a maybe true: "a" is shared, but too short
+
+
+@pytest.mark.parametrize("sees", ["word", "word_and_other_sentence", "sentence"])
+def test_the_reversal_flips_the_encoders_gradient_and_not_the_adversarys(bilstm, monkeypatch, sees):
+    objective = build("adversary", bilstm, options={"sees": sees})
+    tokens, labels = tiny.batch_of(bilstm, tiny.corpus().head(6)), torch.arange(6) % 3
+
+    def gradients():
+        loss = objective.adversary_loss(bilstm.read(tokens), tokens, labels)
+        return torch.autograd.grad(loss, [bilstm.embedding.weight, objective.mlp[0].weight])
+
+    encoder, adversary = gradients()
+    monkeypatch.setattr(ReverseGradient, "apply", lambda values: values)
+    plain_encoder, plain_adversary = gradients()
+    assert plain_encoder.abs().max() > 1e-5
+    torch.testing.assert_close(encoder, -plain_encoder, atol=1e-8, rtol=1e-4)
+    torch.testing.assert_close(adversary, plain_adversary)
+
+
+@pytest.mark.parametrize(("sees", "share"), [("word", 1), ("sentence", (2 / 5 + 2 / 2) / 2)])
+def test_the_adversarys_loss_is_divided_by_the_pairs_length_and_added(bilstm, sees, share):
+    objective = build("adversary", bilstm, options={"sees": sees, "weight": 2})
+    for layer in (objective.mlp[2], bilstm.output):  # every guess then costs ln 3
+        layer.weight.data.zero_()
+        layer.bias.data.zero_()
+    rows = tiny.measured([("a yes no", "a no", "neutral"), ("a", "no", "neutral")])
+    loss = objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows), [0, 1]), 0)
+    assert loss.item() == pytest.approx(math.log(3) * (1 + 2 * share))
+
+
+@pytest.mark.parametrize("rank", [3, 2, 1, 0])
+def test_the_projection_is_orthogonal_and_finite_at_any_rank(rank):
+    torch.manual_seed(0)
+    joint = torch.randn(32, 3, requires_grad=True)
+    biased = (torch.randn(32, rank) @ torch.eye(3)[:rank].add(0.5)).requires_grad_()
+    projected = project_out(joint, biased, ridge=1e-5)
+    projected.square().sum().backward()
+    g, a = biased.detach().double().numpy(), joint.detach().numpy()
+    np.testing.assert_allclose(projected.detach(), a - g @ np.linalg.pinv(g, 1e-5) @ a, atol=2e-3)
+    np.testing.assert_allclose(g.T @ projected.detach().numpy(), 0, atol=2e-3)
+    assert biased.grad.isfinite().all()
+
+
+def test_a_hex_model_gives_a_row_the_same_output_alone_and_in_any_batch(bilstm, tmp_path):
+    objective, rows = build("hex", bilstm.train()), tiny.corpus().head(30)
+    objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows), [0, 1, 2] * 10), 0)
+    bilstm.save(tmp_path)
+    model = load_saved(tmp_path)
+    assert model.norm.running_mean.abs().sum() > 0
+    together = predict_logits(model, encode_pairs(model, rows))
+    for part in (slice(0, 1), slice(7, 8), slice(3, 20)):
+        apart = predict_logits(model, encode_pairs(model, rows[part]))
+        np.testing.assert_allclose(apart, together[part], atol=1e-5)
+
+
+def test_the_bow_branch_ignores_word_order_and_the_bilstm_does_not(bilstm):
+    branch, rows = build("hex", bilstm).branch.eval(), tiny.corpus().head(8)
+    bilstm.eval()
+    backwards = rows.map(lambda text: " ".join(str(text).split()[::-1]))
+    first, second = tiny.batch_of(bilstm, rows), tiny.batch_of(bilstm, backwards)
+    torch.testing.assert_close(branch(first), branch(second))
+    assert not torch.allclose(bilstm(first).logits, bilstm(second).logits, atol=1e-5)
+
+
+def test_hex_skips_tiny_batches_and_ends_on_the_classifier_and_attention(bilstm):
+    objective, rows = build("hex", bilstm, steps=9), tiny.corpus()
+    assert objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows[:3]), [0, 1, 2]), 0) is None
+
+    def learning(step):
+        both = torch.nn.ModuleDict({"model": bilstm, "hex": objective})
+        both.zero_grad()
+        objective.loss(
+            bilstm, batch(tiny.batch_of(bilstm, rows[:9]), [0, 1, 2] * 3), step
+        ).backward()
+        return {
+            name.rpartition(".")[0] for name, p in both.named_parameters() if p.grad is not None
+        }
+
+    assert {"model.mlp.0", "hex.branch.embedding"} < (early := learning(5))
+    assert "model.embedding" not in early
+    assert learning(6) == {"model.output", "hex.bow_output", "hex.branch.attention"}
