@@ -10,8 +10,8 @@ import json
 import time
 from collections import defaultdict
 
+import harness
 import numpy as np
-import shared
 import torch
 import transformers
 
@@ -24,7 +24,7 @@ BATCH_SIZES, ROUNDS, LENGTH = (1, 4, 8, 32), 3, 128
 
 
 def compare(name, rows, batch_sizes, equal_precision):
-    folder, device = shared.folder_of(name), choose_device()
+    folder, device = harness.folder_of(name), choose_device()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(
         folder, num_labels=3, dtype=torch.float32
@@ -77,7 +77,7 @@ def compare(name, rows, batch_sizes, equal_precision):
 
 
 def main():
-    parser = shared.parser(__doc__)
+    parser = harness.parser(__doc__)
     parser.add_argument("--rows", type=int, default=192, help="pairs for BERT-base")
     arguments = parser.parse_args()
     transformers.logging.set_verbosity_error()
@@ -85,17 +85,19 @@ def main():
     torch.manual_seed(0)
     results = {
         model: compare(
-            model, shared.sample(arguments.data, arguments.rows * scale), BATCH_SIZES, True
+            model, harness.sample(arguments.data, arguments.rows * scale), BATCH_SIZES, True
         )
-        for model, scale in shared.MODELS.items()
+        for model, scale in harness.MODELS.items()
     }
     defaults = None
     if choose_precision(choose_device(), 768) != torch.float32:
-        defaults = compare(TRAINED, shared.sample(arguments.data, arguments.rows * 10), (1,), False)
+        defaults = compare(
+            TRAINED, harness.sample(arguments.data, arguments.rows * 10), (1,), False
+        )
     ratio = min(result["ratio"] for result in results.values())
     summary = {
         "ratio": ratio,
-        "hardware": shared.hardware(),
+        "hardware": harness.hardware(),
         "models": results,
         "defaults": defaults,
     }

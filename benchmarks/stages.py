@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import shared
+import harness
 
 from nlibias.profiles.render import render
 
@@ -28,20 +28,20 @@ def timed(folder, *command):
         raise SystemExit(f"{' '.join(command)} failed.")
     seconds = round(time.perf_counter() - started, 1)
     print(
-        f"{' '.join(command):<36}{seconds:>7} s{shared.megabytes(usage.ru_maxrss):>7,} MB",
+        f"{' '.join(command):<36}{seconds:>7} s{harness.megabytes(usage.ru_maxrss):>7,} MB",
         flush=True,
     )
     return seconds
 
 
 def write_pairs(data, path, size):
-    rows = shared.sample(data, size)[["premise", "hypothesis", "label"]]
+    rows = harness.sample(data, size)[["premise", "hypothesis", "label"]]
     marks = rows.index.map(lambda number: f" {path.stem[-4:]}{number // 3}")
     rows.assign(premise=rows["premise"] + marks).to_parquet(path)
 
 
 def main():
-    data = shared.parser(__doc__).parse_args().data
+    data = harness.parser(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "study"
         timed(scratch, "-m", "nlibias", "init", root.name)

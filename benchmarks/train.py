@@ -10,8 +10,8 @@ import multiprocessing
 import tempfile
 import time
 
+import harness
 import numpy as np
-import shared
 import torch
 
 from nlibias.common.recipes import Method, Schedule, TransformerBackbone
@@ -31,8 +31,8 @@ class Turns:
         self.pipe, self.started = pipe, time.perf_counter()
 
     def next(self):
-        shared.wait_for_device()
-        self.pipe.send((time.perf_counter() - self.started, shared.peak_megabytes()))
+        harness.wait_for_device()
+        self.pipe.send((time.perf_counter() - self.started, harness.peak_megabytes()))
         self.pipe.recv()
         self.started = time.perf_counter()
 
@@ -163,19 +163,19 @@ def matrix_limit(folder, rows):
     for _ in range(20):
         started = time.perf_counter()
         torch.mm(left, right, out=out)
-        shared.wait_for_device()
+        harness.wait_for_device()
         best = min(best, time.perf_counter() - started)
     return 2 * left.numel() * inner / best / flops, str(training.precision).removeprefix("torch.")
 
 
 def main():
-    parser = shared.parser(__doc__)
+    parser = harness.parser(__doc__)
     parser.add_argument("--steps", type=int, default=5, help="timed steps of BERT-base")
     arguments = parser.parse_args()
     results = {}
-    for model, scale in shared.MODELS.items():
-        folder = shared.folder_of(model)
-        rows = shared.sample(arguments.data, SIZE * (1 + arguments.steps * scale))
+    for model, scale in harness.MODELS.items():
+        folder = harness.folder_of(model)
+        rows = harness.sample(arguments.data, SIZE * (1 + arguments.steps * scale))
         speeds = race(folder, rows)
         limit, precision = matrix_limit(folder, rows)
         speed = speeds[OURS]["pairs_per_second"]
@@ -188,7 +188,7 @@ def main():
         for name, found in speeds.items():
             print("  {:<16}{:>9.1f} pairs/s{:>8,} MB".format(name, *found.values()), flush=True)
     ratio = min(result["ratio"] for result in results.values())
-    print(json.dumps({"ratio": ratio, "hardware": shared.hardware(), "models": results}))
+    print(json.dumps({"ratio": ratio, "hardware": harness.hardware(), "models": results}))
 
 
 if __name__ == "__main__":

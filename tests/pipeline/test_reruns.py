@@ -1,20 +1,18 @@
 """A change reruns what uses it, and nothing else."""
 
+import re
+from pathlib import Path
+
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 pytestmark = pytest.mark.slow
 
-SMOOTHED = """
-import torch.nn.functional as F
-
-from nlibias.training.objective import Objective
-
-
-class Smoothed(Objective):
-    def loss(self, model, batch, step):
-        return F.cross_entropy(model(batch.inputs).logits, batch.labels, label_smoothing=0.1)
-"""
+GUIDE = (Path(__file__).parents[2] / "docs/architecture.md").read_text(encoding="utf-8")
+SMOOTHED, METHOD = (
+    re.search(rf"```{kind}\n(.*?)```", GUIDE, re.S)[1] for kind in ("python", "yaml")
+)
 
 
 def trained(stages):
@@ -39,18 +37,18 @@ def test_a_new_seed_trains_that_alone_and_a_removed_one_leaves_the_report(reposi
     assert repository.metrics() == before
 
 
-def test_a_new_objective_trains_alone_and_its_edits_rerun_it_alone(repository):
+def test_the_guides_new_objective_trains_alone_and_its_edits_rerun_it_alone(repository):
     module = "pipeline/nlibias/objectives/smoothed.py"
     repository.append(module, SMOOTHED)
     with repository.params() as values:
-        values["methods"]["smoothed"] = {"objective": "smoothed"}
+        values["methods"].update(YAML().load(METHOD)["methods"])
         values["runs"]["train"]["methods"].append("smoothed")
     stages = repository.repro()
     assert (trained(stages), predicted(stages)) == ({"train@bert-smoothed-1"}, {"bert-smoothed-1"})
     for table in ("rajaee_2", "remedies", "auc", "all_models", "cells"):
         assert "smoothed" in (repository.root / f"reports/tables/{table}.md").read_text()
 
-    (repository.root / module).write_text(SMOOTHED.replace("0.1", "0.2"))
+    (repository.root / module).write_text(SMOOTHED.replace("options.amount", "options.amount / 2"))
     assert trained(repository.repro("train tune")) == {"train@bert-smoothed-1"}
 
 
