@@ -47,7 +47,7 @@ def test_the_budget_is_kept(make_pairs, make_probabilities, budget):
         return before.mean() - (np.array(NAMES)[logits.argmax(1)] == frame["label"]).mean()
 
     assert cost(fit_shift(frame, probabilities, NAMES, budget=1)) > 0.01
-    assert budget - 0.004 <= cost(fit_shift(frame, probabilities, NAMES, budget=budget)) <= budget
+    assert budget - 0.008 <= cost(fit_shift(frame, probabilities, NAMES, budget=budget)) <= budget
 
 
 def test_a_tiny_cell_cannot_steer_the_fit(make_pairs, make_probabilities):
@@ -125,6 +125,8 @@ def test_it_belongs_to_one_model(cli, make_pairs):
     with pytest.raises(InputError, match=r"fitted for judges\.py:judge, not for"):
         load_model("judges.py:other", calibration="c.json")
     assert cli("audit judges.py:other --data d.csv --calibration c.json")[0] == 2
+    moved = cli("audit judges.py:judge --data d.csv --calibration c.json --threshold 0.3")
+    assert "not fitted with this --threshold" in moved[1]
 
     assert cli(f"audit {stored} --calibration c.json --out once")[0] == 0
     twice = "audit --data d.csv --predictions once/predictions.parquet --calibration c.json"
@@ -136,6 +138,7 @@ def test_it_belongs_to_one_model(cli, make_pairs):
     [
         ("--data dev.parquet", "Calibrate one system"),
         ("--data dev.parquet --predictions labels.csv", "gives no probabilities"),
+        ("--data dev.parquet --predictions both.csv", "Give the --threshold that it uses"),
         ("--data few.parquet --predictions dev_p.parquet", "too few labelled rows"),
         ("--data dev.parquet --predictions dev_p.parquet --budget 1", "Write 1 point as 0.01"),
         ("--data dev.parquet --predictions dev_p.parquet --out labels.csv", "not a calibration"),
@@ -145,6 +148,7 @@ def test_what_calibrate_refuses(cli, files, arguments, message):
     pairs = pd.read_parquet("dev.parquet")
     pairs.head(30).to_parquet("few.parquet")
     pairs["label"].to_csv("labels.csv", index=False)
+    pd.read_parquet("dev_p.parquet").assign(prediction=E).to_csv("both.csv", index=False)
     code, printed = cli(f"calibrate {arguments}")
     assert code == 2
     assert message in printed

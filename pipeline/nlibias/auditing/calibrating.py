@@ -22,6 +22,7 @@ from nlibias.evaluation.scores import Predictions, is_entailed, mark, overlap_ce
 from nlibias.reporting.style import percent
 
 MAX_ROWS = 100_000  # ample for two numbers
+_ROUNDED = 0.01  # the share of labels that rounded probabilities may get wrong
 
 
 def check_destination(out: Path) -> None:
@@ -35,7 +36,7 @@ def check_destination(out: Path) -> None:
 
 
 def check_rows(frame: pd.DataFrame, origin: str) -> None:
-    if balancing_weights(frame, MIN_ROWS).sum() < 2 * MIN_ROWS - 0.5:
+    if balancing_weights(frame).sum() < 2 * MIN_ROWS - 0.5:
         raise InputError(
             f"{origin} has too few labelled rows to calibrate on. It needs at least {MIN_ROWS} "
             "entailments and as many non-entailments at the same overlaps; thousands are better."
@@ -52,8 +53,13 @@ def calibrate(dataset: Dataset, system: System, budget: float) -> dict[str, Any]
     threshold = answers.attrs.get("threshold")
     probabilities, names = needed_probabilities(answers.loc[frame.index], system.name)
     settings = {"budget": budget, "threshold": threshold}
-    shift = fit_shift(frame, probabilities, names, **settings)
     before = decide(probabilities, names, threshold)
+    if (before.labels != answers["prediction"][frame.index].to_numpy()).mean() > _ROUNDED:
+        raise InputError(
+            f"The predicted labels of {system.name} are not those that its probabilities give. "
+            "Give the --threshold that it uses."
+        )
+    shift = fit_shift(frame, probabilities, names, **settings)
     after = decide(held_out(frame, probabilities, names, **settings), names, threshold)
 
     sketch = sketch_of(dataset.hashes[dataset.frame.index.get_indexer(frame.index)])

@@ -74,9 +74,8 @@ def from_probabilities(
         )
     if len(names) == 1:
         score = probabilities[:, 0]
-        threshold = 0.5 if threshold is None else threshold
         if names != (ENTAILMENT,):
-            score, threshold = 1 - score, 1 - threshold
+            score, threshold = 1 - score, None if threshold is None else 1 - threshold
         probabilities, names = np.column_stack([score, 1 - score]), BINARY
     labels = decide(probabilities, names, threshold).labels
     labels[np.isnan(probabilities).any(axis=1)] = None

@@ -73,6 +73,11 @@ class Calibration:
 
     def apply(self, answers: pd.DataFrame, pairs: pd.DataFrame, origin: str) -> pd.DataFrame:
         probabilities, names = needed_probabilities(answers, origin)
+        if answers.attrs.get("threshold") not in (None, self.threshold):
+            raise InputError(
+                "The calibration was not fitted with this --threshold. Leave the option out, "
+                "since the file holds its own, or fit the calibration again with it."
+            )
         shared, total, _ = count_shared(pairs["premise"], pairs["hypothesis"], documents=True)
         overlap = shared / np.maximum(total, 1)
         shifted = self.shift.apply(probabilities, names, overlap)
