@@ -60,6 +60,7 @@ def read(tmp_path, text, data=PAIRS, **options):
         (lines("score", 1, 0, 0, 0), {}, TWO),
         (lines("id;score", "a;0,9", "b;0,4", "c;0,1", "d;0,3"), {}, TWO),
         (lines("score", 5, 1, 2, 3), {"threshold": 4}, TWO),
+        (lines("id,supported", "a,1", "b,0", "c,0", "d,0"), {}, TWO),
         (lines("logit", 0.5, -1, -2, -0.1), {}, TWO),
         (lines("hallucination_score", 0.1, 0.9, 0.8, 0.6), {}, TWO),
         (lines("entailment,neutral,contradiction", *ROWS), {"threshold": 0.25}, [E, N, C, E]),
@@ -161,6 +162,16 @@ def test_gold_labels_are_never_taken_for_predictions(tmp_path):
     PAIRS.to_csv(tmp_path / "d.csv", index=False)
     with pytest.raises(InputError, match="--prediction-column"):
         audit(data=tmp_path / "d.csv", predictions=tmp_path / "d.csv")
+
+
+def test_a_gold_column_named_after_a_label_is_not_a_score():
+    data = PAIRS.drop(columns="label").assign(supported=[1, 0, 0, 1], prediction=TWO)
+    assert "p_entailment" not in audit(data=data, label="supported").predictions
+
+
+def test_a_list_of_records_is_joined_by_id():
+    rows = [{"id": i, "prediction": label} for i, label in zip("abcd", THREE, strict=True)]
+    assert audit(data=PAIRS, predictions=rows[::-1]).predictions["prediction"].tolist() == THREE
 
 
 def test_columns_of_the_data_are_compared():

@@ -73,7 +73,9 @@ def about_system(scores: Scores) -> Iterator[Finding]:
     if worst and worst["accuracy"] < 1 and sum(map(bool, scores["bins"].values())) > 1:
         where = {"none": "no", "full": "full"}.get(worst["bin"], f"{worst['bin']}%")
         errs = _errs(worst["label"], worst, f"with {where.replace('-', '–')} overlap")
-        yield Finding(RESULT, f"Weakest cell: it {errs}.")
+        weaker = any(c["accuracy"] < worst["accuracy"] for c in each_cell(scores["overlap"]))
+        among = f" of {MIN_ROWS} pairs or more" if weaker else ""
+        yield Finding(RESULT, f"Weakest cell{among}: it {errs}.")
     yield from _shortcut_sets(scores.get("sets", {}))
     for column, groups in scores["groups"].items():
         cells = [cell for cell in each_cell(groups) if cell["n"] >= MIN_ROWS]

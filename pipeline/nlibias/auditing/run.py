@@ -157,7 +157,8 @@ def _predictions(datasets: list[Dataset], systems: list[System]) -> pd.DataFrame
         frame = answered(dataset, systems[0])[0] if systems else dataset.frame
         part = frame[["premise", "hypothesis", "label", "overlap", "bin"]]
         for column in filter(None, [first_of(IDS, frame.columns), *dataset.groups]):
-            part = part if column in part else part.assign(**{column: group_values(frame[column])})
+            name = "source_dataset" if column == "dataset" else column
+            part = part if name in part else part.assign(**{name: group_values(frame[column])})
         part = part.assign(dataset=dataset.name)
         for number, system in enumerate(systems, 1):
             answers = system.answers[dataset.name].astype({"prediction": "string"})

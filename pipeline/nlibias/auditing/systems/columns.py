@@ -62,7 +62,9 @@ def number_columns(columns: Sequence[str]) -> list[str]:
         return labelled
     if single := first_of(NUMBERS, columns):
         return [single]
-    return labelled or sorted((c for c in columns if _NUMBERED.fullmatch(plain(c))), key=plain)
+    # A lone `supported` is as likely to hold gold labels as scores; `support_score` is not.
+    affixed = [column for column in labelled if label_in(column) != column]
+    return affixed or sorted((c for c in columns if _NUMBERED.fullmatch(plain(c))), key=plain)
 
 
 def is_header(names: Sequence[str]) -> bool:

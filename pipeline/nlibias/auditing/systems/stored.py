@@ -33,6 +33,10 @@ class Reading:
     model_labels: Sequence[str] | None = None
     threshold: float | None = None
 
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not np.isfinite(self.threshold):
+            raise InputError(f"--threshold {self.threshold} is not a number to compare with.")
+
 
 def from_files(sources: Sequence[Any], datasets: list[Dataset], reading: Reading) -> list[System]:
     """Each system has one source for each test set, in the order of the test sets."""
@@ -82,7 +86,11 @@ def table_of(values: Any) -> pd.DataFrame:
         values = values.detach().cpu().float().numpy()
     if isinstance(values, np.ndarray) and values.ndim == 2 and values.shape[1] > 1:
         return pd.DataFrame(values).rename(columns=str)
-    return pd.DataFrame({"prediction": pd.Series(list(values), dtype=object)})
+    values = list(values)
+    are_records = values and all(isinstance(value, dict) for value in values)
+    if are_records and known.first_of((*known.IDS, *known.DECISIONS), map(str, values[0])):
+        return pd.DataFrame(values)
+    return pd.DataFrame({"prediction": pd.Series(values, dtype=object)})
 
 
 def _table(source: Any, dataset: Dataset) -> Table:
@@ -90,7 +98,7 @@ def _table(source: Any, dataset: Dataset) -> Table:
         source = table_of(source)
     table = read_table(source, recognise=known.is_header)
     if not isinstance(source, str | Path):
-        table.name = "predictions"
+        table.name, table.origin = "predictions", "`predictions`"
     if "dataset" in table.frame and _provenance(source):
         rows = table.frame["dataset"] == dataset.name
         if rows.any():
