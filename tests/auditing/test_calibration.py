@@ -166,3 +166,12 @@ def test_a_bad_calibration_file(tmp_path, text, message):
     (tmp_path / "c.json").write_text(text)
     with pytest.raises(InputError, match=message):
         load_model(len, calibration=tmp_path / "c.json")
+
+
+def test_the_serving_code_in_the_docs_gives_our_shift():
+    page = (Path(__file__).parents[2] / "docs" / "calibration.md").read_text(encoding="utf-8")
+    served = {}
+    exec(page.split("```python")[1].split("```")[0], served)
+    pair = ("The ﬁrst cat didn’t sit_down.", "the first CAT didn't run, the end")
+    assert served["entailment_shift"](*pair, 3, -4) == pytest.approx(3 - 4 * overlap(*pair))
+    assert overlap(*pair) == 5 / 7
