@@ -32,7 +32,6 @@ stages:
       - pipeline/nlibias/stages/generate.py
       - pipeline/nlibias/common
       - pipeline/nlibias/data/corpus
-      - pipeline/nlibias/data/text
     params:
       - generated
     outs:
@@ -62,7 +61,6 @@ stages:
         - pipeline/nlibias/common
         - pipeline/nlibias/data/reading
         - pipeline/nlibias/data/sampling.py
-        - pipeline/nlibias/data/text
       params:
         - datasets.${key}
       outs:
@@ -77,7 +75,6 @@ stages:
       - pipeline/nlibias/common
       - pipeline/nlibias/data/bal.py
       - pipeline/nlibias/data/sampling.py
-      - pipeline/nlibias/data/text
     params:
       - bal
       - datasets.mnli_train
@@ -92,7 +89,6 @@ stages:
       - pipeline/nlibias/common
       - pipeline/nlibias/data/stress.py
       - pipeline/nlibias/data/sampling.py
-      - pipeline/nlibias/data/text
     params:
       - stress
     outs:
@@ -104,7 +100,6 @@ stages:
       - pipeline/nlibias/common
       - pipeline/nlibias/data/challenge
       - pipeline/nlibias/data/sampling.py
-      - pipeline/nlibias/data/text
     params:
       - challenge
     outs:
@@ -119,7 +114,6 @@ stages:
         - pipeline/nlibias/stages/vectors.py
         - pipeline/nlibias/common
         - pipeline/nlibias/data/vectors.py
-        - pipeline/nlibias/data/text
       params:
         - encoders.${key}.vectors
       outs:
@@ -170,7 +164,6 @@ stages:
       - data/bal/train.parquet
       - pipeline/nlibias/stages/forgettables.py
       - pipeline/nlibias/common
-      - pipeline/nlibias/data/text
       - pipeline/nlibias/models
       - pipeline/nlibias/training
     outs:
@@ -183,7 +176,6 @@ stages:
       - data/bal/train.parquet
       - pipeline/nlibias/stages/weak.py
       - pipeline/nlibias/common
-      - pipeline/nlibias/data/text
       - pipeline/nlibias/models
       - pipeline/nlibias/training
     outs:
@@ -221,7 +213,6 @@ stages:
         - data/subsets/${item.method}.parquet
         - pipeline/nlibias/stages/train.py
         - pipeline/nlibias/common
-        - pipeline/nlibias/data/text
         - pipeline/nlibias/models
         - pipeline/nlibias/training
       outs:
@@ -259,7 +250,6 @@ stages:
         - data/subsets/${item.method}.parquet
         - pipeline/nlibias/stages/train.py
         - pipeline/nlibias/common
-        - pipeline/nlibias/data/text
         - pipeline/nlibias/models
         - pipeline/nlibias/training
       outs:
@@ -295,7 +285,6 @@ stages:
         - data/challenge
         - pipeline/nlibias/stages/predict.py
         - pipeline/nlibias/common
-        - pipeline/nlibias/data/text
         - pipeline/nlibias/models
       params:
         - datasets
@@ -318,7 +307,6 @@ stages:
       - data/pairs
       - pipeline/nlibias/stages/calibrate.py
       - pipeline/nlibias/common
-      - pipeline/nlibias/data/text
       - pipeline/nlibias/evaluation
     params:
       - runs.calibrate.budget
@@ -337,7 +325,6 @@ stages:
       - data/challenge
       - pipeline/nlibias/stages/evaluate.py
       - pipeline/nlibias/common
-      - pipeline/nlibias/data/text
       - pipeline/nlibias/evaluation
     params:
       - runs
@@ -354,7 +341,6 @@ stages:
       - data/predictions
       - pipeline/nlibias/stages/explain.py
       - pipeline/nlibias/common
-      - pipeline/nlibias/data/text
       - pipeline/nlibias/evaluation
       - pipeline/nlibias/models
     params:

@@ -8,7 +8,7 @@ seeds: [1]        # for runs.train, runs.tune and runs.calibrate
 runs:
   train:  # from the pretrained weights
     backbones: [bert]
-    methods: [baseline, long_tuning, poe, few_shot_64, balanced_64]
+    methods: [baseline, long_tuning, poe, swap_shared, few_shot_64, balanced_64]
   tune:  # from that seed's baseline
     backbones: [bert]
     methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random]
@@ -82,7 +82,7 @@ methods:
   emb_basic: {objective: adversary, options: {sees: word, weight: 1.0}, steps: 150, learning_rate: 1.0e-3}
   emb_cond: {like: emb_basic, options: {sees: word_and_other_sentence}}
   sgl_sent: {like: emb_basic, options: {sees: sentence}}
-  hex: {objective: hex, options: {bow_weight: 0.3, heads: 3}, steps: 300}
+  hex: {objective: hex, options: {bow_weight: 10.0, heads: 3}, steps: 300, batch_size: 32}
   hex_origin_cwb_20000: {like: hex, rows: {kind: origin, bias: cwb, count: 20000}}
   overlap_prior: {objective: overlap_prior}
   reweight: {objective: reweight}

@@ -8,9 +8,9 @@ import torch
 from safetensors.torch import save_file
 
 from nlibias.common.files import write_json
+from nlibias.common.text.phrases import PHRASES
+from nlibias.common.text.words import measure
 from nlibias.data.corpus.generate import generate_corpus
-from nlibias.data.text.phrases import PHRASES
-from nlibias.data.text.words import measure
 from nlibias.data.vectors import vocabulary_of
 
 

@@ -5,9 +5,9 @@ import unicodedata
 import numpy as np
 import pytest
 
-from nlibias.data.text.labels import label_named
-from nlibias.data.text.phrases import add_phrase
-from nlibias.data.text.words import BINS, bin_index, count_shared, jaccard, overlap, words
+from nlibias.common.text.labels import label_named
+from nlibias.common.text.phrases import add_phrase
+from nlibias.common.text.words import BINS, bin_index, count_shared, jaccard, overlap, words
 
 
 def test_words_follow_the_stated_rule():

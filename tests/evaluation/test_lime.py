@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from nlibias.cli.main import app
 from nlibias.common.errors import InputError
-from nlibias.data.text.words import words
+from nlibias.common.text.words import words
 from nlibias.evaluation.lime import explain
 
 PAIR = ("He never said it didn’t rain.", "It never rains.")

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from nlibias.common.paths import Run
-from nlibias.data.text.labels import THREE_WAY
+from nlibias.common.text.labels import THREE_WAY
 from nlibias.evaluation.bootstrap import PremiseBootstrap, interval, over_seeds
 from nlibias.evaluation.measures import measure_set
 from nlibias.evaluation.results import Results, System, tabulate

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from nlibias.common.errors import InputError
+from nlibias.common.text.words import bin_index, count_shared, jaccard, pair_keys, words
 from nlibias.data.corpus import world
 from nlibias.data.corpus.generate import generate_corpus
-from nlibias.data.text.words import bin_index, count_shared, jaccard, pair_keys, words
 
 SIZES = {
     "mnli_train": 12000,

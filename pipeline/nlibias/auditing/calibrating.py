@@ -15,8 +15,8 @@ from nlibias.auditing.systems.calibration import Calibration, needed_probabiliti
 from nlibias.auditing.systems.system import System
 from nlibias.auditing.terminal import wrapped
 from nlibias.common.errors import InputError
+from nlibias.common.text.labels import ENTAILMENT
 from nlibias.data.sampling import at_most
-from nlibias.data.text.labels import ENTAILMENT
 from nlibias.evaluation.calibration import balancing_weights, decide, fit_shift, held_out
 from nlibias.evaluation.scores import Predictions, is_entailed, mark, overlap_cells
 from nlibias.reporting.style import percent

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from nlibias.data.text.labels import BINARY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY
+from nlibias.common.text.words import BINS
 from nlibias.evaluation.scores import Cell, wilson
 
 MIN_ROWS = 20  # a smaller cell is shown, but nothing is concluded from it

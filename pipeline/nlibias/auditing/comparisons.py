@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from nlibias.auditing.cells import MIN_ROWS
 from nlibias.auditing.systems.answers import as_predictions
-from nlibias.data.text.labels import BINARY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY
+from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import PremiseBootstrap, interval
 from nlibias.evaluation.scores import is_entailed, mark
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nlibias.auditing.cells import HIGH, LOW, MIN_ROWS, pooled
 from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Scores, accuracy, is_below
-from nlibias.data.text.labels import BINARY
+from nlibias.common.text.labels import BINARY
 from nlibias.evaluation.scores import wilson
 from nlibias.reporting.style import percent
 

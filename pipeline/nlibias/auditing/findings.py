@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nlibias.auditing.cells import HIGH, LOW, MIN_ROWS, each_cell, pooled
-from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent, points
 
 Scores = Mapping[str, Any]

@@ -9,7 +9,7 @@ from nlibias.auditing.cells import MIN_ROWS, each_cell, pooled
 from nlibias.auditing.datasets import Dataset
 from nlibias.auditing.records import read_record
 from nlibias.common.errors import InputError
-from nlibias.data.text.labels import BINARY
+from nlibias.common.text.labels import BINARY
 
 _SLACK = 1e-12  # so that 0.9 − 0.88 is no more than 0.02
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing.systems.answers import as_predictions
-from nlibias.data.text.labels import BINARY
-from nlibias.data.text.words import WORD, sentences, words
+from nlibias.common.text.labels import BINARY
+from nlibias.common.text.words import WORD, sentences, words
 from nlibias.evaluation.scores import is_entailed, mark
 
 PER_LABEL = 6

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.auditing.cells import balanced
-from nlibias.data.text.words import words
+from nlibias.common.text.words import words
 from nlibias.evaluation.scores import cell, is_entailed, wilson
 
 SAMPLE = 20_000

@@ -23,8 +23,8 @@ from nlibias.auditing.systems.columns import IDS, first_of
 from nlibias.auditing.systems.stored import Reading
 from nlibias.auditing.systems.system import PROVENANCE, System
 from nlibias.common.errors import InputError
+from nlibias.common.text.labels import label_named
 from nlibias.data.reading.gold import LabelNames
-from nlibias.data.text.labels import label_named
 
 
 def audit(

@@ -12,8 +12,8 @@ from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
 from nlibias.auditing.systems.answers import as_predictions
 from nlibias.auditing.systems.system import System
 from nlibias.common.errors import InputError
-from nlibias.data.text.labels import BINARY
-from nlibias.data.text.words import BINS, DOCUMENT_WORDS
+from nlibias.common.text.labels import BINARY
+from nlibias.common.text.words import BINS, DOCUMENT_WORDS
 from nlibias.evaluation.scores import Marks, by_label, cell, is_entailed, mark, overlap_cells
 
 

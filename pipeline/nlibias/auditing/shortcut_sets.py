@@ -7,11 +7,11 @@ import pandas as pd
 
 from nlibias.auditing.comparisons import difference, resampler
 from nlibias.auditing.systems.answers import as_predictions
+from nlibias.common.text.labels import CONTRADICTION
+from nlibias.common.text.phrases import PHRASES
 from nlibias.data.bal import cwb_bal, cwb_candidates, wob_bal
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
-from nlibias.data.text.labels import CONTRADICTION
-from nlibias.data.text.phrases import PHRASES
 from nlibias.evaluation.bootstrap import interval
 from nlibias.evaluation.hard_rows import hard_rows
 from nlibias.evaluation.scores import Marks, cell, is_entailed, mark

@@ -9,7 +9,7 @@ from typing import Any
 from nlibias.auditing.data_findings import notes
 from nlibias.auditing.gates import verdict_text
 from nlibias.common.errors import printable
-from nlibias.data.text.labels import BINARY
+from nlibias.common.text.labels import BINARY
 from nlibias.reporting.style import NO_VALUE, percent
 
 _PREFIXES = {"bias": "* ", "result": "- ", "warning": "! "}

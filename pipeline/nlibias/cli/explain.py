@@ -25,7 +25,7 @@ def explain(
     import pandas as pd
 
     from nlibias.auditing.systems.model import load_model
-    from nlibias.data.text.labels import label_named
+    from nlibias.common.text.labels import label_named
     from nlibias.evaluation import lime
 
     loaded = load_model(model, model_labels=model_labels, trust_remote_code=trust_remote_code)

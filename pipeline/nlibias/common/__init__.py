@@ -1,1 +1,1 @@
-"""What every layer needs: errors, safe writes, settings and the places of outputs."""
+"""What every layer needs: errors, safe writes, settings, paths, words and labels."""

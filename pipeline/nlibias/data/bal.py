@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nlibias.common.text.labels import CONTRADICTION, ENTAILMENT
+from nlibias.common.text.phrases import CWB_PHRASES
+from nlibias.common.text.words import jaccard, pair_key, words
 from nlibias.data.sampling import at_most, require
-from nlibias.data.text.labels import CONTRADICTION, ENTAILMENT
-from nlibias.data.text.phrases import CWB_PHRASES
-from nlibias.data.text.words import jaccard, pair_key, words
 
 NOT_JACCARD = 0.35
 _NEGATIONS = frozenset(CWB_PHRASES)

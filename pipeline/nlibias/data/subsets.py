@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from nlibias.common.recipes import AddedRows, ForgettableRows, Minority, ShotRows
+from nlibias.common.text.labels import CONTRADICTION, ENTAILMENT, THREE_WAY
+from nlibias.common.text.phrases import PHRASES
 from nlibias.data.bal import cwb_candidates, jaccards, without
 from nlibias.data.sampling import at_most, require, shuffled
 from nlibias.data.stress import stress_set
-from nlibias.data.text.labels import CONTRADICTION, ENTAILMENT, THREE_WAY
-from nlibias.data.text.phrases import PHRASES
 
 OVERLAP_RANGES = ("1", "[0.5, 1)", "(0, 0.5)", "0")
 

@@ -14,7 +14,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from nlibias.common.errors import InputError
-from nlibias.data.text.words import normalise, words
+from nlibias.common.text.words import normalise, words
 
 GLOVE_SCALE = 0.4  # about the standard deviation of GloVe's entries
 _TABLES = ("word_embeddings.weight", "tok_embeddings.weight", "shared.weight")

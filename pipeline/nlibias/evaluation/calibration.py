@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.data.text.labels import ENTAILMENT
+from nlibias.common.text.labels import ENTAILMENT
 from nlibias.evaluation.scores import Predictions, is_entailed, mark
 
 BUDGET = 0.01  # the accuracy that a shift may cost, as a fraction of the rows

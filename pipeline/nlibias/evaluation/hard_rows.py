@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.data.text.labels import CONTRADICTION, ENTAILMENT
+from nlibias.common.text.labels import CONTRADICTION, ENTAILMENT
 
 # For each set: a label, and whether the hard rows are those with it or those without.
 HARD_ROWS = {

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 
 from nlibias.common.errors import InputError
-from nlibias.data.text.words import WORD
+from nlibias.common.text.words import WORD
 
 SENTENCES = ("premise", "hypothesis")
 _WORD = re.compile(WORD.pattern.replace("'", "['’]"))  # on the text as it was written

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.common import paths
-from nlibias.data.text.labels import NON_ENTAILMENT
-from nlibias.data.text.phrases import CWB_PHRASES
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import NON_ENTAILMENT
+from nlibias.common.text.phrases import CWB_PHRASES
+from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import PremiseBootstrap
 from nlibias.evaluation.hard_rows import HARD_ROWS, hard_rows
 from nlibias.evaluation.scores import Marks, is_entailed, placements

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from nlibias.data.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.common.text.words import BINS
 
 Z_95 = 1.959963984540054
 

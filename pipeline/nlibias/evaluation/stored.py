@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.common.paths import Run
-from nlibias.data.text.labels import THREE_WAY
+from nlibias.common.text.labels import THREE_WAY
 
 
 def stored_probabilities(run: Run, test_set: str) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from nlibias.common.files import write_json
-from nlibias.data.text.labels import THREE_WAY
+from nlibias.common.text.labels import THREE_WAY
 
 MANIFEST = "nlibias.json"
 FORMAT = 1

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 from nlibias.common.errors import InputError
 from nlibias.common.files import read_json
-from nlibias.data.text.labels import THREE_WAY
+from nlibias.common.text.labels import THREE_WAY
 from nlibias.models.base import FORMAT, MANIFEST, PairModel
 from nlibias.models.sentences import SENTENCE_MODELS, VOCABULARY, WEIGHTS
 from nlibias.models.transformer import PromptModel, TransformerClassifier

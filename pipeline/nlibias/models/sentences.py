@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from nlibias.common.files import write_json
-from nlibias.data.text.phrases import phrase_tail
-from nlibias.data.text.words import words
+from nlibias.common.text.phrases import phrase_tail
+from nlibias.common.text.words import words
 from nlibias.models.base import Encoded, Output, PairModel, shorten, write_manifest
 from nlibias.models.dropout import Dropout
 from nlibias.models.packing import Tokens, pack

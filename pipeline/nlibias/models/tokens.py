@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nlibias.common.errors import InputError
-from nlibias.data.text.phrases import phrase_tail
+from nlibias.common.text.phrases import phrase_tail
 from nlibias.models.base import Encoded, shorten
 
 _CHUNK = 10_000

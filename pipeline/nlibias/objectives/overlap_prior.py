@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from nlibias.common.recipes import Section
-from nlibias.data.text.labels import THREE_WAY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import THREE_WAY
+from nlibias.common.text.words import BINS
 from nlibias.models.base import PairModel
 from nlibias.objectives.poe import product_loss
 from nlibias.training.objective import Batch, Objective, Setup

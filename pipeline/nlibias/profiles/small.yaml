@@ -2,7 +2,7 @@
 profile: small
 seeds: [1]
 runs:
-  train: {backbones: [bert], methods: [baseline, long_tuning, poe, few_shot_64, balanced_64]}
+  train: {backbones: [bert], methods: [baseline, long_tuning, poe, swap_shared, few_shot_64, balanced_64]}
   tune: {backbones: [bert]}
   calibrate: {backbones: [bert]}
   probe: {backbones: [bert]}
@@ -16,7 +16,7 @@ methods:
   forgettables: {epochs: 2, learning_rate: 5.0e-5, warmup_steps: 0}
   few_shot_16: {steps: 300, learning_rate: 1.0e-4, warmup_steps: 0}
   emb_basic: {steps: 600, learning_rate: 1.0e-3}
-  hex: {steps: 900}
+  hex: {steps: 1800, batch_size: 32, options: {bow_weight: 10.0}}  # tuned on mismatched dev
   last_layer: {warmup_steps: 0}
 transformers:
   bert:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nlibias.common.recipes import AddedRows, ShotRows
 from nlibias.common.settings import BASELINE
-from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.evaluation.results import System
 from nlibias.reporting.score_tables import HARD, with_interval
 from nlibias.reporting.study import Study

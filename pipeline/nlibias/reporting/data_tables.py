@@ -1,7 +1,7 @@
 """Tables about the data."""
 
-from nlibias.data.text.labels import BINARY, THREE_WAY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY, THREE_WAY
+from nlibias.common.text.words import BINS
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
 from nlibias.reporting.table import Row, Table

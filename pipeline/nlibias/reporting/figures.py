@@ -10,8 +10,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nlibias.data.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import interval
 from nlibias.evaluation.measures import SIDES
 from nlibias.evaluation.results import System

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nlibias.common import paths
-from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent

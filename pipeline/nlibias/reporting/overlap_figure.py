@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nlibias.data.text.labels import BINARY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY
+from nlibias.common.text.words import BINS
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS
 
 BIN_AXIS = "Hypothesis words found in the premise (%)"

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nlibias.common.settings import BASELINE, CALIBRATED
-from nlibias.data.text.labels import BINARY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import BINARY
+from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import Interval
 from nlibias.evaluation.measures import SIDES
 from nlibias.evaluation.results import Estimate, System

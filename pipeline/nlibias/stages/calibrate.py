@@ -9,7 +9,7 @@ from nlibias.common import paths
 from nlibias.common.files import write_json
 from nlibias.common.params import load_settings
 from nlibias.common.settings import BASELINE, CALIBRATED
-from nlibias.data.text.labels import THREE_WAY
+from nlibias.common.text.labels import THREE_WAY
 from nlibias.evaluation.calibration import fit_shift
 from nlibias.evaluation.stored import stored_probabilities
 

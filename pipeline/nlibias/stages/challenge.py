@@ -3,9 +3,9 @@
 from nlibias.common import paths
 from nlibias.common.files import replacing
 from nlibias.common.params import load_settings
+from nlibias.common.text.words import measure
 from nlibias.data.challenge.build import reverse_set
 from nlibias.data.sampling import at_most
-from nlibias.data.text.words import measure
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from nlibias.common import paths
 from nlibias.common.files import write_json, write_text
 from nlibias.common.params import load_settings
 from nlibias.common.settings import BASELINE
-from nlibias.data.text.labels import THREE_WAY
+from nlibias.common.text.labels import THREE_WAY
 from nlibias.evaluation.measures import Score, measure_set
 from nlibias.evaluation.results import tabulate
 from nlibias.evaluation.scores import Predictions, mark

@@ -10,7 +10,7 @@ from nlibias.common import paths
 from nlibias.common.files import write_json
 from nlibias.common.params import load_settings
 from nlibias.common.settings import BASELINE, Explain
-from nlibias.data.text.labels import CONTRADICTION, THREE_WAY
+from nlibias.common.text.labels import CONTRADICTION, THREE_WAY
 from nlibias.evaluation.lime import explain
 from nlibias.evaluation.stored import stored_probabilities
 

@@ -4,9 +4,9 @@ from nlibias.common import paths
 from nlibias.common.errors import InputError
 from nlibias.common.files import replacing, write_json
 from nlibias.common.params import load_settings
+from nlibias.common.text.labels import NON_ENTAILMENT
 from nlibias.data.reading.pairs import load_pairs
 from nlibias.data.sampling import at_most
-from nlibias.data.text.labels import NON_ENTAILMENT
 
 
 def main(name: str) -> None:

@@ -4,9 +4,9 @@ import pandas as pd
 
 from nlibias.common import paths
 from nlibias.common.params import load_settings
+from nlibias.common.text.phrases import PHRASES
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
-from nlibias.data.text.phrases import PHRASES
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 from nlibias.common import paths
 from nlibias.common.files import write_json
 from nlibias.common.params import load_settings
-from nlibias.data.text.phrases import PHRASES
+from nlibias.common.text.phrases import PHRASES
 from nlibias.data.vectors import vocabulary_of, word_vectors
 
 

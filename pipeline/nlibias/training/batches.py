@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from nlibias.common.recipes import Schedule
-from nlibias.data.text.labels import ENTAILMENT, THREE_WAY
-from nlibias.data.text.words import BINS
+from nlibias.common.text.labels import ENTAILMENT, THREE_WAY
+from nlibias.common.text.words import BINS
 from nlibias.models.base import PairModel, to_device
 from nlibias.models.predict import encode_pairs
 from nlibias.training.objective import Batch

@@ -19,7 +19,7 @@ from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.loop import Training
 from nlibias.training.objective import Setup, find_objective
 
-_SOURCES = ("common", "data/text", "models", "training")
+_SOURCES = ("common", "models", "training")
 
 
 def draw_shots(pool: pd.DataFrame, shots: ShotRows, seed: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.common.errors import InputError
-from nlibias.data.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT, THREE_WAY, label_named
+from nlibias.common.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT, THREE_WAY, label_named
 from nlibias.evaluation.calibration import decide
 from nlibias.evaluation.scores import Predictions
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nlibias.auditing.records import FORMAT, read_record
 from nlibias.auditing.systems.answers import from_probabilities, probabilities_of
 from nlibias.common.errors import InputError
-from nlibias.data.text.words import DOCUMENT_WORDS, WORD, count_shared
+from nlibias.common.text.words import DOCUMENT_WORDS, WORD, count_shared
 from nlibias.evaluation.calibration import Shift
 
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from nlibias.auditing.systems.answers import output_labels
 from nlibias.common.errors import InputError, suggest
+from nlibias.common.text.labels import label_named
 from nlibias.data.reading.layouts import plain
-from nlibias.data.text.labels import label_named
 
 # Each list is in order of precedence, and spelled as `plain` spells it.
 IDS = ("id", "pairid", "uid", "guid", "exampleid", "sampleid", "rowid", "idx", "index")

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from nlibias.auditing.systems import answers
 from nlibias.auditing.systems.columns import NUMBERS, label_in
 from nlibias.common.errors import InputError
+from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT, label_named
 from nlibias.data.reading.layouts import plain
-from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT, label_named
 
 _MISSING = {"", "nan", "none", "null", "na", "n/a", "<na>", "-"}
 _YES_OR_NO = {"true": ENTAILMENT, "yes": ENTAILMENT, "false": NON_ENTAILMENT, "no": NON_ENTAILMENT}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing.systems.answers import from_logits, probability_column
-from nlibias.data.text.labels import ENTAILMENT
-from nlibias.data.text.words import words
+from nlibias.common.text.labels import ENTAILMENT
+from nlibias.common.text.words import words
 from nlibias.models.base import Encoded, PairModel
 from nlibias.models.predict import predict_logits
 from nlibias.models.transformer import PromptModel, Transformer

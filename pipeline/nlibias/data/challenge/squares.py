@@ -10,9 +10,9 @@ from itertools import cycle, islice
 from random import Random
 from typing import NamedTuple
 
+from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.common.text.words import overlap, pair_key
 from nlibias.data.challenge.templates import Group, Sides, sides
-from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.data.text.words import overlap, pair_key
 
 
 class Gender(NamedTuple):

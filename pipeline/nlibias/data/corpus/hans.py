@@ -2,8 +2,8 @@
 
 from random import Random
 
+from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.corpus import world
-from nlibias.data.text.labels import ENTAILMENT, NON_ENTAILMENT
 
 # heuristic, subcase, label, premise, hypothesis. Labels alternate, so any prefix is balanced.
 TEMPLATES = (

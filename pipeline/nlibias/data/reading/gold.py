@@ -8,10 +8,7 @@ from typing import Any
 import pandas as pd
 
 from nlibias.common.errors import InputError
-from nlibias.data.reading.grids import NUMBER
-from nlibias.data.reading.layouts import LABEL_COLUMNS, Layout, plain
-from nlibias.data.reading.tables import Table
-from nlibias.data.text.labels import (
+from nlibias.common.text.labels import (
     BINARY,
     CONTRADICTION,
     ENTAILMENT,
@@ -20,7 +17,10 @@ from nlibias.data.text.labels import (
     THREE_WAY,
     label_named,
 )
-from nlibias.data.text.words import normalise
+from nlibias.common.text.words import normalise
+from nlibias.data.reading.grids import NUMBER
+from nlibias.data.reading.layouts import LABEL_COLUMNS, Layout, plain
+from nlibias.data.reading.tables import Table
 
 LabelNames = Sequence[str] | Mapping[Any, str]
 

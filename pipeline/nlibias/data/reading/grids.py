@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from nlibias.common.errors import InputError
+from nlibias.common.text.labels import label_named
 from nlibias.data.reading.limits import check_columns
 from nlibias.data.reading.sheets import BATCH_ROWS, Recognise, Sheet, check_names
-from nlibias.data.text.labels import label_named
 
 # A row's number in its file, and its cells without padding.
 Row = tuple[int, list[str]]

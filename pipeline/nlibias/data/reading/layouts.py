@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from nlibias.common.errors import InputError, suggest
-from nlibias.data.text.words import normalise
+from nlibias.common.text.words import normalise
 
 # Premise and hypothesis, in order of precedence.
 LAYOUTS = (

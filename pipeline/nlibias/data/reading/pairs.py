@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from nlibias.common.errors import InputError
+from nlibias.common.text.words import BINS, bin_index, count_shared
 from nlibias.data.reading.cells import storable, text_column
 from nlibias.data.reading.gold import LabelNames, gold_labels
 from nlibias.data.reading.layouts import Layout, find_layout, matching
 from nlibias.data.reading.sheets import BATCH_ROWS
 from nlibias.data.reading.tables import Table, read_table
-from nlibias.data.text.words import BINS, bin_index, count_shared
 
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese kana and Chinese characters.
 _UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}"

@@ -5,10 +5,10 @@ from itertools import chain
 from typing import Any
 
 from nlibias.common.errors import InputError
+from nlibias.common.text.labels import THREE_WAY
 from nlibias.data.reading.grids import kind_of
 from nlibias.data.reading.limits import check_columns
 from nlibias.data.reading.sheets import Recognise, check_names, choose
-from nlibias.data.text.labels import THREE_WAY
 
 Object = dict[str, Any]
 
