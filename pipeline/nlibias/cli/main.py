@@ -17,13 +17,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _group() -> None:
-    pass
-
-
 app.command()(audit)
 app.command()(calibrate)
 app.command()(export)

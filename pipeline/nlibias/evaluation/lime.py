@@ -84,7 +84,9 @@ def explain(
         for sentence, words in zip(SENTENCES, found, strict=True)
         for position, word in enumerate(words, start=1)
     ]
-    chosen = [Feature(*places[i], float(weight)) for i, weight in zip(top, fit.coef_, strict=True)]
+    chosen = [
+        Feature(*places[int(i)], float(weight)) for i, weight in zip(top, fit.coef_, strict=True)
+    ]
     return Explanation(
         label=label,
         probabilities=dict(zip(labels, probabilities[0].tolist(), strict=True)),

@@ -30,7 +30,7 @@ def findings(study: Study) -> Iterator[str]:
     for system in study.baselines():
         overall, cells = study.results.get(system, "mnli"), overlap_of(study, system)
         sentences = [
-            f"The {system} gets {percent(overall and overall.mean)}% of MNLI matched right."
+            f"The {system} gets {percent(overall.mean if overall else None)}% of MNLI matched right."
         ]
         for name, label, template in (
             ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),

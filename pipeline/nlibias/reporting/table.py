@@ -47,9 +47,9 @@ def latex(text: str) -> str:
             return _LATEX[character]
         if character.isascii():
             return character if character.isprintable() else " "
-        base, *marks = unicodedata.normalize("NFD", character)
-        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-            return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+        parts = unicodedata.normalize("NFD", character)
+        if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
+            return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
         return f"U+{ord(character):04X}"
 
     return "".join(map(one, text))

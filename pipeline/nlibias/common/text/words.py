@@ -59,7 +59,7 @@ def count_shared(
         return max(sum(map(part.__contains__, found)) for part in parts), len(found), is_document
 
     pairs = zip(premises, hypotheses, strict=True)
-    counts = np.fromiter((count(*pair) for pair in pairs), dtype=np.dtype((np.int64, 3)))
+    counts: NDArray = np.fromiter((count(*pair) for pair in pairs), dtype=np.dtype((np.int64, 3)))
     return counts[:, 0], counts[:, 1], counts[:, 2].astype(bool)
 
 

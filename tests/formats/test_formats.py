@@ -1,0 +1,45 @@
+"""What users stored in each format must open in every later release.
+
+A folder here holds samples of one version, on random models and rule-generated pairs. Samples
+are never rewritten: a new version gets a new folder.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nlibias
+from nlibias.common.params import load_settings
+
+FIRST = Path(__file__).parent / "1"
+
+
+def test_settings_open():
+    settings = load_settings(FIRST / "params.yaml")
+    assert len(list(settings.families())) == 188
+    assert settings.method("minus_low_ent").learning_rate == 5e-6
+
+
+@pytest.mark.parametrize("kind", ["classifier", "prompt", "bilstm"])
+def test_a_saved_model_gives_the_probabilities_that_it_gave(kind):
+    answers = nlibias.load_model(FIRST / kind).predict([("The cat sat.", "A dog ran.")])
+    stored = json.loads((FIRST / "probabilities.json").read_text())[kind]
+    assert list(answers.filter(like="p_").iloc[0]) == pytest.approx(stored, abs=1e-4)
+
+
+def test_a_calibration_applies_its_formula():
+    pairs = nlibias.read_pairs(FIRST / "pairs.csv")
+    result = nlibias.audit(
+        data=pairs, prediction_column="score", calibration=FIRST / "calibration.json"
+    )
+    score = pairs["score"].astype(float)
+    accepted = np.log(score / (1 - score)) + 0.842 - 1.848 * pairs["overlap"] > 0
+    assert list(result.predictions["prediction"] == "entailment") == list(accepted)
+
+
+def test_an_audit_serves_as_a_baseline():
+    options = {"data": FIRST / "pairs.csv", "baseline": FIRST / "audit.json"}
+    assert nlibias.audit(prediction_column="score", **options).passed
+    assert not nlibias.audit(prediction_column="score", threshold=0.05, **options).passed
