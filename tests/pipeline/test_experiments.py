@@ -22,7 +22,7 @@ def test_the_readmes_dvc_commands_work(repository):
     assert "bert.forgettables." in output("dvc metrics diff")
     assert "bert.baseline." not in output("dvc metrics diff")
     assert "Running stage 'train@" not in output("dvc exp run")
-    assert "overlap.csv" in (repository.root / "dvc_plots/index.html").read_text()
+    assert "accuracy in each overlap bin" in (repository.root / "dvc_plots/index.html").read_text()
     names = re.findall(r"--name (\S+)", block)
     assert len(names) == 3
     assert all(name in output("dvc exp show") for name in names)
