@@ -89,7 +89,7 @@ methods:
   group_dro: {objective: group_dro, options: {step: 0.01}}
   last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 1.0e-3, batch_size: 128,
       warmup_steps: 0}
-  swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.0}}
+  swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.4}}
 
 transformers:  # `model` is any encoder's Hub name, or a folder
   bert:

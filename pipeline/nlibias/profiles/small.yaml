@@ -18,6 +18,7 @@ methods:
   emb_basic: {steps: 600, learning_rate: 1.0e-3}
   hex: {steps: 1800, batch_size: 32, options: {bow_weight: 10.0}}  # tuned on mismatched dev
   last_layer: {warmup_steps: 0}
+  swap_shared: {options: {lift: 0.4}}  # chosen on mismatched dev
 transformers:
   bert:
     model: google/bert_uncased_L-2_H-128_A-2
