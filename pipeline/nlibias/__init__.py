@@ -13,7 +13,7 @@ _HOMES = {
     "Model": "auditing.systems.model",
     "audit": "auditing.run",
     "load_model": "auditing.systems.model",
-    "overlap": "data.text.words",
+    "overlap": "common.text.words",
     "read_pairs": "data.reading.pairs",
 }
 __all__ = list(_HOMES)

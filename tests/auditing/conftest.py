@@ -1,3 +1,4 @@
+import shlex
 import sys
 
 import numpy as np
@@ -49,7 +50,7 @@ def cli(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def run(line):
-        monkeypatch.setattr(sys, "argv", ["nlibias", *line.split()])
+        monkeypatch.setattr(sys, "argv", ["nlibias", *shlex.split(line, comments=True)])
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code, "".join(capsys.readouterr())

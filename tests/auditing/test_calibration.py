@@ -2,6 +2,7 @@ import json
 import math
 from pathlib import Path
 
+import manual
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,9 +170,9 @@ def test_a_bad_calibration_file(tmp_path, text, message):
 
 
 def test_the_serving_code_in_the_docs_gives_our_shift():
-    page = (Path(__file__).parents[2] / "docs" / "calibration.md").read_text(encoding="utf-8")
+    [block] = manual.blocks("docs/calibration.md", "The formula", "python")
     served = {}
-    exec(page.split("```python")[1].split("```")[0], served)
+    exec(block, served)
     pair = ("The ﬁrst cat didn’t sit_down.", "the first CAT didn't run, the end")
     assert served["entailment_shift"](*pair, 3, -4) == pytest.approx(3 - 4 * overlap(*pair))
     assert overlap(*pair) == 5 / 7

@@ -126,3 +126,11 @@ def test_precision_follows_hardware_and_size(monkeypatch):
     monkeypatch.setenv("NLIBIAS_DEVICE", "abacus")
     with pytest.raises(InputError, match="NLIBIAS_DEVICE=abacus"):
         hardware.choose_device()
+
+
+@pytest.mark.parametrize(("family", "limit"), [("bert", 512), ("roberta", 510)])
+def test_a_length_that_the_model_cannot_read_is_refused(pretrained, family, limit):
+    model = load(pretrained(family), limit)
+    assert predict_logits(model, model.encode(["a " * 600], ["a"])).shape == (1, 3)
+    with pytest.raises(InputError, match=f"at most {limit} tokens"):
+        load(pretrained(family), limit + 1)

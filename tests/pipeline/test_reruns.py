@@ -1,17 +1,14 @@
 """A change reruns what uses it, and nothing else."""
 
-import re
-from pathlib import Path
-
+import manual
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
 pytestmark = pytest.mark.slow
 
-GUIDE = (Path(__file__).parents[2] / "docs/architecture.md").read_text(encoding="utf-8")
-SMOOTHED, METHOD = (
-    re.search(rf"```{kind}\n(.*?)```", GUIDE, re.S)[1] for kind in ("python", "yaml")
+[SMOOTHED], [METHOD] = (
+    manual.blocks("docs/architecture.md", "Add a method", kind) for kind in ("python", "yaml")
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing.cells import MIN_ROWS, each_cell, worst_cell
+from nlibias.auditing.cells import each_cell, worst_cell
 from nlibias.auditing.datasets import Dataset
 from nlibias.auditing.records import read_record
 from nlibias.auditing.result import check_writable
@@ -18,7 +18,7 @@ from nlibias.common.errors import InputError
 from nlibias.common.text.labels import ENTAILMENT
 from nlibias.data.sampling import at_most
 from nlibias.evaluation.calibration import balancing_weights, decide, fit_shift, held_out
-from nlibias.evaluation.scores import Predictions, is_entailed, mark, overlap_cells
+from nlibias.evaluation.scores import MIN_ROWS, Predictions, is_entailed, mark, overlap_cells
 from nlibias.reporting.style import percent
 
 MAX_ROWS = 100_000  # ample for two numbers

@@ -6,10 +6,7 @@ from typing import Any
 
 from nlibias.common.text.labels import BINARY
 from nlibias.common.text.words import BINS
-from nlibias.evaluation.scores import Cell, wilson
-
-MIN_ROWS = 20  # a smaller cell is shown, but nothing is concluded from it
-LOW, HIGH = BINS[:3], BINS[-2:]
+from nlibias.evaluation.scores import MIN_ROWS, Cell, wilson
 
 Cells = Mapping[str, Mapping[str, Any]]
 

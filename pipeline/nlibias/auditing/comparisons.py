@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.auditing.cells import MIN_ROWS
 from nlibias.auditing.systems.answers import as_predictions
 from nlibias.common.text.labels import BINARY
 from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import PremiseBootstrap, interval
-from nlibias.evaluation.scores import is_entailed, mark
+from nlibias.evaluation.scores import MIN_ROWS, is_entailed, mark
 
 MAX_UNITS = 20_000
 

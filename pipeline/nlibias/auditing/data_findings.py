@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from nlibias.auditing.cells import HIGH, LOW, MIN_ROWS, pooled
+from nlibias.auditing.cells import pooled
 from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Scores, accuracy, is_below
 from nlibias.common.text.labels import BINARY
-from nlibias.evaluation.scores import wilson
+from nlibias.evaluation.scores import HIGH_BINS, LOW_BINS, MIN_ROWS, wilson
 from nlibias.reporting.style import percent
 
 _CLUES = {"overlap_only": "Word overlap", "hypothesis_only": "The hypothesis"}
@@ -58,7 +58,7 @@ def about_data(scores: Scores) -> Iterator[Finding]:
 
 def _shares(cells: Scores) -> Finding:
     shares = []
-    for bins in (LOW, HIGH):
+    for bins in (LOW_BINS, HIGH_BINS):
         entailed, others = (pooled(cells, label, bins)["n"] for label in BINARY)
         n = entailed + others
         if n < MIN_ROWS:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from nlibias.auditing.cells import HIGH, LOW, MIN_ROWS, each_cell, pooled
+from nlibias.auditing.cells import each_cell, pooled
 from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.evaluation.scores import HIGH_BINS, LOW_BINS, MIN_ROWS
 from nlibias.reporting.style import percent, points
 
 Scores = Mapping[str, Any]
@@ -16,11 +17,11 @@ _ERRS = {
     ENTAILMENT: "rejects {} of true entailments",
     NON_ENTAILMENT: "accepts {} of non-entailments",
 }
-_RANGES = {LOW: "under 40% word overlap", HIGH: "80% word overlap or more"}
+_RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or more"}
 # For each label: the bins where overlap misleads, those where it helps, and the name of the fault.
 _DIRECTIONS = {
-    ENTAILMENT: (LOW, HIGH, "Reverse overlap bias"),
-    NON_ENTAILMENT: (HIGH, LOW, "Word-overlap bias"),
+    ENTAILMENT: (LOW_BINS, HIGH_BINS, "Reverse overlap bias"),
+    NON_ENTAILMENT: (HIGH_BINS, LOW_BINS, "Word-overlap bias"),
 }
 
 

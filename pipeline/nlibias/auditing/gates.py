@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nlibias.auditing.cells import MIN_ROWS, each_cell, pooled
+from nlibias.auditing.cells import each_cell, pooled
 from nlibias.auditing.datasets import Dataset
 from nlibias.auditing.records import read_record
 from nlibias.common.errors import InputError
 from nlibias.common.text.labels import BINARY
+from nlibias.evaluation.scores import MIN_ROWS
 
 _SLACK = 1e-12  # so that 0.9 − 0.88 is no more than 0.02
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from nlibias.auditing.cells import MIN_ROWS
 from nlibias.auditing.data_findings import notes
 from nlibias.auditing.gates import verdict_text
 from nlibias.common.text.labels import BINARY
+from nlibias.evaluation.scores import MIN_ROWS
 from nlibias.reporting.page import embed, render
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"

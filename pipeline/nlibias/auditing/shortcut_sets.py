@@ -16,7 +16,7 @@ from nlibias.evaluation.bootstrap import interval
 from nlibias.evaluation.hard_rows import hard_rows
 from nlibias.evaluation.scores import Marks, cell, is_entailed, mark
 
-MIN_ROWS, PER_SIDE = 50, 550
+SMALLEST, PER_SIDE = 50, 550
 BAL_SAMPLE = 10_000
 WOB_SHARE = 5  # WOB Bal takes at most one row in five of each label, or it would not be extreme
 # A Stress row makes six pairs, so one row in twenty adds about a third to the model's time.
@@ -37,11 +37,11 @@ def bal_scores(frame: pd.DataFrame, marks: Marks) -> dict[str, Any]:
         candidates = cwb_candidates(sample)
         contradictions = int((candidates["label"] == CONTRADICTION).sum())
         size = min(PER_SIDE, contradictions, len(candidates) - contradictions)
-        if size >= MIN_ROWS:
+        if size >= SMALLEST:
             sets["cwb_bal"] = cwb_bal(candidates, None, size, seed=0)
     entailed = int(is_entailed(sample).sum())
     size = min(PER_SIDE, entailed // WOB_SHARE, (len(sample) - entailed) // WOB_SHARE)
-    if size >= MIN_ROWS:
+    if size >= SMALLEST:
         sets["wob_bal"] = wob_bal(sample, size)
     scores = {}
     for name, rows in sets.items():
@@ -57,7 +57,7 @@ def bal_scores(frame: pd.DataFrame, marks: Marks) -> dict[str, Any]:
 def stress_rows(frame: pd.DataFrame) -> pd.DataFrame | None:
     """Both Stress sets of a sample, told apart by `kind`; None if the sample would be too small."""
     count = min(len(frame) // STRESS_SHARE, STRESS_ROWS)
-    if count < MIN_ROWS:
+    if count < SMALLEST:
         return None
     sample = _sample(frame, count)
     parts = [stress_set(sample, bias).assign(kind=f"{bias}_stress") for bias in PHRASES]

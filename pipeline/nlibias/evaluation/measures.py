@@ -13,10 +13,9 @@ from nlibias.common.text.phrases import CWB_PHRASES
 from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import PremiseBootstrap
 from nlibias.evaluation.hard_rows import HARD_ROWS, hard_rows
-from nlibias.evaluation.scores import Marks, is_entailed, placements
+from nlibias.evaluation.scores import LOW_BINS, Marks, is_entailed, placements
 
 SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
-LOW_BINS = BINS[:3]
 _GROUPS = {"hans": "heuristic", "reverse": "subcase"}
 
 Mask = NDArray[np.bool_]

@@ -11,6 +11,8 @@ from nlibias.common.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
 from nlibias.common.text.words import BINS
 
 Z_95 = 1.959963984540054
+MIN_ROWS = 20  # a score on fewer rows is shown, but nothing is concluded from it
+LOW_BINS, HIGH_BINS = BINS[:3], BINS[-2:]  # under 40% overlap; 80% or more
 
 
 class Cell(TypedDict):

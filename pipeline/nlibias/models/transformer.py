@@ -17,6 +17,18 @@ from nlibias.models.fast_pass import can_pack, focus_states
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.tokens import PairTokens, Template, pair_template
 
+_NO_LIMIT = 100_000  # tokenizers write a huge number for "not known"
+
+
+def length_limit(network: Any, tokenizer: Any) -> int | None:
+    """The most tokens that a model can read, if it says."""
+    positions = getattr(network.config, "max_position_embeddings", None) or _NO_LIMIT
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1  # RoBERTa counts its positions from there
+    limits = [int(n) for n in (positions, tokenizer.model_max_length) if 0 < n < _NO_LIMIT]
+    return min(limits, default=None)
+
 
 @contextmanager
 def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
@@ -30,6 +42,11 @@ class Transformer(PairModel):
 
     def __init__(self, network: Any, tokens: PairTokens, max_length: int) -> None:
         super().__init__()
+        if max_length > (limit := length_limit(network, tokens.tokenizer) or max_length):
+            raise InputError(
+                f"{network.name_or_path} reads at most {limit} tokens, but its max_length is "
+                f"{max_length}. Lower that setting in params.yaml."
+            )
         self.network, self.tokens, self.max_length = network, tokens, max_length
         self.packed = can_pack(network)
         use_quick_dropout(network)

@@ -9,10 +9,11 @@ from nlibias.common.recipes import AddedRows, ShotRows
 from nlibias.common.settings import BASELINE
 from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.evaluation.results import System
+from nlibias.evaluation.scores import MIN_ROWS
 from nlibias.reporting.score_tables import HARD, with_interval
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import Row, Table
-from nlibias.reporting.verdicts import FEWEST_ROWS, RULE, Claim, Part, Replicates
+from nlibias.reporting.verdicts import RULE, Claim, Part, Replicates
 
 RAJAEE, ZHOU_BANSAL = "Rajaee et al.", "Zhou and Bansal"
 SMALL = 0.03  # "changes little": R's ablations move HANS by up to 2.1 points
@@ -28,7 +29,7 @@ class Scores:
 
     def __call__(self, method: str, score: str) -> Replicates:
         estimate = self.study.results.get(System(self.backbone, method), score)
-        return estimate.replicates if estimate and estimate.n >= FEWEST_ROWS else self.missing
+        return estimate.replicates if estimate and estimate.n >= MIN_ROWS else self.missing
 
     def gain(self, method: str, score: str, over: str = BASELINE) -> Replicates:
         return self(method, score) - self(over, score)
@@ -50,7 +51,7 @@ def _minorities(study: Study) -> Claim:
     def share(rows: str, label: str, bins: tuple[str, ...]) -> Replicates:
         counts = {name: cells[label] for name, cells in study.statistics[rows].items()}
         total = sum(counts.values())
-        if total < FEWEST_ROWS:
+        if total < MIN_ROWS:
             return np.full(resamples + 1, np.nan)
         value = sum(counts[name] for name in bins) / total
         return np.append(value, rng.binomial(total, value, resamples) / total)

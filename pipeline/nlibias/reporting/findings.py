@@ -5,10 +5,10 @@ from typing import Any
 
 from nlibias.common import paths
 from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.evaluation.scores import MIN_ROWS
 from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
-from nlibias.reporting.verdicts import FEWEST_ROWS
 
 _METRICS = ("mnli", "mnli_mismatched", "hans", "hans_pos", "hans_neg", "wanli")
 _METRICS_AFTER = ("cwb_bal_hr", "wob_bal_hr", "reverse")
@@ -29,15 +29,14 @@ def metrics(study: Study) -> dict[str, Any]:
 def findings(study: Study) -> Iterator[str]:
     for system in study.baselines():
         overall, cells = study.results.get(system, "mnli"), overlap_of(study, system)
-        sentences = [
-            f"The {system} gets {percent(overall.mean if overall else None)}% of MNLI matched right."
-        ]
+        right = percent(overall.mean if overall else None)
+        sentences = [f"The {system} gets {right}% of MNLI matched right."]
         for name, label, template in (
             ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
             ("0-20", ENTAILMENT, "rejects {} of the entailments in overlap bin 0-20"),
         ):
             cell: Any = cells[name][label]
-            if cell["n"] >= FEWEST_ROWS:
+            if cell["n"] >= MIN_ROWS:
                 wrong, low, high = (
                     percent(1 - cell[key], 0) for key in ("accuracy", "high", "low")
                 )

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlibias.evaluation.bootstrap import Interval, interval
+from nlibias.evaluation.scores import MIN_ROWS
 from nlibias.reporting.style import points
 
 HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "too little data"
-FEWEST_ROWS = 20  # a score on fewer rows counts as missing
 NEGLIGIBLE = 0.02
 RULE = (
     "Each claim is tested on 95% intervals of differences, in points. An effect holds if its "
     f"interval is above 0, and does not hold if it is not and stays under {100 * NEGLIGIBLE:g}. "
     "A bound holds if the interval is inside it, and does not hold if it is wholly outside. "
-    f"Anything else, or a score on fewer than {FEWEST_ROWS} rows, is too little data. A claim "
+    f"Anything else, or a score on fewer than {MIN_ROWS} rows, is too little data. A claim "
     "holds if all its parts do, and does not hold if any does not."
 )
 

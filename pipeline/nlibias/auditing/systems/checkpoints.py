@@ -14,10 +14,9 @@ from nlibias.common.errors import InputError
 from nlibias.common.files import sha256
 from nlibias.models.base import MANIFEST, PairModel
 from nlibias.models.saved import load_saved
-from nlibias.models.transformer import Transformer, TransformerClassifier
+from nlibias.models.transformer import Transformer, TransformerClassifier, length_limit
 
 _USUAL_LENGTH = 512
-_NO_LIMIT = 100_000  # tokenizers write a huge number for "not known"
 
 
 class Checkpoint(NamedTuple):
@@ -53,7 +52,9 @@ def open_checkpoint(
     if tokenizer.pad_token is None:  # a decoder, which finds a pair's end by its padding
         tokenizer.pad_token = tokenizer.eos_token
         config.pad_token_id = tokenizer.pad_token_id
-    model = TransformerClassifier(network, tokenizer, _max_length(network, tokenizer))
+    model = TransformerClassifier(
+        network, tokenizer, length_limit(network, tokenizer) or _USUAL_LENGTH
+    )
     revision = _weights_hash(folder) if folder.is_dir() else _commit(name)
     return Checkpoint(model.eval(), labels, revision, notes)
 
@@ -118,15 +119,6 @@ def _check_vocabulary(tokenizer: Any, name: str) -> None:
     """Without its files a tokenizer still loads, with little but its special tokens."""
     if len(set(tokenizer.get_vocab()) - set(tokenizer.get_added_vocab())) <= 2:
         raise InputError(_no_tokenizer(name))
-
-
-def _max_length(network: Any, tokenizer: Any) -> int:
-    positions = getattr(network.config, "max_position_embeddings", None) or _NO_LIMIT
-    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1  # RoBERTa counts its positions from there
-    limits = [n for n in (positions, tokenizer.model_max_length) if 0 < n < _NO_LIMIT]
-    return int(min(limits, default=_USUAL_LENGTH))
 
 
 def _commit(name: str) -> str | None:

@@ -1,18 +1,15 @@
-"""The README's commands for experiments, as it shows them."""
+"""The README's commands for the pipeline, as it shows them."""
 
 import re
-from pathlib import Path
 
+import manual
 import pytest
 
 pytestmark = pytest.mark.slow
 
-README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-
 
 def test_the_readmes_dvc_commands_work(repository):
-    section = README.partition("\n## Run experiments\n")[2].partition("\n## ")[0]
-    block = re.search(r"```sh\n(.*?)```", section, re.S)[1]
+    [block] = manual.blocks("README.md", "Run experiments")
     outputs = {command: repository.run(command) for command in block.splitlines()}
 
     def output(start):
