@@ -97,6 +97,24 @@ def test_the_loop_equals_a_plain_pytorch_loop(pretrained):
     assert seen[:70] != seen[70:]
 
 
+def test_clearing_faded_moments_leaves_no_denormal_and_moves_no_weight(pretrained, monkeypatch):
+    def train():
+        training = training_of(Method(steps=200), pretrained("vectors"))
+        training.optimiser.param_groups[0]["betas"] = (0.6, 0.999)  # to fade in fewer steps
+        rows = [np.arange(70), *[np.arange(1)] * 199]  # so most words are seen once
+        training.batches.rows_from = lambda _: enumerate(rows)
+        training.run("test")
+        moments = torch.cat([s["exp_avg"].flatten() for s in training.optimiser.state.values()])
+        denormal = (moments != 0) & (moments.abs() < torch.finfo(torch.float32).smallest_normal)
+        return weights(training), int(denormal.sum())
+
+    cleared, denormals = train()
+    monkeypatch.setattr("nlibias.training.loop._NEGLIGIBLE_MOMENT", 0.0)
+    kept, denormals_if_kept = train()
+    assert denormals == 0 < denormals_if_kept
+    torch.testing.assert_close(cleared, kept, atol=0, rtol=0)
+
+
 def test_warm_up_and_decay():
     schedule = SCHEDULE.model_copy(update={"warmup_steps": 2})
     assert [rate_factor(schedule, step, 6) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]

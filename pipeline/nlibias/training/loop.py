@@ -19,6 +19,8 @@ from nlibias.training.objective import Batch, Objective
 
 # Reading the loss makes the host wait for the device, so it is summed there and read seldom.
 _CHECK_STEPS = 100
+# Too small to move a weight, and too large to decay into a denormal between two checks.
+_NEGLIGIBLE_MOMENT = 1e-30
 
 
 def rate_factor(schedule: Schedule, step: int, steps: int) -> float:
@@ -71,6 +73,7 @@ class Training:
                 advance(1)
                 if self.done % _CHECK_STEPS == 0 or self.done == steps:
                     self._check_loss(description)
+                    self._clear_faded_moments()
                 if every and (self.done % every == 0 or self.done == steps):
                     self._keep_if_best()
                 if checkpoints and checkpoints.due():
@@ -106,6 +109,14 @@ class Training:
                 "Lower the method's learning_rate in params.yaml."
             )
         self._loss.zero_()
+
+    def _clear_faded_moments(self) -> None:
+        """Adam's moments for a rare word fade into denormal numbers and stick there, which makes
+        its step several times slower on some CPUs."""
+        if self.device.type == "cpu":
+            for state in self.optimiser.state.values():
+                for moment in (state["exp_avg"], state["exp_avg_sq"]):
+                    moment.copy_(moment.hardshrink(_NEGLIGIBLE_MOMENT))
 
     def _keep_if_best(self) -> None:
         score = self.score() if self.score else 0.0
