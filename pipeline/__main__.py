@@ -4,12 +4,19 @@ Run this way, Python imports the `nlibias` beside this file and not an installed
 made by `dvc exp run --temp` runs its own code.
 """
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
 
 import nlibias.stages
 from nlibias.common.errors import InputError, exit_on_error, suggest
+
+# Full garbage collections, while torch and transformers load and again at exit, would take a
+# fifth of a short stage. Young objects are still collected as usual.
+gc.set_threshold(*gc.get_threshold()[:2], 1000)
+atexit.register(gc.freeze)
 
 with exit_on_error():
     stage, *arguments = sys.argv[1:] or [""]
