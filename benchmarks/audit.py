@@ -8,22 +8,18 @@ line is JSON; `ratio` is the larger run's time over the smaller one's.
 
 import argparse
 import json
-import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+import harness
+import numpy as np
+import pandas as pd
 
 LABELS = ["entailment", "neutral", "contradiction"]
 
 
 def write_inputs(rows: int, data: Path, predictions: Path) -> None:
     """Pairs of MNLI's lengths: 22 words and 11, at every overlap."""
-    import numpy as np
-    import pandas as pd
-
     rng = np.random.default_rng(0)
     vocabulary = np.array([f"w{number}" for number in range(30_000)], dtype=object)
     premises = rng.integers(len(vocabulary), size=(rows, 22))
@@ -42,27 +38,14 @@ def write_inputs(rows: int, data: Path, predictions: Path) -> None:
 
 
 def measure(rows: int, folder: Path, suffix: str) -> dict[str, float]:
-    data, predictions, out = folder / f"pairs.{suffix}", folder / f"logits.{suffix}", folder / "out"
-    # In a process of its own, because a child's peak memory starts from its parent's.
-    writer = multiprocessing.Process(target=write_inputs, args=(rows, data, predictions))
-    writer.start()
-    writer.join()
-    command = ["audit", "--data", data, "--predictions", predictions, "--out", out]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "nlibias", *map(str, command)], stdout=subprocess.DEVNULL
+    data, predictions = f"pairs.{suffix}", f"logits.{suffix}"
+    harness.apart(write_inputs, rows, folder / data, folder / predictions)
+    cost = harness.timed_python(
+        folder, f"-m nlibias audit --data {data} --predictions {predictions}"
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status or json.loads((out / "audit.json").read_text())["datasets"]["pairs"]["rows"] != rows:
-        raise SystemExit("The audit failed, or did not score every row.")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {
-        "rows": rows,
-        "seconds": round(seconds, 2),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
-        "peak_gb": round(peak / 1e9, 2),
-    }
+    if json.loads((folder / "audit/audit.json").read_text())["datasets"]["pairs"]["rows"] != rows:
+        raise SystemExit("The audit did not score every row.")
+    return {"rows": rows, **cost}
 
 
 def main() -> None:
@@ -74,7 +57,6 @@ def main() -> None:
     for rows in (options.rows // 10, options.rows):
         with tempfile.TemporaryDirectory() as folder:
             runs.append(measure(rows, Path(folder), options.format))
-        print("{rows:>9,} rows: {seconds:6.1f} s, {peak_gb:.2f} GB".format(**runs[-1]), flush=True)
     small, large = runs
     ratio = round(large["seconds"] / small["seconds"], 2)
     print(json.dumps({"format": options.format, "small": small, "large": large, "ratio": ratio}))

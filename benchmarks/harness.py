@@ -1,10 +1,15 @@
-"""What the benchmarks have in common: real pairs, pretrained models and the machine's name."""
+"""What the benchmarks have in common: real pairs, pretrained models and measurements."""
 
 import argparse
+import multiprocessing
+import os
 import platform
 import re
 import resource
+import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -36,6 +41,28 @@ def folder_of(model: str) -> Path:
 
 def megabytes(max_rss: int) -> int:
     return round(max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def apart(function: Callable[..., None], *arguments: object) -> None:
+    """Call it in a process of its own, because a child's peak memory starts from its parent's."""
+    process = multiprocessing.Process(target=function, args=arguments)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise SystemExit(f"{function.__name__} failed.")
+
+
+def timed_python(folder: Path, arguments: str) -> dict[str, float]:
+    """The time and peak memory of `python ARGUMENTS` in that folder."""
+    started = time.perf_counter()
+    command = [sys.executable, *arguments.split()]
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"python {arguments} failed.")
+    seconds, peak = round(time.perf_counter() - started, 1), megabytes(usage.ru_maxrss)
+    print(f"{seconds:>7} s{peak:>7,} MB  python {arguments}", flush=True)
+    return {"seconds": seconds, "peak_megabytes": peak}
 
 
 def peak_megabytes() -> int:

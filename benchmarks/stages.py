@@ -5,11 +5,7 @@ own. The last line is JSON; `ratio` is the time of `pairs` on all of SNLI over t
 """
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import harness
@@ -18,20 +14,6 @@ from nlibias.profiles.render import render
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
 STAGES = [*(f"pairs {name}" for name in SIZES), "bal", "stress", "pools"]
-
-
-def timed(folder, *command):
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *command], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed.")
-    seconds = round(time.perf_counter() - started, 1)
-    print(
-        f"{' '.join(command):<36}{seconds:>7} s{harness.megabytes(usage.ru_maxrss):>7,} MB",
-        flush=True,
-    )
-    return seconds
 
 
 def write_pairs(data, path, size):
@@ -44,16 +26,17 @@ def main():
     data = harness.parser(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "study"
-        timed(scratch, "-m", "nlibias", "init", root.name)
+        harness.timed_python(scratch, f"-m nlibias init {root.name}")
         files = {name: Path(scratch) / f"{name}.parquet" for name in SIZES}
         (root / "params.yaml").write_text(render("paper", files))
-        write_pairs(data, files["snli"], SIZES["snli"] // 10)
-        tenth = timed(root, "pipeline", "pairs", "snli")
+        harness.apart(write_pairs, data, files["snli"], SIZES["snli"] // 10)
+        tenth = harness.timed_python(root, "pipeline pairs snli")
         for name, size in SIZES.items():
-            write_pairs(data, files[name], size)
-        seconds = {stage: timed(root, "pipeline", *stage.split()) for stage in STAGES}
-        seconds["dvc stage list"] = timed(root, "-m", "dvc", "stage", "list")
-    print(json.dumps({"ratio": round(seconds["pairs snli"] / tenth, 2), "seconds": seconds}))
+            harness.apart(write_pairs, data, files[name], size)
+        costs = {stage: harness.timed_python(root, f"pipeline {stage}") for stage in STAGES}
+        costs["dvc stage list"] = harness.timed_python(root, "-m dvc stage list")
+    ratio = round(costs["pairs snli"]["seconds"] / tenth["seconds"], 2)
+    print(json.dumps({"ratio": ratio, "stages": costs}))
 
 
 if __name__ == "__main__":
