@@ -87,7 +87,7 @@ methods:
   overlap_prior: {objective: overlap_prior}
   reweight: {objective: reweight}
   group_dro: {objective: group_dro, options: {step: 0.01}}
-  last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 1.0e-3, batch_size: 128,
+  last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 2.5e-4, batch_size: 128,
       warmup_steps: 0}
   swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.4}}
 
@@ -127,9 +127,16 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     hidden: 512
     mlp: 200
     training: {epochs: 5, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
+  weak_bow:
+    kind: bow
+    vectors: data/pretrained/tiny
+    max_length: 128
+    hidden: 512
+    mlp: 200
+    training: {epochs: 1, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
 
 forgettables: {backbone: bow, seed: 1}  # the model whose mistakes mark the forgettable rows
-weak: {backbone: bow, seed: 1}   # the weak model of the product of experts
+weak: {backbone: weak_bow, seed: 1} # the weak model of the product of experts
 
 # Point a path at a file of your own, or add a test set. `sample: N` takes N rows.
 datasets:

@@ -17,7 +17,7 @@ methods:
   few_shot_16: {steps: 300, learning_rate: 1.0e-4, warmup_steps: 0}
   emb_basic: {steps: 600, learning_rate: 1.0e-3}
   hex: {steps: 1800, batch_size: 32, options: {bow_weight: 10.0}}  # tuned on mismatched dev
-  last_layer: {warmup_steps: 0}
+  last_layer: {learning_rate: 2.5e-4, warmup_steps: 0}  # chosen on mismatched dev
   swap_shared: {options: {lift: 0.4}}  # chosen on mismatched dev
 transformers:
   bert:
@@ -33,7 +33,15 @@ encoders:
     training: {steps: 1800, learning_rate: 3.0e-3, batch_size: 64, decay: linear, select_every: 600}
   bilstm2: *bilstm
   bow: {vectors: data/pretrained/tiny}
-weak: {backbone: bow}
+  # One epoch: in five it learns the training rows by heart, and leaves the main model no loss.
+  weak_bow:
+    kind: bow
+    vectors: data/pretrained/tiny
+    max_length: 128
+    hidden: 512
+    mlp: 200
+    training: {epochs: 1, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
+weak: {backbone: weak_bow}
 datasets:
   mnli_train: {sample: 60000}
   snli: {sample: 80000}
