@@ -10,6 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nlibias.common.settings import BASELINE
 from nlibias.common.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
 from nlibias.common.text.words import BINS
 from nlibias.evaluation.bootstrap import interval
@@ -174,6 +175,7 @@ def tradeoff_plot(study: Study) -> Plot:
                     x, y = (100 * np.array(interval(e.replicates)) for e in found if e)
                     errors = [np.abs(v[1:, None] - v[0]) for v in (y, x)]
                     style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
+                    style["zorder"] = 3 if system.method == BASELINE else 2  # never hidden
                     axes.errorbar(x[0], y[0], *errors, label=system.method, **style)
             axes.set(title=backbone, xlabel="MNLI matched accuracy (%)", ylabel=name)
             tidy(axes)

@@ -30,6 +30,7 @@ ZHOU = {
     for bias, stress in (("cwb", "Stress*"), ("wob", "WOB Stress"))
 }
 HARD = {k: v for scores in ZHOU.values() for k, v in scores.items() if k.endswith("_hr")}
+_COUNTS = {"removed": "Rows removed", "repeats": "Repeated rows"}
 _SCORES = (
     "Percentages, as mean ± standard deviation where there are several seeds. Δ is the paired "
     "difference with its 95% interval, resampled by premise and seed."
@@ -72,7 +73,7 @@ def score_table(
     counts: tuple[str, ...] = (),
 ) -> Table:
     """For each system a row of ours, one per reference method, and one of published numbers."""
-    heads = ["Backbone", "Method", "", *scores.values(), *(f"Rows {count}" for count in counts)]
+    heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
     table = Table(name, title, f"{_SCORES} {note}".strip(), heads, labels=3)
     for system in systems:
         ours = [study.results.get(system, score) for score in scores]
