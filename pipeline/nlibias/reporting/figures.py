@@ -35,9 +35,9 @@ def panels(rows: int, columns: int, size: tuple[float, float] = (5.2, 3.5)) -> t
 
 
 def _styles() -> Iterator[dict[str, Any]]:
-    """Colours repeat after seven; the fill of the markers and the lines then differ."""
-    for fill, line in cycle((("full", "-"), ("none", "--"), ("left", ":"))):
-        for colour, marker in zip(PALETTE, MARKERS, strict=True):
+    """Colours repeat after seven; their markers, fills and lines then differ."""
+    for turn, (fill, line) in cycle(enumerate((("full", "-"), ("none", "--"), ("left", ":")))):
+        for colour, marker in zip(PALETTE, MARKERS[turn:] + MARKERS[:turn], strict=True):
             yield {"color": colour, "marker": marker, "fillstyle": fill, "linestyle": line}
 
 

@@ -28,7 +28,7 @@ def _draw(axes: Axes, explanation: dict[str, Any]) -> None:
         f"P({label}) = {probabilities[label]:.2f}, R² = {explanation['r2']:.2f}",
         fontsize=10,
     )
-    axes.set_xlabel(f"What the word adds to P({label})")
+    axes.set_xlabel(f"Effect on P({label})")
 
 
 def lime_plots(study: Study) -> Iterator[Plot]:
