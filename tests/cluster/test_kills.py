@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -86,8 +87,11 @@ def test_local_workers_run_at_once_each_with_its_gpu_and_only_on_loopback(toy, m
     run = toy.start()
     toy.wait_until(lambda: toy.has("out/a") and toy.has("out/b"))
     coordinator = psutil.Process(run.pid)
-    family = [coordinator, *coordinator.children()]
-    assert {c.laddr.ip for process in family for c in process.net_connections()} == {"127.0.0.1"}
+    addresses = set()
+    for process in (coordinator, *coordinator.children()):
+        with suppress(psutil.NoSuchProcess):  # a short-lived child may have ended
+            addresses |= {connection.laddr.ip for connection in process.net_connections()}
+    assert addresses == {"127.0.0.1"}
     toy.write("go", "")
     finish(run)
     assert {toy.read("out/a"), toy.read("out/b")} == {"4 3 \n", "6 3 \n"}

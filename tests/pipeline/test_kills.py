@@ -11,16 +11,43 @@ pytestmark = pytest.mark.slow
 
 WEIGHTS = "models/bert/baseline/1/model.safetensors"
 
+# Python loads this into every process of a run. The baseline's freezes itself once, with its first
+# checkpoint in place and its second not yet, so the kill lands there however busy the machine is.
+FREEZE = """
+import os, signal, sys
+from pathlib import Path
 
-def training_process(process, repository):
-    """The baseline's process, frozen once it has written a checkpoint."""
-    while not list(repository.root.glob(".checkpoints/bert-baseline-1/*.pt")):
-        assert process.poll() is None, "the run ended before it wrote a checkpoint"
-        time.sleep(0.005)
-    children = psutil.Process(process.pid).children(recursive=True)
-    (training,) = (child for child in children if child.cmdline()[1:3] == ["pipeline", "train"])
-    training.suspend()
-    return training
+def freeze(event, arguments):
+    if event == "os.rename" and "bert-baseline-1" in str(arguments[1]):
+        frozen = Path(__file__).with_name("frozen")
+        if os.path.exists(arguments[1]) and not frozen.is_symlink():
+            frozen.symlink_to(str(os.getpid()))
+            signal.raise_signal(signal.SIGSTOP)
+
+if sys.orig_argv[1:3] == ["pipeline", "train"]:
+    sys.addaudithook(freeze)
+"""
+
+
+def start_and_freeze(command, repository, hooks):
+    """The run, and its frozen training process."""
+    hooks.mkdir()
+    (hooks / "sitecustomize.py").write_text(FREEZE)
+    settings = {"NLIBIAS_CHECKPOINT_SECONDS": "0", "PYTHONPATH": str(hooks)}
+    process = subprocess.Popen(
+        command.split(),
+        cwd=repository.root,
+        env=repository.environment | settings,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    while not (hooks / "frozen").is_symlink():
+        assert process.poll() is None, "the run ended before it wrote two checkpoints"
+        time.sleep(0.05)
+    training = psutil.Process(int((hooks / "frozen").readlink().name))
+    while training.status() != psutil.STATUS_STOPPED:
+        time.sleep(0.05)
+    return process, training
 
 
 @pytest.mark.parametrize(
@@ -31,15 +58,12 @@ def training_process(process, repository):
         ("coordinator", "nlibias run --workers 2"),
     ],
 )
-def test_a_rerun_finishes_what_a_kill_broke_off(repository, finished, victim, command):
+def test_a_rerun_finishes_what_a_kill_broke_off(repository, finished, victim, command, tmp_path):
     for made in ("models", "data/predictions", "reports", ".dvc/cache"):
         shutil.rmtree(repository.root / made)
     repository.run("dvc commit --force subsets --with-deps")
-    environment = repository.environment | {"NLIBIAS_CHECKPOINT_SECONDS": "0"}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command.split(), cwd=repository.root, env=environment, **quiet)
 
-    training = training_process(process, repository)
+    process, training = start_and_freeze(command, repository, tmp_path / "hooks")
     worker = next((p for p in training.parents() if "spawn_main" in " ".join(p.cmdline())), None)
     {"training": training, "worker": worker, "coordinator": process}[victim].kill()
     if victim != "training":
