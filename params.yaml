@@ -127,16 +127,9 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     hidden: 512
     mlp: 200
     training: {epochs: 5, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
-  weak_bow:
-    kind: bow
-    vectors: data/pretrained/tiny
-    max_length: 128
-    hidden: 512
-    mlp: 200
-    training: {epochs: 1, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
 
 forgettables: {backbone: bow, seed: 1}  # the model whose mistakes mark the forgettable rows
-weak: {backbone: weak_bow, seed: 1} # the weak model of the product of experts
+weak: {backbone: bow, seed: 1, epochs: 1} # the weak model of the product of experts
 
 # Point a path at a file of your own, or add a test set. `sample: N` takes N rows.
 datasets:

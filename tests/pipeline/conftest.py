@@ -60,7 +60,6 @@ def shrink(values, encoder):
     values["transformers"] = {"bert": {"model": str(encoder), "training": dict(training)}}
     bow = {"kind": "bow", "vectors": "data/pretrained/bert", "hidden": 8, "mlp": 8}
     values["encoders"] = {"bow": bow | {"training": dict(training)}}
-    values["weak"]["backbone"] = "bow"
     del values["datasets"]["wanli"]
     values["generated"]["rows"] = dict.fromkeys(values["datasets"], 200) | {"mnli_train": 600}
     values["bal"]["per_side"] = values["stress"]["rows"] = values["challenge"]["rows"] = 10

@@ -6,10 +6,11 @@ from typer.testing import CliRunner
 from nlibias.cli.main import app
 from nlibias.common import paths
 from nlibias.common.errors import InputError
+from nlibias.common.files import read_json, write_text
 from nlibias.common.params import load_settings
 from nlibias.profiles.departures import departures
 from nlibias.profiles.render import render
-from nlibias.stages import check
+from nlibias.stages import check, plan
 from nlibias.training.plans import make_plan
 
 
@@ -89,6 +90,18 @@ def test_the_small_profiles_share_a_list_of_at_most_twenty_models():
     assert len(list(quick.families())) <= 20
     assert (small.data_kind, quick.data_kind) == ("real", "generated")
     assert departures(small) == ["data", "models", "training", "number of seeds"]
+
+
+def test_a_helper_changes_its_backbones_schedule_for_itself_alone():
+    settings = settings_of("paper", "weak: {backbone: tiny", "weak: {backbone: bow, steps: 7")
+    write_text(paths.pairs(paths.MISMATCHED), "")
+    plan.main()
+    weak, other = (
+        read_json(paths.PLANS / f"{n}.json")["schedule"] for n in ("weak", "forgettables")
+    )
+    assert (weak["epochs"], weak["steps"], weak["batch_size"]) == (None, 7, 256)
+    assert (other["epochs"], other["steps"], other["batch_size"]) == (5, None, 256)
+    assert departures(settings) == ["models", "training"]
 
 
 def test_yaml_is_read_as_dvc_writes_it():

@@ -15,6 +15,7 @@ from nlibias.common.recipes import (
     ForgettableRows,
     Method,
     Name,
+    ScheduleChanges,
     Section,
     Seed,
     Share,
@@ -115,7 +116,7 @@ class Sample(Section):
     seed: Seed = 0
 
 
-class Helper(Section):
+class Helper(ScheduleChanges):
     """A model that is trained only for what it says about the training rows."""
 
     backbone: Name

@@ -30,6 +30,7 @@ def departures(settings: Settings) -> list[str]:
             "training": (
                 {name: backbone.training for name, backbone in chosen.items()},
                 {name: of.method(name).model_dump() for name in methods},
+                [helper.changes() for helper in helpers],
             ),
             "number of seeds": (len(of.seeds), len(of.runs.lstm.seeds)),
         }

@@ -33,15 +33,8 @@ encoders:
     training: {steps: 1800, learning_rate: 3.0e-3, batch_size: 64, decay: linear, select_every: 600}
   bilstm2: *bilstm
   bow: {vectors: data/pretrained/tiny}
-  # One epoch: in five it learns the training rows by heart, and leaves the main model no loss.
-  weak_bow:
-    kind: bow
-    vectors: data/pretrained/tiny
-    max_length: 128
-    hidden: 512
-    mlp: 200
-    training: {epochs: 1, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
-weak: {backbone: weak_bow}
+# One epoch: in five it learns the training rows by heart, and leaves the main model no loss.
+weak: {backbone: bow, epochs: 1}
 datasets:
   mnli_train: {sample: 60000}
   snli: {sample: 80000}

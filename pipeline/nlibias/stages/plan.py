@@ -17,8 +17,8 @@ def main() -> None:
         ("forgettables", settings.forgettables, "forgetting"),
         ("weak", settings.weak, "cross_entropy"),
     ):
-        backbone = settings.backbones[helper.backbone]
-        plan = make_plan(name, Method(objective=objective), backbone, False, dev_hash)
+        method = Method(objective=objective, **helper.changes())
+        plan = make_plan(name, method, settings.backbones[helper.backbone], False, dev_hash)
         plans[paths.PLANS / f"{name}.json"] = plan
     runs = {run[:2]: family for family, run in settings.families()}
     for (backbone_name, name), family in runs.items():
