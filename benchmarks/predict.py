@@ -16,7 +16,7 @@ import torch
 import transformers
 
 from nlibias.models.hardware import choose_device, choose_precision
-from nlibias.models.predict import encode_pairs, predict_logits
+from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier
 
 TRAINED = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -34,7 +34,7 @@ def compare(name, rows, batch_sizes, equal_precision):
     pipeline = transformers.pipeline(
         "text-classification", theirs, tokenizer=tokenizer, device=device
     )
-    model = TransformerClassifier(network, tokenizer, LENGTH)
+    model = for_prediction(TransformerClassifier(network, tokenizer, LENGTH))
 
     def ours(part):
         indices = predict_logits(model, encode_pairs(model, part)).argmax(axis=1)

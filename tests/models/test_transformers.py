@@ -1,4 +1,6 @@
+import copy
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ import transformers
 from nlibias.common.errors import InputError
 from nlibias.models import hardware
 from nlibias.models.dropout import dropout
-from nlibias.models.predict import predict_logits
+from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.saved import load_pretrained, load_saved
 
 WORDS = ["yes", "maybe", "no"]
@@ -52,6 +54,38 @@ def test_the_fast_pass_has_the_plain_logits_and_gradients(pretrained, family, wo
         torch.nn.functional.cross_entropy(output.logits, torch.arange(32) % 3).backward()
         results.append([*output, {name: p.grad for name, p in model.named_parameters()}])
     torch.testing.assert_close(*results, atol=1e-8, rtol=1e-7)
+
+
+def lively(model):
+    """Fresh weights are so small that a wrong activation or bias would hardly show."""
+    for weights in model.network.base_model.encoder.parameters():
+        weights.data.normal_(std=0.3)
+    return model
+
+
+@pytest.mark.parametrize("words", [None, WORDS])
+@pytest.mark.parametrize(
+    ("family", "activation"), [("bert", "gelu"), ("bert", "relu"), ("roberta", "gelu")]
+)
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.05)])
+@pytest.mark.parametrize("one_dnn", [True, False])
+def test_a_frozen_model_and_its_copy_give_the_plain_logits(
+    pretrained, monkeypatch, tmp_path, words, family, activation, precision, tolerance, one_dnn
+):
+    folder = shutil.copytree(pretrained(family), tmp_path / "model")
+    transformers.AutoConfig.from_pretrained(folder, hidden_act=activation).save_pretrained(folder)
+    model = lively(load(folder, words=words))
+    encoded, model.packed = encode_pairs(model, tiny.corpus().head(20)), False
+    plain, model.packed = predict_logits(model, encoded), True
+
+    if not one_dnn:
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    monkeypatch.setenv("NLIBIAS_PRECISION", precision)
+    for_prediction(model)
+    monkeypatch.setenv("NLIBIAS_PRECISION", "float16")  # too late for a model that is loaded
+    frozen = predict_logits(model, encoded)
+    np.testing.assert_allclose(frozen, plain, atol=tolerance)
+    np.testing.assert_array_equal(predict_logits(copy.deepcopy(model), encoded), frozen)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -62,6 +62,7 @@ class PairModel(nn.Module):
 
     labels: tuple[str, ...] = THREE_WAY
     width = 0  # of a transformer's matrices, which decides whether half precision pays
+    frozen_in: torch.dtype | None = None  # the precision that `freeze` fixed
 
     @property
     def classifier(self) -> nn.Linear:
@@ -79,6 +80,10 @@ class PairModel(nn.Module):
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Any:
         raise NotImplementedError
+
+    def freeze(self, precision: torch.dtype) -> None:
+        """Get ready to predict on this device. The model is not trained or saved afterwards."""
+        self.frozen_in = precision
 
     def save(self, folder: Path) -> None:
         raise NotImplementedError

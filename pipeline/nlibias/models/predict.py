@@ -21,6 +21,13 @@ def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
     return model.encode(pairs["premise"].tolist(), pairs["hypothesis"].tolist(), phrases)
 
 
+def for_prediction(model: PairModel) -> PairModel:
+    """Freeze a model that will only predict, on the device and in the precision that suit it."""
+    device = choose_device()
+    model.to(device).freeze(choose_precision(device, model.width))
+    return model
+
+
 def _batches(lengths: NDArray[np.int64], budget: int) -> Iterator[slice]:
     """Slices of rows sorted longest first, each within the budget of tokens once padded."""
     start = 0
@@ -43,7 +50,7 @@ def predict_logits(
     rows = rows[np.lexsort((encoded.splits[rows], -encoded.lengths[rows]))]
     lengths = encoded.lengths[rows]
 
-    device = choose_device()
+    device = model.device if model.frozen_in else choose_device()
     budget = _CPU_TOKENS if device.type == "cpu" else _GPU_TOKENS
     if not model.width:  # a sentence model, whose cost is in steps more than in tokens
         budget *= 4
@@ -53,7 +60,7 @@ def predict_logits(
     # Not inference_mode: autocast converts the weights once only under no_grad.
     with (
         torch.no_grad(),
-        autocast(device, choose_precision(device, model.width)),
+        autocast(device, model.frozen_in or choose_precision(device, model.width)),
         progress(description, int(lengths.sum())) as advance,
     ):
         for batch in _batches(lengths, budget):

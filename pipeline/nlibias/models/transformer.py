@@ -14,6 +14,7 @@ from nlibias.common.errors import InputError
 from nlibias.models.base import Encoded, Output, PairModel, write_manifest
 from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.fast_pass import can_pack, focus_states
+from nlibias.models.frozen import freeze_layers
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.tokens import PairTokens, Template, pair_template
 
@@ -62,8 +63,14 @@ class Transformer(PairModel):
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
         # A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups.
-        share = 0.6 if self.device.type == "cpu" else 0.0
+        # A frozen model's batches come sorted, so its groups can be closer and still be few.
+        share = (0.85 if self.frozen_in else 0.6) if self.device.type == "cpu" else 0.0
         return pack(encoded, rows, share, focus_on_split=isinstance(self, PromptModel))
+
+    def freeze(self, precision: torch.dtype) -> None:
+        super().freeze(precision)
+        if self.packed:
+            freeze_layers(self.network, precision)
 
     def _types(self, batch: Tokens) -> Tensor:
         return batch.in_hypothesis.long() * self.tokens.template.second_type

@@ -6,13 +6,14 @@ from nlibias.common import paths
 from nlibias.common.errors import RunError
 from nlibias.common.files import write_json
 from nlibias.common.params import load_settings
-from nlibias.models.predict import encode_pairs, predict_probabilities
+from nlibias.models.predict import encode_pairs, for_prediction, predict_probabilities
 from nlibias.models.saved import load_saved
 
 
 def main(backbone: str, method: str, seed: str) -> None:
     run = paths.Run(backbone, method, int(seed))
-    model, folder = load_saved(run.under(paths.MODELS)), run.under(paths.PREDICTIONS)
+    model = for_prediction(load_saved(run.under(paths.MODELS)))
+    folder = run.under(paths.PREDICTIONS)
     folder.mkdir(parents=True, exist_ok=True)
     shortened = {}
     for name, path in paths.test_sets(load_settings().datasets).items():

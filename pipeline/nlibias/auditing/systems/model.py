@@ -99,7 +99,8 @@ def _load(
 
     from nlibias.auditing.systems.checkpoints import open_checkpoint  # these import torch
     from nlibias.auditing.systems.windows import NetworkScorer
+    from nlibias.models.predict import for_prediction
 
     found = open_checkpoint(name, model_labels, trust_remote_code)
-    score = NetworkScorer(found.model, found.labels, threshold)
+    score = NetworkScorer(for_prediction(found.model), found.labels, threshold)
     return Model(name, found.revision, score, found.notes)

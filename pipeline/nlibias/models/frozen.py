@@ -1,0 +1,55 @@
+"""Encoder layers that are set up once, for a model that will only predict.
+
+Autocast copies every matrix on each call, which takes longer than scoring a few pairs, and a
+CPU then rearranges it for each product. Both are done here ahead of time.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nlibias.models.hardware import cpu_has_bfloat16
+
+_USUAL_TOKENS = 1024  # a hint for the layout; any number works
+
+
+class ArrangedLinear(nn.Module):
+    """A linear layer in oneDNN's layout, with the operators that `torch.compile` would use."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_TOKENS)
+        self.bias, self.gelu = bias.detach(), gelu
+
+    def forward(self, states: Tensor) -> Tensor:
+        activation, approximation = ("gelu", "none") if self.gelu else ("none", "")
+        return torch.ops.mkldnn._linear_pointwise(
+            states.to(self.bias.dtype), self.weight, self.bias, activation, [], approximation
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """That layout cannot be pickled or copied."""
+        return ArrangedLinear, (self.weight.to_dense(), self.bias, self.gelu)
+
+
+def _can_arrange(device: torch.device, precision: torch.dtype) -> bool:
+    return (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and (precision == torch.float32 or (precision == torch.bfloat16 and cpu_has_bfloat16()))
+    )
+
+
+def freeze_layers(network: Any, precision: torch.dtype) -> None:
+    """For a network of the fast pass, already on its device."""
+    encoder = network.base_model.encoder
+    for name in [name for name, m in encoder.named_modules() if isinstance(m, nn.Linear)]:
+        layer = encoder.get_submodule(name).to(precision)
+        if not _can_arrange(network.device, precision):
+            continue
+        # With its activation, so that the widest states are written once.
+        gelu = name.endswith("intermediate.dense") and network.config.hidden_act == "gelu"
+        arranged = ArrangedLinear(layer.weight, layer.bias, gelu)
+        encoder.set_submodule(name.removesuffix(".dense") if gelu else name, arranged)
