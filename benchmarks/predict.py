@@ -1,8 +1,9 @@
 """Prediction speed against the transformers pipeline, from text to labels, on real pairs.
 
-Contenders take turns over three rounds. The last line is JSON; `ratio` is our speed over the
-pipeline's at its best batch size and our precision, on the model where it is least. Where we
-choose half precision, `defaults` also compares both sides' defaults on a trained model.
+Contenders take turns on new pairs, for three rounds or more until the time is up, so that a busy
+spell slows all alike. The last line is JSON; `ratio` is our speed over the pipeline's at its best
+batch size and our precision, on the model where it is least. Where we choose half precision,
+`defaults` also compares both sides' defaults on a trained model.
 """
 
 import copy
@@ -20,10 +21,12 @@ from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier
 
 TRAINED = "cross-encoder/nli-MiniLM2-L6-H768"
-BATCH_SIZES, ROUNDS, LENGTH = (1, 4, 8, 32), 3, 128
+BATCH_SIZES, LENGTH = (1, 4, 8, 32), 128
+FEWEST_ROUNDS, MOST_ROUNDS, SECONDS = 3, 30, 120
 
 
-def compare(name, rows, batch_sizes, equal_precision):
+def compare(name, data, per_round, batch_sizes, equal_precision):
+    rows = harness.sample(data, per_round * MOST_ROUNDS)
     folder, device = harness.folder_of(name), choose_device()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(
@@ -56,13 +59,16 @@ def compare(name, rows, batch_sizes, equal_precision):
     seconds, labels = defaultdict(float), defaultdict(list)
     for run in contenders.values():
         run(rows.head(4))  # warm up
-    for start in range(ROUNDS):
+    for turn in range(MOST_ROUNDS):
+        if turn >= FEWEST_ROUNDS and sum(seconds.values()) > SECONDS:
+            break
         for contender, run in contenders.items():
             started = time.perf_counter()
-            labels[contender] += run(rows.iloc[start::ROUNDS])
+            labels[contender] += run(rows.iloc[turn::MOST_ROUNDS])
             seconds[contender] += time.perf_counter() - started
 
-    speeds = {contender: round(len(rows) / taken, 1) for contender, taken in seconds.items()}
+    scored = len(labels["nlibias"])
+    speeds = {contender: round(scored / taken, 1) for contender, taken in seconds.items()}
     best = max(list(speeds)[1:], key=speeds.get)
     precision = str(precision).removeprefix("torch.")
     print(
@@ -71,6 +77,7 @@ def compare(name, rows, batch_sizes, equal_precision):
     return {
         "ratio": round(speeds["nlibias"] / speeds[best], 2),
         "same_labels": float(np.mean(np.array(labels["nlibias"]) == np.array(labels[best]))),
+        "pairs": scored,
         "precision": precision,
         "pairs_per_second": speeds,
     }
@@ -78,22 +85,18 @@ def compare(name, rows, batch_sizes, equal_precision):
 
 def main():
     parser = harness.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=192, help="pairs for BERT-base")
+    parser.add_argument("--rows", type=int, default=64, help="pairs a round for BERT-base")
     arguments = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     results = {
-        model: compare(
-            model, harness.sample(arguments.data, arguments.rows * scale), BATCH_SIZES, True
-        )
+        model: compare(model, arguments.data, arguments.rows * scale, BATCH_SIZES, True)
         for model, scale in harness.MODELS.items()
     }
     defaults = None
     if choose_precision(choose_device(), 768) != torch.float32:
-        defaults = compare(
-            TRAINED, harness.sample(arguments.data, arguments.rows * 10), (1,), False
-        )
+        defaults = compare(TRAINED, arguments.data, arguments.rows * 10, (1,), False)
     ratio = min(result["ratio"] for result in results.values())
     summary = {
         "ratio": ratio,
