@@ -6,6 +6,7 @@ of replicates is paired.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +63,17 @@ class PremiseBootstrap:
             return totals[1:] / totals[0]
 
 
+@lru_cache
+def _seed_draws(seeds: tuple[int, ...], resamples: int) -> NDArray[np.uint8]:
+    """Every score of every system asks for these."""
+    return _draws(len(seeds), resamples, np.random.default_rng(seeds))
+
+
 def over_seeds(replicates: NDArray[np.floating], seeds: Sequence[int]) -> NDArray[np.float64]:
     """Average (seeds, 1 + resamples) over resampled seeds.
 
     Methods with the same seeds get the same draws, so a tuned model stays paired with the
     baseline that it started from.
     """
-    counts = _draws(len(seeds), replicates.shape[1] - 1, np.random.default_rng(sorted(seeds)))
+    counts = _seed_draws(tuple(sorted(seeds)), replicates.shape[1] - 1)
     return (replicates[np.argsort(seeds)] * counts).sum(axis=0) / len(seeds)
