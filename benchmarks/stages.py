@@ -1,7 +1,8 @@
 """Time and peak memory of the data stages at the papers' sizes, and what DVC adds.
 
 Rows of one file are repeated up to each data set's real size, each copy with a premise of its
-own. The last line is JSON; `ratio` is the time of `pairs` on all of SNLI over that on a tenth.
+own. Random values stand in for what the two helper models give to `subsets`. The last line is
+JSON; `ratio` is the time of `pairs` on all of SNLI over that on a tenth.
 """
 
 import json
@@ -9,17 +10,27 @@ import tempfile
 from pathlib import Path
 
 import harness
+import numpy as np
+import pandas as pd
 
+from nlibias.common import paths
 from nlibias.profiles.render import render
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
-STAGES = [*(f"pairs {name}" for name in SIZES), "bal", "stress", "pools"]
+STAGES = [*(f"pairs {name}" for name in SIZES), "bal", "stress", "pools", "plan"]
 
 
 def write_pairs(data, path, size):
     rows = harness.sample(data, size)[["premise", "hypothesis", "label"]]
     marks = rows.index.map(lambda number: f" {path.stem[-4:]}{number // 3}")
     rows.assign(premise=rows["premise"] + marks).to_parquet(path)
+
+
+def write_helpers(root):
+    size, rng = len(pd.read_parquet(root / paths.TRAINING_ROWS)), np.random.default_rng(0)
+    weak = np.log(rng.dirichlet([1, 1, 1], size)).astype(np.float32)
+    pd.DataFrame({"weak": list(weak)}).to_parquet(root / paths.WEAK)
+    pd.DataFrame({"forgettable": rng.random(size) < 0.2}).to_parquet(root / paths.FORGETTABLES)
 
 
 def main():
@@ -34,6 +45,8 @@ def main():
         for name, size in SIZES.items():
             harness.apart(write_pairs, data, files[name], size)
         costs = {stage: harness.timed_python(root, f"pipeline {stage}") for stage in STAGES}
+        harness.apart(write_helpers, root)
+        costs["subsets"] = harness.timed_python(root, "pipeline subsets")
         costs["dvc stage list"] = harness.timed_python(root, "-m dvc stage list")
     ratio = round(costs["pairs snli"]["seconds"] / tenth["seconds"], 2)
     print(json.dumps({"ratio": ratio, "stages": costs}))
