@@ -80,6 +80,8 @@ def test_a_frozen_model_and_its_copy_give_the_plain_logits(
 
     if not one_dnn:
         monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    elif torch.backends.cpu.get_cpu_capability() == "AVX2":  # it works there too, only slower
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setenv("NLIBIAS_PRECISION", precision)
     for_prediction(model)
     monkeypatch.setenv("NLIBIAS_PRECISION", "float16")  # too late for a model that is loaded

@@ -34,10 +34,11 @@ class ArrangedLinear(nn.Module):
 
 
 def _can_arrange(device: torch.device, precision: torch.dtype) -> bool:
+    """Without AVX-512, PyTorch's usual products are faster than oneDNN's."""
     return (
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and (precision == torch.float32 or (precision == torch.bfloat16 and cpu_has_bfloat16()))
     )
 
