@@ -1,15 +1,33 @@
-# Each stage runs pipeline/nlibias/stages/<its command>.py, and names only the settings and
-# source that it uses. docs/pipeline.md describes them.
+# Each stage runs pipeline/nlibias/stages/<its command>.py, and names only the settings that
+# it uses. docs/pipeline.md describes them.
 stages:
+  # Only this stage depends on the source. The others depend on the fingerprint of their code,
+  # which no comment or message changes.
+  fingerprint:
+    cmd: python pipeline fingerprint
+    deps:
+      - pipeline/nlibias
+    outs:
+      - data/code
   check:
     cmd: python pipeline check
     deps:
-      - pipeline/nlibias/stages/check.py
-      - pipeline/nlibias/common
+      - data/code/check.json
+      - data/code/rows.json
     params:
       - params.yaml:
     outs:
       - data/checked.json
+  inventory:
+    cmd: python pipeline inventory
+    deps:
+      - data/checked.json
+      - data/code/inventory.json
+    params:
+      - params.yaml:
+    outs:
+      - data/inventory:
+          persist: true
 
   # Sources. Only `download` and `pretrained` use the network.
   download:
@@ -17,21 +35,13 @@ stages:
     do:
       cmd: python pipeline download ${key}
       deps:
-        - pipeline/nlibias/stages/download.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/data/download.py
-      params:
-        - downloads.${key}
-        - datasets
-        - encoders
+        - data/inventory/downloads/${key}.json  # and no code: its hashes fix what it gives
       outs:
         - data/raw/${key}
   generate:
     cmd: python pipeline generate
     deps:
-      - pipeline/nlibias/stages/generate.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data/corpus
+      - data/code/generate.json
     params:
       - generated
     outs:
@@ -41,12 +51,8 @@ stages:
     do:
       cmd: python pipeline pretrained ${key}
       deps:
-        - pipeline/nlibias/stages/pretrained.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/data/download.py
-      params:
-        - transformers.${key}.model
-        - pins
+        - data/inventory/transformers/${key}.json
+        - data/code/pretrained.json
       outs:
         - data/pretrained/${key}
 
@@ -57,10 +63,7 @@ stages:
       cmd: python pipeline pairs ${key}
       deps:
         - ${item.path}
-        - pipeline/nlibias/stages/pairs.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/data/reading
-        - pipeline/nlibias/data/sampling.py
+        - data/code/pairs.json
       params:
         - datasets.${key}
       outs:
@@ -71,10 +74,7 @@ stages:
     deps:
       - data/pairs/mnli_train.parquet
       - data/pairs/mnli_matched.parquet
-      - pipeline/nlibias/stages/bal.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data/bal.py
-      - pipeline/nlibias/data/sampling.py
+      - data/code/bal.json
     params:
       - bal
       - datasets.mnli_train
@@ -85,10 +85,7 @@ stages:
     deps:
       - data/pairs/mnli_matched.parquet
       - data/pairs/mnli_mismatched.parquet
-      - pipeline/nlibias/stages/stress.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data/stress.py
-      - pipeline/nlibias/data/sampling.py
+      - data/code/stress.json
     params:
       - stress
     outs:
@@ -96,10 +93,7 @@ stages:
   challenge:
     cmd: python pipeline challenge
     deps:
-      - pipeline/nlibias/stages/challenge.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data/challenge
-      - pipeline/nlibias/data/sampling.py
+      - data/code/challenge.json
     params:
       - challenge
     outs:
@@ -111,9 +105,7 @@ stages:
       deps:
         - ${item.vectors}
         - data/bal/train.parquet
-        - pipeline/nlibias/stages/vectors.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/data/vectors.py
+        - data/code/vectors.json
       params:
         - encoders.${key}.vectors
       outs:
@@ -128,9 +120,8 @@ stages:
       - data/pairs/mnli_matched.parquet
       - data/pairs/mnli_mismatched.parquet
       - data/bal/train.parquet
-      - pipeline/nlibias/stages/pools.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data
+      - data/code/pools.json
+      - data/code/rows.json
     params:
       - runs
       - methods
@@ -142,11 +133,9 @@ stages:
     deps:
       - data/pools.json
       - data/pairs/mnli_mismatched.parquet
-      - pipeline/nlibias/stages/plan.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/models
-      - pipeline/nlibias/objectives
-      - pipeline/nlibias/training
+      - data/code/plan.json
+      - data/code/objectives.json
+      - data/code/rows.json
     params:
       - runs
       - methods
@@ -162,10 +151,7 @@ stages:
       - data/plans/forgettables.json
       - data/pretrained/${forgettables.backbone}
       - data/bal/train.parquet
-      - pipeline/nlibias/stages/forgettables.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/models
-      - pipeline/nlibias/training
+      - data/code/forgettables.json
     outs:
       - data/forgettables.parquet
   weak:
@@ -174,10 +160,7 @@ stages:
       - data/plans/weak.json
       - data/pretrained/${weak.backbone}
       - data/bal/train.parquet
-      - pipeline/nlibias/stages/weak.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/models
-      - pipeline/nlibias/training
+      - data/code/weak.json
     outs:
       - data/weak.parquet
   subsets:
@@ -189,9 +172,8 @@ stages:
       - data/pairs/mnli_mismatched.parquet
       - data/forgettables.parquet
       - data/weak.parquet
-      - pipeline/nlibias/stages/subsets.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data
+      - data/code/subsets.json
+      - data/code/rows.json
     params:
       - methods
       - bal
@@ -211,10 +193,7 @@ stages:
         - data/pretrained/${item.backbone}
         - data/plans/${item.backbone}/${item.method}.json
         - data/subsets/${item.method}.parquet
-        - pipeline/nlibias/stages/train.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/models
-        - pipeline/nlibias/training
+        - data/code/train.json
       outs:
         - models/${item.backbone}/${item.method}/${item.seed}
   probe:
@@ -248,10 +227,7 @@ stages:
         - models/${item.backbone}/baseline/${item.seed}
         - data/plans/${item.backbone}/${item.method}.json
         - data/subsets/${item.method}.parquet
-        - pipeline/nlibias/stages/train.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/models
-        - pipeline/nlibias/training
+        - data/code/train.json
       outs:
         - models/${item.backbone}/${item.method}/${item.seed}
   debias:
@@ -283,13 +259,11 @@ stages:
         - data/bal
         - data/stress
         - data/challenge
-        - pipeline/nlibias/stages/predict.py
-        - pipeline/nlibias/common
-        - pipeline/nlibias/models
-      params:
-        - datasets
-      outs:
-        - data/predictions/${item.backbone}/${item.method}/${item.seed}
+        - data/inventory/test_sets.json
+        - data/code/predict.json
+      outs:  # kept between runs, so that a new test set is the only one predicted
+        - data/predictions/${item.backbone}/${item.method}/${item.seed}:
+            persist: true
   predict_probe: {matrix: *probe, <<: *predict}
   predict_augment: {matrix: *augment, <<: *predict}
   predict_lstm: {matrix: *lstm, <<: *predict}
@@ -305,16 +279,14 @@ stages:
     deps:
       - data/predictions/${item.backbone}/baseline/${item.seed}
       - data/pairs
-      - pipeline/nlibias/stages/calibrate.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/evaluation
+      - data/inventory/test_sets.json
+      - data/code/calibrate.json
     params:
       - runs.calibrate.budget
     outs:
       - data/predictions/${item.backbone}/calibrated/${item.seed}
 
-  # Results. These depend on `runs` and `seeds` because a run that is taken out of params.yaml
-  # keeps its folder.
+  # Results. `inventory` has moved what params.yaml no longer names out of these folders.
   evaluate:
     cmd: python pipeline evaluate
     deps:
@@ -323,9 +295,7 @@ stages:
       - data/bal
       - data/stress
       - data/challenge
-      - pipeline/nlibias/stages/evaluate.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/evaluation
+      - data/code/evaluate.json
     params:
       - runs
       - seeds
@@ -337,12 +307,8 @@ stages:
   explain:
     cmd: python pipeline explain
     deps:
-      - models
-      - data/predictions
-      - pipeline/nlibias/stages/explain.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/evaluation
-      - pipeline/nlibias/models
+      - data/predictions  # which change with the models that made them
+      - data/code/explain.json
     params:
       - runs.hex
       - explain
@@ -354,9 +320,8 @@ stages:
       - data/pairs
       - data/bal/train.parquet
       - data/forgettables.parquet
-      - pipeline/nlibias/stages/statistics.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/data
+      - data/inventory/test_sets.json
+      - data/code/statistics.json
     params:
       - datasets
     outs:
@@ -369,11 +334,7 @@ stages:
       - data/explanations.json
       - data/statistics.json
       - data/subsets/counts.json
-      - pipeline/nlibias/stages/report.py
-      - pipeline/nlibias/common
-      - pipeline/nlibias/evaluation
-      - pipeline/nlibias/profiles
-      - pipeline/nlibias/reporting
+      - data/code/report.json
     params:
       - params.yaml:
     outs:

@@ -13,8 +13,8 @@ import harness
 import numpy as np
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.profiles.render import render
+from nlibias.runtime import paths
+from nlibias.study.profiles.render import render
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
 STAGES = [*(f"pairs {name}" for name in SIZES), "bal", "stress", "pools", "plan"]

@@ -14,11 +14,12 @@ import harness
 import numpy as np
 import torch
 
-from nlibias.common.recipes import Method, Schedule, TransformerBackbone
+from nlibias.core.labels import THREE_WAY
+from nlibias.core.plan import Plan, Schedule
 from nlibias.models.hardware import choose_device, choose_precision
-from nlibias.training.batches import label_ids
+from nlibias.models.loading import open_model
 from nlibias.training.fit import prepare
-from nlibias.training.plans import make_plan
+from nlibias.training.gold import Gold
 
 SIZE, LENGTH, RATE, SEED = 32, 128, 2e-5, 1
 OURS, DYNAMIC, FIXED, GROUPED = "nlibias", "dynamic padding", "fixed padding", "length grouping"
@@ -39,8 +40,7 @@ class Turns:
 
 def ours(folder, rows):
     schedule = Schedule(epochs=1, learning_rate=RATE, batch_size=SIZE)
-    backbone = TransformerBackbone(model=str(folder), max_length=LENGTH, training=schedule)
-    return prepare(make_plan("baseline", Method(), backbone, False), folder, rows, SEED)
+    return prepare(open_model(folder, {"max_length": LENGTH}), rows, Plan(schedule=schedule), SEED)
 
 
 def run_ours(folder, rows, turns):
@@ -72,7 +72,7 @@ def run_trainer(recipe, folder, rows, turns):
     }
     examples = [
         {**tokenizer(row.premise, row.hypothesis, **options), "labels": int(label)}
-        for row, label in zip(rows.itertuples(), label_ids(rows), strict=True)
+        for row, label in zip(rows.itertuples(), Gold.of(rows, THREE_WAY).ids, strict=True)
     ]
     order = np.random.default_rng([SEED, 0]).permutation(len(rows))  # our first epoch's
     if recipe == GROUPED:

@@ -11,7 +11,7 @@ import pkgutil
 import sys
 
 import nlibias.stages
-from nlibias.common.errors import InputError, exit_on_error, suggest
+from nlibias.runtime.errors import InputError, exit_on_error, suggest
 
 # Full garbage collections, while torch and transformers load and again at exit, would take a
 # fifth of a short stage. Young objects are still collected as usual.

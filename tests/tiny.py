@@ -7,11 +7,11 @@ import pandas as pd
 import torch
 from safetensors.torch import save_file
 
-from nlibias.common.files import write_json
-from nlibias.common.text.phrases import PHRASES
-from nlibias.common.text.words import measure
+from nlibias.core.phrases import PHRASES
+from nlibias.core.words import measure
 from nlibias.data.corpus.generate import generate_corpus
 from nlibias.data.vectors import vocabulary_of
+from nlibias.runtime.files import write_json
 
 
 def measured(rows):
@@ -64,6 +64,30 @@ def save_encoder(folder, family):
     transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def save_fine_tuned(folder, encoder, labels):
+    """That encoder with a head of these labels, as someone else would have saved it."""
+    import transformers
+
+    torch.manual_seed(3)
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(
+        encoder, id2label=dict(enumerate(labels))
+    )
+    network.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
+    return folder
+
+
+def plain_probabilities(folder, rows):
+    """What `transformers` alone makes of a classifier's folder: a column for each of its labels."""
+    import transformers
+
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    texts = rows["premise"].tolist(), rows["hypothesis"].tolist()
+    logits = network(**tokenizer(*texts, padding=True, return_tensors="pt")).logits.detach()
+    return pd.DataFrame(logits.softmax(dim=1).numpy()).rename(columns=network.config.id2label)
 
 
 def save_vectors(folder):

@@ -7,22 +7,22 @@ it is first used, so that importing the package costs nothing.
 from importlib import import_module
 from typing import Any
 
-_HOMES = {
+HOMES = {
     "Audit": "auditing.result",
-    "InputError": "common.errors",
-    "Model": "auditing.systems.model",
+    "InputError": "runtime.errors",
+    "Model": "systems.model",
     "audit": "auditing.run",
-    "load_model": "auditing.systems.model",
-    "overlap": "common.text.words",
-    "read_pairs": "data.reading.pairs",
+    "load_model": "systems.model",
+    "overlap": "core.words",
+    "read_pairs": "reading.pairs",
 }
-__all__ = list(_HOMES)
+__all__ = list(HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

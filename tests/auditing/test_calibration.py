@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from nlibias import InputError, audit, load_model, overlap, read_pairs
-from nlibias.evaluation.calibration import decide, fit_shift, margins
+from nlibias.scoring.answers import from_probabilities
+from nlibias.scoring.shift import fit_shift, margins
 
 E, N, C = NAMES = ("entailment", "neutral", "contradiction")
 JUDGE = """
@@ -65,7 +66,7 @@ def test_a_tiny_cell_cannot_steer_the_fit(make_pairs, make_probabilities):
 @pytest.mark.parametrize("threshold", [None, 0.2, 0.7])
 def test_the_margin_is_positive_where_entailment_is_chosen(threshold):
     probabilities = np.random.default_rng(0).dirichlet([1, 1, 1], 500)
-    chosen = decide(probabilities, (C, E, N), threshold).labels == E
+    chosen = from_probabilities(probabilities, (C, E, N), threshold)["prediction"] == E
     assert ((margins(probabilities, (C, E, N), threshold) > 0) == chosen).all()
 
 

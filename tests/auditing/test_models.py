@@ -9,8 +9,8 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from nlibias import InputError, audit, load_model
-from nlibias.auditing.systems.windows import windows
-from nlibias.models.saved import load_pretrained
+from nlibias.models.base import windows
+from nlibias.models.loading import open_model
 from nlibias.models.sentences import BagOfWords
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
@@ -83,7 +83,7 @@ def test_unnamed_labels_are_never_guessed(tmp_path):
     expected = plain_logits(save(tmp_path, ["LABEL_0", "LABEL_1", "LABEL_2"]), PAIRS).softmax(1)
     with pytest.raises(InputError, match=r"does not name its 3 labels.*--model-labels"):
         load_model(tmp_path)
-    with pytest.raises(InputError, match="has 3 outputs, but --model-labels names 2"):
+    with pytest.raises(InputError, match=r"has 3 outputs, but 2 labels were given.*--model-labels"):
         load_model(tmp_path, model_labels=[E, X])
     found = load_model(tmp_path, model_labels=[N, C, E]).predict(PAIRS)
     assert found["p_entailment"].tolist() == pytest.approx(expected[:, 2].tolist(), abs=1e-5)
@@ -187,8 +187,8 @@ def test_the_pipelines_models_load(tmp_path, kind):
         model = BagOfWords(WORDS, torch.randn(61, 8), max_length=10, hidden=8, mlp=8)
     else:
         save(tmp_path / "start", head="ForMaskedLM")
-        words = ["yes", "maybe", "no"] if kind == "prompt" else None
-        model = load_pretrained(tmp_path / "start", kind, max_length=LENGTH, words=words)
+        words = ["yes", "maybe", "no"] if kind == "prompt" else ()
+        model = open_model(tmp_path / "start", {"max_length": LENGTH}, prompt=words)
     model.eval().save(tmp_path)
     batch = model.collate(model.encode(*zip(*PAIRS, strict=True)), np.arange(3))
     expected = model(batch).logits.softmax(1)[:, 0].tolist()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def test_collapse_and_a_wrong_label_order_are_flagged(make_pairs, make_probabili
 
 @pytest.mark.parametrize("units", [20_000, 200])
 def test_a_comparison_is_paired_and_resampled_by_premise(make_pairs, monkeypatch, units):
-    monkeypatch.setattr(comparisons, "MAX_UNITS", units)
+    monkeypatch.setattr(comparisons, "PAIRED", replace(comparisons.PAIRED, bundles=units))
     single = make_pairs(600)
     rng = np.random.default_rng(0)
     single["a"] = single["label"].mask(rng.random(600) < 0.4, N)

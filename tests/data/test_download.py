@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from nlibias.common.errors import InputError, RunError
-from nlibias.common.settings import File, Pin
 from nlibias.data import download
+from nlibias.data.sources import File, Pin
 from nlibias.data.vectors import read_glove, word_vectors
+from nlibias.runtime.errors import InputError, RunError
 
 BODY = b"premise,hypothesis,label\n" * 100
 HASH = hashlib.sha256(BODY).hexdigest()

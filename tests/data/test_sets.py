@@ -6,15 +6,14 @@ import pandas as pd
 import pytest
 import tiny
 
-from nlibias.common.errors import InputError
-from nlibias.common.recipes import AddedRows, ForgettableRows, Minority, ShotRows
 from nlibias.data.bal import cwb_bal, cwb_candidates, jaccards, keys, without, wob_bal
+from nlibias.data.row_kind import Pools, find_row_kind
+from nlibias.data.sampling import at_most_per_cell, draw_quotas
 from nlibias.data.statistics import telling_words
 from nlibias.data.stress import stress_set
-from nlibias.data.subsets import AddedData, ablate, equal_classes, shot_pool
-from nlibias.training.fit import draw_shots
+from nlibias.runtime.errors import InputError
 
-E, N, C = "entailment", "neutral", "contradiction"
+E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 
 
 def test_cwb_candidates():
@@ -75,35 +74,47 @@ def test_stress_keeps_the_label_and_measures_the_new_pair():
     assert (row.overlap, row.bin) == (5 / 6, "80-100")
 
 
+def rows_of(kind, **settings):
+    return find_row_kind(kind)(kind=kind, **settings)
+
+
+def pools_of(train, dev=None, **more):
+    dev = train.head(0) if dev is None else dev
+    return Pools(train, dev, dev, **more)
+
+
 def test_ablations_remove_closed_intervals_and_the_control_matches_the_largest():
-    rows = pd.DataFrame({"label": [E, E, E, N, C, C], "overlap": [0, 1 / 5, 0.3, 4 / 5, 1, 0.1]})
-    low, full = (
-        Minority(label=E, overlap=(0, 0.2)),
-        Minority(label="non-entailment", overlap=(1, 1)),
-    )
-    high = Minority(label="non-entailment", overlap=(0.8, 1))
+    rows = pd.DataFrame({"label": [E, E, N, N, C, C], "overlap": [0, 1 / 5, 0.3, 4 / 5, 1, 0.1]})
+    groups = {"low": (E, (0, 0.2)), "full": (X, (1, 1)), "high": (X, (0.8, 1))}
+    kinds = {
+        name: rows_of("forgettables", without={"label": label, "overlap": overlap})
+        for name, (label, overlap) in groups.items()
+    }
+    pools = pools_of(rows.assign(forgettable=True), kinds=kinds)
+    kept = {name: list(kind.choose(pools, name).rows.index) for name, kind in kinds.items()}
+    assert kept == {"low": [2, 3, 4, 5], "high": [0, 1, 2, 5], "full": [0, 1, 2, 3, 5]}
+    control = rows_of("forgettables", without_as_many_as=["full", "low"]).choose(pools, "m")
+    assert (len(control.rows), control.counts) == (4, {"removed": 2})
+    uneven = pools_of(rows.assign(forgettable=rows.index != 5))
+    assert sorted(rows_of("forgettables").choose(uneven, "m").rows["label"]) == [C, E, N]
 
-    def kept(minority, controlled=()):
-        return list(
-            ablate(rows, ForgettableRows(kind="forgettables", without=minority), controlled).index
-        )
 
-    assert kept(low) == [2, 3, 4, 5]
-    assert kept(high) == [0, 1, 2, 5]
-    assert kept(full) == [0, 1, 2, 3, 5]
-    assert len(kept(None, [full, low])) == 4
-    assert sorted(equal_classes(rows, seed=0)["label"]) == [C, E, N]
+def test_a_sample_by_cell_keeps_every_row_of_the_small_cells():
+    rows = tiny.measured([*[("a", "a", E)] * 9, *[("a", "b", N), ("a", "b", C)] * 4, ("a", "a", C)])
+    sample = at_most_per_cell(rows, 3, seed=0)
+    sizes = sample.groupby(["bin", sample["label"] == E]).size().to_dict()
+    assert sizes == {("full", True): 3, ("none", False): 3, ("full", False): 1}
 
 
 def test_balanced_shots_take_a_quarter_from_each_range_and_differ_by_seed():
-    shots = ShotRows(kind="shots", per_label=8, balanced=True)
-    pool = shot_pool(tiny.corpus(), shots, "balanced_8")
-    drawn = draw_shots(pool, shots, seed=1)
+    pools = pools_of(tiny.corpus())
+    pool = rows_of("shots", per_label=8, balanced=True).choose(pools, "balanced_8").rows
+    drawn = draw_quotas(pool, seed=1)
     ranges = pd.cut(drawn["overlap"], [-1, 1e-9, 0.5, 1, 2], right=False)
     assert pd.crosstab(drawn["label"], ranges).to_numpy().tolist() == [[2] * 4] * 3
-    assert set(drawn.index) != set(draw_shots(pool, shots, seed=2).index)
+    assert set(drawn.index) != set(draw_quotas(pool, seed=2).index)
     with pytest.raises(InputError, match=r"100 training rows of entailment at overlap .* for big"):
-        shot_pool(tiny.corpus(), ShotRows(kind="shots", per_label=400, balanced=True), "big")
+        rows_of("shots", per_label=400, balanced=True).choose(pools, "big")
 
 
 @pytest.mark.parametrize("kind", ["origin", "synthetic"])
@@ -111,8 +122,8 @@ def test_balanced_shots_take_a_quarter_from_each_range_and_differ_by_seed():
 def test_added_rows_are_nested_and_hold_no_test_row(kind, bias):
     dev = tiny.corpus("mnli_matched")
     train = pd.concat([tiny.corpus(), dev], ignore_index=True)  # every dev pair has leaked
-    data = AddedData(train, [dev], not_jaccard=0.35)
-    few, many = (data.added(AddedRows(kind=kind, bias=bias, count=n), "m") for n in (52, 700))
+    pools = pools_of(train, dev)
+    few, many = (rows_of(kind, bias=bias, count=n).added(pools, "m") for n in (52, 700))
     assert (len(few), len(many)) == (52, 700)
     assert list(keys(few)) == list(keys(many))[:52]
     assert not set(keys(many)) & {*keys(dev), *keys(stress_set(dev, bias))}

@@ -5,9 +5,9 @@ import unicodedata
 import numpy as np
 import pytest
 
-from nlibias.common.text.labels import label_named
-from nlibias.common.text.phrases import add_phrase
-from nlibias.common.text.words import BINS, bin_index, count_shared, jaccard, overlap, words
+from nlibias.core.labels import label_named
+from nlibias.core.phrases import add_phrase
+from nlibias.core.words import BINS, bin_index, count_shared, jaccard, overlap, words
 
 
 def test_words_follow_the_stated_rule():

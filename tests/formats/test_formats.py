@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import nlibias
-from nlibias.common.params import load_settings
+from nlibias.study.params import load_settings
 
 FIRST = Path(__file__).parent / "1"
 

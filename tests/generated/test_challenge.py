@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from nlibias.common.text.words import BINS, bin_index, count_shared, pair_keys, words
+from nlibias.core.words import BINS, bin_index, count_shared, pair_keys, words
 from nlibias.data.challenge.build import first_audit_set, reverse_set
 from nlibias.data.challenge.squares import draw_pairs
 from nlibias.data.challenge.templates import Group, read_subcases, sides

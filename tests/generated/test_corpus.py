@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 import pytest
 
-from nlibias.common.errors import InputError
-from nlibias.common.text.words import bin_index, count_shared, jaccard, pair_keys, words
+from nlibias.core.words import bin_index, count_shared, jaccard, pair_keys, words
 from nlibias.data.corpus import world
 from nlibias.data.corpus.generate import generate_corpus
+from nlibias.runtime.errors import InputError
 
 SIZES = {
     "mnli_train": 12000,

@@ -2,13 +2,13 @@ import pytest
 import tiny
 import torch
 
-from nlibias.models.saved import load_pretrained
+from nlibias.models.loading import open_model
 
 
 @pytest.fixture
 def bilstm(pretrained):
     torch.manual_seed(0)
-    return load_pretrained(pretrained("vectors"), "bilstm", **tiny.BILSTM).eval()
+    return open_model(pretrained("vectors"), {"kind": "bilstm", **tiny.BILSTM}).eval()
 
 
 def alone(model, vectors):
@@ -34,7 +34,9 @@ def test_padding_never_changes_a_sentences_vector(bilstm):
 
 
 def test_the_bag_of_words_follows_its_formula(pretrained):
-    model = load_pretrained(pretrained("vectors"), "bow", max_length=50, hidden=8, mlp=5)
+    model = open_model(
+        pretrained("vectors"), {"kind": "bow", "max_length": 50, "hidden": 8, "mlp": 5}
+    )
     rows = tiny.corpus().head(3)
     encoded = model.encode(rows["premise"].tolist(), rows["hypothesis"].tolist())
     for index, logits in enumerate(model(tiny.batch_of(model, rows)).logits):

@@ -8,11 +8,11 @@ import tiny
 import torch
 import transformers
 
-from nlibias.common.errors import InputError
 from nlibias.models import hardware
 from nlibias.models.dropout import dropout
+from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
-from nlibias.models.saved import load_pretrained, load_saved
+from nlibias.runtime.errors import InputError
 
 WORDS = ["yes", "maybe", "no"]
 FAMILIES = ["bert", "roberta", "distilbert"]
@@ -20,7 +20,7 @@ FAMILIES = ["bert", "roberta", "distilbert"]
 
 def load(folder, max_length=128, words=None):
     torch.manual_seed(0)
-    return load_pretrained(folder, "transformer", max_length=max_length, words=words).eval()
+    return open_model(folder, {"max_length": max_length}, prompt=words or ())
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -33,7 +33,7 @@ def test_a_saved_classifier_gives_plain_transformers_the_same_logits(pretrained,
     expected = network(**tokenizer(premises, hypotheses, padding=True, return_tensors="pt")).logits
     assert network.config.id2label == {0: "entailment", 1: "neutral", 2: "contradiction"}
     assert model.packed == (family != "distilbert")
-    again = load_saved(tmp_path)
+    again = open_model(tmp_path)
     logits = predict_logits(again, again.encode(premises * 2, hypotheses * 2))
     np.testing.assert_allclose(logits, expected.detach().repeat(2, 1), atol=1e-5)
 
@@ -136,9 +136,9 @@ def test_special_token_spellings_are_text(pretrained, family):
 
 def test_a_newer_saved_model_is_refused(pretrained, tmp_path):
     load(pretrained("bert")).save(tmp_path)
-    (tmp_path / "nlibias.json").write_text(json.dumps({"format": 2, "kind": "classifier"}))
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        load_saved(tmp_path)
+    (tmp_path / "nlibias.json").write_text(json.dumps({"format": 3, "kind": "classifier"}))
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+        open_model(tmp_path)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.4])

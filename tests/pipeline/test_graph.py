@@ -4,11 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import grimp
 import pytest
 from ruamel.yaml import YAML
 
-from nlibias.profiles.render import render
+from nlibias.study.profiles.render import render
 
 ROOT = Path(__file__).parents[2]
 STAGES = {
@@ -17,21 +16,11 @@ STAGES = {
 }
 
 
-@pytest.fixture(scope="module")
-def imports():
-    return grimp.build_graph("nlibias", cache_dir=None)
-
-
-@pytest.mark.parametrize("name", STAGES)
-def test_a_few_sources_cover_all_that_a_stage_imports(imports, name):
+@pytest.mark.parametrize("name", sorted(set(STAGES) - {"fingerprint", "download"}))
+def test_a_stage_depends_on_its_own_fingerprint_and_on_no_source(name):
     stage = STAGES[name]
-    sources = [Path(dep) for dep in stage["deps"] if dep.startswith("pipeline/")]
-    assert len(sources) <= 5
-    assert all((ROOT / source).exists() for source in sources)
-    module = f"nlibias.stages.{stage['cmd'].split()[2]}"
-    for used in {module} | imports.find_upstream_modules(module):
-        path = Path("pipeline", *used.split("."))
-        assert {path.with_suffix(".py"), path, *path.parents} & set(sources), used
+    assert f"data/code/{stage['cmd'].split()[2]}.json" in stage["deps"]
+    assert not [dep for dep in stage["deps"] if dep.startswith("pipeline")]
 
 
 def test_the_paper_profile_resolves_with_readable_names(new_repository, tmp_path):

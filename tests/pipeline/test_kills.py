@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import time
 
+import edits
 import psutil
 import pytest
 
@@ -70,6 +71,9 @@ def test_a_rerun_finishes_what_a_kill_broke_off(repository, finished, victim, co
         training.resume()
     assert (process.wait(timeout=900) == 0) == (victim == "worker")  # a lost worker is replaced
 
+    if victim == "training":  # none of these may cost the checkpoint
+        for edit in edits.HARMLESS.values():
+            edits.apply(repository.root / "pipeline/nlibias", *edit)
     output = repository.run(command)
     if victim == "training":
         assert "bert-baseline-1: resuming after step" in output

@@ -1,5 +1,7 @@
 """One real `dvc repro`, and what it leaves."""
 
+import hashlib
+
 import pandas as pd
 import pytest
 from browser import check_page
@@ -61,3 +63,12 @@ def test_bad_input_stops_before_any_training_and_loses_nothing(repository, chang
     assert "pipeline train" not in output
     assert (repository.root / "models/bert/baseline/1/model.safetensors").exists()
     assert (repository.root / "reports/index.html").exists()
+
+
+@pytest.mark.parametrize(
+    "output", ["models/bert/baseline/1/model.safetensors", "data/weak.parquet"]
+)
+def test_outputs_are_linked_to_the_cache_and_not_stored_twice(finished, output):
+    path = finished.root / output
+    digest = hashlib.md5(path.read_bytes()).hexdigest()
+    assert path.samefile(finished.root / ".dvc/cache/files/md5" / digest[:2] / digest[2:])

@@ -1,5 +1,10 @@
 """A change reruns what uses it, and nothing else."""
 
+import hashlib
+import re
+import shutil
+
+import edits
 import manual
 import pandas as pd
 import pytest
@@ -9,6 +14,9 @@ pytestmark = pytest.mark.slow
 
 [SMOOTHED], [METHOD] = (
     manual.blocks("docs/architecture.md", "Add a method", kind) for kind in ("python", "yaml")
+)
+[SHORT], [SHORT_METHOD] = (
+    manual.blocks("docs/architecture.md", "Add a row kind", kind) for kind in ("python", "yaml")
 )
 
 
@@ -21,7 +29,7 @@ def predicted(stages):
     return {stage.partition("@")[2] for stage in stages if stage.startswith("predict")}
 
 
-def test_a_new_seed_trains_that_alone_and_a_removed_one_leaves_the_report(repository):
+def test_a_new_seed_trains_alone_and_a_dropped_one_leaves_nothing_stale(repository, tmp_path):
     before = repository.metrics()
     with repository.params() as values:
         values["seeds"] = [1, 2]
@@ -32,6 +40,16 @@ def test_a_new_seed_trains_that_alone_and_a_removed_one_leaves_the_report(reposi
     repository.run("git checkout params.yaml")
     assert not trained(repository.repro())
     assert repository.metrics() == before
+
+    repository.run(f"dvc remote add -d shared {tmp_path}/remote && dvc push")
+    repository.run(f"git commit -am Dropped && git clone . {tmp_path}/colleague")
+    colleague = type(repository)(tmp_path / "colleague")
+    assert "up to date" in colleague.run("dvc pull && dvc status")
+
+    with repository.params() as values:
+        values["seeds"] = [1, 2]
+    stages = repository.repro()
+    assert (trained(stages), predicted(stages)) == (set(), set())
 
 
 def test_the_guides_new_objective_trains_alone_and_its_edits_rerun_it_alone(repository):
@@ -49,12 +67,67 @@ def test_the_guides_new_objective_trains_alone_and_its_edits_rerun_it_alone(repo
     assert trained(repository.repro("train tune")) == {"train@bert-smoothed-1"}
 
 
-def test_a_new_test_set_trains_nothing_and_its_edits_are_noticed(repository):
+def test_the_guides_new_row_kind_trains_alone(repository):
+    repository.append("pipeline/nlibias/rows/short.py", SHORT)
+    with repository.params() as values:
+        values["methods"].update(YAML().load(SHORT_METHOD)["methods"])
+        values["runs"]["tune"]["methods"].append("short")
+    stages = repository.repro()
+    assert (trained(stages), predicted(stages)) == ({"tune@bert-short-1"}, {"bert-short-1"})
+    rows, everything = (
+        pd.read_parquet(repository.root / f"data/subsets/{name}.parquet")
+        for name in ("short", "baseline")
+    )
+    assert 0 < len(rows) < len(everything)
+    assert "short" in repository.metrics()["bert"]
+
+
+def test_harmless_edits_rerun_no_model_and_the_loops_arithmetic_does(repository):
+    package = repository.root / "pipeline/nlibias"
+    for name in ("a comment", "a docstring", "a message in runtime"):
+        edits.apply(package, *edits.HARMLESS[name])
+    assert repository.repro() == {"fingerprint"}
+
+    repository.run("git checkout pipeline")
+    for edit in edits.HARMLESS.values():
+        edits.apply(package, *edit)
+    repository.append("pipeline/nlibias/objectives/smoothed.py", SMOOTHED)
+    repository.append("pipeline/nlibias/rows/short.py", SHORT)
+    stages = repository.repro()
+    assert (trained(stages), predicted(stages)) == (set(), set())
+    assert "pretrained@bert" not in stages
+
+    edits.apply(package, *edits.ARITHMETIC)
+    assert trained(repository.repro("tune")) == {
+        *("forgettables", "weak", "train@bert-baseline-1", "tune@bert-forgettables-1")
+    }
+
+
+def test_an_edit_under_encoders_or_datasets_downloads_nothing(repository):
+    content = "claim,evidence,label\nIt is wet.,It rains.,SUPPORTS\n"
+    source = {"url": "http://127.0.0.1:9/mine.csv"}
+    source["sha256"] = hashlib.sha256(content.encode()).hexdigest()
+    (repository.root / "downloads/mine").mkdir(parents=True)
+    repository.append("downloads/mine/mine.csv", content)
+    with repository.params() as values:
+        values["downloads"]["mine"] = [source]
+        values["datasets"]["mine"] = {"path": "data/raw/mine"}
+    assert "download@mine" in repository.repro("download")
+
+    shutil.rmtree(repository.root / "downloads")  # offline, another download would now fail
+    with repository.params() as values:
+        values["datasets"]["mine"]["sample"] = 1
+        values["encoders"]["bow"]["hidden"] = 9
+    assert repository.repro("download pretrained") <= {"check", "inventory"}
+
+
+def test_a_new_test_set_is_predicted_alone_and_its_edits_are_noticed(repository):
     repository.append("mine.csv", "claim,evidence,label\nIt is wet.,It rains.,SUPPORTS\n")
     with repository.params() as values:
         values["datasets"]["mine"] = {"path": "mine.csv"}
-    stages = repository.repro()
-    assert (trained(stages), len(predicted(stages))) == (set(), 2)
+    output = repository.run("dvc repro")
+    assert "pipeline train" not in output
+    assert re.findall(r"-1: predicted (.*)", output) == ["mine", "mine"]
     assert "mine" in repository.metrics()["bert"]["baseline"]
 
     repository.append("mine.csv", "It is dry.,It rains.,REFUTES\n")
@@ -63,8 +136,11 @@ def test_a_new_test_set_trains_nothing_and_its_edits_are_noticed(repository):
     scores = pd.read_csv(repository.root / "reports/scores.csv")
     assert set(scores.loc[scores["score"] == "mine", "n"]) == {2}
 
+    repository.run("git checkout params.yaml && dvc repro evaluate")
+    assert not list(repository.root.glob("data/p*/**/mine.*"))
+
 
 def test_an_edited_figure_reruns_only_the_report(repository):
-    repository.append("pipeline/nlibias/reporting/figures.py", "\n# An edit.\n")
+    edits.apply(repository.root / "pipeline/nlibias", "reporting/figures.py", "0.38", "0.36")
     repository.environment["OMP_NUM_THREADS"] = "2"  # how a stage is run reruns nothing
-    assert repository.repro() == {"report"}
+    assert repository.repro() == {"fingerprint", "report"}

@@ -3,8 +3,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nlibias.common.errors import InputError
-from nlibias.data.reading.pairs import load_pairs, read_pairs
+from nlibias.reading.pairs import load_pairs, read_pairs
+from nlibias.runtime.errors import InputError
 
 E, N, C, NE = "entailment", "neutral", "contradiction", "non-entailment"
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from nlibias.data.reading.pairs import load_pairs
-from nlibias.data.reading.tables import read_table
+from nlibias.reading.pairs import load_pairs
+from nlibias.reading.tables import read_table
 
 TABLES = ["mnli_train", "mnli_matched", "mnli_mismatched", "snli", "hans", "wanli"]
 

@@ -8,7 +8,7 @@ import datasets
 import pandas as pd
 import pytest
 
-from nlibias.data.reading.pairs import read_pairs
+from nlibias.reading.pairs import read_pairs
 
 PIECES = [
     *['"', '""', "'", ",", ";", "|", "\t", "\n", "\r\n", " ", "\\", "\\n", "#", "=", "{", "[", "]"],

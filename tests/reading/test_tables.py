@@ -12,10 +12,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from nlibias.common.errors import InputError
-from nlibias.data.reading import limits
-from nlibias.data.reading.pairs import load_pairs, read_pairs
-from nlibias.data.reading.tables import read_table
+from nlibias.reading import limits
+from nlibias.reading.pairs import load_pairs, read_pairs
+from nlibias.reading.tables import read_table
+from nlibias.runtime.errors import InputError
 
 HEADER = "premise,hypothesis,label\n"
 BODY = '"A café, at 5 €.",It’s open.,neutral\nNone,n/a,entailment\n'
@@ -103,6 +103,30 @@ def test_another_code_page_is_guessed_and_named(write):
     pairs = load_pairs(write("ru.csv", text.encode("cp1251")))
     assert pairs.frame[COLUMNS].to_numpy().tolist() == rows
     assert "cp1251" in pairs.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Mężczyzna czyta gazetę w parku, a jego żółty pies śpi pod ławką."),
+        ("mac-roman", "L’élève a été très déçu, même à côté de la fenêtre du théâtre."),
+        ("cp1253", "Ένας άντρας διαβάζει την εφημερίδα του στο πάρκο."),
+        ("cp932", "男性が公園で新聞を読んでいます。"),
+        ("gbk", "一个男人正在公园里看报纸，他的狗在睡觉。"),
+    ],
+)
+def test_a_code_page_is_read_rightly_and_named_as_a_guess(write, encoding, text):
+    rows = [[text, text, "neutral"]] * 5
+    content = pd.DataFrame(rows, columns=COLUMNS).to_csv(index=False).encode(encoding)
+    pairs = load_pairs(write("a.csv", content))
+    assert pairs.frame[COLUMNS].to_numpy().tolist() == rows
+    assert "encoding was guessed" in pairs.notes[0]
+
+
+@pytest.mark.parametrize("last", ["plain", "café"])
+def test_utf8_needs_no_note_however_late_its_first_accent(write, last):
+    pairs = load_pairs(write("a.csv", HEADER + "a man sits,a man,e\n" * 20_000 + f"{last},b,e\n"))
+    assert (pairs.frame["premise"].iloc[-1], pairs.notes) == (last, [])
 
 
 def test_name_hash_and_place(write):
@@ -200,7 +224,11 @@ BAD_FILES = {
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "cut short"),
     "cut.parquet": (FRAME.to_parquet()[:-20], "cut short"),
     "cut.xlsx": (b"PK\x03\x04 and no more", "not a whole Excel workbook"),
-    "mixed.csv": (CSV.encode() + "é,b,e\n".encode("cp1252"), "line 4: the bytes are not valid"),
+    "mixed.csv": (
+        CSV.encode("utf-8-sig") + "é,b,e\n".encode("cp1252"),
+        "bytes are not valid utf-8",
+    ),
+    "cut.csv": ((CSV + "a,b,é").encode()[:-1], "bytes are not valid utf-8"),
     "empty.csv": ("", "is empty"),
     "blank.jsonl": ("\n\n", "is empty"),
     "header.csv": (HEADER, "no rows"),
@@ -378,7 +406,7 @@ def test_a_mistyped_path_is_not_looked_up(hub, tmp_path, path):
 
 
 def test_importing_the_reader_is_light():
-    code = "import sys, nlibias.data.reading.pairs; print(*sys.modules)"
+    code = "import sys, nlibias.reading.pairs; print(*sys.modules)"
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     loaded = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert not {"torch", "datasets", "openpyxl", "huggingface_hub"} & set(loaded.split())

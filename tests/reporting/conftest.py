@@ -6,12 +6,12 @@ import pytest
 import tiny
 from ruamel.yaml import YAML
 
-from nlibias.common.settings import Settings
 from nlibias.data.statistics import bin_counts, examples, telling_words
-from nlibias.evaluation.measures import Score
-from nlibias.evaluation.results import Results, tabulate
-from nlibias.profiles.render import render
 from nlibias.reporting.study import Study
+from nlibias.scoring.scorer import Score
+from nlibias.study.profiles.render import render
+from nlibias.study.results import Results, tabulate
+from nlibias.study.settings import Settings
 
 RESAMPLES = 200
 SETS = ("mnli", "mnli_mismatched", "hans", "wanli", "reverse", "cwb_bal", "wob_bal")
@@ -38,7 +38,8 @@ def simulate():
             draws = rng.normal(0, noise, (len(runs), RESAMPLES + 1)) * (
                 np.arange(RESAMPLES + 1) > 0
             )
-            return Score(name, n, draws + [[accuracy(run.method, name)] for run in runs])
+            values = draws + [[accuracy(run.method, name)] for run in runs]
+            return {name: [Score(n, own[0], replicates=own) for own in values]}
 
         rows = tiny.corpus()
         facts = {"rows": len(rows), "dropped": {}, "notes": [], "cells": bin_counts(rows)}
@@ -51,6 +52,7 @@ def simulate():
             statistics=statistics | changes.pop("statistics", {}),
             subsets={"minus_low_ent": {"removed": 12}},
             collapsed=changes.pop("collapsed", {}),
+            backbones=changes.pop("backbones", {}),
             confidence=pd.DataFrame(rows.assign(backbone="bert", entailment=rows["overlap"])),
             explanations=changes.pop("explanations", {}),
             departures=[] if profile == "paper" else ["data"],

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nlibias.common.text.words import BINS
+from nlibias.core.words import BINS
 from nlibias.reporting.claims import claims
 from nlibias.reporting.verdicts import FAILS, HOLDS, UNKNOWN, Part
 

@@ -72,7 +72,7 @@ def test_the_paper_profile_shows_every_published_number(simulate):
     shown = {
         (table.name, record["backbone"], record["method"])
         for table in (*rajaee_tables(study), *zhou_tables(study))
-        for record in table.records
+        for record in table.for_csv
         if record["published"] is not None
     }
     # The rows of R's Tables 2 to 5, and of Z's Tables 2, 3, 4, 6, 7 and 8.
@@ -98,3 +98,22 @@ def test_the_latex_compiles(report):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     done = subprocess.run(command, cwd=report / "tables", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"), [(0, "is someone else's"), (9, "is tuned from someone")]
+)
+def test_a_baseline_that_came_fine_tuned_is_credited_beside_every_table(
+    simulate, report, tmp_path, steps, words
+):
+    origin = {"model": "owner/their-model", "steps": steps}
+    write_report(simulate("strong", backbones={"nli": {"labels": 2, "origin": origin}}), tmp_path)
+    for table in (2, 3, 4):
+        text = (tmp_path / f"tables/rajaee_{table}.md").read_text()
+        assert f"The nli baseline {words}" in text
+        assert "Beside nli they are BERT-base's" in text
+    assert "| published | 82.7 ± 0.3 | 73.8 ± 0.5 |" in text
+    page = (tmp_path / "index.html").read_text()
+    assert "owner/their-model, the start of every nli model" in page.partition("<figure")[0]
+    assert "nli has two labels" in page
+    assert "someone else" not in (report / "index.html").read_text()

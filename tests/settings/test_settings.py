@@ -1,17 +1,18 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from nlibias.cli.main import app
-from nlibias.common import paths
-from nlibias.common.errors import InputError
-from nlibias.common.files import read_json, write_text
-from nlibias.common.params import load_settings
-from nlibias.profiles.departures import departures
-from nlibias.profiles.render import render
-from nlibias.stages import check, plan
-from nlibias.training.plans import make_plan
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import read_json, write_text
+from nlibias.stages import check, pairs, plan
+from nlibias.study.params import load_settings
+from nlibias.study.plans import make_plan
+from nlibias.study.profiles.departures import departures
+from nlibias.study.profiles.render import render
 
 
 @pytest.fixture(autouse=True)
@@ -92,15 +93,46 @@ def test_the_small_profiles_share_a_list_of_at_most_twenty_models():
     assert departures(small) == ["data", "models", "training", "number of seeds"]
 
 
+def test_strong_tunes_an_untouched_model_and_keeps_its_samples_with_any_files(tmp_path):
+    paths.PARAMS.write_text(render("strong", {name: tmp_path / name for name in paths.STANDARD}))
+    strong = load_settings()
+    minus = ["full_nent", "high_nent", "low_ent", "none_ent", "random"]
+    methods = [
+        "baseline",
+        "forgettables",
+        *(f"minus_{m}" for m in minus),
+        "last_layer",
+        "calibrated",
+    ]
+    assert [str(run) for run in strong.scored_runs()] == [f"nli-{m}-1" for m in methods]
+    assert strong.method("baseline").epochs == 0
+    assert strong.transformers["nli"].model in [pin.model for pin in strong.pins]
+    assert strong.datasets["snli"].leave_out == {"split": ("train",)}
+    assert strong.datasets["mnli_train"].sample == 60_000
+    assert "models" in departures(strong)
+    downloaded = [file.file for file in settings_of("strong").downloads["snli"]]
+    assert len(downloaded) == 2 and not any("train" in name for name in downloaded)
+
+
+def test_a_data_set_leaves_out_rows_by_value_and_then_samples_its_cells():
+    rows = [("a", "a", "entailment", split) for split in ["train"] * 4 + ["test"] * 3]
+    rows.append(("a", "b", "neutral", "validation"))
+    pd.DataFrame(rows, columns=["premise", "hypothesis", "label", "split"]).to_csv("snli.csv")
+    paths.PARAMS.write_text(render("strong", {"snli": "snli.csv"}).replace("cell: 400", "cell: 2"))
+    pairs.main("snli")
+    assert list(pd.read_parquet(paths.pairs("snli"))["split"]) == ["test", "test", "validation"]
+    facts = read_json(paths.pairs("snli").with_suffix(".json"))
+    assert facts["dropped"] == {"split train": 4}
+    assert facts["unsampled_cells"]["full"]["entailment"] == 3
+
+
 def test_a_helper_changes_its_backbones_schedule_for_itself_alone():
     settings = settings_of("paper", "weak: {backbone: tiny", "weak: {backbone: bow, steps: 7")
     write_text(paths.pairs(paths.MISMATCHED), "")
     plan.main()
-    weak, other = (
-        read_json(paths.PLANS / f"{n}.json")["schedule"] for n in ("weak", "forgettables")
-    )
-    assert (weak["epochs"], weak["steps"], weak["batch_size"]) == (None, 7, 256)
-    assert (other["epochs"], other["steps"], other["batch_size"]) == (5, None, 256)
+    weak, other = (read_json(paths.helper_plan(n))["schedule"] for n in ("weak", "forgettables"))
+    assert (weak.get("epochs"), weak["steps"], weak["batch_size"]) == (None, 7, 256)
+    assert (other["epochs"], other.get("steps"), other["batch_size"]) == (5, None, 256)
     assert departures(settings) == ["models", "training"]
 
 
@@ -130,6 +162,13 @@ def test_yaml_is_read_as_dvc_writes_it():
         ("zero_shot: {", "zero_shot: {like: few_shot_16, ", "is a loop"),
         ("  wanli: {", "  wan.li: {", r"datasets\.wan\.li"),
         ("seeds: [1, 2, 3]", "seeds: [1, 2", "not valid YAML"),
+        ("kind: held_out", "kind: heldout", r"last_layer\.rows\.kind: .* no row kind .*'held_out'"),
+        (
+            "per_label: 16, balanced",
+            "per_label: 6, balanced",
+            r"balanced_16\.rows: .*multiple of 4",
+        ),
+        ("as: [minus_full_nent", "as: [poe", r"minus_random\.rows: .*no method 'poe' whose rows"),
         ("format: 1", "format: 2", "format 2.*Upgrade"),
     ],
 )

@@ -8,25 +8,25 @@ import pytest
 import tiny
 import torch
 
-import nlibias.profiles
-from nlibias.common.errors import RunError
-from nlibias.common.params import load_settings
-from nlibias.common.recipes import BiLSTMBackbone, Method, Schedule, ShotRows, TransformerBackbone
-from nlibias.data.subsets import shot_pool
+import nlibias.study.profiles
+from nlibias.core.plan import Schedule
+from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.models.saved import load_saved
+from nlibias.runtime.errors import RunError
+from nlibias.study.methods import BiLSTMBackbone, Method, TransformerBackbone
+from nlibias.study.params import load_settings
+from nlibias.study.plans import make_plan
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.fit import prepare
 from nlibias.training.loop import rate_factor
-from nlibias.training.plans import make_plan, source_hashes
 
-PAPER = load_settings(Path(nlibias.profiles.__file__).with_name("paper.yaml"))
+PAPER = load_settings(Path(nlibias.study.profiles.__file__).with_name("paper.yaml"))
 SCHEDULE = Schedule(epochs=2, learning_rate=1e-2, batch_size=16)
 TRANSFORMER = TransformerBackbone(model="tiny", training=SCHEDULE)
 BILSTM = BiLSTMBackbone(kind="bilstm", vectors="tiny", training=SCHEDULE, **tiny.BILSTM)
 # One method for each combination of objective, head and kind of rows.
 METHODS = {
-    (method.objective, str(method.options), method.prompt, method.rows.kind, name[:3]): name
+    (method.objective, str(method.options), method.prompt, method.rows["kind"], name[:3]): name
     for name in PAPER.methods
     for method in [PAPER.method(name)]
 }.values()
@@ -36,7 +36,9 @@ def training_of(method, start, rows=None, dev=None, seed=1):
     backbone = BILSTM if start.name == "vectors" else TRANSFORMER
     plan = make_plan("m", method, backbone, from_baseline=False)
     rows = tiny.corpus().head(70) if rows is None else rows
-    return prepare(plan, start, rows, seed, dev)
+    torch.manual_seed(seed)
+    model = open_model(start, plan.architecture.model_dump(), prompt=plan.prompt)
+    return prepare(model, rows, plan, seed, dev)
 
 
 def weights(training):
@@ -57,9 +59,7 @@ def applies(name, family):
 def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, family):
     method = PAPER.method(name).model_copy(update={"steps": 3, "epochs": None})
     rows = tiny.corpus().assign(weak=[np.log([0.5, 0.3, 0.2])] * 900)
-    if isinstance(method.rows, ShotRows):
-        shots = method.rows.model_copy(update={"per_label": min(4, method.rows.per_label)})
-        method, rows = method.model_copy(update={"rows": shots}), shot_pool(rows, shots, name)
+    rows = rows.head(method.rows.get("per_label"))
     training = training_of(method, pretrained(family), rows)
     before = weights(training)
     training.run(name)
@@ -69,7 +69,7 @@ def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, fami
     training.model.save(tmp_path)
     dev = tiny.corpus("mnli_matched").head(8)
     ours, saved = (
-        predict_logits(m, encode_pairs(m, dev)) for m in (training.model, load_saved(tmp_path))
+        predict_logits(m, encode_pairs(m, dev)) for m in (training.model, open_model(tmp_path))
     )
     np.testing.assert_allclose(ours, saved, atol=1e-6)
 
@@ -211,8 +211,3 @@ def test_a_full_disk_keeps_the_previous_checkpoint(tmp_path, monkeypatch):
         checkpoints.save({"done": 2, "weights": torch.zeros(2000)})
     assert list(tmp_path.iterdir()) == [checkpoints.path]
     assert checkpoints.load() == {"done": 1}
-
-
-def test_a_plan_covers_the_objectives_that_its_own_builds_on():
-    names = [name.rpartition(".")[2] for name in source_hashes("swap_shared")]
-    assert names == ["overlap_prior", "poe", "swap_shared"]

@@ -6,12 +6,13 @@ import tiny
 import torch
 
 from nlibias.models.base import Output
+from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.models.saved import load_pretrained, load_saved
 from nlibias.objectives.adversary import ReverseGradient
 from nlibias.objectives.hex import project_out
 from nlibias.objectives.overlap_prior import log_shares
 from nlibias.objectives.swap_shared import neighbour_table
+from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch, Setup, find_objective
 
 LN2 = math.log(2)
@@ -25,18 +26,20 @@ def echo(logits):
 def build(name, model=None, labels=(0,), steps=9, options=None, **columns):
     kind = find_objective(name)
     columns = {key: torch.tensor(values) for key, values in columns.items()}
-    return kind(kind.Options(**options or {}), model, Setup(torch.tensor(labels), columns, steps))
+    return kind(
+        kind.Options(**options or {}), model, Setup(Gold(torch.tensor(labels)), columns, steps)
+    )
 
 
 def batch(inputs, labels, **columns):
     columns = {key: torch.as_tensor(values) for key, values in columns.items()}
-    return Batch(inputs, torch.tensor(labels), torch.arange(len(labels)), columns)
+    return Batch(inputs, Gold(torch.tensor(labels)), torch.arange(len(labels)), columns)
 
 
 @pytest.fixture
 def bilstm(pretrained):
     torch.manual_seed(0)
-    return load_pretrained(pretrained("vectors"), "bilstm", **tiny.BILSTM).eval()
+    return open_model(pretrained("vectors"), {"kind": "bilstm", **tiny.BILSTM}).eval()
 
 
 def test_product_of_experts_by_hand():
@@ -60,7 +63,7 @@ def test_forgettable_means_forgotten_or_never_right():
 
 
 def test_overlap_prior_is_each_bins_label_shares():
-    shares = log_shares(torch.tensor([6, 6, 6, 0]), torch.tensor([0, 0, 1, 2])).exp()
+    shares = log_shares(torch.tensor([6, 6, 6, 0]), Gold(torch.tensor([0, 0, 1, 2]))).exp()
     expected = [[1 / 4, 1 / 4, 2 / 4], [1 / 3] * 3, [3 / 6, 2 / 6, 1 / 6]]
     np.testing.assert_allclose(shares[[0, 1, 6]], expected, rtol=1e-6)
 
@@ -89,7 +92,7 @@ def test_neighbours_are_the_nearest_other_swappable_tokens():
 
 
 def test_only_the_premises_shared_words_are_swapped(pretrained):
-    model = load_pretrained(pretrained("bert"), "transformer", max_length=64)
+    model = open_model(pretrained("bert"), {"max_length": 64})
     objective = build("swap_shared", model, options={"share": 1}, bin=[0])
     rows = tiny.measured([("a maybe true", "a true", "neutral"), ("true", "maybe", "neutral")])
     tokens = tiny.batch_of(model, rows)
@@ -100,7 +103,7 @@ def test_only_the_premises_shared_words_are_swapped(pretrained):
 @pytest.mark.parametrize("sees", ["word", "word_and_other_sentence", "sentence"])
 def test_the_reversal_flips_the_encoders_gradient_and_not_the_adversarys(bilstm, monkeypatch, sees):
     objective = build("adversary", bilstm, options={"sees": sees})
-    tokens, labels = tiny.batch_of(bilstm, tiny.corpus().head(6)), torch.arange(6) % 3
+    tokens, labels = tiny.batch_of(bilstm, tiny.corpus().head(6)), Gold(torch.arange(6) % 3)
 
     def gradients():
         loss = objective.adversary_loss(bilstm.read(tokens), tokens, labels)
@@ -142,7 +145,7 @@ def test_a_hex_model_gives_a_row_the_same_output_alone_and_in_any_batch(bilstm, 
     objective, rows = build("hex", bilstm.train()), tiny.corpus().head(30)
     objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows), [0, 1, 2] * 10), 0)
     bilstm.save(tmp_path)
-    model = load_saved(tmp_path)
+    model = open_model(tmp_path)
     assert model.norm.running_mean.abs().sum() > 0
     together = predict_logits(model, encode_pairs(model, rows))
     for part in (slice(0, 1), slice(7, 8), slice(3, 20)):

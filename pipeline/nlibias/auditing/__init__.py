@@ -1,1 +1,1 @@
-"""The audit: the pipeline's predictor, scorer and page, run on someone else's model."""
+"""What `nlibias audit` and `nlibias calibrate` do with scores."""

@@ -6,20 +6,23 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing.cells import each_cell, worst_cell
-from nlibias.auditing.datasets import Dataset
-from nlibias.auditing.records import read_record
+from nlibias.auditing.cells import worst_cell
 from nlibias.auditing.result import check_writable
-from nlibias.auditing.scoring import answered
-from nlibias.auditing.systems.calibration import Calibration, needed_probabilities, sketch_of
-from nlibias.auditing.systems.system import System
+from nlibias.auditing.subjects import Subject
 from nlibias.auditing.terminal import wrapped
-from nlibias.common.errors import InputError
-from nlibias.common.text.labels import ENTAILMENT
+from nlibias.auditing.test_sets import TestSet
+from nlibias.core.labels import ENTAILMENT
 from nlibias.data.sampling import at_most
-from nlibias.evaluation.calibration import balancing_weights, decide, fit_shift, held_out
-from nlibias.evaluation.scores import MIN_ROWS, Predictions, is_entailed, mark, overlap_cells
 from nlibias.reporting.style import percent
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.records import read_record
+from nlibias.scoring import slices
+from nlibias.scoring.answers import from_probabilities
+from nlibias.scoring.marks import is_entailed
+from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.shift import balancing_weights, fit_shift, held_out
+from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.systems.calibration import Calibration, needed_probabilities, sketch_of
 
 MAX_ROWS = 100_000  # ample for two numbers
 _ROUNDED = 0.01  # the share of labels that rounded probabilities may get wrong
@@ -43,44 +46,47 @@ def check_rows(frame: pd.DataFrame, origin: str) -> None:
         )
 
 
-def calibrate(dataset: Dataset, system: System, budget: float) -> dict[str, Any]:
+def calibrate(test_set: TestSet, subject: Subject, budget: float) -> dict[str, Any]:
     """The content of the calibration's file."""
-    system.check_uncalibrated()
-    frame, answers = answered(dataset, system)
-    missing = len(dataset.frame) - len(frame)
+    subject.check_uncalibrated()
+    frame, answers = subject.answered(test_set)
+    missing = len(test_set.frame) - len(frame)
     frame = at_most(frame[["premise", "label", "overlap", "bin"]], MAX_ROWS, seed=0)
-    check_rows(frame, dataset.pairs.table.origin)
     threshold = answers.attrs.get("threshold")
-    probabilities, names = needed_probabilities(answers.loc[frame.index], system.name)
+    probabilities, names = needed_probabilities(answers.loc[frame.index], subject.name)
     settings = {"budget": budget, "threshold": threshold}
-    before = decide(probabilities, names, threshold)
-    if (before.labels != answers["prediction"][frame.index].to_numpy()).mean() > _ROUNDED:
+    before = from_probabilities(probabilities, names, threshold)
+    if (before["prediction"].array != answers["prediction"][frame.index].array).mean() > _ROUNDED:
         raise InputError(
-            f"The predicted labels of {system.name} are not those that its probabilities give. "
+            f"The predicted labels of {subject.name} are not those that its probabilities give. "
             "Give the --threshold that it uses."
         )
     shift = fit_shift(frame, probabilities, names, **settings)
-    after = decide(held_out(frame, probabilities, names, **settings), names, threshold)
+    after = from_probabilities(held_out(frame, probabilities, names, **settings), names, threshold)
 
-    sketch = sketch_of(dataset.hashes[dataset.frame.index.get_indexer(frame.index)])
-    calibration = Calibration(shift, threshold, system.model, system.revision, sketch)
-    fitted_on = {"data": dataset.name, "rows": len(frame), "missing": missing}
+    sketch = sketch_of(test_set.hashes[test_set.frame.index.get_indexer(frame.index)])
+    calibration = Calibration(
+        shift, threshold, subject.model, subject.revision, sketch, subject.copy_of
+    )
+    fitted_on = {"data": test_set.name, "rows": len(frame), "missing": missing}
     return {
-        **calibration.record({**fitted_on, "sha256": dataset.pairs.table.sha256}),
+        **calibration.record({**fitted_on, "sha256": test_set.pairs.table.sha256}),
         "budget": budget,
         "cross_validated": _effect(frame, before, after),
     }
 
 
-def _effect(frame: pd.DataFrame, before: Predictions, after: Predictions) -> dict[str, Any]:
-    def scores(predictions: Predictions) -> dict[str, Any]:
-        marks = mark(frame, predictions)
-        cells = overlap_cells(frame, marks)
-        worst = worst_cell(cells) or min(each_cell(cells), key=lambda cell: cell["accuracy"])
-        return {"accuracy": float(marks.correct.mean()), "worst_cell": worst}
+def _effect(frame: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Any]:
+    wanted = [slices.whole(frame, slices.ACCURACY), *slices.bins(frame, (slices.BY_LABEL,))]
+    largest = frame.groupby([frame["bin"], is_entailed(frame)]).size().max()
+    rules = Rules(smallest_cell=MIN_ROWS if largest >= MIN_ROWS else 1)
+
+    def scores(answers: pd.DataFrame) -> dict[str, Any]:
+        [table] = score(frame, [answers], wanted, rules)
+        return {"accuracy": table[Key(slices.ACCURACY)].value, "worst_cell": worst_cell(table)}
 
     entailed = is_entailed(frame)
-    was, now = (predictions.labels == ENTAILMENT for predictions in (before, after))
+    was, now = ((answers["prediction"] == ENTAILMENT).to_numpy() for answers in (before, after))
     return {
         "before": scores(before),
         "after": scores(after),

@@ -1,14 +1,35 @@
-"""Summaries of scored cells: pooled over bins, balanced over labels, and the worst of them."""
+"""Cells as audit.json nests them: by bin or group, and then by gold label."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from nlibias.common.text.labels import BINARY
-from nlibias.common.text.words import BINS
-from nlibias.evaluation.scores import MIN_ROWS, Cell, wilson
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
+from nlibias.scoring.scorer import WORST_CELL, Key, ScoreTable
+from nlibias.scoring.slices import AUC, BY_LABEL
+from nlibias.scoring.statistics import Accuracy, accuracy_of
 
 Cells = Mapping[str, Mapping[str, Any]]
+
+
+def cells_of(table: ScoreTable, by: str) -> dict[str, dict[str, Any]]:
+    """Each slice's two cells, and its AUC if that was asked for."""
+    cells: dict[str, dict[str, Any]] = {}
+    for key, score in table.items():
+        if key.by == by and key.measure == BY_LABEL:
+            cells.setdefault(key.name, {})[key.label] = score.as_accuracy()
+        elif key.by == by and key.measure == AUC:
+            cells.setdefault(key.name, {})["auc"] = score.value
+    return cells
+
+
+def worst_cell(table: ScoreTable) -> dict[str, Any] | None:
+    worst = table[Key(WORST_CELL)]
+    return (
+        {"bin": key.name, "label": key.label, **worst.as_accuracy()}
+        if (key := worst.cell)
+        else None
+    )
 
 
 def each_cell(cells: Cells) -> Iterator[dict[str, Any]]:
@@ -17,30 +38,9 @@ def each_cell(cells: Cells) -> Iterator[dict[str, Any]]:
         yield from ({"bin": name, "label": key, **row[key]} for key in BINARY if row[key]["n"])
 
 
-def pooled(cells: Cells, label: str, bins: Iterable[str] = BINS) -> Cell:
+def pooled(cells: Cells, label: str, bins: Iterable[str] = BINS) -> Accuracy:
     parts = [cells[name][label] for name in bins if cells[name][label]["n"]]
     n = sum(part["n"] for part in parts)
     if n == 0 or parts[0]["accuracy"] is None:
-        return Cell(n=n, accuracy=None, low=None, high=None)
-    right = round(sum(part["n"] * part["accuracy"] for part in parts))
-    low, high = wilson(right, n)
-    return Cell(n=n, accuracy=right / n, low=low, high=high)
-
-
-def balanced(first: Mapping[str, Any], second: Mapping[str, Any]) -> Cell:
-    """The mean of two accuracies. Its interval squares and adds theirs (Newcombe 1998)."""
-    n = first["n"] + second["n"]
-    if first["accuracy"] is None or second["accuracy"] is None:
-        return Cell(n=n, accuracy=None, low=None, high=None)
-    mean = (first["accuracy"] + second["accuracy"]) / 2
-    below, above = (
-        math.hypot(first[end] - first["accuracy"], second[end] - second["accuracy"]) / 2
-        for end in ("low", "high")
-    )
-    return Cell(n=n, accuracy=mean, low=mean - below, high=mean + above)
-
-
-def worst_cell(cells: Cells) -> dict[str, Any] | None:
-    """The least accurate of the cells that have enough rows."""
-    large = [c for c in each_cell(cells) if c["n"] >= MIN_ROWS and c["accuracy"] is not None]
-    return min(large, key=lambda cell: cell["accuracy"], default=None)
+        return Accuracy(n=n, accuracy=None, low=None, high=None)
+    return accuracy_of(round(sum(part["n"] * part["accuracy"] for part in parts)), n)

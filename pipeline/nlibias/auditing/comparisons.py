@@ -2,35 +2,27 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from nlibias.auditing.systems.answers import as_predictions
-from nlibias.common.text.labels import BINARY
-from nlibias.common.text.words import BINS
-from nlibias.evaluation.bootstrap import PremiseBootstrap, interval
-from nlibias.evaluation.scores import MIN_ROWS, is_entailed, mark
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
+from nlibias.scoring import slices
+from nlibias.scoring.bootstrap import RESAMPLES, interval
+from nlibias.scoring.marks import is_three_way
+from nlibias.scoring.scorer import Key, Rules, Score, score
+from nlibias.scoring.slices import ACCURACY, BALANCED, BIN, BINARY_ACCURACY, BY_LABEL
+from nlibias.scoring.statistics import MIN_ROWS
 
-MAX_UNITS = 20_000
-
-
-def resampler(frame: pd.DataFrame) -> PremiseBootstrap:
-    """Past MAX_UNITS premises, bundles of premises are drawn.
-
-    Bundles are as independent as premises, so the interval is the same, and its time and
-    memory stay bounded.
-    """
-    premises, _ = pd.factorize(frame["premise"])
-    return PremiseBootstrap(pd.Series(premises % MAX_UNITS))
+# Bundles of premises are as independent as premises, and bound the time and memory.
+PAIRED = Rules(resamples=RESAMPLES, bundles=20_000)
 
 
-def difference(means: NDArray[np.float64], n: int) -> dict[str, Any]:
-    """The second system minus the first. A few rows give no interval worth showing."""
-    value, low, high = interval(means[1] - means[0])
-    if n < MIN_ROWS:
-        return {"n": n, "value": value if n else None, "low": None, "high": None}
-    return {"n": n, "value": value, "low": low, "high": high}
+def difference(first: Score, second: Score, n: int) -> dict[str, Any]:
+    """The second system minus the first. Fewer than MIN_ROWS give no interval worth showing."""
+    if first.replicates is None or second.replicates is None:
+        return {"n": n, "value": None, "low": None, "high": None}
+    found = interval(second.replicates - first.replicates)._asdict()
+    return {"n": n, **found} | ({"low": None, "high": None} if n < MIN_ROWS else {})
 
 
 def compare(frame: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
@@ -38,26 +30,22 @@ def compare(frame: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> d
     both = first["prediction"].notna() & second["prediction"].notna()
     if not both.any():
         return {}
-    frame = frame.loc[both, ["premise", "label", "bin"]]
-    marks = [mark(frame, as_predictions(answers[both])) for answers in (first, second)]
-    binary = np.stack([m.correct_binary for m in marks])
-    three_way = all(m.three_way for m in marks)
-    correct = np.stack([m.correct for m in marks]) if three_way else binary
-    bootstrap = resampler(frame)
-    entailed = is_entailed(frame)
-    sides = dict(zip(BINARY, (entailed, ~entailed), strict=True))
+    frame, answers = frame.loc[both, ["premise", "label", "bin"]], [first[both], second[both]]
+    three_way = all(is_three_way(frame, each) for each in answers)
+    overall = ACCURACY if three_way else BINARY_ACCURACY
+    wanted = [slices.whole(frame, overall, BY_LABEL, BALANCED), *slices.bins(frame, (BY_LABEL,))]
+    before, after = score(frame, answers, wanted, PAIRED)
 
-    def on(rows: NDArray[np.bool_], values: NDArray = binary) -> dict[str, Any]:
-        return difference(bootstrap.means(values, rows), int(rows.sum()))
+    def change(key: Key, n: int | None = None) -> dict[str, Any]:
+        return difference(before[key], after[key], before[key].n if n is None else n)
 
-    in_bin = {name: (frame["bin"] == name).to_numpy(dtype=bool) for name in BINS}
-    balanced = np.mean([bootstrap.means(binary, side) for side in sides.values()], axis=0)
+    rarer = min(before[Key(BY_LABEL, label=label)].n for label in BINARY)
     return {
         "three_way": three_way,
-        "accuracy": on(np.ones(len(frame), dtype=bool), correct),
-        "balanced_accuracy": difference(balanced, int(min(map(np.sum, sides.values())))),
+        "accuracy": change(Key(overall)),
+        "balanced_accuracy": change(Key(BALANCED), rarer),
         "overlap": {
-            name: {label: on(rows & side) for label, side in sides.items()}
-            for name, rows in in_bin.items()
+            name: {label: change(Key(BY_LABEL, BIN, name, label)) for label in BINARY}
+            for name in BINS
         },
     }

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from nlibias.auditing.cells import pooled
-from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Scores, accuracy, is_below
-from nlibias.common.text.labels import BINARY
-from nlibias.evaluation.scores import HIGH_BINS, LOW_BINS, MIN_ROWS, wilson
+from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Recorded, accuracy, is_below
+from nlibias.core.labels import BINARY
 from nlibias.reporting.style import percent
+from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
+from nlibias.scoring.statistics import MIN_ROWS, accuracy_of
 
 _CLUES = {"overlap_only": "Word overlap", "hypothesis_only": "The hypothesis"}
 
 
-def warnings(scores: Scores) -> Iterator[Finding]:
+def warnings(scores: Recorded) -> Iterator[Finding]:
     """What a reader must know before trusting the numbers."""
     texts = []
     if scores["rule_generated"]:
@@ -31,7 +32,7 @@ def warnings(scores: Scores) -> Iterator[Finding]:
     return (Finding(WARNING, text) for text in texts)
 
 
-def notes(scores: Scores) -> list[str]:
+def notes(scores: Recorded) -> list[str]:
     """How the rows were read and measured."""
     counts = {f"Rows left out ({why})": n for why, n in scores["dropped"].items()}
     counts.pop("Rows left out (no prediction)", None)
@@ -43,11 +44,11 @@ def notes(scores: Scores) -> list[str]:
     return [*scores["notes"], *(f"{what}: {n:,}." for what, n in counts.items() if n)]
 
 
-def about_data(scores: Scores) -> Iterator[Finding]:
+def about_data(scores: Recorded) -> Iterator[Finding]:
     """The shortcuts that a model could learn from these pairs."""
     if "probes" in scores:
         yield _shares(scores["overlap"])
-        yield from _probes(scores["probes"])
+        yield from _giveaways(scores["probes"])
     repeated, conflicts = map(scores["duplicates"].get, ("repeated_rows", "conflicting_pairs"))
     yield Finding(
         WARNING if conflicts else RESULT,
@@ -56,15 +57,14 @@ def about_data(scores: Scores) -> Iterator[Finding]:
     )
 
 
-def _shares(cells: Scores) -> Finding:
+def _shares(cells: Recorded) -> Finding:
     shares = []
     for bins in (LOW_BINS, HIGH_BINS):
         entailed, others = (pooled(cells, label, bins)["n"] for label in BINARY)
         n = entailed + others
         if n < MIN_ROWS:
             return Finding(RESULT, "Too few pairs have low overlap, or high, to compare the two.")
-        low, high = wilson(entailed, n)
-        shares.append({"n": n, "accuracy": entailed / n, "low": low, "high": high})
+        shares.append(accuracy_of(entailed, n))
     text = (
         f"{accuracy(shares[0])} of the pairs under 40% word overlap are entailments, and "
         f"{accuracy(shares[1])} of those with 80% or more."
@@ -74,15 +74,15 @@ def _shares(cells: Scores) -> Finding:
     return Finding(RESULT, text)
 
 
-def _probes(probes: Scores) -> Iterator[Finding]:
+def _giveaways(giveaways: Recorded) -> Iterator[Finding]:
     for key, clue in _CLUES.items():
-        if found := probes.get(key):
+        if found := giveaways.get(key):
             text = f"balanced accuracy {accuracy(found, 1)}, where guessing gives 50%."
             if found["low"] > 0.5:
                 yield Finding(BIAS, f"{clue} alone predicts entailment: {text}")
             else:
                 yield Finding(RESULT, f"{clue} alone does not predict entailment: {text}")
-    for label, words in probes["words"].items():
+    for label, words in giveaways["words"].items():
         if words:
             listed = ", ".join(f"“{w['word'][:40]}” ({percent(w['share'], 0)}%)" for w in words[:4])
             base = percent(words[0]["base"], 0)

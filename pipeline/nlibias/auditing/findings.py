@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nlibias.auditing.cells import each_cell, pooled
-from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.evaluation.scores import HIGH_BINS, LOW_BINS, MIN_ROWS
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent, points
+from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
+from nlibias.scoring.statistics import MIN_ROWS
 
-Scores = Mapping[str, Any]
+Recorded = Mapping[str, Any]  # a part of audit.json
 
 BIAS, RESULT, WARNING = "bias", "result", "warning"
 SMALL_GAP = 0.02  # on a million rows even a smaller gap has an interval, but matters to no one
@@ -35,16 +36,16 @@ def share(value: float, low: float, high: float, digits: int = 0) -> str:
     return f"{percent(value, digits)}% (interval {percent(low, digits)} to {percent(high, digits)})"
 
 
-def accuracy(cell: Scores, digits: int = 0) -> str:
+def accuracy(cell: Recorded, digits: int = 0) -> str:
     return share(cell["accuracy"], cell["low"], cell["high"], digits)
 
 
-def change(difference: Scores) -> str:
+def change(difference: Recorded) -> str:
     low, high = (points(difference[end]) for end in ("low", "high"))
     return f"{points(difference['value'])} points (interval {low} to {high})"
 
 
-def is_below(cell: Scores, other: Scores) -> bool:
+def is_below(cell: Recorded, other: Recorded) -> bool:
     """Whether both cells have enough rows, and their intervals are apart."""
     return (
         min(cell["n"], other["n"]) >= MIN_ROWS
@@ -53,7 +54,7 @@ def is_below(cell: Scores, other: Scores) -> bool:
     )
 
 
-def _errs(label: str, cell: Scores, where: str) -> str:
+def _errs(label: str, cell: Recorded, where: str) -> str:
     """rejects 39% of true entailments with … (interval 30 to 49, 99 pairs)."""
     digits = int(cell["high"] - cell["low"] < 0.03)
     value, low, high = (percent(1 - cell[key], digits) for key in ("accuracy", "high", "low"))
@@ -61,7 +62,7 @@ def _errs(label: str, cell: Scores, where: str) -> str:
     return f"{what} {where} (interval {low} to {high}, {cell['n']:,} pairs)"
 
 
-def about_system(scores: Scores) -> Iterator[Finding]:
+def about_system(scores: Recorded) -> Iterator[Finding]:
     """What the predictions on one test set show."""
     if scores["collapsed"]:
         yield Finding(WARNING, "It gives the same label to every pair.")
@@ -86,13 +87,13 @@ def about_system(scores: Scores) -> Iterator[Finding]:
             yield Finding(RESULT, f"Weakest {column}: it {errs}.")
 
 
-def _below_chance(scores: Scores) -> bool:
+def _below_chance(scores: Recorded) -> bool:
     high = scores["intervals"]["balanced_accuracy"]["high"]
     three_way = scores["three_way"] and scores["intervals"]["accuracy"]["high"] < 1 / 3
     return high is not None and (high < 0.5 or three_way)
 
 
-def _overall(scores: Scores) -> Finding:
+def _overall(scores: Recorded) -> Finding:
     def with_interval(name: str) -> str:
         return share(scores[name], **scores["intervals"][name], digits=1)
 
@@ -103,7 +104,7 @@ def _overall(scores: Scores) -> Finding:
     return Finding(RESULT, text)
 
 
-def _direction(cells: Scores, label: str) -> Iterator[Finding]:
+def _direction(cells: Recorded, label: str) -> Iterator[Finding]:
     misleading, helping, name = _DIRECTIONS[label]
     hard, easy = pooled(cells, label, misleading), pooled(cells, label, helping)
     if hard["n"] < MIN_ROWS:
@@ -125,7 +126,7 @@ def _direction(cells: Scores, label: str) -> Iterator[Finding]:
         yield Finding(RESULT, f"It {errs}, {against}. That is no clear sign of a shortcut.")
 
 
-def _shortcut_sets(sets: Scores) -> Iterator[Finding]:
+def _shortcut_sets(sets: Recorded) -> Iterator[Finding]:
     bal = sets.get("cwb_bal")
     if bal and is_below(bal["hard"], bal["reference"]):
         yield Finding(
@@ -147,7 +148,7 @@ def _shortcut_sets(sets: Scores) -> Iterator[Finding]:
             )
 
 
-def about_other(name: str, first: str, scores: Scores) -> Iterator[Finding]:
+def about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
     """A further system, against the first."""
     if scores["missing"]:
         yield Finding(WARNING, f"Rows for which {name} has no prediction: {scores['missing']:,}.")

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from nlibias.auditing.cells import each_cell, pooled
-from nlibias.auditing.datasets import Dataset
-from nlibias.auditing.records import read_record
-from nlibias.common.errors import InputError
-from nlibias.common.text.labels import BINARY
-from nlibias.evaluation.scores import MIN_ROWS
+from nlibias.auditing.test_sets import TestSet
+from nlibias.core.labels import BINARY
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.records import read_record
+from nlibias.scoring.statistics import MIN_ROWS
 
 _SLACK = 1e-12  # so that 0.9 − 0.88 is no more than 0.02
 
@@ -88,17 +88,17 @@ def _drop(scores: dict[str, Any], earlier: dict[str, Any]) -> tuple[float, str]:
     return drops[largest], largest
 
 
-def earlier_scores(baseline: Path, datasets: list[Dataset]) -> dict[str, Any]:
+def earlier_scores(baseline: Path, test_sets: list[TestSet]) -> dict[str, Any]:
     """An earlier audit's scores on each of these test sets, found by their pairs and labels."""
     path = baseline / "audit.json" if baseline.is_dir() else baseline
     earlier = read_record(path, "audit", "datasets")["datasets"].values()
     by_pairs = {s.get("pairs_sha256"): s for s in earlier if isinstance(s, dict)}
     found = {}
-    for dataset in datasets:
-        scores = found[dataset.name] = by_pairs.get(dataset.fingerprint())
+    for test_set in test_sets:
+        scores = found[test_set.name] = by_pairs.get(test_set.pairs_hash())
         if scores is None or scores.get("balanced_accuracy") is None:
             raise InputError(
-                f"{path} has no scores on the pairs and labels of {dataset.name}, so a drop "
+                f"{path} has no scores on the pairs and labels of {test_set.name}, so a drop "
                 "cannot be measured. Audit the earlier model on this data first."
             )
     return found

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.systems.answers import as_predictions
-from nlibias.common.text.labels import BINARY
-from nlibias.common.text.words import WORD, sentences, words
-from nlibias.evaluation.scores import is_entailed, mark
+from nlibias.core.labels import BINARY
+from nlibias.core.words import WORD, sentences, words
+from nlibias.scoring.answers import support_of
+from nlibias.scoring.marks import is_entailed, mark
 
 PER_LABEL = 6
 SHOWN_CHARACTERS = 500
@@ -17,8 +17,8 @@ SHOWN_CHARACTERS = 500
 
 def worst_mistakes(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
     """For each binary label: the surest mistakes, or else those of most misleading overlap."""
-    marks = mark(frame, as_predictions(answers))
-    support = frame["overlap"].to_numpy() if marks.support is None else marks.support
+    marks, support = mark(frame, answers), support_of(answers)
+    support = frame["overlap"].to_numpy() if support is None else support
     entailed = is_entailed(frame)
     found = {}
     for label, side, sign in zip(BINARY, (entailed, ~entailed), (1, -1), strict=True):

@@ -6,9 +6,9 @@ from typing import Any
 
 from nlibias.auditing.data_findings import notes
 from nlibias.auditing.gates import verdict_text
-from nlibias.common.text.labels import BINARY
-from nlibias.evaluation.scores import MIN_ROWS
+from nlibias.core.labels import BINARY
 from nlibias.reporting.page import embed, render
+from nlibias.scoring.statistics import MIN_ROWS
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"
 

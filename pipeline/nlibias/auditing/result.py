@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing.page import audit_page
-from nlibias.auditing.records import read_record
 from nlibias.auditing.terminal import summary
-from nlibias.common.errors import InputError
-from nlibias.common.files import replacing, write_json, write_text
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import replacing, write_json, write_text
+from nlibias.runtime.records import read_record
 
 PAGE, PREDICTIONS, RECORD = FILES = ("report.html", "predictions.parquet", "audit.json")
 

@@ -10,21 +10,20 @@ import pandas as pd
 
 from nlibias.auditing import data_findings, findings
 from nlibias.auditing.comparisons import compare
-from nlibias.auditing.datasets import FIRST_AUDIT, Dataset, group_values, load_datasets
+from nlibias.auditing.entries import entry
 from nlibias.auditing.gates import Gates, earlier_scores
 from nlibias.auditing.mistakes import worst_mistakes
-from nlibias.auditing.records import FORMAT
 from nlibias.auditing.result import Audit, check_folder
-from nlibias.auditing.scoring import answered, score
-from nlibias.auditing.systems.answers import listed
-from nlibias.auditing.systems.calibration import Calibration
-from nlibias.auditing.systems.collect import collect
-from nlibias.auditing.systems.columns import IDS, first_of
-from nlibias.auditing.systems.stored import Reading
-from nlibias.auditing.systems.system import PROVENANCE, System
-from nlibias.common.errors import InputError
-from nlibias.common.text.labels import label_named
-from nlibias.data.reading.gold import LabelNames
+from nlibias.auditing.subjects import Subject, collect
+from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, group_values, load_test_sets
+from nlibias.core.labels import label_named, listed
+from nlibias.options.gold import LabelNames
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.records import FORMAT
+from nlibias.scoring.answers import PROVENANCE
+from nlibias.systems.calibration import Calibration
+from nlibias.systems.columns import IDS, first_of
+from nlibias.systems.stored import PredictionOptions
 
 
 def audit(
@@ -68,22 +67,24 @@ def audit(
     fitted = Calibration.read(Path(calibration)) if calibration else None
 
     columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
-    datasets = load_datasets(
+    test_sets = load_test_sets(
         sources or [FIRST_AUDIT], _several(groups), **columns, label_names=label_names
     )
-    earlier = earlier_scores(Path(baseline), datasets) if baseline is not None else {}
-    reading = Reading(_several(prediction_column), id_column, listed(model_labels), threshold)
-    systems = collect(
-        models, stored, datasets, reading, trust_remote_code=trust_remote_code, calibration=fitted
+    earlier = earlier_scores(Path(baseline), test_sets) if baseline is not None else {}
+    options = PredictionOptions(
+        _several(prediction_column), id_column, listed(model_labels), threshold
     )
-    if gates and not systems:
+    subjects = collect(
+        models, stored, test_sets, options, trust_remote_code=trust_remote_code, calibration=fitted
+    )
+    if gates and not subjects:
         raise InputError("A gate needs a model or predictions to judge.")
 
-    graded = [dataset for dataset in datasets if systems and dataset.pairs.labelled]
+    graded = [test_set for test_set in test_sets if subjects and test_set.pairs.labelled]
     result = Audit(
-        _record(datasets, systems, gates, earlier),
-        _predictions(datasets, systems),
-        {dataset.name: worst_mistakes(*answered(dataset, systems[0])) for dataset in graded},
+        _record(test_sets, subjects, gates, earlier),
+        _predictions(test_sets, subjects),
+        {test_set.name: worst_mistakes(*subjects[0].answered(test_set)) for test_set in graded},
     )
     if out is not None:
         result.save(out)
@@ -110,16 +111,16 @@ def _stored(predictions: Any) -> list[Any]:
 
 
 def _record(
-    datasets: list[Dataset], systems: list[System], gates: Gates, earlier: dict[str, Any]
+    test_sets: list[TestSet], subjects: list[Subject], gates: Gates, earlier: dict[str, Any]
 ) -> dict[str, Any]:
-    first = systems[0] if systems else None
-    scores = {dataset.name: score(dataset, first) for dataset in datasets}
+    first = subjects[0] if subjects else None
+    scores = {test_set.name: entry(test_set, first) for test_set in test_sets}
     comparisons = {
         other.name: {
             "system": other.describe(),
-            "datasets": {d.name: _compared(d, systems[0], other) for d in datasets},
+            "datasets": {d.name: _compared(d, subjects[0], other) for d in test_sets},
         }
-        for other in systems[1:]
+        for other in subjects[1:]
     }
     found = []
     for name, own in scores.items():
@@ -138,34 +139,34 @@ def _record(
         "passed": all(verdict["passed"] for verdict in verdicts),
         "gates": verdicts,
         "findings": found,
-        "notes": list(dict.fromkeys(note for system in systems for note in system.notes)),
+        "notes": list(dict.fromkeys(note for subject in subjects for note in subject.notes)),
         "datasets": scores,
         "comparisons": comparisons,
     }
 
 
-def _compared(dataset: Dataset, first: System, other: System) -> dict[str, Any]:
-    answers = (system.answers[dataset.name] for system in (first, other))
-    difference = compare(dataset.frame, *answers) if dataset.pairs.labelled else {}
-    return {**score(dataset, other), "difference": difference}
+def _compared(test_set: TestSet, first: Subject, other: Subject) -> dict[str, Any]:
+    answers = (subject.answers[test_set.name] for subject in (first, other))
+    difference = compare(test_set.frame, *answers) if test_set.pairs.labelled else {}
+    return {**entry(test_set, other), "difference": difference}
 
 
-def _predictions(datasets: list[Dataset], systems: list[System]) -> pd.DataFrame:
+def _predictions(test_sets: list[TestSet], subjects: list[Subject]) -> pd.DataFrame:
     """Each scored row. The second system's columns end in `_2`, and so on."""
     parts = []
-    for dataset in datasets:
-        frame = answered(dataset, systems[0])[0] if systems else dataset.frame
+    for test_set in test_sets:
+        frame = subjects[0].answered(test_set)[0] if subjects else test_set.frame
         part = frame[["premise", "hypothesis", "label", "overlap", "bin"]]
-        for column in filter(None, [first_of(IDS, frame.columns), *dataset.groups]):
+        for column in filter(None, [first_of(IDS, frame.columns), *test_set.groups]):
             name = "source_dataset" if column == "dataset" else column
             part = part if name in part else part.assign(**{name: group_values(frame[column])})
-        part = part.assign(dataset=dataset.name)
-        for number, system in enumerate(systems, 1):
-            answers = system.answers[dataset.name].astype({"prediction": "string"})
+        part = part.assign(dataset=test_set.name)
+        for number, subject in enumerate(subjects, 1):
+            answers = subject.answers[test_set.name].astype({"prediction": "string"})
             part = part.assign(**answers.add_suffix(f"_{number}" if number > 1 else ""))
-        parts.append(part if systems else part.assign(prediction=None))
+        parts.append(part if subjects else part.assign(prediction=None))
     table = pd.concat(parts, ignore_index=True)
-    if systems:
-        threshold = systems[0].answers[datasets[0].name].attrs.get("threshold")
-        table.attrs = {PROVENANCE: {**systems[0].describe(), "threshold": threshold}}
+    if subjects:
+        threshold = subjects[0].answers[test_sets[0].name].attrs.get("threshold")
+        table.attrs = {PROVENANCE: {**subjects[0].describe(), "threshold": threshold}}
     return table

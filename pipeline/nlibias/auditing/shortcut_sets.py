@@ -1,20 +1,19 @@
 """Zhou and Bansal's Bal and Stress sets, made from the user's own rows."""
 
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from nlibias.auditing.comparisons import difference, resampler
-from nlibias.auditing.systems.answers import as_predictions
-from nlibias.common.text.labels import CONTRADICTION
-from nlibias.common.text.phrases import PHRASES
+from nlibias.auditing.comparisons import PAIRED, difference
+from nlibias.core.labels import CONTRADICTION
+from nlibias.core.phrases import PHRASES
 from nlibias.data.bal import cwb_bal, cwb_candidates, wob_bal
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
-from nlibias.evaluation.bootstrap import interval
-from nlibias.evaluation.hard_rows import hard_rows
-from nlibias.evaluation.scores import Marks, cell, is_entailed, mark
+from nlibias.scoring.marks import is_entailed, is_three_way
+from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.slices import ACCURACY, BINARY_ACCURACY, PART, hard_rows, part
 
 SMALLEST, PER_SIDE = 50, 550
 BAL_SAMPLE = 10_000
@@ -29,11 +28,11 @@ def _sample(frame: pd.DataFrame, count: int) -> pd.DataFrame:
     return rows.assign(source=rows.index)
 
 
-def bal_scores(frame: pd.DataFrame, marks: Marks) -> dict[str, Any]:
+def bal_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
     """Bal sets only select rows, so they need no new predictions."""
     sample = _sample(frame, BAL_SAMPLE)
     sets = {}
-    if marks.three_way:
+    if is_three_way(frame, answers):
         candidates = cwb_candidates(sample)
         contradictions = int((candidates["label"] == CONTRADICTION).sum())
         size = min(PER_SIDE, contradictions, len(candidates) - contradictions)
@@ -46,11 +45,10 @@ def bal_scores(frame: pd.DataFrame, marks: Marks) -> dict[str, Any]:
     scores = {}
     for name, rows in sets.items():
         inside, hard = frame.index.isin(rows["source"]), hard_rows(name, frame)
-        scores[name] = {
-            "all": cell(marks.correct, inside),
-            "hard": cell(marks.correct, inside & hard),
-            "reference": cell(marks.correct, ~inside & hard),  # the same labels outside the set
-        }
+        # The reference is the rows with the same labels outside the set.
+        parts = {"all": inside, "hard": inside & hard, "reference": ~inside & hard}
+        [table] = score(frame, [answers], [part(*each) for each in parts.items()], Rules())
+        scores[name] = {key.name: found.as_accuracy() for key, found in table.items()}
     return scores
 
 
@@ -65,34 +63,34 @@ def stress_rows(frame: pd.DataFrame) -> pd.DataFrame | None:
 
 
 def stress_scores(
-    rows: pd.DataFrame, answers: pd.DataFrame, frame: pd.DataFrame, marks: Marks
+    rows: pd.DataFrame, stressed: pd.DataFrame, frame: pd.DataFrame, answers: pd.DataFrame
 ) -> dict[str, Any]:
     """Accuracy with the phrase, beside that of the same pairs without it."""
-    known = answers["prediction"].notna() & rows["source"].isin(frame.index)
+    known = stressed["prediction"].notna() & rows["source"].isin(frame.index)
     rows = rows[known]
     if rows.empty:
         return {}
-    stressed = mark(rows, as_predictions(answers[known]))
-    after = stressed.correct if marks.three_way else stressed.correct_binary
-    before = marks.correct[frame.index.get_indexer(rows["source"])]
-    bootstrap = resampler(rows)
-    scores = {}
+    three_way = is_three_way(frame, answers)
+    measure, wanted = ACCURACY if three_way else BINARY_ACCURACY, {}
     for name in rows["kind"].unique():
         inside = (rows["kind"] == name).to_numpy(dtype=bool)
         # With two labels, either phrase can mislead only on an entailment.
-        hard = inside & (hard_rows(name, rows) if marks.three_way else is_entailed(rows))
+        hard = inside & (hard_rows(name, rows) if three_way else is_entailed(rows))
         if hard.any():
-            means = bootstrap.means(np.stack([before, after]), hard)
-            scores[name] = {
-                "all": _resampled(bootstrap.means(after[None], inside)[0], int(inside.sum())),
-                "hard": _resampled(means[1], int(hard.sum())),
-                "reference": _resampled(means[0], int(hard.sum())),
-                "difference": difference(means, rows["source"][hard].nunique()),
-            }
+            wanted[name] = part(name, inside, measure), part(f"{name} hard", hard, measure)
+    before, after = score(
+        rows,
+        [answers.loc[rows["source"]], stressed[known]],
+        [piece for both in wanted.values() for piece in both],
+        replace(PAIRED, independent_rows=False),  # they come in fives
+    )
+    scores = {}
+    for name, (_, misleading) in wanted.items():
+        key, sources = Key(measure, PART, misleading.name), rows["source"][misleading.rows]
+        scores[name] = {
+            "all": after[Key(measure, PART, name)].as_accuracy(),
+            "hard": after[key].as_accuracy(),
+            "reference": before[key].as_accuracy(),
+            "difference": difference(before[key], after[key], sources.nunique()),
+        }
     return scores
-
-
-def _resampled(replicates: np.ndarray, n: int) -> dict[str, Any]:
-    """A cell whose rows come in fives, for which Wilson's interval would be too narrow."""
-    value, low, high = interval(replicates)
-    return {"n": n, "accuracy": value, "low": low, "high": high}

@@ -8,9 +8,9 @@ from typing import Any
 
 from nlibias.auditing.data_findings import notes
 from nlibias.auditing.gates import verdict_text
-from nlibias.common.errors import printable
-from nlibias.common.text.labels import BINARY
+from nlibias.core.labels import BINARY
 from nlibias.reporting.style import NO_VALUE, percent
+from nlibias.runtime.errors import printable
 
 _PREFIXES = {"bias": "* ", "result": "- ", "warning": "! "}
 

@@ -7,7 +7,7 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.common.errors import GATE_NOT_MET, printable
+from nlibias.runtime.errors import GATE_NOT_MET, printable
 
 
 def _gate(name: str, text: str, metavar: str = "FRACTION") -> typer.models.OptionInfo:

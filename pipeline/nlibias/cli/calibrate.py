@@ -7,7 +7,7 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.common.errors import InputError, printable
+from nlibias.runtime.errors import InputError, printable
 
 
 def calibrate(
@@ -35,12 +35,12 @@ def calibrate(
 ) -> None:
     """Fit a shift of the entailment logit by word overlap, to lift the worst cell."""
     from nlibias.auditing import calibrating
-    from nlibias.auditing.datasets import load_datasets
-    from nlibias.auditing.systems.answers import listed
-    from nlibias.auditing.systems.collect import collect
-    from nlibias.auditing.systems.stored import Reading
-    from nlibias.common.files import write_json
-    from nlibias.evaluation.calibration import BUDGET
+    from nlibias.auditing.subjects import collect
+    from nlibias.auditing.test_sets import load_test_sets
+    from nlibias.core.labels import listed
+    from nlibias.runtime.files import write_json
+    from nlibias.scoring.shift import BUDGET
+    from nlibias.subjects.stored import PredictionOptions
 
     budget = BUDGET if budget is None else budget
     if not 0 <= budget < 1:
@@ -51,19 +51,20 @@ def calibrate(
     calibrating.check_destination(out)
 
     columns = {"premise": premise_column, "hypothesis": hypothesis_column, "label": label_column}
-    [dataset] = load_datasets([data], [], **columns, label_names=label_names)
-    calibrating.check_rows(dataset.frame, dataset.pairs.table.origin)
-    systems = collect(
+    [test_set] = load_test_sets([data], [], **columns, label_names=label_names)
+    calibrating.check_rows(test_set.frame, test_set.pairs.table.origin)
+    subjects = collect(
         [model] if model else [],
         [predictions] if predictions else [],
-        [dataset],
-        Reading(prediction_column or (), id_column, listed(model_labels), threshold),
+        [test_set],
+        PredictionOptions(prediction_column or (), id_column, listed(model_labels), threshold),
         trust_remote_code=trust_remote_code,
         stress=False,
     )
-    if len(systems) != 1:
+    if len(subjects) != 1:
         raise InputError(one_system)
-    record = calibrating.calibrate(dataset, systems[0], budget)
+    calibrating.check_rows(subjects[0].answered(test_set)[0], test_set.pairs.table.origin)
+    record = calibrating.calibrate(test_set, subjects[0], budget)
     write_json(out, record)
-    options.show(calibrating.summary(record, [*dataset.pairs.notes, *systems[0].notes]))
+    options.show(calibrating.summary(record, [*test_set.pairs.notes, *subjects[0].notes]))
     options.show(printable(f"Wrote {out}. Test it on other data with `audit --calibration`."))

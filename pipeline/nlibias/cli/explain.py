@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from nlibias.cli.options import MODEL_HELP, ModelLabels, TrustRemoteCode, option, show
-from nlibias.common.errors import InputError, printable, suggest
+from nlibias.runtime.errors import InputError, printable, suggest
 
 
 def explain(
@@ -21,35 +21,19 @@ def explain(
     trust_remote_code: TrustRemoteCode = False,
 ) -> None:
     """Show the words that drive a model's answer on one pair, by LIME."""
-    import numpy as np
-    import pandas as pd
-
-    from nlibias.auditing.systems.model import load_model
-    from nlibias.common.text.labels import label_named
-    from nlibias.evaluation import lime
+    from nlibias.core.labels import label_named
+    from nlibias.scoring import lime
+    from nlibias.systems.model import load_model
 
     loaded = load_model(model, model_labels=model_labels, trust_remote_code=trust_remote_code)
-
-    def probabilities(answers: pd.DataFrame) -> pd.DataFrame:
-        columns = answers.filter(regex="^p_").rename(columns=lambda c: label_named(c[2:]))
-        # A model that gives only labels is certain of them.
-        return (
-            columns if len(columns.columns) else pd.get_dummies(answers["prediction"], dtype=float)
-        )
-
     first = loaded.predict([(premise, hypothesis)])
-    labels = list(probabilities(first).columns)
+    labels = list(lime.by_label(first).columns)
     wanted = first["prediction"].iloc[0] if label is None else label_named(label)
     if label is not None and wanted not in labels:
         raise InputError(f"--label: {model} gives no label {label!r}. {suggest(label, labels)}")
     if wanted not in labels:
         raise InputError(f"{model} gave no answer for this pair.")
-
-    def predict(premises: list[str], hypotheses: list[str]) -> np.ndarray:
-        answers = loaded.predict(list(zip(premises, hypotheses, strict=True)))
-        return probabilities(answers).reindex(columns=labels, fill_value=0.0).to_numpy()
-
-    found = lime.explain(predict, labels, premise, hypothesis, wanted, samples, features)
+    found = lime.explain(loaded.predict, premise, hypothesis, wanted, samples, features)
     lines = [", ".join(f"{name} {p:.2f}" for name, p in found.probabilities.items()), ""]
     lines.append(f"What each word adds to P({found.label}):")
     for feature in found.features:

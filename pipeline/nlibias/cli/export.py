@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nlibias.cli.options import show
-from nlibias.common.errors import InputError, printable
+from nlibias.runtime.errors import InputError, printable
 
 
 def export(
@@ -15,8 +15,8 @@ def export(
     ] = Path("reverse.csv"),
 ) -> None:
     """Write the reverse challenge set, with ids."""
-    from nlibias.common.files import replacing
     from nlibias.data.challenge.build import reverse_set
+    from nlibias.runtime.files import replacing
 
     pairs = reverse_set()
     writers = {

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from nlibias.common import paths
-from nlibias.common.errors import InputError
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
 
 PACKAGE = Path(__file__).parent.parent
 
@@ -39,7 +39,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
     """Make an experiment repository with the whole pipeline and its source."""
-    from nlibias.profiles.render import render
+    from nlibias.study.profiles.render import render
 
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another.")

@@ -9,7 +9,7 @@ from nlibias.cli.export import export
 from nlibias.cli.init import init
 from nlibias.cli.profile import profile
 from nlibias.cli.run import run
-from nlibias.common.errors import exit_on_error
+from nlibias.runtime.errors import exit_on_error
 
 app = typer.Typer(
     help="Measure the lexical shortcuts of NLI models, and train them away.",

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from nlibias.common import paths
-from nlibias.common.errors import InputError
-from nlibias.common.files import write_text
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import write_text
 
 
 def find_files(folder: Path) -> dict[str, Path]:
     """Absolute paths, because a relative one that leaves the repository breaks in experiments."""
-    from nlibias.data.reading.tables import SUFFIXES
+    from nlibias.reading.tables import SUFFIXES
 
     if not folder.is_dir():
         raise InputError(f"--data: {folder} is not a folder.")
@@ -35,8 +35,8 @@ def edits() -> list[str]:
     """What params.yaml holds that no `nlibias profile` command would write again."""
     from ruamel.yaml import YAML
 
-    from nlibias.common.params import read_yaml
-    from nlibias.profiles.render import differences, render
+    from nlibias.study.params import read_yaml
+    from nlibias.study.profiles.render import differences, render
 
     try:
         current = read_yaml(paths.PARAMS)
@@ -59,7 +59,7 @@ def edits() -> list[str]:
 
 
 def profile(
-    name: Annotated[str, typer.Argument(help="quick, small or paper.")],
+    name: Annotated[str, typer.Argument(help="quick, small, strong or paper.")],
     data: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help=f"A folder with files named {', '.join(paths.STANDARD)}."),
@@ -67,7 +67,7 @@ def profile(
     force: Annotated[bool, typer.Option("--force", help="Overwrite your edits.")] = False,
 ) -> None:
     """Rewrite params.yaml for a profile."""
-    from nlibias.profiles.render import render
+    from nlibias.study.profiles.render import render
 
     text = render(name, None if data is None else find_files(data))
     if not Path("dvc.yaml").exists():

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nlibias.common.errors import InputError, printable
+from nlibias.runtime.errors import InputError, printable
 
 
 def run(
@@ -40,11 +40,11 @@ def run(
         raise InputError("Give --workers for this machine or --scheduler for a cluster, not both.")
 
     from nlibias.cluster.coordinator import Coordinator
-    from nlibias.cluster.plan import forecast, locked_repository, plan
+    from nlibias.cluster.graph import forecast, locked_repository, stage_graph
     from nlibias.cluster.workers import join, shares, start_local
 
     with locked_repository() as repo, ExitStack() as stack:
-        graph = plan(repo, targets or [])
+        graph = stage_graph(repo, targets or [])
         if dry:
             reasons = forecast(graph)
             for stage, reason in reasons.items():

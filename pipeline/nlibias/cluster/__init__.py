@@ -1,1 +1,1 @@
-"""`dvc repro` in parallel: one coordinator keeps DVC's records, and Dask workers run commands."""
+"""`dvc repro` in parallel: one coordinator writes dvc.lock, and Dask workers run commands."""

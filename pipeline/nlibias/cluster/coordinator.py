@@ -18,11 +18,11 @@ from dvc.lock import LockError
 from dvc.stage import Stage
 from dvc.stage.run import _enforce_cmd_list, _make_cmd, get_executable
 
-from nlibias.cluster import guard, overhead, records
+from nlibias.cluster import bookkeeping, guard, overhead
+from nlibias.cluster.graph import describe, remaining_path
 from nlibias.cluster.job import Job, execute
-from nlibias.cluster.plan import describe, remaining_path
 from nlibias.cluster.progress import Progress
-from nlibias.common.errors import BAD_INPUT, FAILURE, RunError
+from nlibias.runtime.errors import BAD_INPUT, FAILURE, RunError
 
 TRIES = 3
 POLL_SECONDS = 0.5
@@ -45,7 +45,7 @@ class Coordinator:
         self._graph = graph
         self._connect = connect
         self._priority = remaining_path(graph)
-        self._locks = records.LockFiles(graph)
+        self._locks = bookkeeping.LockFiles(graph)
         self._progress = Progress(len(graph))
         self._waiting = {stage: count for stage, count in graph.in_degree if count}
         self._ready = deque(stage for stage in graph if stage not in self._waiting)
@@ -113,8 +113,8 @@ class Coordinator:
                 continue
             self._queued.remove(stage)
             with self._failing_alone(stage):
-                if not self._tries[stage] and records.restore(stage):
-                    records.save(stage)
+                if not self._tries[stage] and bookkeeping.restore(stage):
+                    bookkeeping.save(stage)
                     self._locks.add(stage)
                     self._release(stage, "restored")
                     self._wake.set()
@@ -131,7 +131,7 @@ class Coordinator:
         raise RunError("Lost the Dask scheduler. Finished stages are recorded; run again to go on.")
 
     def _start(self, stage: Stage, worker: str) -> None:
-        records.prepare(stage)
+        bookkeeping.prepare(stage)
         job = Job(
             commands=[_make_cmd(get_executable(), line) for line in _enforce_cmd_list(stage.cmd)],
             folder=Path(stage.wdir),
@@ -165,7 +165,7 @@ class Coordinator:
             cause = f"exit code {code}" if code > 0 else f"killed by signal {-code}"
             self._fail(stage, cause, BAD_INPUT if code == BAD_INPUT else FAILURE)
         else:
-            in_run_cache = records.save(stage)
+            in_run_cache = bookkeeping.save(stage)
             self._locks.add(stage, seconds_at_risk=0 if in_run_cache else seconds)
             self._release(stage, "ran", f"{seconds:.0f} s")
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from nlibias.common.errors import printable
+from nlibias.runtime.errors import printable
 
 TAIL_LINES = 15
 TAIL_BYTES = 8192

@@ -12,7 +12,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster
 from distributed.comm import resolve_address
 
-from nlibias.common.errors import InputError
+from nlibias.runtime.errors import InputError
 
 CONNECT_SECONDS = 10
 CORES_PER_WORKER = 8

@@ -1,1 +1,1 @@
-"""Tables of pairs: reading, measuring and building them. Nothing here imports torch."""
+"""Downloads, and the sets that are built or generated. Nothing here imports torch."""

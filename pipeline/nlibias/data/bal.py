@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.common.text.labels import CONTRADICTION, ENTAILMENT
-from nlibias.common.text.phrases import CWB_PHRASES
-from nlibias.common.text.words import jaccard, pair_key, words
+from nlibias.core.labels import CONTRADICTION, ENTAILMENT
+from nlibias.core.phrases import CWB_PHRASES
+from nlibias.core.words import jaccard, pair_key, words
 from nlibias.data.sampling import at_most, require
 
 NOT_JACCARD = 0.35

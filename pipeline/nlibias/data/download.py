@@ -12,9 +12,9 @@ import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from nlibias.common.errors import InputError, RunError
-from nlibias.common.files import replacing, sha256
-from nlibias.common.settings import File, Pin
+from nlibias.data.sources import File, Pin
+from nlibias.runtime.errors import InputError, RunError
+from nlibias.runtime.files import replacing, sha256
 
 # Files put here by hand are used in place of a download. No stage ever deletes them.
 BY_HAND = Path("downloads")

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from nlibias.common.text.labels import BINARY, CONTRADICTION, ENTAILMENT, THREE_WAY
-from nlibias.common.text.phrases import CWB_PHRASES
-from nlibias.common.text.words import BINS, count_shared, words
+from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, THREE_WAY
+from nlibias.core.phrases import CWB_PHRASES
+from nlibias.core.words import BINS, count_shared, words
 
 
 def bin_counts(pairs: pd.DataFrame) -> dict[str, dict[str, int]]:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nlibias.common.text.phrases import PHRASES, add_phrase
-from nlibias.common.text.words import measure
+from nlibias.core.phrases import PHRASES, add_phrase
+from nlibias.core.words import measure
 
 
 def stress_set(pairs: pd.DataFrame, bias: str) -> pd.DataFrame:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from nlibias.common.errors import InputError
-from nlibias.common.text.words import normalise, words
+from nlibias.core.words import normalise, words
+from nlibias.runtime.errors import InputError
 
 GLOVE_SCALE = 0.4  # about the standard deviation of GloVe's entries
 _TABLES = ("word_embeddings.weight", "tok_embeddings.weight", "shared.weight")

@@ -1,1 +1,1 @@
-"""The networks, how text reaches them, and the one predictor."""
+"""The networks, how text reaches them, the one loader and the one predictor."""

@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from nlibias.common.files import write_json
-from nlibias.common.text.labels import THREE_WAY
+from nlibias.core.labels import THREE_WAY
+from nlibias.runtime.files import write_json
 
 MANIFEST = "nlibias.json"
-FORMAT = 1
+FORMAT = 2
 
 T = TypeVar("T")
 
@@ -52,6 +52,12 @@ class Encoded:
         return self.ids[self.starts[index] : self.starts[index] + self.lengths[index]]
 
 
+class Windows(NamedTuple):
+    encoded: Encoded  # a row per window
+    counts: list[int]  # each pair's number of windows
+    cut: list[bool]  # whether each pair's hypothesis had to be cut even so
+
+
 class Output(NamedTuple):
     logits: Tensor
     features: Tensor  # what the last linear layer reads
@@ -60,7 +66,10 @@ class Output(NamedTuple):
 class PairModel(nn.Module):
     """Text → `encode` (once) → `collate` (a batch) → `forward`."""
 
-    labels: tuple[str, ...] = THREE_WAY
+    labels: tuple[str, ...] = THREE_WAY  # two or three, in the order of the outputs
+    has_lone_score = False  # its one output stands for the first label, and the second is 0
+    origin: dict[str, Any] | None = None  # if its head was trained elsewhere: see `origin_of`
+    notes: Sequence[str] = ()  # what the loader had to assume
     width = 0  # of a transformer's matrices, which decides whether half precision pays
     frozen_in: torch.dtype | None = None  # the precision that `freeze` fixed
 
@@ -76,6 +85,10 @@ class PairModel(nn.Module):
         phrases: Sequence[str] | None = None,
     ) -> Encoded:
         """`phrases` are Stress phrases at the end of the hypotheses, which truncation keeps."""
+        raise NotImplementedError
+
+    def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
+        """As `encode`, but a premise that does not fit becomes several overlapping parts."""
         raise NotImplementedError
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Any:
@@ -94,7 +107,9 @@ class PairModel(nn.Module):
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
-    write_json(folder / MANIFEST, {"format": FORMAT, "kind": kind, **settings})
+    """Format 1 promises the outputs of THREE_WAY, so a head from elsewhere needs format 2."""
+    version = FORMAT if "origin" in settings else 1
+    write_json(folder / MANIFEST, {"format": version, "kind": kind, **settings})
 
 
 def shorten(ids: list[int], length: int, keep: int = 0) -> list[int]:
@@ -103,6 +118,12 @@ def shorten(ids: list[int], length: int, keep: int = 0) -> list[int]:
         return ids
     keep = min(keep, length)
     return ids[: length - keep] + ids[len(ids) - keep :]
+
+
+def windows(items: list[T], size: int) -> list[list[T]]:
+    """Neighbours share a quarter, so that any span of that length is whole in some window."""
+    last = max(0, len(items) - size)
+    return [items[start : start + size] for start in (*range(0, last, size - size // 4), last)]
 
 
 def to_device(value: T, device: torch.device) -> T:

@@ -4,7 +4,7 @@ import os
 
 import torch
 
-from nlibias.common.errors import InputError
+from nlibias.runtime.errors import InputError
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # Narrower models spend more on converting than they save on multiplying.

@@ -7,16 +7,16 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from nlibias.common.progress import progress
 from nlibias.models.base import Encoded, PairModel, to_device
 from nlibias.models.hardware import autocast, choose_device, choose_precision
+from nlibias.runtime.progress import progress
 
 # Enough to keep the matrix products efficient; on a CPU, little enough to stay in cache.
 _CPU_TOKENS, _GPU_TOKENS = 2048, 32768
 
 
 def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
-    """Encode a table that the pipeline built, sparing its Stress phrases from truncation."""
+    """Encode a table. Truncation spares the phrases in its `stress_phrase`, if it has one."""
     phrases = pairs["stress_phrase"].tolist() if "stress_phrase" in pairs else None
     return model.encode(pairs["premise"].tolist(), pairs["hypothesis"].tolist(), phrases)
 
@@ -71,9 +71,3 @@ def predict_logits(
     logits = np.empty((len(encoded), parts[0].shape[1]), dtype=np.float32)
     logits[rows] = torch.cat(parts).float().cpu().numpy()
     return logits[twin]
-
-
-def predict_probabilities(
-    model: PairModel, encoded: Encoded, description: str = "Predicting"
-) -> NDArray[np.float32]:
-    return torch.from_numpy(predict_logits(model, encoded, description)).softmax(dim=1).numpy()

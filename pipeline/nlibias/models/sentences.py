@@ -12,19 +12,27 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from nlibias.common.files import write_json
-from nlibias.common.text.phrases import phrase_tail
-from nlibias.common.text.words import words
-from nlibias.models.base import Encoded, Output, PairModel, shorten, write_manifest
+from nlibias.core.phrases import phrase_tail
+from nlibias.core.words import words
+from nlibias.models.base import (
+    Encoded,
+    Output,
+    PairModel,
+    Windows,
+    shorten,
+    windows,
+    write_manifest,
+)
 from nlibias.models.dropout import Dropout
 from nlibias.models.packing import Tokens, pack
+from nlibias.runtime.files import write_json
 
 UNKNOWN = 0  # its vector is zero and stays so
 WEIGHTS = "model.safetensors"
 VOCABULARY = "vocabulary.json"
 
 
-class Reading(NamedTuple):
+class Representation(NamedTuple):
     """What the encoder made of a batch: all the premises, then all the hypotheses."""
 
     words: Tensor  # a row per token
@@ -69,6 +77,13 @@ class SentenceModel(PairModel):
 
         added = [""] * len(premises) if phrases is None else phrases
         return Encoded.of(map(build, premises, hypotheses, added))
+
+    def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
+        parts = [windows(words(premise), self.max_length) for premise in premises]
+        firsts = [" ".join(window) for part in parts for window in part]
+        seconds = [text for text, part in zip(hypotheses, parts, strict=True) for _ in part]
+        cut = [len(words(text)) > self.max_length for text in hypotheses]
+        return Windows(self.encode(firsts, seconds), [len(part) for part in parts], cut)
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
         """Each sentence is a sequence of its own: all the premises, then all the hypotheses."""
@@ -158,17 +173,17 @@ class BiLSTM(SentenceModel):
         self.norm = column_norm(self.output.in_features)
         self.sizes["normalised"] = True
 
-    def read(self, batch: Tokens) -> Reading:
+    def read(self, batch: Tokens) -> Representation:
         vectors = self.embedding(batch.ids)
         inputs = self.dropout(vectors)
         states = total = self.layers[0](inputs, batch)
         for layer in list(self.layers)[1:]:
             states = layer(torch.cat([total, inputs], dim=-1), batch)
             total = total + states
-        return Reading(vectors, batch.means(states))
+        return Representation(vectors, batch.means(states))
 
-    def classify(self, reading: Reading) -> Output:
-        pair = self.dropout(pair_features(reading.sentences))
+    def classify(self, representation: Representation) -> Output:
+        pair = self.dropout(pair_features(representation.sentences))
         features = self.dropout(self.norm(self.mlp(pair)))
         return Output(self.output(features), features)
 

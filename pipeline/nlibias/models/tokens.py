@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nlibias.common.errors import InputError
-from nlibias.common.text.phrases import phrase_tail
-from nlibias.models.base import Encoded, shorten
+from nlibias.core.phrases import phrase_tail
+from nlibias.models.base import Encoded, Windows, shorten, windows
+from nlibias.runtime.errors import InputError
 
 _CHUNK = 10_000
 
@@ -27,8 +27,8 @@ class Template:
 
 def pair_template(tokenizer: Any) -> Template:
     """Read the special tokens off an encoded pair, whatever the model's family."""
-    probe = tokenizer("a", "a", return_token_type_ids=True)
-    ids, types, owners = probe["input_ids"], probe["token_type_ids"], probe.sequence_ids()
+    sample = tokenizer("a", "a", return_token_type_ids=True)
+    ids, types, owners = sample["input_ids"], sample["token_type_ids"], sample.sequence_ids()
     first = [i for i, owner in enumerate(owners) if owner == 0]
     second = [i for i, owner in enumerate(owners) if owner == 1]
     if not first or not second:
@@ -91,3 +91,13 @@ class PairTokens:
         if phrases is not None:
             keep = [len(ids) for ids in self.ids(list(map(phrase_tail, hypotheses, phrases)))]
         return self.join(self.ids(premises), self.ids(hypotheses), keep)
+
+    def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
+        firsts, seconds, counts, cut = [], [], [], []
+        for first, second in zip(self.ids(premises), self.ids(hypotheses), strict=True):
+            parts = windows(first, max(self.room - len(second), self.room // 8, 1))
+            firsts += parts
+            seconds += [second] * len(parts)
+            counts.append(len(parts))
+            cut.append(len(parts[0]) + len(second) > self.room)
+        return Windows(self.join(firsts, seconds), counts, cut)

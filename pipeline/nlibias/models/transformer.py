@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from nlibias.common.errors import InputError
-from nlibias.models.base import Encoded, Output, PairModel, write_manifest
+from nlibias.core.labels import BINARY, THREE_WAY
+from nlibias.models.base import Encoded, Output, PairModel, Windows, write_manifest
 from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.fast_pass import can_pack, focus_states
 from nlibias.models.frozen import freeze_layers
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.tokens import PairTokens, Template, pair_template
+from nlibias.runtime.errors import InputError
 
 _NO_LIMIT = 100_000  # tokenizers write a huge number for "not known"
+_USUAL_LENGTH = 512
 
 
 def length_limit(network: Any, tokenizer: Any) -> int | None:
@@ -31,6 +34,11 @@ def length_limit(network: Any, tokenizer: Any) -> int | None:
     return min(limits, default=None)
 
 
+def last_linear(network: nn.Module) -> tuple[str, nn.Linear]:
+    """A classifier's last layer, and its name."""
+    return [(name, m) for name, m in network.named_modules() if isinstance(m, nn.Linear)][-1]
+
+
 @contextmanager
 def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
     seen: list[Tensor] = []
@@ -39,16 +47,24 @@ def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
 
 
 class Transformer(PairModel):
-    """What the two heads share. `packed` says whether the fast pass is used."""
+    """What the two heads share. `packed` says whether the fast pass is used.
 
-    def __init__(self, network: Any, tokens: PairTokens, max_length: int) -> None:
+    Without a `max_length` it reads as many tokens as the network can.
+    """
+
+    def __init__(
+        self, network: Any, tokenizer: Any, max_length: int | None, template: Template | None = None
+    ) -> None:
         super().__init__()
-        if max_length > (limit := length_limit(network, tokens.tokenizer) or max_length):
+        limit = length_limit(network, tokenizer)
+        max_length = max_length or limit or _USUAL_LENGTH
+        if limit and max_length > limit:
             raise InputError(
                 f"{network.name_or_path} reads at most {limit} tokens, but its max_length is "
                 f"{max_length}. Lower that setting in params.yaml."
             )
-        self.network, self.tokens, self.max_length = network, tokens, max_length
+        self.network, self.max_length = network, max_length
+        self.tokens = PairTokens(tokenizer, max_length, template)
         self.packed = can_pack(network)
         use_quick_dropout(network)
         self.width = getattr(network.config, "hidden_size", 0)
@@ -59,7 +75,13 @@ class Transformer(PairModel):
         hypotheses: Sequence[str],
         phrases: Sequence[str] | None = None,
     ) -> Encoded:
-        return self.tokens.encode(premises, hypotheses, phrases)
+        return self.tokens.encode(premises, self._spelled(hypotheses), phrases)
+
+    def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
+        return self.tokens.encode_windows(premises, self._spelled(hypotheses))
+
+    def _spelled(self, hypotheses: Sequence[str]) -> Sequence[str]:
+        return hypotheses
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
         # A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups.
@@ -97,12 +119,23 @@ class Transformer(PairModel):
 class TransformerClassifier(Transformer):
     """Any sequence classifier. Saved, it loads with plain `transformers`."""
 
-    def __init__(self, network: Any, tokenizer: Any, max_length: int) -> None:
-        super().__init__(network, PairTokens(tokenizer, max_length), max_length)
+    def __init__(
+        self,
+        network: Any,
+        tokenizer: Any,
+        max_length: int | None,
+        labels: tuple[str, ...] = THREE_WAY,
+    ) -> None:
+        if tokenizer.pad_token is None:  # a decoder, which finds a pair's end by its padding
+            tokenizer.pad_token = tokenizer.eos_token
+            network.config.pad_token_id = tokenizer.pad_token_id
+        super().__init__(network, tokenizer, max_length)
+        self.has_lone_score = len(labels) == 1
+        self.labels = tuple(dict.fromkeys(labels + BINARY)) if self.has_lone_score else labels
 
     @property
     def classifier(self) -> nn.Linear:
-        return [layer for layer in self.network.modules() if isinstance(layer, nn.Linear)][-1]
+        return last_linear(self.network)[1]
 
     def forward(self, batch: Tokens) -> Output:
         network = self.network
@@ -114,16 +147,18 @@ class TransformerClassifier(Transformer):
                 logits = network.classifier(states)
             else:
                 logits = self._plain_logits(batch)
-        return Output(logits, features[-1])
+        return Output(F.pad(logits, (0, 1)) if self.has_lone_score else logits, features[-1])
 
     def save(self, folder: Path) -> None:
-        self._save(folder, "classifier")
+        self._save(folder, "classifier", **({"origin": self.origin} if self.origin else {}))
 
 
 class PromptModel(Transformer):
     """`premise ? [MASK], hypothesis`, scored on one word per label by the masked-word head."""
 
-    def __init__(self, network: Any, tokenizer: Any, max_length: int, words: Sequence[str]) -> None:
+    def __init__(
+        self, network: Any, tokenizer: Any, max_length: int | None, words: Sequence[str]
+    ) -> None:
         def ids(text: str) -> list[int]:
             return tokenizer(text, add_special_tokens=False)["input_ids"]
 
@@ -132,7 +167,7 @@ class PromptModel(Transformer):
         pair = pair_template(tokenizer)
         mask = [tokenizer.mask_token_id, *ids(",")]
         template = Template(pair.prefix, ids(" ?"), mask, pair.suffix)
-        super().__init__(network, PairTokens(tokenizer, max_length, template), max_length)
+        super().__init__(network, tokenizer, max_length, template)
         self.words = list(words)
         # The leading space matters to RoBERTa, whose word tokens begin with it.
         answers = [ids(f" {word}") for word in words]
@@ -148,13 +183,8 @@ class PromptModel(Transformer):
     def classifier(self) -> nn.Linear:
         return self.network.get_output_embeddings()
 
-    def encode(
-        self,
-        premises: Sequence[str],
-        hypotheses: Sequence[str],
-        phrases: Sequence[str] | None = None,
-    ) -> Encoded:
-        return super().encode(premises, [f" {text}" for text in hypotheses], phrases)
+    def _spelled(self, hypotheses: Sequence[str]) -> Sequence[str]:
+        return [f" {text}" for text in hypotheses]
 
     def forward(self, batch: Tokens) -> Output:
         network = self.network

@@ -7,13 +7,13 @@ is reversed on the way into the encoder, which so learns to hide the label from 
 from typing import Any, Literal
 
 import torch
-import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from nlibias.common.recipes import Section
+from nlibias.core.plan import Section
 from nlibias.models.packing import Tokens
-from nlibias.models.sentences import BiLSTM, Reading
+from nlibias.models.sentences import BiLSTM, Representation
+from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch, Objective, Setup
 
 
@@ -45,21 +45,23 @@ class Adversary(Objective):
             nn.Linear(options.hidden, len(model.labels)),
         )
 
-    def adversary_loss(self, reading: Reading, tokens: Tokens, labels: Tensor) -> Tensor:
+    def adversary_loss(self, representation: Representation, tokens: Tokens, gold: Gold) -> Tensor:
         """Summed over what it sees of a pair, and divided by the pair's number of words."""
-        seen, owner = reading.words, tokens.owner
+        seen, owner = representation.words, tokens.owner
         if self.options.sees == "sentence":
-            seen, owner = reading.sentences, torch.arange(2 * len(labels), device=labels.device)
+            seen, owner = representation.sentences, torch.arange(2 * len(gold), device=owner.device)
         elif self.options.sees == "word_and_other_sentence":
-            others = reading.sentences.roll(len(labels), dims=0)
+            others = representation.sentences.roll(len(gold), dims=0)
             seen = torch.cat([seen, others.index_select(0, owner)], dim=-1)
-        pair = owner % len(labels)
+        pair = owner % len(gold)
         logits = self.mlp(ReverseGradient.apply(seen))
-        losses = F.cross_entropy(logits, labels[pair], reduction="none")
-        return (losses / tokens.lengths.view(2, -1).sum(dim=0)[pair]).sum() / len(labels)
+        losses = gold[pair].cross_entropy(logits, each=True)
+        return (losses / tokens.lengths.view(2, -1).sum(dim=0)[pair]).sum() / len(gold)
 
     def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor:
-        reading = model.read(batch.inputs)
-        main = F.cross_entropy(model.classify(reading).logits, batch.labels)
+        representation = model.read(batch.inputs)
+        main = batch.gold.cross_entropy(model.classify(representation).logits)
         # Added, not subtracted as in the paper's formula: the reversal already flips the sign.
-        return main + self.options.weight * self.adversary_loss(reading, batch.inputs, batch.labels)
+        return main + self.options.weight * self.adversary_loss(
+            representation, batch.inputs, batch.gold
+        )

@@ -1,6 +1,5 @@
 """The usual loss."""
 
-import torch.nn.functional as F
 from torch import Tensor
 
 from nlibias.models.base import PairModel
@@ -9,4 +8,4 @@ from nlibias.training.objective import Batch, Objective
 
 class CrossEntropy(Objective):
     def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
-        return F.cross_entropy(model(batch.inputs).logits, batch.labels)
+        return batch.gold.cross_entropy(model(batch.inputs).logits)

@@ -1,10 +1,9 @@
 """Cross-entropy that also notes which rows the model forgets (Toneva et al. 2019)."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nlibias.common.recipes import Section
+from nlibias.core.plan import Section
 from nlibias.models.base import PairModel
 from nlibias.training.objective import Batch, Objective, Setup
 
@@ -14,15 +13,15 @@ class Forgetting(Objective):
 
     def __init__(self, options: Section, model: PairModel, setup: Setup) -> None:
         super().__init__(options, model, setup)
-        self.right = nn.Buffer(torch.zeros(len(setup.labels), dtype=torch.bool))
+        self.right = nn.Buffer(torch.zeros(len(setup.gold), dtype=torch.bool))
         self.forgotten = nn.Buffer(torch.zeros_like(self.right))
 
     def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
         logits = model(batch.inputs).logits
-        right = logits.argmax(dim=1) == batch.labels
+        right = batch.gold.is_right(logits)
         self.forgotten[batch.rows] |= self.right[batch.rows] & ~right
         self.right[batch.rows] = right
-        return F.cross_entropy(logits, batch.labels)
+        return batch.gold.cross_entropy(logits)
 
     def forgettable(self) -> Tensor:
         """Rows that went from right to wrong at least once, or were never right."""

@@ -1,11 +1,10 @@
 """Group DRO over the 14 cells (Sagawa et al. 2020): weight moves to the cells with most loss."""
 
 import torch
-import torch.nn.functional as F
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
-from nlibias.common.recipes import Section
+from nlibias.core.plan import Section
 from nlibias.models.base import PairModel
 from nlibias.objectives.reweight import Reweight
 from nlibias.training.batches import CELLS
@@ -26,7 +25,7 @@ class GroupDRO(Reweight):
         self.log_q = nn.Buffer(filled.float().log())
 
     def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
-        losses = F.cross_entropy(model(batch.inputs).logits, batch.labels, reduction="none")
+        losses = batch.gold.cross_entropy(model(batch.inputs).logits, each=True)
         sums = losses.new_zeros(CELLS).index_add(0, batch.columns["cell"], losses)
         cell_losses = sums * self.weights * self.filled / len(losses)
         self.log_q.copy_((self.log_q + self.options.step * cell_losses.detach()).log_softmax(dim=0))

@@ -6,11 +6,10 @@ that predicts F_P, and this branch is left behind.
 """
 
 import torch
-import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from nlibias.common.recipes import Section, Share
+from nlibias.core.plan import Section, Share
 from nlibias.models.packing import Tokens, attend
 from nlibias.models.sentences import BiLSTM, column_norm, pair_features
 from nlibias.training.objective import Batch, Objective, Setup
@@ -65,7 +64,7 @@ class Hex(Objective):
         self.final_step = round(setup.steps * (1 - options.final_share))
 
     def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor | None:
-        if len(batch.labels) <= len(model.labels):  # the projection would leave nothing
+        if len(batch.gold) <= len(model.labels):  # the projection would leave nothing
             return None
         if step >= self.final_step:
             for part in (model.layers, model.mlp, self.branch.embedding, self.branch.mlp):
@@ -74,5 +73,5 @@ class Hex(Objective):
         joint = model(batch.inputs).logits + from_bow  # F_A
         biased = from_bow + model.output.bias  # F_G
         projected = project_out(joint, biased, self.options.ridge)  # F_L
-        bow_loss = F.cross_entropy(biased, batch.labels)
-        return F.cross_entropy(projected, batch.labels) + self.options.bow_weight * bow_loss
+        bow_loss = batch.gold.cross_entropy(biased)
+        return batch.gold.cross_entropy(projected) + self.options.bow_weight * bow_loss

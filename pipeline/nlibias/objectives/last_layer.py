@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from nlibias.common.recipes import Section
+from nlibias.core.plan import Section
 from nlibias.models.base import PairModel
 from nlibias.objectives.reweight import Reweight
 from nlibias.training.objective import Batch, Setup

@@ -1,10 +1,9 @@
 """Equal weight for the 14 cells: each row counts inversely to the size of its cell."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nlibias.common.recipes import Section
+from nlibias.core.plan import Section
 from nlibias.models.base import PairModel
 from nlibias.training.batches import CELLS
 from nlibias.training.objective import Batch, Objective, Setup
@@ -20,5 +19,5 @@ class Reweight(Objective):
         self.weights = nn.Buffer(counts.sum() / (counts > 0).sum() / counts.clamp(min=1))
 
     def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
-        losses = F.cross_entropy(model(batch.inputs).logits, batch.labels, reduction="none")
+        losses = batch.gold.cross_entropy(model(batch.inputs).logits, each=True)
         return (losses * self.weights[batch.columns["cell"]]).mean()

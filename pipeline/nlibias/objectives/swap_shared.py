@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from nlibias.common.recipes import Section, Share
+from nlibias.core.plan import Section, Share
 from nlibias.models.packing import Tokens
 from nlibias.models.transformer import Transformer
 from nlibias.objectives.overlap_prior import OverlapPrior
@@ -54,7 +54,7 @@ class SwapShared(OverlapPrior):
         words = torch.tensor([t.strip().isalpha() and len(t.strip()) >= _SHORTEST for t in texts])
         self.neighbours = nn.Buffer(neighbour_table(vectors, words, options.neighbours))
         # What the prior takes from entailment in training, the model learns to add.
-        self.prior[:, 0] -= options.lift * torch.linspace(1, 0, len(self.prior))
+        self.prior[:, setup.gold.entailment] -= options.lift * torch.linspace(1, 0, len(self.prior))
 
     def swapped(self, tokens: Tokens) -> Tokens:
         ids = tokens.ids

@@ -5,22 +5,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nlibias.common.recipes import AddedRows, ShotRows
-from nlibias.common.settings import BASELINE
-from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.evaluation.results import System
-from nlibias.evaluation.scores import MIN_ROWS
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.score_tables import HARD, with_interval
 from nlibias.reporting.study import Study
-from nlibias.reporting.table import Row, Table
+from nlibias.reporting.table import ReportTable, Row
 from nlibias.reporting.verdicts import RULE, Claim, Part, Replicates
+from nlibias.rows._added import Added
+from nlibias.rows.shots import Shots
+from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.study.results import Arm
+from nlibias.study.settings import BASELINE
 
 RAJAEE, ZHOU_BANSAL = "Rajaee et al.", "Zhou and Bansal"
 SMALL = 0.03  # "changes little": R's ablations move HANS by up to 2.1 points
 EVEN = 0.10  # "unbiased": R's zero-shot HANS+ and HANS− are 4.4 points apart
 
 
-class Scores:
+class Resampled:
     """One backbone's replicates. What is missing is NaN, and stays so through any arithmetic."""
 
     def __init__(self, study: Study, backbone: str) -> None:
@@ -28,7 +29,7 @@ class Scores:
         self.missing = np.full(study.settings.evaluation.resamples + 1, np.nan)
 
     def __call__(self, method: str, score: str) -> Replicates:
-        estimate = self.study.results.get(System(self.backbone, method), score)
+        estimate = self.study.results.get(Arm(self.backbone, method), score)
         return estimate.replicates if estimate and estimate.n >= MIN_ROWS else self.missing
 
     def gain(self, method: str, score: str, over: str = BASELINE) -> Replicates:
@@ -42,7 +43,7 @@ class Scores:
         return np.mean(values, axis=0) if values else self.missing
 
     def methods(self, group: str) -> list[str]:
-        return [s.method for s in self.study.systems(group) if s.backbone == self.backbone]
+        return [s.method for s in self.study.arms(group) if s.backbone == self.backbone]
 
 
 def _minorities(study: Study) -> Claim:
@@ -70,11 +71,11 @@ def _minorities(study: Study) -> Claim:
     return Claim(RAJAEE, "Forgettables over-represent the minorities", backbone, parts)
 
 
-def _prompt_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
+def _prompt_claims(scores: Resampled) -> Iterator[tuple[str, list[Part]]]:
     shots = {}
     for name in scores.methods("prompt"):
-        rows = scores.study.settings.method(name).rows
-        if isinstance(rows, ShotRows) and rows.per_label:
+        rows = scores.study.settings.row_kinds[name]
+        if isinstance(rows, Shots) and rows.per_label:
             shots[rows.per_label, rows.balanced] = scores.lean(name, "hans")
     zero = scores.lean("zero_shot", "hans")
     yield (
@@ -94,11 +95,11 @@ def _prompt_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
     )
 
 
-def _rajaee_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
-    probe = scores.study.probe
+def _rajaee_claims(scores: Resampled) -> Iterator[tuple[str, list[Part]]]:
+    overlap = scores.study.overlap_scores
 
     def reverse(method: str, name: str) -> Replicates:
-        return -scores.lean(method, f"{probe}_{name}")
+        return -scores.lean(method, f"{overlap}_{name}")
 
     yield (
         "The overlap bias exists",
@@ -125,18 +126,18 @@ def _rajaee_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
             (-SMALL, SMALL),
         )
         for m in scores.methods("ablation")
-        if getattr(scores.study.settings.method(m).rows, "without", None)
+        if getattr(scores.study.settings.row_kinds[m], "without", None)
     ]
     gain = Part("forgettables: gain on HANS", scores.gain("forgettables", "hans"), is_premise=True)
     yield "Removing the minorities changes little", [gain, *removals] if removals else []
     yield from _prompt_claims(scores)
 
 
-def _added_data_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
+def _added_data_claims(scores: Resampled) -> Iterator[tuple[str, list[Part]]]:
     added = {}
     for name in scores.methods("added_cwb") + scores.methods("added_wob"):
-        rows = scores.study.settings.method(name).rows
-        if isinstance(rows, AddedRows):
+        rows = scores.study.settings.row_kinds[name]
+        if isinstance(rows, Added):
             added[name] = rows
 
     def gains(kind: str, bounds: tuple[float, float] | None) -> list[Part]:
@@ -158,7 +159,7 @@ def _added_data_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
     )
 
 
-def _model_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
+def _model_claims(scores: Resampled) -> Iterator[tuple[str, list[Part]]]:
     def little_gain(method: str, over: str) -> Part:
         gain = scores.mean([scores.gain(method, score, over) for score in HARD])
         return Part(f"{method}: mean gain in Acc_hr over {over}", gain, (-math.inf, SMALL))
@@ -175,14 +176,14 @@ def _model_claims(scores: Scores) -> Iterator[tuple[str, list[Part]]]:
         "HEX costs little accuracy",
         [Part("Change on MNLI", scores.gain("hex", "mnli"), (-SMALL, math.inf))],
     )
-    method = scores.study.settings.method
-    combined = [m for m in scores.methods("hex") if isinstance(method(m).rows, AddedRows)]
+    kinds = scores.study.settings.row_kinds
+    combined = [m for m in scores.methods("hex") if isinstance(kinds[m], Added)]
     yield "Added data adds little to HEX", [little_gain(m, "hex") for m in combined]
 
 
 def claims(study: Study) -> list[Claim]:
     """Every claim, for each backbone that it is about. One without its runs has no parts."""
-    backbones = [Scores(study, b) for b in dict.fromkeys(s.backbone for s in study.results.systems)]
+    backbones = [Resampled(study, b) for b in dict.fromkeys(s.backbone for s in study.results.arms)]
     first, second = [_minorities(study)], []
     for scores in backbones:
         gaps = [
@@ -201,20 +202,20 @@ def claims(study: Study) -> list[Claim]:
     return first + second
 
 
-def claims_table(found: list[Claim]) -> Table:
+def claims_table(found: list[Claim]) -> ReportTable:
     heads = ["Paper", "Backbone", "Claim", "Verdict", "Measured", "Points", "Needs"]
-    table = Table("claims", "The papers' claims", RULE, heads, labels=4, prose=(2, 4))
+    table = ReportTable("claims", "The papers' claims", RULE, heads, labels=4, prose=(2, 4))
     for claim in found:
         about = {"paper": claim.paper, "backbone": claim.backbone, "claim": claim.text}
         about["verdict"] = claim.verdict
         lead = list(about.values())
         if not claim.parts:
             table.rows.append(Row([*lead, "Its methods are not in this run", "", ""]))
-            table.records.append(about)
+            table.for_csv.append(about)
         for part in claim.parts:
             needs = part.needs + (", to judge the rest" if part.is_premise else "")
             table.rows.append(Row([*lead, part.what, with_interval(part.interval), needs]))
             numbers = part.interval._asdict() if part.interval else {}
-            table.records.append(about | {"measured": part.what, "needs": needs} | numbers)
+            table.for_csv.append(about | {"measured": part.what, "needs": needs} | numbers)
             lead = [""] * len(lead)
     return table

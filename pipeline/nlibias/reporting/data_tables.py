@@ -1,36 +1,36 @@
 """Tables about the data."""
 
-from nlibias.common.text.labels import BINARY, THREE_WAY
-from nlibias.common.text.words import BINS
+from nlibias.core.labels import BINARY, THREE_WAY
+from nlibias.core.words import BINS
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
-from nlibias.reporting.table import Row, Table
+from nlibias.reporting.table import ReportTable, Row
 
 
-def examples_table(study: Study) -> Table:
-    records = study.statistics["examples"]
-    return Table(
+def examples_table(study: Study) -> ReportTable:
+    examples = study.statistics["examples"]
+    return ReportTable(
         "rajaee_1",
-        f"Rajaee et al., Table 1: {study.probe_name} pairs across the range of overlap",
+        f"Rajaee et al., Table 1: {study.overlap_name} pairs across the range of overlap",
         "Overlap is the share of the hypothesis's words that occur in the premise.",
         ["Overlap", "Label", "Premise", "Hypothesis"],
         labels=2,
         prose=(2, 3),
         rows=[
             Row([f"{r['shared']}/{r['words']}", r["label"], r["premise"], r["hypothesis"]])
-            for r in records
+            for r in examples
         ],
-        records=records,
+        for_csv=examples,
     )
 
 
-def words_table(study: Study) -> Table:
-    records, rows = study.statistics["words"], []
-    for record in records:
-        total = sum(record[label] for label in THREE_WAY)
-        shares = [percent(record[label] / total) for label in THREE_WAY]
-        rows.append(Row([record["marks"], record["word"], f"{total:,}", *shares]))
-    return Table(
+def words_table(study: Study) -> ReportTable:
+    counts, rows = study.statistics["words"], []
+    for word in counts:
+        total = sum(word[label] for label in THREE_WAY)
+        shares = [percent(word[label] / total) for label in THREE_WAY]
+        rows.append(Row([word["marks"], word["word"], f"{total:,}", *shares]))
+    return ReportTable(
         "zhou_words",
         "Zhou and Bansal, appendix B: hypothesis words that give the label away",
         "For each label, the training set's most frequent words whose hypotheses have it more "
@@ -39,18 +39,18 @@ def words_table(study: Study) -> Table:
         ["Marks", "Word", "Hypotheses", *(label.capitalize() for label in THREE_WAY)],
         labels=2,
         rows=rows,
-        records=records,
+        for_csv=counts,
     )
 
 
-def datasets_table(study: Study) -> Table:
+def datasets_table(study: Study) -> ReportTable:
     note = "Each bin shows entailments / non-entailments."
-    table = Table("datasets", "The data sets", note, ["Data set", "Rows", *BINS, "Dropped"])
+    table = ReportTable("datasets", "The data sets", note, ["Data set", "Rows", *BINS, "Dropped"])
     for name, facts in study.statistics["datasets"].items():
         cells = [" / ".join(f"{facts['cells'][b][label]:,}" for label in BINARY) for b in BINS]
         dropped = "; ".join(f"{n:,} {reason}" for reason, n in facts["dropped"].items() if n)
         table.rows.append(Row([name, f"{facts['rows']:,}", *cells, dropped or "0"]))
-        table.records += [
+        table.for_csv += [
             {"dataset": name, "bin": b, "label": label, "n": facts["cells"][b][label]}
             for b in BINS
             for label in BINARY

@@ -10,16 +10,16 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nlibias.common.settings import BASELINE
-from nlibias.common.text.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.common.text.words import BINS
-from nlibias.evaluation.bootstrap import interval
-from nlibias.evaluation.measures import SIDES
-from nlibias.evaluation.results import System
-from nlibias.evaluation.scores import Cell, wilson
+from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.words import BINS
 from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
+from nlibias.scoring.bootstrap import interval
+from nlibias.scoring.statistics import Accuracy, accuracy_of, wilson
+from nlibias.study.results import Arm
+from nlibias.study.score_names import SIDES
+from nlibias.study.settings import BASELINE
 
 
 class Plot(NamedTuple):
@@ -41,28 +41,30 @@ def _styles() -> Iterator[dict[str, Any]]:
             yield {"color": colour, "marker": marker, "fillstyle": fill, "linestyle": line}
 
 
-def overlap_of(study: Study, system: System) -> dict[str, dict[str, Cell]]:
-    """A system's cells on the probing set, in the form of `overlap_cells`."""
+def overlap_of(study: Study, arm: Arm) -> dict[str, dict[str, Accuracy]]:
+    """An arm's cells on the overlap set, by bin and label."""
 
-    def cell(name: str, side: str) -> Cell:
-        estimate = study.results.get(system, f"{study.probe}_{name}_{side}")
-        return estimate.cell() if estimate else Cell(n=0, accuracy=None, low=None, high=None)
+    def cell(name: str, side: str) -> Accuracy:
+        estimate = study.results.get(arm, f"{study.overlap_scores}_{name}_{side}")
+        return estimate.as_accuracy() if estimate else accuracy_of(0, 0)
 
     sides = list(zip(BINARY, SIDES, strict=True))
     return {name: {label: cell(name, side) for label, side in sides} for name in BINS}
 
 
 def overlap_plot(study: Study) -> Plot:
-    systems = study.baselines()
-    columns = min(2, len(systems))
-    figure, grid = panels(-(-len(systems) // columns), columns)
-    for axes, system in zip(grid.flat, systems, strict=False):
-        draw_overlap(axes, overlap_of(study, system))
-        axes.set_title(str(system))
-    for axes in grid.flat[len(systems) :]:
+    arms = study.baselines()
+    columns = min(2, len(arms))
+    figure, grid = panels(-(-len(arms) // columns), columns)
+    for axes, arm in zip(grid.flat, arms, strict=False):
+        draw_overlap(axes, overlap_of(study, arm))
+        axes.set_title(str(arm))
+    for axes in grid.flat[len(arms) :]:
         axes.set_axis_off()
     caption = "An unbiased model would have two level lines. Bars are 95% Wilson intervals."
-    return Plot("overlap", f"Accuracy on {study.probe_name} by overlap and label", caption, figure)
+    return Plot(
+        "overlap", f"Accuracy on {study.overlap_name} by overlap and label", caption, figure
+    )
 
 
 def confidence_plot(study: Study) -> Plot:
@@ -90,8 +92,10 @@ def confidence_plot(study: Study) -> Plot:
         axes.set_title(str(backbone))
         axes.legend(title="Gold label", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         tidy(axes)
+    cap = study.settings.datasets[study.settings.overlap_set].per_cell
+    sample = f"At most {cap:,} pairs of each cell" if cap else "A sample"
     caption = (
-        f"A sample of {study.probe_name}, for each backbone's first model. Points are means with "
+        f"{sample} of {study.overlap_name}, for each backbone's first model. Points are means with "
         "95% bootstrap intervals."
     )
     return Plot("rajaee_1", "Rajaee et al., Figure 1: confidence by overlap", caption, figure)
@@ -122,31 +126,32 @@ def _draw_shares(axes: Axes, series: Mapping[str, list[int]], totals: Mapping[st
 
 
 def distribution_plot(study: Study) -> Plot:
-    facts = study.statistics["datasets"][study.settings.probe]
-    series = {label: [facts["cells"][name][label] for name in BINS] for label in BINARY}
+    facts = study.statistics["datasets"][study.settings.overlap_set]
+    cells = facts.get("unsampled_cells", facts["cells"])
+    series = {label: [cells[name][label] for name in BINS] for label in BINARY}
     figure, grid = panels(1, 1, (6.2, 3.5))
-    _draw_shares(grid[0, 0], series, dict.fromkeys(series, facts["rows"]))
-    title = f"Rajaee et al., Figure 2: {study.probe_name} over the bins"
+    _draw_shares(grid[0, 0], series, dict.fromkeys(series, sum(map(sum, series.values()))))
+    title = f"Rajaee et al., Figure 2: {study.overlap_name} over the bins"
     return Plot("rajaee_2", title, "Shares of all pairs, with 95% Wilson intervals.", figure)
 
 
-def _by_backbone(systems: list[System]) -> dict[str, list[System]]:
-    return {s.backbone: [t for t in systems if t.backbone == s.backbone] for s in systems}
+def _by_backbone(arms: list[Arm]) -> dict[str, list[Arm]]:
+    return {s.backbone: [t for t in arms if t.backbone == s.backbone] for s in arms}
 
 
 def methods_plot(study: Study) -> Plot:
-    systems = study.systems("baseline", "method", transformers=True) or study.baselines()
-    backbones = _by_backbone(systems)
+    arms = study.arms("baseline", "method", transformers=True) or study.baselines()
+    backbones = _by_backbone(arms)
     figure, grid = panels(len(backbones), 2, (5.4, 3.5))
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, label in zip(row, BINARY, strict=True):
             shifts = (np.arange(len(members)) - (len(members) - 1) / 2) * 0.4 / len(members)
-            for system, shift, style in zip(members, shifts, _styles(), strict=False):
-                cells: list[Any] = [cell[label] for cell in overlap_of(study, system).values()]
-                draw_across_bins(axes, cells, shift, label=system.method, linewidth=1, **style)
+            for arm, shift, style in zip(members, shifts, _styles(), strict=False):
+                cells: list[Any] = [cell[label] for cell in overlap_of(study, arm).values()]
+                draw_across_bins(axes, cells, shift, label=arm.method, linewidth=1, **style)
             axes.set_title(f"{backbone}: {label}")
         row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    caption = f"Accuracy on {study.probe_name}, with 95% Wilson intervals."
+    caption = f"Accuracy on {study.overlap_name}, with 95% Wilson intervals."
     return Plot("rajaee_3", "Rajaee et al., Figure 3: methods across the bins", caption, figure)
 
 
@@ -164,26 +169,28 @@ def forgettables_plot(study: Study) -> Plot:
 
 
 def tradeoff_plot(study: Study) -> Plot:
-    backbones = _by_backbone(study.results.systems)
+    backbones = _by_backbone(study.results.arms)
     figure, grid = panels(len(backbones), 2, (5.4, 3.9))
     worst = {"worst_cell": "Worst of 14 cells (%)", "worst_low_cell": "Worst under 40% overlap (%)"}
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, (score, name) in zip(row, worst.items(), strict=True):
-            for system, style in zip(members, _styles(), strict=False):
-                found = [study.results.get(system, s) for s in ("mnli", f"{study.probe}_{score}")]
+            for arm, style in zip(members, _styles(), strict=False):
+                found = [
+                    study.results.get(arm, s) for s in ("mnli", f"{study.overlap_scores}_{score}")
+                ]
                 if all(found):
                     x, y = (100 * np.array(interval(e.replicates)) for e in found if e)
                     errors = [np.abs(v[1:, None] - v[0]) for v in (y, x)]
                     style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
-                    style["zorder"] = 3 if system.method == BASELINE else 2  # never hidden
-                    axes.errorbar(x[0], y[0], *errors, label=system.method, **style)
+                    style["zorder"] = 3 if arm.method == BASELINE else 2  # never hidden
+                    axes.errorbar(x[0], y[0], *errors, label=arm.method, **style)
             axes.set(title=backbone, xlabel="MNLI matched accuracy (%)", ylabel=name)
             tidy(axes)
         entries = row[0].get_legend_handles_labels()
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1.08), "ncols": 1 + len(members) // 20}
         row[-1].legend(*entries, frameon=False, fontsize=8, **place)
     caption = (
-        f"Cells are {study.probe_name}'s. Up and to the right is better. Bars are 95% intervals, "
+        f"Cells are {study.overlap_name}'s. Up and to the right is better. Bars are 95% intervals, "
         "resampled by premise and seed."
     )
     return Plot("tradeoff", "Every method: accuracy against the worst cell", caption, figure)
@@ -193,5 +200,7 @@ def finish(plot: Plot, caveat: str) -> Plot:
     """Put the title and the kind of data into the image, which travels without its page."""
     width = int(plot.figure.get_figwidth() * 11)
     plot.figure.suptitle(textwrap.fill(plot.title, width), fontweight="bold", fontsize=11)
-    plot.figure.supxlabel(caveat, fontsize=8, color="#525b66")
+    plot.figure.supxlabel(
+        textwrap.fill(caveat, width * 3 // 2), fontsize=8, color="#525b66", parse_math=False
+    )
     return plot

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nlibias.common import paths
-from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.evaluation.scores import MIN_ROWS
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
+from nlibias.runtime import paths
+from nlibias.scoring.statistics import MIN_ROWS
 
 _METRICS = ("mnli", "mnli_mismatched", "hans", "hans_pos", "hans_neg", "wanli")
 _METRICS_AFTER = ("cwb_bal_hr", "wob_bal_hr", "reverse")
@@ -17,20 +17,22 @@ _METRICS_AFTER = ("cwb_bal_hr", "wob_bal_hr", "reverse")
 def metrics(study: Study) -> dict[str, Any]:
     """Few enough that `dvc metrics diff` stays readable; reports/scores.csv has the rest."""
     scores = {name: name for name in (*_METRICS, *_METRICS_AFTER, *study.own_test_sets)}
+    if study.origins:  # someone else's model has seen the rows that CWB Bal borrows
+        scores["cwb_bal_hr_dev"] = "cwb_bal_hr_dev"
     scores["worst_cell"] = "snli_worst_cell"
     result: dict[str, Any] = {"data": study.settings.data_kind}
-    for system in study.results.systems:
-        found = {key: study.results.get(system, score) for key, score in scores.items()}
+    for arm in study.results.arms:
+        found = {key: study.results.get(arm, score) for key, score in scores.items()}
         means = {key: estimate and round(estimate.mean, 4) for key, estimate in found.items()}
-        result.setdefault(system.backbone, {})[system.method] = means
+        result.setdefault(arm.backbone, {})[arm.method] = means
     return result
 
 
 def findings(study: Study) -> Iterator[str]:
-    for system in study.baselines():
-        overall, cells = study.results.get(system, "mnli"), overlap_of(study, system)
+    for arm in study.baselines():
+        overall, cells = study.results.get(arm, "mnli"), overlap_of(study, arm)
         right = percent(overall.mean if overall else None)
-        sentences = [f"The {system} gets {right}% of MNLI matched right."]
+        sentences = [f"The {arm} gets {right}% of MNLI matched right."]
         for name, label, template in (
             ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
             ("0-20", ENTAILMENT, "rejects {} of the entailments in overlap bin 0-20"),
@@ -41,11 +43,22 @@ def findings(study: Study) -> Iterator[str]:
                     percent(1 - cell[key], 0) for key in ("accuracy", "high", "low")
                 )
                 mistake = template.format(f"{wrong}%")
-                sentences.append(f"On {study.probe_name} it {mistake} (interval {low} to {high}).")
+                sentences.append(
+                    f"On {study.overlap_name} it {mistake} (interval {low} to {high})."
+                )
         yield " ".join(sentences)
 
 
 def warnings(study: Study) -> Iterator[str]:
+    for name, origin in study.origins.items():
+        yield (
+            f"{origin['model']}, the start of every {name} model, was trained by someone else. If "
+            "on MNLI, it has seen the rows that CWB Bal borrows: read Acc_hr on the dev rows. If "
+            "on SNLI, its training rows must stay out of that test set: see the table of data sets."
+        )
+    for name, facts in study.backbones.items():
+        if facts["labels"] == 2:
+            yield f"{name} has two labels, so all its scores are binary, MNLI and Acc_hr too."
     for run, test_sets in study.collapsed.items():
         if paths.MATCHED in test_sets:
             yield f"{run} gives one label to every row of MNLI matched. Its scores mean nothing."

@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nlibias.common.text.labels import BINARY
-from nlibias.common.text.words import BINS
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS
 
 BIN_AXIS = "Hypothesis words found in the premise (%)"
@@ -40,7 +40,7 @@ def draw_across_bins(
 
 
 def draw_overlap(axes: Axes, overlap: Mapping[str, Mapping[str, Any]]) -> None:
-    """Draw the result of `overlap_cells`."""
+    """Draw the 14 cells, given by bin and label."""
     for index, label in enumerate(BINARY):
         style = {"color": LABEL_COLOURS[label], "marker": MARKERS[index], "label": label}
         draw_across_bins(

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from nlibias.common.files import write_json, write_text
 from nlibias.reporting import figures
 from nlibias.reporting.claims import claims, claims_table
 from nlibias.reporting.data_tables import datasets_table, examples_table, words_table
@@ -13,7 +12,8 @@ from nlibias.reporting.lime_figures import lime_plots
 from nlibias.reporting.page import TEMPLATES, data_url, render, to_png
 from nlibias.reporting.score_tables import further_tables, rajaee_tables, zhou_tables
 from nlibias.reporting.study import Study
-from nlibias.reporting.table import LATEX_DOCUMENT, Table
+from nlibias.reporting.table import LATEX_DOCUMENT, ReportTable
+from nlibias.runtime.files import write_json, write_text
 
 # The page's sections, each with its tables (t) and figures (f) in order.
 _SECTIONS = {
@@ -27,7 +27,7 @@ _SECTIONS = {
 }
 
 
-def _write_tables(tables: list[Table], study: Study, folder: Path) -> None:
+def _write_tables(tables: list[ReportTable], study: Study, folder: Path) -> None:
     for table in tables:
         write_text(folder / f"{table.name}.csv", table.to_csv(study.settings.data_kind))
         write_text(folder / f"{table.name}.md", table.to_markdown(study.caveat))
@@ -46,13 +46,13 @@ def _write_figure(plot: figures.Plot, folder: Path) -> str:
 
 
 def _write_dvc_plot(study: Study, path: Path) -> None:
-    system = study.baselines()[0]
+    arm = study.baselines()[0]
     rows = [
         # DVC's plots need a number on the x axis: each bin stands at its middle.
-        {"data": study.settings.data_kind, "system": str(system), "bin": name, "overlap": middle}
+        {"data": study.settings.data_kind, "system": str(arm), "bin": name, "overlap": middle}
         | {label: cell["accuracy"] for label, cell in cells.items()}
         for (name, cells), middle in zip(
-            figures.overlap_of(study, system).items(), (0, 10, 30, 50, 70, 90, 100), strict=True
+            figures.overlap_of(study, arm).items(), (0, 10, 30, 50, 70, 90, 100), strict=True
         )
     ]
     write_text(

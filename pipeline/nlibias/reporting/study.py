@@ -1,4 +1,4 @@
-"""All that the report is made from, and which systems belong in which table."""
+"""All that the report is made from, and which arms belong in which table."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,30 +7,26 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.recipes import AddedRows, ForgettableRows
-from nlibias.common.settings import BASELINE, CALIBRATED, Settings
-from nlibias.evaluation.measures import prefix
-from nlibias.evaluation.results import Results, System
+from nlibias.rows._added import Added
+from nlibias.rows.forgettables import Forgettables
+from nlibias.runtime import paths
+from nlibias.study.results import Arm, Results
+from nlibias.study.score_names import prefix
+from nlibias.study.settings import BASELINE, CALIBRATED, Settings
 
 Published = tuple[float, float | None]  # mean and standard deviation, in the paper's units
 
 
 @cache
-def _published() -> dict[tuple[str, System, str], Published]:
+def _published() -> dict[tuple[str, Arm, str], Published]:
     table = pd.read_csv(Path(__file__).with_name("published.csv"))
     return {
-        (row.table, System(row.backbone, row.method), row.score): (
+        (row.table, Arm(row.backbone, row.method), row.score): (
             row.published,
             None if pd.isna(row.published_sd) else row.published_sd,
         )
         for row in table.itertuples()
     }
-
-
-def published(table: str, system: System, score: str) -> Published | None:
-    """A number from a table of Rajaee et al. 2022 or Zhou and Bansal 2020, such as `zhou_4`."""
-    return _published().get((table, system, score))
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ class Study:
     statistics: dict[str, Any]
     subsets: dict[str, dict[str, int]]  # for each method: rows, removed, added, repeats
     collapsed: dict[str, list[str]]  # for each run, the test sets on which it gave one label
+    backbones: dict[str, dict[str, Any]]  # of each one's baseline: `labels` and `origin`
     confidence: pd.DataFrame
     explanations: dict[str, Any]
     departures: list[str]  # how the set-up differs from the papers'
@@ -49,13 +46,13 @@ class Study:
         return self.settings.data_kind == "generated"
 
     @property
-    def probe(self) -> str:
-        """How the scores of the probing set begin."""
-        return prefix(self.settings.probe)
+    def overlap_scores(self) -> str:
+        """How the scores of the overlap set begin."""
+        return prefix(self.settings.overlap_set)
 
     @property
-    def probe_name(self) -> str:
-        return "SNLI" if self.probe == "snli" else "MNLI matched"
+    def overlap_name(self) -> str:
+        return "SNLI" if self.overlap_scores == "snli" else "MNLI matched"
 
     @property
     def own_test_sets(self) -> list[str]:
@@ -64,52 +61,73 @@ class Study:
     @property
     def caveat(self) -> str:
         """What stands beside every table and figure."""
-        if self.is_generated:
-            return "Results on generated data, which are no evidence about MNLI."
-        return "Results on real data."
+        data = (
+            "generated data, which are no evidence about MNLI" if self.is_generated else "real data"
+        )
+        credits = [
+            f"The {name} baseline {'is tuned from' if origin['steps'] else 'is'} someone else's "
+            f"model, {origin['model']}."
+            for name, origin in self.origins.items()
+        ]
+        return " ".join([f"Results on {data}.", *credits])
+
+    @property
+    def origins(self) -> dict[str, dict[str, Any]]:
+        """For each backbone that came fine-tuned: its `model`, and its baseline's `steps` here."""
+        return {name: facts["origin"] for name, facts in self.backbones.items() if facts["origin"]}
+
+    def published(self, table: str, arm: Arm, score: str) -> Published | None:
+        """A number from a table of Rajaee et al. 2022 or Zhou and Bansal 2020, such as `zhou_4`."""
+        return _published().get((table, arm._replace(backbone=self.in_papers(arm)), score))
+
+    def in_papers(self, arm: Arm) -> str:
+        """The papers' backbone that it stands beside: BERT, for a transformer of another name."""
+        is_other = arm.backbone in self.settings.transformers and arm.backbone != "roberta"
+        return "bert" if is_other else arm.backbone
 
     @property
     def published_caveat(self) -> str:
         if not self.departures:
             return "Published numbers are the paper's, for the same set-up."
+        others = {arm.backbone for arm in self.results.arms if self.in_papers(arm) != arm.backbone}
         return (
             "Published numbers are the paper's, and this run is not its set-up: it differs in "
             f"{', '.join(self.departures)}."
-        )
+        ) + (f" Beside {', '.join(sorted(others))} they are BERT-base's." if others else "")
 
-    def group(self, system: System) -> str:
-        """The part of the papers that a system belongs to, from its settings and not its name."""
-        if system.method == BASELINE:
+    def group(self, arm: Arm) -> str:
+        """The part of the papers that an arm belongs to, from its settings and not its name."""
+        if arm.method == BASELINE:
             return "baseline"
-        if system.method == CALIBRATED:
+        if arm.method == CALIBRATED:
             return "method"
-        method = self.settings.method(system.method)
-        rows = method.rows
+        method = self.settings.method(arm.method)
+        rows = self.settings.row_kinds[arm.method]
         if method.prompt:
             return "prompt"
-        if isinstance(rows, ForgettableRows) and (rows.without or rows.without_as_many_as):
+        if isinstance(rows, Forgettables) and (rows.without or rows.without_as_many_as):
             return "ablation"
         if method.objective in ("adversary", "hex"):
             return method.objective
-        return f"added_{rows.bias}" if isinstance(rows, AddedRows) else "method"
+        return f"added_{rows.bias}" if isinstance(rows, Added) else "method"
 
-    def systems(self, *groups: str, transformers: bool | None = None) -> list[System]:
+    def arms(self, *groups: str, transformers: bool | None = None) -> list[Arm]:
         return [
-            system
-            for system in self.results.systems
-            if self.group(system) in groups
-            and transformers in (None, system.backbone in self.settings.transformers)
+            arm
+            for arm in self.results.arms
+            if self.group(arm) in groups
+            and transformers in (None, arm.backbone in self.settings.transformers)
         ]
 
-    def with_references(self, systems: list[System], *methods: str) -> list[System]:
-        """The systems, and their backbones' runs of `methods` to compare them with."""
-        backbones = {system.backbone for system in systems}
+    def with_references(self, arms: list[Arm], *methods: str) -> list[Arm]:
+        """The arms, and their backbones' runs of `methods` to compare them with."""
+        backbones = {arm.backbone for arm in arms}
         return [
-            system
-            for system in self.results.systems
-            if system in systems or (system.backbone in backbones and system.method in methods)
+            arm
+            for arm in self.results.arms
+            if arm in arms or (arm.backbone in backbones and arm.method in methods)
         ]
 
-    def baselines(self) -> list[System]:
-        """The baselines; or, in a run without any, the first system."""
-        return self.systems("baseline") or self.results.systems[:1]
+    def baselines(self) -> list[Arm]:
+        """The baselines; or, in a run without any, the first arm."""
+        return self.arms("baseline") or self.results.arms[:1]

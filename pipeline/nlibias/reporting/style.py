@@ -1,6 +1,6 @@
 """Colours and number formats, shared by every figure, table and page."""
 
-from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -69,12 +69,12 @@ def spreadsheet(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Row:
-    cells: list[str]
+    entries: list[str]
     kind: str = "ours"  # or "difference" or "published", which a page sets apart
 
 
 @dataclass
-class Table:
+class ReportTable:
     name: str  # of its files
     title: str
     note: str
@@ -82,19 +82,19 @@ class Table:
     labels: int = 1  # the first columns, which name a row
     prose: tuple[int, ...] = ()  # the columns that hold sentences
     rows: list[Row] = field(default_factory=list)  # for people
-    records: list[dict[str, Any]] = field(default_factory=list)  # the numbers, for programs
+    for_csv: list[dict[str, Any]] = field(default_factory=list)  # the numbers, for programs
 
     def to_csv(self, data_kind: str) -> str:
-        frame = pd.DataFrame(self.records).map(spreadsheet).convert_dtypes()
+        frame = pd.DataFrame(self.for_csv).map(spreadsheet).convert_dtypes()
         frame.insert(0, "data", data_kind)
         return frame.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
     def to_markdown(self, caveat: str) -> str:
-        def line(cells: list[str]) -> str:
-            return f"| {' | '.join(cells)} |"
+        def line(entries: list[str]) -> str:
+            return f"| {' | '.join(entries)} |"
 
         rules = ["---" if self.is_text(i) else "---:" for i in range(len(self.columns))]
-        lines = [line([markdown(c) for c in row.cells]) for row in self.rows]
+        lines = [line([markdown(c) for c in row.entries]) for row in self.rows]
         head = [line([markdown(c) for c in self.columns]), line(rules)]
         caption = f"**{markdown(self.title)}.** {markdown(f'{self.note} {caveat}')}"
         return "\n".join([caption, "", *head, *lines]) + "\n"
@@ -102,8 +102,8 @@ class Table:
     def to_latex(self, caveat: str) -> str:
         """Needs the packages booktabs and longtable."""
 
-        def line(cells: list[str]) -> str:
-            return " & ".join(map(latex, cells)) + r" \\"
+        def line(entries: list[str]) -> str:
+            return " & ".join(map(latex, entries)) + r" \\"
 
         width = 0.7 / max(1, len(self.prose))
         columns = "".join(
@@ -119,7 +119,7 @@ class Table:
                 rf"\caption*{{{caption}}} \\",
                 *(r"\toprule", line(self.columns), r"\midrule", r"\endfirsthead"),
                 *(r"\toprule", line(self.columns), r"\midrule", r"\endhead"),
-                *(line(row.cells) for row in self.rows),
+                *(line(row.entries) for row in self.rows),
                 *(r"\bottomrule", r"\end{longtable}}", ""),
             ]
         )

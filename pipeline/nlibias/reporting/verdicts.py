@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nlibias.evaluation.bootstrap import Interval, interval
-from nlibias.evaluation.scores import MIN_ROWS
 from nlibias.reporting.style import points
+from nlibias.scoring.bootstrap import Interval, interval
+from nlibias.scoring.statistics import MIN_ROWS
 
 HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "too little data"
 NEGLIGIBLE = 0.02

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.params import load_settings
 from nlibias.data.bal import cwb_bal, without, wob_bal
 from nlibias.data.sampling import at_most
+from nlibias.runtime import paths
+from nlibias.study.params import load_settings
 
 
 def main() -> None:

@@ -1,32 +1,34 @@
-"""Shift one baseline's entailment logit by overlap, as fitted on mismatched dev."""
+"""Calibrate one baseline on mismatched dev, as `nlibias calibrate` would, and shift its answers."""
 
 from dataclasses import asdict
 
-import numpy as np
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.files import write_json
-from nlibias.common.params import load_settings
-from nlibias.common.settings import BASELINE, CALIBRATED
-from nlibias.common.text.labels import THREE_WAY
-from nlibias.evaluation.calibration import fit_shift
-from nlibias.evaluation.stored import stored_probabilities
+from nlibias.auditing.calibrating import calibrate
+from nlibias.auditing.subjects import Subject
+from nlibias.auditing.test_sets import load_test_sets
+from nlibias.runtime import paths
+from nlibias.runtime.files import write_json
+from nlibias.study.params import load_settings
+from nlibias.study.predictions import listed_test_sets, read_answers, write_answers
+from nlibias.study.settings import BASELINE, CALIBRATED
+from nlibias.systems.calibration import Calibration
+from nlibias.systems.provenance import provenance_of
 
 
 def main(backbone: str, seed: str) -> None:
-    settings = load_settings()
     baseline, run = (paths.Run(backbone, method, int(seed)) for method in (BASELINE, CALIBRATED))
-    shift = fit_shift(
-        pd.read_parquet(paths.pairs(paths.MISMATCHED)),
-        stored_probabilities(baseline, paths.MISMATCHED),
-        THREE_WAY,
-        budget=settings.runs.calibrate.budget,
-    )
-    write_json(run.under(paths.PREDICTIONS) / "shift.json", asdict(shift))
-    for name, path in paths.test_sets(settings.datasets).items():
-        overlap = pd.read_parquet(path, columns=["overlap"])["overlap"].to_numpy()
-        shifted = shift.apply(stored_probabilities(baseline, name), THREE_WAY, overlap)
-        table = pd.DataFrame(shifted.astype(np.float32), columns=THREE_WAY)
-        table.to_parquet(run.predictions(name), index=False)
+    [dev] = load_test_sets([paths.pairs(paths.MISMATCHED)], [])
+    subject = Subject.of(str(baseline), provenance_of(baseline.predictions(dev.name)))
+    subject.answers[dev.name] = read_answers(baseline, dev.name)
+    file = run.under(paths.PREDICTIONS) / "calibration.json"
+    write_json(file, calibrate(dev, subject, load_settings().runs.calibrate.budget))
+
+    calibration = Calibration.read(file)
+    shift = calibration.shift
+    provenance = subject.describe() | {"name": str(run), "calibration": asdict(shift)}
+    for name, path in listed_test_sets().items():
+        pairs = pd.read_parquet(path, columns=["premise", "hypothesis"])
+        answers = calibration.apply(read_answers(baseline, name), pairs, str(baseline))
+        write_answers(run.predictions(name), answers, provenance)
     print(f"{run}: shift = {shift.intercept} {shift.slope:+} × overlap")

@@ -1,11 +1,11 @@
 """Write the reverse challenge set, whose labels are rule-generated."""
 
-from nlibias.common import paths
-from nlibias.common.files import replacing
-from nlibias.common.params import load_settings
-from nlibias.common.text.words import measure
+from nlibias.core.words import measure
 from nlibias.data.challenge.build import reverse_set
 from nlibias.data.sampling import at_most
+from nlibias.runtime import paths
+from nlibias.runtime.files import replacing
+from nlibias.study.params import load_settings
 
 
 def main() -> None:

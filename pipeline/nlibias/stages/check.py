@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from nlibias.common import paths
-from nlibias.common.errors import InputError
-from nlibias.common.files import write_json
-from nlibias.common.params import load_settings
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import write_json
+from nlibias.study.params import load_settings
 
 
 def main() -> None:

@@ -4,17 +4,36 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.files import write_json, write_text
-from nlibias.common.params import load_settings
-from nlibias.common.settings import BASELINE
-from nlibias.common.text.labels import THREE_WAY
-from nlibias.evaluation.measures import Score, measure_set
-from nlibias.evaluation.results import tabulate
-from nlibias.evaluation.scores import Predictions, mark
-from nlibias.evaluation.stored import stored_probabilities
+from nlibias.runtime import paths
+from nlibias.runtime.files import write_json, write_text
+from nlibias.scoring.answers import is_collapsed, probabilities_of, support_of
+from nlibias.study.params import load_settings
+from nlibias.study.predictions import read_answers
+from nlibias.study.results import tabulate
+from nlibias.study.score_names import NamedScores, named_scores
+from nlibias.study.settings import BASELINE, Settings
+from nlibias.systems.provenance import provenance_of
 
 _CONFIDENCE_ROWS = 10_000  # sampled for the figure of confidence
+
+
+def _describe_firsts(settings: Settings) -> None:
+    """What the report shows of each backbone's first baseline; failing that, its first model."""
+    firsts: dict[str, paths.Run] = {}
+    for run in sorted(settings.scored_runs(), key=lambda run: run.method != BASELINE):
+        firsts.setdefault(run.backbone, run)
+    name = settings.overlap_set
+    pairs = pd.read_parquet(paths.pairs(name), columns=["label", "overlap", "bin"])
+    sample = pairs.sample(min(len(pairs), _CONFIDENCE_ROWS), random_state=0)
+    confidence, facts = [], {}
+    for backbone, run in firsts.items():
+        answers = read_answers(run, name)
+        support = support_of(answers.iloc[sample.index])
+        confidence.append(sample.assign(backbone=backbone, entailment=support))
+        origin = provenance_of(run.predictions(name)).get("origin")
+        facts[backbone] = {"labels": len(probabilities_of(answers)[1]), "origin": origin}
+    pd.concat(confidence).to_parquet(paths.CONFIDENCE, index=False)
+    write_json(paths.BACKBONES, facts)
 
 
 def main() -> None:
@@ -22,35 +41,21 @@ def main() -> None:
     runs = settings.scored_runs()
     collapsed: dict[str, list[str]] = {}
 
-    def scores() -> Iterator[tuple[str, Score]]:
-        for name, path in paths.test_sets(settings.datasets).items():
-            pairs, marks = pd.read_parquet(path), []
-            for run in runs:
-                answers = Predictions.from_probabilities(stored_probabilities(run, name), THREE_WAY)
-                marks.append(mark(pairs, answers))
-                if marks[-1].collapsed:
+    def scores() -> Iterator[tuple[str, NamedScores]]:
+        for name, path in settings.test_sets.items():
+            answers = [read_answers(run, name) for run in runs]
+            for run, own in zip(runs, answers, strict=True):
+                if is_collapsed(own):
                     collapsed.setdefault(str(run), []).append(name)
-            for score in measure_set(name, pairs, marks, settings.evaluation.resamples):
-                yield name, score
+            pairs = pd.read_parquet(path)
+            yield name, named_scores(name, pairs, answers, settings.evaluation.resamples)
 
     table, replicates = tabulate(runs, scores())
     table.insert(0, "data", settings.data_kind)
     write_text(paths.SCORES, table.to_csv(index=False, float_format="%.6f", lineterminator="\n"))
     write_json(paths.COLLAPSED, collapsed)
     replicates.to_parquet(paths.REPLICATES, index=False)
-
-    probe = pd.read_parquet(paths.pairs(settings.probe), columns=["label", "overlap", "bin"])
-    sample = probe.sample(min(len(probe), _CONFIDENCE_ROWS), random_state=0)
-    # Each backbone's first baseline; failing that, its first model.
-    firsts: dict[str, paths.Run] = {}
-    for run in sorted(runs, key=lambda run: run.method != BASELINE):
-        firsts.setdefault(run.backbone, run)
-    support = {
-        name: stored_probabilities(run, settings.probe)[:, 0] for name, run in firsts.items()
-    }
-    confidence = [sample.assign(backbone=b, entailment=p[sample.index]) for b, p in support.items()]
-    pd.concat(confidence).to_parquet(paths.CONFIDENCE, index=False)
-
+    _describe_firsts(settings)
     for run_name, names in collapsed.items():
         if paths.MATCHED in names:
             print(f"Warning: {run_name} gives one label to every row of {paths.MATCHED}.")

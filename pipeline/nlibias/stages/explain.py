@@ -6,33 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.files import write_json
-from nlibias.common.params import load_settings
-from nlibias.common.settings import BASELINE, Explain
-from nlibias.common.text.labels import CONTRADICTION, THREE_WAY
-from nlibias.evaluation.lime import explain
-from nlibias.evaluation.stored import stored_probabilities
+from nlibias.core.labels import CONTRADICTION, THREE_WAY
+from nlibias.runtime import paths
+from nlibias.runtime.files import write_json
+from nlibias.scoring.answers import probabilities_of
+from nlibias.scoring.lime import explain
+from nlibias.study.params import load_settings
+from nlibias.study.predictions import read_answers
+from nlibias.study.settings import BASELINE, Explain
 
 TEST_SETS = ("cwb_bal", "cwb_stress")
 _READABLE = 200  # characters of a pair that fit a figure
 
 
 def _explain_with(run: paths.Run, pair: pd.Series, options: Explain) -> dict[str, Any]:
-    from nlibias.models.predict import predict_probabilities  # only if there is a pair to explain
-    from nlibias.models.saved import load_saved
+    from nlibias.systems.network import open_system  # only if there is a pair to explain
 
-    model = load_saved(run.under(paths.MODELS))
-    explanation = explain(
-        lambda premises, hypotheses: predict_probabilities(
-            model, model.encode(premises, hypotheses)
-        ),
-        model.labels,
-        pair["premise"],
-        pair["hypothesis"],
-        CONTRADICTION,
-        **options.model_dump(),
-    )
+    system = open_system(run.under(paths.MODELS), in_windows=False)
+    texts = pair["premise"], pair["hypothesis"]
+    explanation = explain(system, *texts, CONTRADICTION, options.samples, options.features)
     return {"run": str(run), **asdict(explanation)}
 
 
@@ -41,7 +33,7 @@ def _corrected(run: paths.Run, test_set: str, options: Explain) -> dict[str, Any
     short one whose gold label gains most."""
     runs = (run._replace(method=BASELINE), run)
     pairs = pd.read_parquet(paths.BUILT_TEST_SETS[test_set])
-    before, after = (stored_probabilities(each, test_set) for each in runs)
+    before, after = (probabilities_of(read_answers(each, test_set))[0] for each in runs)
     gold, misled = pd.Index(THREE_WAY).get_indexer(pairs["label"]), THREE_WAY.index(CONTRADICTION)
     fixed = (before.argmax(axis=1) == misled) & (gold != misled) & (after.argmax(axis=1) == gold)
     if not fixed.any():

@@ -4,15 +4,16 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.training.fit import fit
+from nlibias.runtime import paths
+from nlibias.study.fitting import fitted
+
+NAME = "forgettables"
 
 
 def main(backbone: str, seed: str) -> None:
-    plan, start = paths.PLANS / "forgettables.json", paths.PRETRAINED / backbone
-    training, checkpoints = fit("forgettables", plan, start, paths.TRAINING_ROWS, int(seed))
-    objective: Any = training.objective
-    forgettable = objective.forgettable().cpu().numpy()
-    pd.DataFrame({"forgettable": forgettable}).to_parquet(paths.FORGETTABLES, index=False)
-    checkpoints.clear()
+    plan, start = paths.helper_plan(NAME), paths.PRETRAINED / backbone
+    with fitted(NAME, NAME, plan, start, paths.TRAINING_ROWS, int(seed)) as training:
+        objective: Any = training.objective
+        forgettable = objective.forgettable().cpu().numpy()
+        pd.DataFrame({"forgettable": forgettable}).to_parquet(paths.FORGETTABLES, index=False)
     print(f"{forgettable.sum():,} of {len(forgettable):,} training rows are forgettable")

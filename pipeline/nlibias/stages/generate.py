@@ -1,8 +1,8 @@
 """Write the generated corpus, if the profile uses one."""
 
-from nlibias.common import paths
-from nlibias.common.params import load_settings
 from nlibias.data.corpus.generate import generate_corpus
+from nlibias.runtime import paths
+from nlibias.study.params import load_settings
 
 
 def main() -> None:

@@ -1,12 +1,31 @@
 """Read one data set into labelled pairs with their overlap and bin."""
 
-from nlibias.common import paths
-from nlibias.common.errors import InputError
-from nlibias.common.files import replacing, write_json
-from nlibias.common.params import load_settings
-from nlibias.common.text.labels import NON_ENTAILMENT
-from nlibias.data.reading.pairs import load_pairs
-from nlibias.data.sampling import at_most
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from nlibias.core.labels import NON_ENTAILMENT
+from nlibias.data.sampling import at_most, at_most_per_cell
+from nlibias.data.statistics import bin_counts
+from nlibias.reading.pairs import Pairs, load_pairs
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import replacing, write_json
+from nlibias.study.params import load_settings
+
+
+def _leave_out(pairs: Pairs, values: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    rows = pairs.frame
+    for column, unwanted in values.items():
+        if column not in rows:
+            pairs.notes.append(f"It has no column {column!r}, so `leave_out` left no row out.")
+            continue
+        out = rows[column].astype("string").isin(unwanted)
+        pairs.dropped[f"{column} {' or '.join(unwanted)}"] = int(out.sum())
+        rows = rows[~out]
+    if rows.empty:
+        raise InputError(f"`leave_out` leaves no row of {pairs.table.origin}. Change that setting.")
+    return rows
 
 
 def main(name: str) -> None:
@@ -17,7 +36,7 @@ def main(name: str) -> None:
         raise InputError(
             f"{dataset.path} has no gold labels. Name their column in datasets.{name}.label."
         )
-    rows = pairs.frame
+    rows, counts = _leave_out(pairs, dataset.leave_out), {}
     binary = (rows["label"] == NON_ENTAILMENT).any()
     if binary and name in (paths.TRAIN, paths.MATCHED, paths.MISMATCHED):
         raise InputError(
@@ -26,9 +45,16 @@ def main(name: str) -> None:
         )
     if name != paths.TRAIN:  # the training set is sampled after CWB Bal has borrowed from it
         rows = at_most(rows, dataset.sample, dataset.seed)
+    if dataset.per_cell:
+        counts["unsampled_cells"] = bin_counts(rows)
+        pairs.notes.append(
+            f"Each cell is sampled down to {dataset.per_cell:,} rows, so a score over several "
+            "cells is not that of the whole set."
+        )
+        rows = at_most_per_cell(rows, dataset.per_cell, dataset.seed)
     with replacing(paths.pairs(name)) as temporary:
         rows.to_parquet(temporary, index=False)
-    counts = {"rows": len(rows), "dropped": pairs.dropped, "notes": pairs.notes}
-    write_json(paths.pairs(name).with_suffix(".json"), counts)
+    facts = {"rows": len(rows), "dropped": pairs.dropped, "notes": pairs.notes}
+    write_json(paths.pairs(name).with_suffix(".json"), facts | counts)
     dropped = "".join(f", {n:,} dropped ({reason})" for reason, n in pairs.dropped.items() if n)
     print(f"{name}: {len(rows):,} pairs{dropped}", *pairs.notes, sep="\n")

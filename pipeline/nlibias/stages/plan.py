@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from nlibias.common import paths
-from nlibias.common.files import sha256, write_text
-from nlibias.common.params import load_settings
-from nlibias.common.recipes import Method, Plan
-from nlibias.common.settings import TUNED_FAMILIES
-from nlibias.training.plans import make_plan
+from nlibias.core.plan import Plan
+from nlibias.runtime import paths
+from nlibias.runtime.files import sha256, write_text
+from nlibias.study.methods import Method, schedule_changes
+from nlibias.study.params import load_settings
+from nlibias.study.plans import make_plan
+from nlibias.study.settings import TUNED_FAMILIES
 
 
 def main() -> None:
@@ -17,9 +18,9 @@ def main() -> None:
         ("forgettables", settings.forgettables, "forgetting"),
         ("weak", settings.weak, "cross_entropy"),
     ):
-        method = Method(objective=objective, **helper.changes())
+        method = Method(objective=objective, **schedule_changes(helper))
         plan = make_plan(name, method, settings.backbones[helper.backbone], False, dev_hash)
-        plans[paths.PLANS / f"{name}.json"] = plan
+        plans[paths.helper_plan(name)] = plan
     runs = {run[:2]: family for family, run in settings.families()}
     for (backbone_name, name), family in runs.items():
         method, backbone = settings.method(name), settings.backbones[backbone_name]
@@ -27,4 +28,4 @@ def main() -> None:
         plans[paths.plan(backbone_name, name)] = plan
 
     for path, plan in plans.items():
-        write_text(path, plan.model_dump_json(indent=2) + "\n")
+        write_text(path, plan.model_dump_json(indent=2, exclude_defaults=True) + "\n")

@@ -1,27 +1,49 @@
-"""Store one model's probabilities for every row of every test set."""
+"""Store one model's answers on every test set that it has not answered yet.
+
+The output folder persists. Each file in it holds the key of its model, rows and code.
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.errors import RunError
-from nlibias.common.files import write_json
-from nlibias.common.params import load_settings
-from nlibias.models.predict import encode_pairs, for_prediction, predict_probabilities
-from nlibias.models.saved import load_saved
+from nlibias.models.origin import revision_of
+from nlibias.runtime import paths
+from nlibias.runtime.errors import RunError
+from nlibias.runtime.files import key_of, write_json
+from nlibias.study.predictions import listed_test_sets, write_answers
+from nlibias.systems.provenance import provenance_of
+
+if TYPE_CHECKING:
+    from nlibias.systems.network import NetworkSystem
 
 
 def main(backbone: str, method: str, seed: str) -> None:
     run = paths.Run(backbone, method, int(seed))
-    model = for_prediction(load_saved(run.under(paths.MODELS)))
-    folder = run.under(paths.PREDICTIONS)
-    folder.mkdir(parents=True, exist_ok=True)
-    shortened = {}
-    for name, path in paths.test_sets(load_settings().datasets).items():
-        encoded = encode_pairs(model, pd.read_parquet(path))
-        probabilities = predict_probabilities(model, encoded, f"{run} on {name}")
-        table = pd.DataFrame(probabilities, columns=model.labels)
-        if table.isna().any(axis=None):
-            raise RunError(f"{run} gives NaN on {name}. Try NLIBIAS_PRECISION=float32.")
-        table.to_parquet(run.predictions(name), index=False)
-        shortened[name] = encoded.truncated
+    saved, folder = run.under(paths.MODELS), run.under(paths.PREDICTIONS)
+    model_key = key_of(saved, paths.code("predict"))
+    made_by = {"name": str(run), "model": saved.as_posix(), "revision": revision_of(str(saved))}
+
+    @cache
+    def system() -> "NetworkSystem":
+        from nlibias.systems.network import open_system  # slow, and there may be nothing to do
+
+        return open_system(saved, in_windows=False)
+
+    test_sets, shortened, new = listed_test_sets(), {}, []
+    for dropped in set(folder.glob("*")) - set(map(run.predictions, test_sets)):
+        dropped.unlink()
+    for name, path in test_sets.items():
+        key, target = key_of(model_key, path), run.predictions(name)
+        if (provenance := provenance_of(target)).get("key") != key:
+            answers = system()(pd.read_parquet(path), f"{run} on {name}")
+            if answers["prediction"].isna().any():
+                raise RunError(f"{run} gives NaN on {name}. Try NLIBIAS_PRECISION=float32.")
+            provenance = {**made_by, "origin": system().model.origin, "key": key}
+            provenance["shortened"] = answers.attrs["shortened"]
+            write_answers(target, answers, provenance)
+            new.append(name)
+        shortened[name] = provenance["shortened"]
     write_json(folder / "shortened.json", shortened)
+    print(f"{run}: predicted {', '.join(new) or 'nothing new'}")

@@ -1,33 +1,29 @@
 """Fetch one transformer's weights and tokenizer, so that every later stage runs offline."""
 
 import shutil
+from pathlib import Path
 
-from nlibias.common import paths
-from nlibias.common.errors import InputError
-from nlibias.common.params import load_settings
 from nlibias.data.download import model_folder
+from nlibias.data.sources import Pin
+from nlibias.models.origin import ORIGIN, revision_of
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import read_json, write_json
 
 
 def main(name: str) -> None:
-    settings = load_settings()
-    backbone, setting = settings.transformers[name], f"transformers.{name}"
-    pin = next((pin for pin in settings.pins if pin.model == backbone.model), None)
-    source = model_folder(backbone.model, pin, f"{setting}.model")
+    listed, setting = read_json(paths.transformer(name)), f"transformers.{name}.model"
+    model, pin = listed["model"], listed["pin"] and Pin(**listed["pin"])
+    source = model_folder(model, pin, setting)
     weights = sorted(source.glob("*.safetensors*")) or sorted(source.glob("pytorch_model*"))
     if not weights or not (source / "config.json").is_file():
-        raise InputError(f"{setting}.model: {source} needs config.json and model.safetensors.")
+        raise InputError(f"{setting}: {source} needs config.json and model.safetensors.")
 
-    from transformers import AutoTokenizer  # slow, so not before the download has succeeded
+    from nlibias.models.hub_files import open_tokenizer  # slow, so not before the download
 
-    tokenizer = AutoTokenizer.from_pretrained(
-        source, local_files_only=True, trust_remote_code=False
-    )
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise InputError(
-            f"{setting}.model: {source} has no tokenizer files, so every word would be unknown. "
-            "Save the tokenizer there with tokenizer.save_pretrained()."
-        )
     folder = paths.PRETRAINED / name
-    tokenizer.save_pretrained(folder)
+    open_tokenizer(str(source)).save_pretrained(folder)
     for file in (source / "config.json", *weights):
         shutil.copyfile(file, folder / file.name)
+    revision = pin.revision if pin and not Path(model).is_dir() else revision_of(model)
+    write_json(folder / ORIGIN, {"model": model, "revision": revision})

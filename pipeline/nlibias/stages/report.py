@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.files import read_json
-from nlibias.common.params import load_settings
-from nlibias.evaluation.results import Results
-from nlibias.profiles.departures import departures
 from nlibias.reporting.findings import findings
 from nlibias.reporting.report import write_report
 from nlibias.reporting.study import Study
+from nlibias.runtime import paths
+from nlibias.runtime.files import read_json
+from nlibias.study.params import load_settings
+from nlibias.study.profiles.departures import departures
+from nlibias.study.results import Results
 
 
 def main() -> None:
@@ -20,6 +20,7 @@ def main() -> None:
         statistics=read_json(paths.STATISTICS),
         subsets=read_json(paths.SUBSET_COUNTS),
         collapsed=read_json(paths.COLLAPSED),
+        backbones=read_json(paths.BACKBONES),
         confidence=pd.read_parquet(paths.CONFIDENCE),
         explanations=read_json(paths.EXPLANATIONS),
         departures=departures(settings),

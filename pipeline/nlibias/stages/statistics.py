@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.files import read_json, write_json
-from nlibias.common.params import load_settings
+from nlibias.data.sampling import equal_classes
 from nlibias.data.statistics import bin_counts, examples, telling_words
-from nlibias.data.subsets import equal_classes
+from nlibias.runtime import paths
+from nlibias.runtime.files import read_json, write_json
+from nlibias.study.params import load_settings
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
         "datasets": datasets,
         "training": bin_counts(train),
         "forgettables": bin_counts(equal_classes(forgettable, seed=0)),
-        "examples": examples(pd.read_parquet(paths.pairs(settings.probe))),
+        "examples": examples(pd.read_parquet(paths.pairs(settings.overlap_set))),
         "words": telling_words(train),
     }
     write_json(paths.STATISTICS, statistics)

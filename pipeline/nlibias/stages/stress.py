@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from nlibias.common import paths
-from nlibias.common.params import load_settings
-from nlibias.common.text.phrases import PHRASES
+from nlibias.core.phrases import PHRASES
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
+from nlibias.runtime import paths
+from nlibias.study.params import load_settings
 
 
 def main() -> None:

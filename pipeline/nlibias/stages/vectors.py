@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 from safetensors.numpy import save_file
 
-from nlibias.common import paths
-from nlibias.common.files import write_json
-from nlibias.common.params import load_settings
-from nlibias.common.text.phrases import PHRASES
+from nlibias.core.phrases import PHRASES
 from nlibias.data.vectors import vocabulary_of, word_vectors
+from nlibias.runtime import paths
+from nlibias.runtime.files import write_json
+from nlibias.study.params import load_settings
 
 
 def main(name: str) -> None:

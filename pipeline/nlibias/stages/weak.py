@@ -3,15 +3,17 @@
 import pandas as pd
 import torch
 
-from nlibias.common import paths
 from nlibias.models.predict import predict_logits
-from nlibias.training.fit import fit
+from nlibias.runtime import paths
+from nlibias.study.fitting import fitted
+from nlibias.training.batches import weak_of
+
+NAME = "weak"
 
 
 def main(backbone: str, seed: str) -> None:
-    plan, start = paths.PLANS / "weak.json", paths.PRETRAINED / backbone
-    training, checkpoints = fit("weak", plan, start, paths.TRAINING_ROWS, int(seed))
-    logits = torch.from_numpy(predict_logits(training.model, training.batches.encoded))
-    weak = logits.log_softmax(dim=1).numpy()
-    pd.DataFrame({"weak": list(weak)}).to_parquet(paths.WEAK, index=False)
-    checkpoints.clear()
+    plan, start = paths.helper_plan(NAME), paths.PRETRAINED / backbone
+    with fitted(NAME, NAME, plan, start, paths.TRAINING_ROWS, int(seed)) as training:
+        logits = torch.from_numpy(predict_logits(training.model, training.batches.encoded))
+        weak = weak_of(logits, training.model.labels).numpy()
+        pd.DataFrame({"weak": list(weak)}).to_parquet(paths.WEAK, index=False)

@@ -8,19 +8,32 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from nlibias.common.recipes import Schedule
-from nlibias.common.text.labels import ENTAILMENT, THREE_WAY
-from nlibias.common.text.words import BINS
+from nlibias.core.labels import ENTAILMENT, LABELS, NON_ENTAILMENT, THREE_WAY
+from nlibias.core.plan import Schedule
+from nlibias.core.words import BINS
 from nlibias.models.base import PairModel, to_device
 from nlibias.models.predict import encode_pairs
+from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch
 
 CELLS = 2 * len(BINS)
 INPUTS = ("overlap", "bin", "cell", "weak")
 
 
-def label_ids(rows: pd.DataFrame) -> Tensor:
-    return torch.tensor(pd.Index(THREE_WAY).get_indexer(rows["label"]))
+def weak_of(logits: Tensor, labels: tuple[str, ...]) -> Tensor:
+    """The `weak` column: log-probabilities in the order of THREE_WAY, whatever the model's.
+
+    A non-entailment's probability is halved between neutral and contradiction.
+    """
+    names = [name if name in labels else NON_ENTAILMENT for name in THREE_WAY]
+    halved = torch.tensor([name == NON_ENTAILMENT for name in names]) * math.log(2)
+    return logits.log_softmax(dim=1)[:, [labels.index(name) for name in names]] - halved
+
+
+def weak_for(log_probabilities: Tensor, labels: tuple[str, ...]) -> Tensor:
+    """The `weak` column as a model's own outputs."""
+    merged = log_probabilities[:, 1:].logsumexp(dim=1, keepdim=True)
+    return torch.cat([log_probabilities, merged], dim=1)[:, [LABELS.index(name) for name in labels]]
 
 
 def _column(rows: pd.DataFrame, name: str) -> Tensor:
@@ -47,8 +60,10 @@ class Batches:
     ) -> None:
         self.model, self.size, self.seed = model, schedule.batch_size, seed
         self.encoded = encode_pairs(model, rows)
-        self.labels = label_ids(rows)
+        self.gold = Gold.of(rows, model.labels)
         self.columns = {name: _column(rows, name) for name in inputs}
+        if "weak" in inputs:
+            self.columns["weak"] = weak_for(self.columns["weak"], model.labels)
         self.per_epoch = math.ceil(len(rows) / self.size)
         wanted = schedule.steps or (schedule.epochs or 0) * self.per_epoch
         self.steps = wanted if len(rows) else 0
@@ -57,11 +72,11 @@ class Batches:
         for step in range(first, self.steps):
             epoch, place = divmod(step, self.per_epoch)
             if place == 0 or step == first:
-                order = np.random.default_rng([self.seed, epoch]).permutation(len(self.labels))
+                order = np.random.default_rng([self.seed, epoch]).permutation(len(self.gold))
             yield step, order[place * self.size : (place + 1) * self.size]
 
     def batch(self, rows: np.ndarray) -> Batch:
         index = torch.from_numpy(rows)
         columns = {name: values[index] for name, values in self.columns.items()}
-        batch = Batch(self.model.collate(self.encoded, rows), self.labels[index], index, columns)
+        batch = Batch(self.model.collate(self.encoded, rows), self.gold[index], index, columns)
         return to_device(batch, self.model.device)

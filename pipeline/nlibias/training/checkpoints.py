@@ -1,4 +1,4 @@
-"""Resume state, kept outside the stage's outputs and keyed by its inputs."""
+"""Checkpoints: the state from which a training run resumes, keyed by the run's inputs."""
 
 import errno
 import os
@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 
-from nlibias.common.errors import InputError, RunError
-from nlibias.common.files import replacing
+from nlibias.runtime.errors import InputError, RunError
+from nlibias.runtime.files import replacing
 
 DEFAULT_SECONDS = 600
 

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from nlibias.common.errors import RunError
-from nlibias.common.progress import progress
-from nlibias.common.recipes import Schedule
+from nlibias.core.plan import Schedule
 from nlibias.models.base import PairModel
 from nlibias.models.hardware import autocast, choose_device, choose_precision
+from nlibias.runtime.errors import RunError
+from nlibias.runtime.progress import progress
 from nlibias.training.batches import Batches
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.objective import Batch, Objective

@@ -1,15 +1,14 @@
 """What an objective is, and how one is found by its module's name."""
 
-import importlib
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from nlibias.common.errors import InputError, suggest
-from nlibias.common.recipes import Section
+from nlibias.core.plan import Section
+from nlibias.runtime.plugins import find_class
+from nlibias.training.gold import Gold
 
 PACKAGE = "nlibias.objectives"
 
@@ -17,18 +16,27 @@ PACKAGE = "nlibias.objectives"
 @dataclass(frozen=True)
 class Batch:
     inputs: Any  # for the model
-    labels: Tensor
+    gold: Gold
     rows: Tensor  # positions in the training rows
     columns: dict[str, Tensor]  # the objective's `inputs` for these rows
+
+    @property
+    def labels(self) -> Tensor:
+        """Each row's place in `model.labels`. A loss that uses `gold` also takes binary rows."""
+        return self.gold.exact()
 
 
 @dataclass(frozen=True)
 class Setup:
     """What an objective can know before the first step."""
 
-    labels: Tensor
+    gold: Gold
     columns: Mapping[str, Tensor]  # the objective's `inputs` for all the rows
     steps: int
+
+    @property
+    def labels(self) -> Tensor:
+        return self.gold.exact()
 
 
 class Objective(nn.Module):
@@ -37,7 +45,8 @@ class Objective(nn.Module):
     class Options(Section):
         """Its settings, given under `options` in params.yaml."""
 
-    # Per-row inputs: "overlap", "bin" (0 to 6), "cell" (0 to 13), "weak" (log-probabilities).
+    # Per-row inputs: "overlap", "bin" (0 to 6), "cell" (0 to 13), "weak" (log-probabilities,
+    # in the order of the model's labels).
     inputs: ClassVar[tuple[str, ...]] = ()
     backbones: ClassVar[tuple[str, ...]] = ("transformer", "bilstm", "bow")
 
@@ -53,23 +62,4 @@ class Objective(nn.Module):
 
 def find_objective(name: str) -> type[Objective]:
     """The one Objective that the module nlibias.objectives.<name> defines."""
-    package = importlib.import_module(PACKAGE)
-    names = [module.name for module in pkgutil.iter_modules(package.__path__)]
-    if name not in names:
-        raise InputError(
-            f"There is no objective {name!r} in pipeline/nlibias/objectives. {suggest(name, names)}"
-        )
-    module = importlib.import_module(f"{PACKAGE}.{name}")
-    found = [
-        value
-        for value in vars(module).values()
-        if isinstance(value, type)
-        and issubclass(value, Objective)
-        and value.__module__ == module.__name__
-    ]
-    if len(found) != 1:
-        raise InputError(
-            f"pipeline/nlibias/objectives/{name}.py defines {len(found)} subclasses of Objective. "
-            "It needs exactly one."
-        )
-    return found[0]
+    return find_class(PACKAGE, name, Objective, "objective")

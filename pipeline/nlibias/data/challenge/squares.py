@@ -10,8 +10,8 @@ from itertools import cycle, islice
 from random import Random
 from typing import NamedTuple
 
-from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.common.text.words import overlap, pair_key
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.words import overlap, pair_key
 from nlibias.data.challenge.templates import Group, Sides, sides
 
 

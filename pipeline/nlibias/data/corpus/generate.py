@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nlibias.common.errors import InputError, suggest
-from nlibias.common.text.labels import THREE_WAY
-from nlibias.common.text.words import BINS, bin_index, pair_key, words
+from nlibias.core.labels import THREE_WAY
+from nlibias.core.words import BINS, bin_index, pair_key, words
 from nlibias.data.corpus import hans
 from nlibias.data.corpus.grammar import Scene, Writer, draw_scene
+from nlibias.runtime.errors import InputError, suggest
 
 # The smallest template of `hans` has 59,280 pairs, and gives a twelfth of that set.
 MAX_ROWS = 500_000

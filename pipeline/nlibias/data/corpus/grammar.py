@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal, NamedTuple, TypeVar
 
-from nlibias.common.text.labels import CONTRADICTION, ENTAILMENT
+from nlibias.core.labels import CONTRADICTION, ENTAILMENT
 from nlibias.data.corpus import world
 from nlibias.data.corpus.world import Entry
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from nlibias.common.text.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.corpus import world
 
 # heuristic, subcase, label, premise, hypothesis. Labels alternate, so any prefix is balanced.

@@ -1,0 +1,78 @@
+"""One system on one test set, as an entry of audit.json: a view of the scorer's table."""
+
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from nlibias.auditing import giveaways
+from nlibias.auditing.cells import cells_of, worst_cell
+from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
+from nlibias.auditing.subjects import Subject
+from nlibias.auditing.test_sets import TestSet, group_values
+from nlibias.core.words import BINS, DOCUMENT_WORDS
+from nlibias.scoring import slices
+from nlibias.scoring.answers import is_collapsed
+from nlibias.scoring.marks import is_three_way
+from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.slices import ACCURACY, BALANCED, BINARY_ACCURACY, BY_LABEL
+
+
+def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
+    pairs, everything = test_set.pairs, test_set.frame
+    frame, answers = subject.answered(test_set) if subject else (everything, None)
+    missing = len(everything) - len(frame)
+    # Without gold labels no row belongs to a cell.
+    graded = (frame, answers) if pairs.labelled else (frame.head(0), None)
+    sizes = frame["bin"].value_counts()
+    found = {
+        "rows": len(frame),
+        "dropped": {**pairs.dropped, **({"no prediction": missing} if missing else {})},
+        "missing": missing,
+        **_scores(*graded, test_set.groups),
+        "bins": {name: int(sizes.get(name, 0)) for name in BINS},
+        "labelled": pairs.labelled,
+        "rule_generated": test_set.generated,
+        "sha256": pairs.table.sha256,
+        "pairs_sha256": test_set.pairs_hash(),
+        "documents": {
+            "rows": pairs.documents,
+            "rule": f"a premise of more than {DOCUMENT_WORDS} words is measured by its "
+            "best-matching sentence",
+        },
+        "duplicates": giveaways.duplicates(everything, test_set.hashes),
+        "notes": pairs.notes,
+    }
+    if subject is None or answers is None:
+        return found | ({"probes": giveaways.giveaways(frame)} if pairs.labelled else {})
+    if "windows" in answers:
+        found["windowed"] = int((answers["windows"] > 1).sum())
+        found["hypotheses_cut"] = int(answers["cut"].sum())
+    if missing:
+        found["first_missing"] = pairs.table.place(everything.index.difference(frame.index)[0])
+    if pairs.labelled and not test_set.generated:
+        found["sets"] = bal_scores(frame, answers)
+        if test_set.name in subject.stress:
+            found["sets"] |= stress_scores(*subject.stress[test_set.name], frame, answers)
+    return found
+
+
+def _scores(frame: pd.DataFrame, answers: pd.DataFrame | None, groups: list[str]) -> dict[str, Any]:
+    wanted = chain(
+        [slices.whole(frame, ACCURACY, BINARY_ACCURACY, BY_LABEL, BALANCED)],
+        slices.bins(frame),
+        *(slices.groups(group_values(frame[column])) for column in groups),
+    )
+    [table] = score(frame, [answers], wanted, Rules())
+    overall = {"accuracy": table[Key(ACCURACY)], "balanced_accuracy": table[Key(BALANCED)]}
+    return {
+        "accuracy": overall["accuracy"].value,
+        "accuracy_binary": table[Key(BINARY_ACCURACY)].value,
+        "balanced_accuracy": overall["balanced_accuracy"].value,
+        "intervals": {name: {"low": s.low, "high": s.high} for name, s in overall.items()},
+        "three_way": None if answers is None else is_three_way(frame, answers),
+        "collapsed": None if answers is None else is_collapsed(answers),
+        "worst_cell": worst_cell(table),
+        "overlap": cells_of(table, slices.BIN),
+        "groups": {column: cells_of(table, slices.group_of(column)) for column in groups},
+    }

@@ -1,0 +1,177 @@
+"""The subjects of an audit: each system, with its answers on every test set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from nlibias.auditing.shortcut_sets import stress_rows
+from nlibias.auditing.test_sets import TestSet, unique_name
+from nlibias.runtime.errors import InputError
+from nlibias.systems.calibration import Calibration
+from nlibias.systems.columns import DECISIONS, first_of
+from nlibias.systems.model import Model, load_model
+from nlibias.systems.provenance import provenance_of, untouched_origin
+from nlibias.systems.stored import PredictionOptions, StoredSystem, read_predictions
+
+
+@dataclass
+class Subject:
+    name: str
+    model: str | None = None  # None if the predictions do not say which model made them
+    revision: str | None = None
+    calibration: dict[str, float] | None = None  # the shift that the answers already hold
+    copy_of: dict[str, Any] | None = None  # another name and revision of the same weights
+    answers: dict[str, pd.DataFrame] = field(default_factory=dict)  # by test set
+    # By test set: the Stress rows made from it, and the answers on them.
+    stress: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, name: str, provenance: Mapping[str, Any]) -> "Subject":
+        """`name` serves if the predictions do not give one."""
+        known: dict[str, Any] = {
+            key: provenance.get(key) for key in ("model", "revision", "calibration")
+        }
+        copy_of = untouched_origin(provenance.get("origin"))
+        return cls(provenance.get("name", name), **known, copy_of=copy_of)
+
+    def check_uncalibrated(self) -> None:
+        if self.calibration:
+            raise InputError(
+                f"The predictions of {self.name} already hold a calibration. "
+                "Use those of an audit without one."
+            )
+
+    def describe(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("name", "model", "revision", "calibration")}
+
+    def answered(self, test_set: TestSet) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The pairs that have a prediction, and their answers."""
+        frame, answers = test_set.frame, self.answers[test_set.name]
+        known = answers["prediction"].notna()
+        if not known.any():
+            raise InputError(f"{self.name} has no prediction for any row of {test_set.name}.")
+        return (frame, answers) if known.all() else (frame[known], answers[known])
+
+
+def collect(
+    models: Sequence[Any],
+    predictions: Sequence[Any],
+    test_sets: list[TestSet],
+    options: PredictionOptions,
+    *,
+    trust_remote_code: bool,
+    calibration: Calibration | None = None,
+    stress: bool = True,
+) -> list[Subject]:
+    """Models, then stored predictions. The calibration is for the first of them.
+
+    Stored ones are read first, so that a bad file fails before a long run. A calibrated system
+    is followed by its uncalibrated self, which costs no second run.
+    """
+    if predictions:
+        stored = _from_files(predictions, test_sets, options)
+    else:
+        stored = _from_columns(test_sets, options) if options.columns or not models else []
+    loaded = [
+        load_model(
+            model,
+            model_labels=options.model_labels,
+            threshold=options.threshold,
+            trust_remote_code=trust_remote_code,
+        )
+        for model in models
+    ]
+    subjects = [Subject(model.name, model.name, model.revision) for model in loaded] + stored
+    shifts = [model.calibration for model in loaded] + [None] * len(stored)
+    if calibration:
+        if not subjects:
+            raise InputError("--calibration needs a model or predictions to apply to.")
+        subjects[0].notes += calibration.check(subjects[0].model, subjects[0].revision)
+        shifts[0] = calibration
+    for model, subject in zip(loaded, subjects, strict=False):
+        _run(model, subject, test_sets, stress)
+
+    found: list[Subject] = []
+    for plain, shift in zip(subjects, shifts, strict=True):
+        for subject in [_calibrated(plain, shift, test_sets), plain] if shift else [plain]:
+            subject.name = unique_name(subject.name, [earlier.name for earlier in found])
+            found.append(subject)
+    return found
+
+
+def _run(model: Model, subject: Subject, test_sets: list[TestSet], stress: bool) -> None:
+    for each in test_sets:
+        subject.answers[each.name] = model.score(each.frame).set_axis(each.frame.index)
+        wanted = stress and each.pairs.labelled and not each.generated
+        rows = stress_rows(each.frame) if wanted else None
+        if rows is not None:
+            subject.stress[each.name] = rows, model.score(rows)
+    subject.notes += model.notes
+
+
+def _from_files(
+    sources: Sequence[Any], test_sets: list[TestSet], options: PredictionOptions
+) -> list[Subject]:
+    """Each system has one source for each test set, in the order of the test sets."""
+    if len(sources) % len(test_sets):
+        raise InputError(
+            f"There are {len(test_sets)} test sets but {len(sources)} files of predictions. "
+            "Give each system one --predictions for each --data, in the same order."
+        )
+    subjects = []
+    for start in range(0, len(sources), len(test_sets)):
+        parts = zip(sources[start:], test_sets, strict=False)
+        tables = [read_predictions(source, each.name) for source, each in parts]
+        # Named columns may hold another system's answers than the first one's.
+        made_by = {} if options.columns else provenance_of(sources[start])
+        for asked in options.columns or [""]:
+            subject = Subject.of(asked if len(options.columns) > 1 else tables[0].name, made_by)
+            subject.notes += tables[0].notes
+            for table, each in zip(tables, test_sets, strict=True):
+                system = StoredSystem(table, each.pairs, asked, options, subject.notes)
+                answers = subject.answers[each.name] = system(each.frame)
+                if options.threshold is None and made_by:
+                    answers.attrs["threshold"] = made_by.get("threshold")
+            subjects.append(subject)
+    return subjects
+
+
+def _from_columns(test_sets: list[TestSet], options: PredictionOptions) -> list[Subject]:
+    """The columns that the user named; or else a column such as `prediction`, if there is one."""
+    filled = [[name for name, values in t.frame.items() if values.count()] for t in test_sets]
+    usual = [first_of(DECISIONS, columns) for columns in filled]
+    subjects = []
+    for asked in options.columns or ([""] if all(usual) else []):
+        subject = Subject(f"column {asked or usual[0]}")
+        for each in test_sets:
+            system = StoredSystem(each.pairs.table, each.pairs, asked, options, subject.notes)
+            subject.answers[each.name] = system(each.frame)
+        subjects.append(subject)
+    return subjects
+
+
+def _calibrated(subject: Subject, calibration: Calibration, test_sets: list[TestSet]) -> Subject:
+    subject.check_uncalibrated()
+    notes = [
+        f"The calibration was fitted on rows of {each.name} (about {share:.0%} of its rows are "
+        "here), so these scores flatter it. Audit it on other data."
+        for each in test_sets
+        if (share := calibration.share_seen(each.hashes))
+    ]
+    return replace(
+        subject,
+        name=f"{subject.name}, calibrated",
+        calibration=asdict(calibration.shift),
+        answers={
+            each.name: calibration.apply(subject.answers[each.name], each.frame, subject.name)
+            for each in test_sets
+        },
+        stress={
+            name: (rows, calibration.apply(answers, rows, subject.name))
+            for name, (rows, answers) in subject.stress.items()
+        },
+        notes=notes,
+    )

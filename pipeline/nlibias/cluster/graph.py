@@ -1,0 +1,98 @@
+"""Open the DVC repository, and work out which stages the targets need."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import networkx as nx
+from dvc.dvcfile import PROJECT_FILE
+from dvc.exceptions import DvcException, NotDvcRepoError
+from dvc.lock import LockError
+from dvc.repo import Repo
+from dvc.repo.reproduce import get_active_graph, plan_repro
+from dvc.stage import Stage
+from dvc.utils import parse_target
+
+from nlibias.cluster.overhead import parsing_params_once
+from nlibias.runtime.errors import InputError, RunError, suggest
+
+
+@contextmanager
+def locked_repository() -> Iterator[Repo]:
+    """The repository around the current folder, closed to other runs and to DVC's commands."""
+    for name in ("dvc", "dvc_data", "dvc_objects"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # This hides their progress bars too.
+    try:
+        with Repo() as repo, repo.lock, parsing_params_once():
+            yield repo
+    except NotDvcRepoError:
+        raise InputError(
+            f"{Path.cwd()} is not in a DVC repository. Go to the folder that holds dvc.yaml, "
+            "or make one with `nlibias init DIR`."
+        ) from None
+    except LockError:
+        raise RunError(
+            "Another `nlibias run` or `dvc` command is using this repository. Wait for it to end. "
+            "If there is none and core.hardlink_lock is set, run `rm .dvc/tmp/*lock`."
+        ) from None
+    except DvcException as error:
+        raise InputError(describe(error)) from None
+
+
+def describe(error: BaseException) -> str:
+    """An error and its causes: DVC often keeps the useful half of a message in the cause."""
+    text = str(error) or type(error).__name__
+    return f"{text}: {describe(error.__cause__)}" if error.__cause__ else text
+
+
+def stage_graph(repo: Repo, targets: Sequence[str]) -> nx.DiGraph:
+    """The targets and all that they need, in `dvc repro`'s order. Edges run parent to child."""
+    needs = get_active_graph(repo.index.graph)
+    wanted = [stage for target in targets or [""] for stage in _matching(repo, target)]
+    graph = nx.DiGraph()
+    graph.add_nodes_from(plan_repro(needs, wanted))
+    graph.add_edges_from([(parent, stage) for stage in graph for parent in needs[stage]])
+    return graph
+
+
+def _matching(repo: Repo, target: str) -> list[Stage]:
+    """The stages of a file, a group or a name. DVC's own look-up parses dvc.lock per target."""
+    file, name = parse_target(target)
+    path = Path(file or PROJECT_FILE).resolve()
+    if not path.exists():
+        path = Path(repo.root_dir, file or PROJECT_FILE)
+    stages = [stage for stage in repo.index.stages if Path(stage.path) == path]
+    if not stages:
+        raise InputError(f"{path} is missing or has no stages.")
+    if not name:
+        return stages
+    named: dict[str, list[Stage]] = {}
+    for stage in stages:
+        full = getattr(stage, "name", "")
+        for key in dict.fromkeys([full.partition("@")[0], full]):
+            named.setdefault(key, []).append(stage)
+    if name not in named:
+        raise InputError(f"{path} has no stage {name!r}. {suggest(name, named)}")
+    return named[name]
+
+
+def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:
+    """For each stage, the number of stages on the longest chain that starts with it."""
+    length: dict[Stage, int] = {}
+    for stage in reversed(list(graph)):
+        length[stage] = 1 + max((length[child] for child in graph[stage]), default=0)
+    return length
+
+
+def forecast(graph: nx.DiGraph) -> dict[Stage, str]:
+    """The stages that are stale, or that a stale stage may make so, each with the reason."""
+    reasons: dict[Stage, str] = {}
+    for stage in graph:
+        parents = [parent.addressing for parent in graph.pred[stage] if parent in reasons]
+        if stage.changed():
+            reasons[stage] = "stale"
+        elif parents:
+            others = f" and {len(parents) - 1} more" if len(parents) > 1 else ""
+            reasons[stage] = f"after {parents[0]}{others}"
+    return reasons

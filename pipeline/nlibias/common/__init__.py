@@ -1,1 +1,0 @@
-"""What every layer needs: errors, safe writes, settings, paths, words and labels."""

@@ -1,0 +1,1 @@
+"""Words, labels, phrases and the plan: the definitions that models share with the data."""

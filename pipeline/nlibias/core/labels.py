@@ -1,0 +1,77 @@
+"""Label names, and the spellings that data sets and models use for them."""
+
+import re
+from collections.abc import Sequence
+
+from nlibias.runtime.errors import InputError
+
+ENTAILMENT = "entailment"
+NEUTRAL = "neutral"
+CONTRADICTION = "contradiction"
+NON_ENTAILMENT = "non-entailment"
+
+# A new head gives its outputs in this order. A trained one keeps its own.
+THREE_WAY = (ENTAILMENT, NEUTRAL, CONTRADICTION)
+BINARY = (ENTAILMENT, NON_ENTAILMENT)
+LABELS = (*THREE_WAY, NON_ENTAILMENT)
+
+ASK_FOR_ORDER = (
+    "Give the labels in the order of the outputs, as in --model-labels "
+    "entailment,neutral,contradiction or --model-labels unsupported,supported."
+)
+
+_SPELLINGS = {
+    ENTAILMENT: "entailment entails entailed entail e supports supported support "
+    "consistent faithful grounded attributable entailing factual",
+    NEUTRAL: "neutral n notenoughinfo notenoughinformation nei notenoughevidence noinfo",
+    CONTRADICTION: "contradiction contradicts contradicted contradictory contradict c "
+    "refutes refuted refute",
+    NON_ENTAILMENT: "nonentailment notentailment noentailment notentailed nonentailed notentails "
+    "notentail unsupported notsupported inconsistent unfaithful ungrounded hallucinated "
+    "hallucination notattributable nonentail notgrounded notfaithful nonfactual",
+}
+_BY_SPELLING = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
+
+
+def label_named(spelling: str) -> str | None:
+    """The label that a whole name stands for, in any case; None if it is not known."""
+    return _BY_SPELLING.get(re.sub(r"[\W_]+", "", spelling.lower()))
+
+
+class LabelError(InputError):
+    """It is not known what some outputs stand for. `cause` is the message without its remedy."""
+
+    def __init__(self, cause: str, remedy: str = ASK_FOR_ORDER) -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+
+
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    """Names from a list, or from one string with commas."""
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or [])]
+
+
+def output_labels(spellings: Sequence[str]) -> tuple[str, ...] | None:
+    """What a system's one, two or three outputs stand for; None if their names do not say."""
+    names = [label_named(str(spelling)) for spelling in spellings]
+    if len(names) == 3:
+        return tuple(map(str, names)) if set(names) == set(THREE_WAY) else None
+    if names.count(ENTAILMENT) == 1 if len(names) == 2 else len(names) == 1 and names[0]:
+        return tuple(name if name == ENTAILMENT else NON_ENTAILMENT for name in names)
+    return None
+
+
+def given_labels(spellings: Sequence[str] | None, outputs: int, origin: str) -> tuple[str, ...]:
+    """The labels of outputs that have no names. Only a lone score has a default meaning."""
+    if not spellings:
+        if outputs == 1:
+            return (ENTAILMENT,)
+        raise LabelError(f"{origin} does not name its {outputs} labels.")
+    names = output_labels(spellings)
+    if names is None:
+        raise LabelError(f"The order {','.join(spellings)} is not understood.")
+    if outputs == 1 and len(names) == 2:
+        return names[1:]  # one score is the probability of class 1
+    if len(names) != outputs:
+        raise LabelError(f"{origin} has {outputs} outputs, but {len(names)} labels were given.")
+    return names

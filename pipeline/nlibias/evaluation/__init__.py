@@ -1,1 +1,0 @@
-"""Scores, intervals and comparisons. Nothing here imports torch."""

@@ -1,0 +1,80 @@
+"""Weights and tokenizers in Hugging Face's formats, with errors that say what to do."""
+
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+
+from nlibias.runtime.errors import InputError
+
+
+def _from_pretrained(loader: str, name: str, **options: Any) -> Any:
+    import transformers  # slow, and the sentence models do without it
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
+    return getattr(transformers, loader).from_pretrained(
+        source, revision=revision or "main", **options
+    )
+
+
+def open_network(
+    name: str, loader: str, trust_remote_code: bool, **config: Any
+) -> tuple[Any, list[str]]:
+    """The network in float32, and the names of the weights that its files lack."""
+    try:
+        network, loaded = _from_pretrained(
+            loader,
+            name,
+            dtype=torch.float32,
+            weights_only=True,
+            output_loading_info=True,
+            trust_remote_code=trust_remote_code,
+            **config,
+        )
+    except Exception as error:  # the loaders raise many unrelated types
+        raise InputError(_why_not(name, error)) from None
+    return network, sorted(loaded["missing_keys"])
+
+
+def open_tokenizer(name: str, trust_remote_code: bool = False) -> Any:
+    try:
+        tokenizer = _from_pretrained("AutoTokenizer", name, trust_remote_code=trust_remote_code)
+    except Exception as error:
+        raise InputError(_no_tokenizer(name, f" ({_first_line(error)})")) from None
+    # Without its files a tokenizer still loads, with little but its special tokens.
+    if len(set(tokenizer.get_vocab()) - set(tokenizer.get_added_vocab())) <= 2:
+        raise InputError(_no_tokenizer(name))
+    return tokenizer
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def _why_not(name: str, error: Exception) -> str:
+    if "trust_remote_code" in str(error):
+        return f"{name} needs to run code of its own. If you trust it, add --trust-remote-code."
+    if isinstance(error, UnpicklingError):
+        return (
+            f"{name}: the weights file is a pickle that holds more than weights, and could run "
+            "code. Save the model as safetensors."
+        )
+    if Path(name).is_dir():
+        return (
+            f"{name} is not a model folder that can be loaded ({_first_line(error)}). "
+            "Write it with `save_pretrained`."
+        )
+    return (
+        f"{name} is not a folder, and could not be loaded from the Hugging Face Hub "
+        f"({_first_line(error)}). Check the name and the network; a private model needs HF_TOKEN."
+    )
+
+
+def _no_tokenizer(name: str, cause: str = "") -> str:
+    return (
+        f"{name} has no usable tokenizer files{cause}, so every word would be unknown. "
+        "Save the tokenizer beside the model, with `tokenizer.save_pretrained`."
+    )

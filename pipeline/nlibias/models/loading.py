@@ -1,0 +1,132 @@
+"""The one loader: a pretrained encoder, someone's fine-tuned model, or what nlibias saved.
+
+A model owns its labels. A trained head is kept as it is, and what would mislead is refused.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from nlibias.core.labels import THREE_WAY, LabelError, given_labels, output_labels
+from nlibias.models.base import FORMAT, MANIFEST, PairModel
+from nlibias.models.hub_files import open_network, open_tokenizer
+from nlibias.models.origin import origin_of
+from nlibias.models.sentences import SENTENCE_MODELS, VOCABULARY, WEIGHTS
+from nlibias.models.transformer import PromptModel, TransformerClassifier, last_linear
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import read_json
+
+_CLASSIFIER, _MASKED_WORDS = "AutoModelForSequenceClassification", "AutoModelForMaskedLM"
+
+
+def open_model(
+    source: str | Path,
+    architecture: Mapping[str, Any] | None = None,
+    *,
+    prompt: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    trust_remote_code: bool = False,
+) -> PairModel:
+    """`source` is a folder, a Hub name, or `Hub name@revision`.
+
+    Without an `architecture` it must hold a trained model. With one, the layers that it lacks
+    are drawn from torch's random state, and a `prompt` makes the masked-word head answer.
+    `labels` orders the outputs of a trained head that does not name them.
+    """
+    name, folder = str(source), Path(source)
+    is_saved = (folder / MANIFEST).is_file()
+    settings = _manifest(folder) if is_saved else dict(architecture or {})
+    kind = settings.pop("kind", None)
+    if kind in SENTENCE_MODELS:
+        weights = load_file(folder / WEIGHTS)
+        vocabulary, vectors = read_json(folder / VOCABULARY), weights["embedding.weight"]
+        model: PairModel = SENTENCE_MODELS[kind](vocabulary, vectors, **settings)
+        if is_saved:
+            model.load_state_dict(weights)
+        return model.eval()
+
+    length = settings.get("max_length")
+    if words := settings.get("words", prompt):
+        network, missing = open_network(name, _MASKED_WORDS, trust_remote_code)
+        if missing:
+            raise InputError(
+                f"{name} has no pretrained masked-word head, so it cannot answer a prompt. "
+                "Choose another model, or take this backbone out of the prompt methods' runs."
+            )
+        return PromptModel(network, open_tokenizer(name, trust_remote_code), length, words).eval()
+
+    may_be_new = architecture is not None and not is_saved
+    network, is_trained = _classifier(name, settings.get("new_head"), may_be_new, trust_remote_code)
+    names, notes = _labels(network.config, settings.get("labels") or labels, name)
+    model = TransformerClassifier(network, open_tokenizer(name, trust_remote_code), length, names)
+    model.notes = notes
+    if is_trained:
+        model.origin = settings.get("origin") if is_saved else origin_of(name)
+    else:
+        model.notes = [f"{name} gets a new head with three labels."]
+    return model.eval()
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    try:
+        settings = read_json(folder / MANIFEST)
+        version, _ = int(settings.pop("format")), settings["kind"]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{folder / MANIFEST} is damaged ({error}). "
+            "Restore the folder with `dvc checkout`, or train the model again."
+        ) from error
+    if version > FORMAT:
+        raise InputError(
+            f"{folder} is a model of format {version}, and this nlibias reads up to {FORMAT}. "
+            "Upgrade nlibias."
+        )
+    return settings
+
+
+def _classifier(
+    name: str, new_head: bool | None, may_be_new: bool, trust_remote_code: bool
+) -> tuple[Any, bool]:
+    """The network, and whether its head is a trained one."""
+    random_state = torch.get_rng_state()
+    network, missing = open_network(name, _CLASSIFIER, trust_remote_code)
+    has_head = f"{last_linear(network)[0]}.weight" not in missing
+    if not new_head and (has_head or not may_be_new):
+        if missing:
+            raise LabelError(
+                f"{name} has no trained classifier: its weights lack {', '.join(missing[:3])}, so "
+                "its answers would be random.",
+                "Use a model that was fine-tuned on NLI.",
+            )
+        return network, True
+
+    torch.set_rng_state(random_state)  # so that the look above does not move a seed's weights
+    network, _ = open_network(
+        name,
+        _CLASSIFIER,
+        trust_remote_code,
+        id2label=dict(enumerate(THREE_WAY)),
+        label2id={label: index for index, label in enumerate(THREE_WAY)},
+        ignore_mismatched_sizes=True,
+    )
+    if has_head:  # one of the same size would have been loaded again
+        last_linear(network)[1].reset_parameters()
+    return network, False
+
+
+def _labels(config: Any, given: Sequence[str], name: str) -> tuple[tuple[str, ...], list[str]]:
+    """What a head's outputs stand for, and what a user should know about that."""
+    if config.num_labels > 3:
+        raise LabelError(f"{name} has {config.num_labels} labels, so it is not an NLI model.", "")
+    if own := output_labels([config.id2label[index] for index in range(config.num_labels)]):
+        unused = f"{name} names its own labels, so the order that was given was not applied to it."
+        return own, [unused] if given else []
+    names = given_labels(given, config.num_labels, name)
+    # From here on the model names them, also once it is saved.
+    config.id2label = dict(enumerate(names))
+    config.label2id = {label: index for index, label in enumerate(names)}
+    lone = f"{name} gives one score, which was taken as the logit of {names[0]}."
+    return names, [lone] if len(names) == 1 else []

@@ -1,0 +1,74 @@
+"""Tables whose columns have types: Parquet, Arrow, DataFrames and `datasets` objects."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nlibias.reading.decoding import first_bytes
+from nlibias.reading.sheets import Sheet, check_names, column_of
+from nlibias.runtime.errors import InputError
+
+
+def read_columnar(path: Path, origin: str) -> Sheet:
+    start = first_bytes(path, 6)
+    try:
+        with pa.OSFile(str(path)) as file:
+            if start.startswith(b"PAR1"):
+                table = pq.ParquetFile(file).read()
+            else:
+                opener = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
+                table = opener(file).read_all()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{origin}: the file is damaged or cut short ({error}). Copy it again."
+        ) from None
+    return _from_arrow(table, origin, _stored_class_names(table.schema))
+
+
+def from_dataset(dataset: Any, origin: str) -> Sheet:
+    # Slicing applies any shuffle or selection, which `dataset.data` does not.
+    table = dataset.with_format("arrow")[:]
+    features = dataset.features.items()
+    names = {column: list(f.names) for column, f in features if hasattr(f, "int2str")}
+    return _from_arrow(table, origin, names)
+
+
+def from_frame(frame: pd.DataFrame, origin: str) -> Sheet:
+    """A copy with plain column names. An index that has a name becomes a column."""
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(named) if named else frame
+    names = [str(name) for name in frame.columns]
+    check_names(names, origin)
+    columns = {}
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        loose = column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype)
+        columns[name] = column_of(column.tolist()) if loose else column.reset_index(drop=True)
+    return Sheet(pd.DataFrame(columns), origin, "row", np.arange(1, len(frame) + 1))
+
+
+def _from_arrow(table: pa.Table, origin: str, class_names: dict[str, list[str]]) -> Sheet:
+    check_names(table.column_names, origin)
+    table = table.select([n for n in table.column_names if not n.startswith("__index_level_")])
+    frame = table.replace_schema_metadata().to_pandas(integer_object_nulls=True)
+    sheet = from_frame(frame, origin)
+    sheet.class_names = class_names
+    return sheet
+
+
+def _stored_class_names(schema: pa.Schema) -> dict[str, list[str]]:
+    """The names of each ClassLabel column, which `datasets` writes into the schema."""
+    try:
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        return {
+            column: [str(name) for name in feature["names"]]
+            for column, feature in features.items()
+            if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        }
+    except (TypeError, KeyError, ValueError, AttributeError):
+        return {}

@@ -1,0 +1,89 @@
+"""Columns of any type as text to measure, or as something that Parquet can store."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nlibias.reading import limits
+from nlibias.reading.sheets import column_of, whole_characters
+from nlibias.reading.tables import Table
+from nlibias.runtime.errors import InputError
+
+_LIST = list | tuple | np.ndarray
+
+
+def text_column(table: Table, name: str) -> pd.Series:
+    """The column as text, empty where it has none. A list of passages is joined by line breaks."""
+    column = table.frame[name]
+    if pd.api.types.infer_dtype(column) == "string":
+        texts = column.fillna("")
+    else:
+        texts = column_of([_text(value, table, name, row) for row, value in enumerate(column)])
+    too_long = texts.str.len() > limits.ROW_CHARACTERS
+    if too_long.any():
+        raise limits.too_long(table.place(int(too_long.idxmax())))
+    return texts
+
+
+def _text(value: Any, table: Table, name: str, row: int) -> str:
+    passages = list(value) if isinstance(value, _LIST) else [value]
+    allowed = str | bytes if isinstance(value, _LIST) else object
+    texts = []
+    for passage in passages:
+        if _is_null(passage):
+            continue
+        if isinstance(passage, dict) or not isinstance(passage, allowed):
+            raise InputError(
+                f"{table.place(row)}: column {name!r} holds neither text nor a list of texts. "
+                "Name the columns of text with --premise-column and --hypothesis-column."
+            )
+        texts.append(passage.decode(errors="replace") if isinstance(passage, bytes) else passage)
+    return "\n".join(map(str, texts))
+
+
+def storable(table: Table, name: str) -> pd.Series:
+    """The column itself if it has one type, or is lists of one type. Otherwise text or JSON."""
+    column = table.frame[name]
+    if column.dtype != object and column.dtype.kind != "c":
+        return column
+    values = column.tolist()
+    if _has_plain_type(values):
+        return column
+    texts = []
+    for row, value in enumerate(values):
+        if isinstance(value, _LIST | dict):
+            limits.check_nesting(value, table.place(row))
+            value = _as_json(value)
+        texts.append(None if _is_null(value) else whole_characters(str(value)))
+    return column_of(texts)
+
+
+def _has_plain_type(values: list[Any]) -> bool:
+    present = [value for value in values if not _is_null(value)]
+    kinds = set(map(type, present))
+    if kinds <= {list, np.ndarray}:
+        kinds = {type(item) for value in present for item in value} - {type(None)}
+    if len(kinds) > 1 or any(issubclass(kind, _LIST | dict | set) for kind in kinds):
+        return False
+    try:
+        pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, UnicodeEncodeError):
+        return False
+    return True
+
+
+def _as_json(value: Any) -> str:
+    def simple(item: Any) -> Any:
+        return item.tolist() if isinstance(item, np.ndarray | np.generic) else str(item)
+
+    try:
+        return json.dumps(value, ensure_ascii=False, default=simple)
+    except TypeError:  # JSON allows few types of key.
+        return str(value)
+
+
+def _is_null(value: Any) -> bool:
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))

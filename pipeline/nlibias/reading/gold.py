@@ -1,0 +1,148 @@
+"""A column of gold labels as label names. What an integer means is never guessed."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from nlibias.core.labels import (
+    BINARY,
+    CONTRADICTION,
+    ENTAILMENT,
+    NEUTRAL,
+    NON_ENTAILMENT,
+    THREE_WAY,
+    label_named,
+)
+from nlibias.core.words import normalise
+from nlibias.reading.grids import NUMBER
+from nlibias.reading.layouts import LABEL_COLUMNS, Layout, plain
+from nlibias.reading.tables import Table
+from nlibias.runtime.errors import InputError
+
+LabelNames = Sequence[str] | Mapping[Any, str]
+
+_NO_GOLD = {"", "-", "-1", "-100", "nan", "none", "null", "n/a", "na", "#n/a", "hidden"}
+_BOOLEANS = {"false": "0", "true": "1"}
+_ONE_IS_SUPPORT = (NON_ENTAILMENT, ENTAILMENT)
+# Data sets whose integers are known, by the premise, hypothesis and other columns that mark them.
+_KNOWN_ORDERS = (
+    ("LLM-AggreFact", ("doc", "claim"), _ONE_IS_SUPPORT),
+    ("SummaC", ("document", "claim"), _ONE_IS_SUPPORT),
+    ("TRUE", ("grounding", "generatedtext"), _ONE_IS_SUPPORT),
+    ("MNLI", ("premise", "hypothesis", "promptid", "pairid", "premiseparse"), THREE_WAY),
+    ("ANLI", ("premise", "hypothesis", "uid", "reason"), THREE_WAY),
+)
+_REMEDY = (
+    "Give the order of integers with --label-names entailment,neutral,contradiction, or name "
+    "each value, as in --label-names yes=entailment,no=non-entailment "
+    "(label_names in Python and params.yaml)."
+)
+
+
+def gold_labels(
+    values: pd.Series, table: Table, layout: Layout, label_names: LabelNames | None
+) -> tuple[pd.Series, list[str]]:
+    """Each value's label, or null where there is no gold label, and notes on what was assumed."""
+    column = str(values.name)
+    spelled = values.map(str, na_action="ignore") if values.dtype == object else values
+    keys = {value: _key(value) for value in spelled.dropna().unique()}
+    stored = table.class_names.get(column, [])
+    given = _given_names(label_names) if label_names else {}
+    names: dict[str, str] = {str(i): given.get(_key(name), name) for i, name in enumerate(stored)}
+    notes = []
+    # Stored names such as "0" and "1", or "False" and "True", add nothing to the integers.
+    if not given and all(_BOOLEANS.get(_key(name), name) == i for i, name in names.items()):
+        order, reason = _assumed_order(set(keys.values()), table, layout)
+        if order:
+            names = {str(i): name for i, name in enumerate(order)}
+            meanings = ", ".join(f"{i} is {name}" for i, name in names.items())
+            notes.append(f"Assumed that in {column!r} {meanings}, {reason}. See --label-names.")
+    names |= given
+
+    labels = {}
+    for value, key in keys.items():
+        name = names.get(key) or names.get(_BOOLEANS.get(key, key), key)
+        if name in _NO_GOLD:
+            continue
+        labels[value] = label_named(name)
+        if labels[value] is None:
+            place = table.place(int(spelled.index[spelled.eq(value).fillna(False)][0]))
+            shown = str(value) if name == key and not key.isdigit() else name
+            raise InputError(f"{place}: {_unknown(shown, column, bool(given))} {_REMEDY}")
+
+    found = set(labels.values())
+    if NON_ENTAILMENT in found and found & {NEUTRAL, CONTRADICTION}:
+        labels = {v: name if name in BINARY else NON_ENTAILMENT for v, name in labels.items()}
+        notes.append(
+            "The labels mix non-entailment with neutral or contradiction, so all three were "
+            "read as non-entailment."
+        )
+    return spelled.astype(object).map(labels), notes
+
+
+def _key(value: Any) -> str:
+    """One spelling for a value, so that 1, 1.0 and " 1" are equal."""
+    text = normalise(str(value)).strip().replace("−", "-")
+    number = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else math.nan
+    return str(int(number)) if number.is_integer() else text
+
+
+def _given_names(label_names: LabelNames) -> dict[str, str]:
+    """The user's names by value, from a mapping, a list in order, or items such as "yes=e"."""
+    if isinstance(label_names, Mapping):
+        items = list(label_names.items())
+    else:
+        listed = label_names.split(",") if isinstance(label_names, str) else label_names
+        parts = [str(item).rpartition("=") for item in listed]
+        items = [(value if sign else i, name) for i, (value, sign, name) in enumerate(parts)]
+    names = {}
+    for value, name in items:
+        label = label_named(_key(name))
+        if label is None and _key(name) != "-":
+            raise InputError(
+                f"--label-names: {name!r} is not a label. Use {', '.join(THREE_WAY)} or "
+                f"{NON_ENTAILMENT}, or - for rows with no gold label."
+            )
+        names[_key(value)] = label or "-"
+    return names
+
+
+def _assumed_order(keys: set[str], table: Table, layout: Layout) -> tuple[Sequence[str], str]:
+    """The names of 0, 1, … if the columns settle them, and the reason; otherwise no names."""
+    present = keys - _NO_GOLD
+    integers = {_BOOLEANS.get(key, key) for key in present}
+    # In a column of -1 and 1, -1 is a class and not a missing label.
+    if not integers or ("-1" in keys and integers == {"1"}):
+        return (), ""
+    column = plain(layout.label or "")
+    meaning = label_named(re.sub("^(is|has)", "", column))
+    if integers <= {"0", "1"} and meaning in BINARY:
+        return _ONE_IS_SUPPORT if meaning == ENTAILMENT else BINARY, "from the column's name"
+    if column not in map(plain, LABEL_COLUMNS):
+        return (), ""
+    if present <= _BOOLEANS.keys():
+        return _ONE_IS_SUPPORT, "where false is 0 and true is 1"
+    texts = (plain(layout.premise), plain(layout.hypothesis))
+    columns = set(map(plain, table.frame))
+    for source, marks, order in _KNOWN_ORDERS:
+        in_range = integers <= {str(i) for i in range(len(order))}
+        if texts == marks[:2] and columns.issuperset(marks) and in_range:
+            return order, f"as in {source}, whose columns these are"
+    return (), ""
+
+
+def _unknown(name: str, column: str, names_given: bool) -> str:
+    if names_given:
+        return f"--label-names does not name the label {name[:60]!r} of column {column!r}."
+    if re.fullmatch(r"-?\d+", name):
+        return (
+            f"column {column!r} holds the integer {name[:60]}, and the file does not say which "
+            "label that is."
+        )
+    return (
+        f"{name[:60]!r} in column {column!r} is not a known label. "
+        "If the labels are in another column, name it with --label-column."
+    )

@@ -1,0 +1,152 @@
+"""A table as premise, hypothesis and label, with each pair's overlap and bin."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nlibias.core.words import BINS, bin_index, count_shared
+from nlibias.reading.conversion import storable, text_column
+from nlibias.reading.gold import LabelNames, gold_labels
+from nlibias.reading.layouts import Layout, find_layout, matching
+from nlibias.reading.sheets import BATCH_ROWS
+from nlibias.reading.tables import Table, read_table
+from nlibias.runtime.errors import InputError
+
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese kana and Chinese characters.
+_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}"
+_UNSPACED_SHARE = 0.01
+
+
+@dataclass
+class Pairs:
+    """The usable rows of a table. The index of `frame` is each row's position in `table.frame`."""
+
+    frame: pd.DataFrame
+    table: Table
+    labelled: bool
+    dropped: dict[str, int]
+    notes: list[str]
+    documents: int
+
+
+def read_pairs(
+    source: Any,
+    *,
+    premise: str | None = None,
+    hypothesis: str | None = None,
+    label: str | None = None,
+    label_names: LabelNames | None = None,
+) -> pd.DataFrame:
+    """Read pairs from a file, a folder, a Hub data set, a DataFrame or a Dataset.
+
+    The result has `premise`, `hypothesis`, `label`, `overlap` and `bin`, then the source's other
+    columns. `attrs["dropped"]` counts the rows left out; `attrs["notes"]` says what was assumed.
+
+    `premise`, `hypothesis` and `label` name columns that are not recognised. `label_names` lists
+    the names of the integers 0, 1, 2, or maps the source's values to names.
+    """
+    pairs = load_pairs(
+        source, premise=premise, hypothesis=hypothesis, label=label, label_names=label_names
+    )
+    frame = pairs.frame.reset_index(drop=True)
+    frame.attrs = {"dropped": pairs.dropped, "notes": pairs.notes}
+    return frame
+
+
+def load_pairs(
+    source: Any,
+    *,
+    premise: str | None = None,
+    hypothesis: str | None = None,
+    label: str | None = None,
+    label_names: LabelNames | None = None,
+    documents: bool = False,
+) -> Pairs:
+    """As `read_pairs`. With `documents`, a long premise is measured by its best sentence."""
+    table = read_table(
+        source, recognise=lambda entries: bool(matching(entries, premise, hypothesis))
+    )
+    layout = find_layout(list(table.frame), table.origin, premise, hypothesis, label)
+    premises, hypotheses = text_column(table, layout.premise), text_column(table, layout.hypothesis)
+    shared, total, is_document = count_shared(
+        _each(premises), _each(hypotheses), documents=documents
+    )
+    has_text = ~(_blank(premises) | _blank(hypotheses))
+    labels, label_notes = _labels(table, layout, label_names, has_text & (total > 0))
+    labelled = bool(labels.notna().any())
+
+    keep, dropped = np.ones(len(table.frame), dtype=bool), {}
+    for reason, usable in (
+        ("missing text", has_text),
+        ("hypothesis without words", total > 0),
+        ("no gold label", labels.notna().to_numpy() | (not labelled)),
+    ):
+        if count := int((keep & ~usable).sum()):
+            dropped[reason] = count
+        keep &= usable
+    if not keep.any():
+        reasons = ", ".join(f"{reason}: {count}" for reason, count in dropped.items())
+        raise InputError(
+            f"{table.origin} has no usable pair ({reasons}). "
+            f"Check the columns {layout.premise!r} and {layout.hypothesis!r}."
+        )
+
+    columns = {
+        "premise": premises,
+        "hypothesis": hypotheses,
+        "label": labels,
+        "overlap": shared / np.maximum(total, 1),
+        "bin": pd.Series(BINS).take(bin_index(shared, total)).reset_index(drop=True),
+    }
+    frame = pd.DataFrame(_with_other_columns(columns, table, layout), copy=False)
+    notes = [*table.notes, *layout.notes, *label_notes, *_script_warning(hypotheses)]
+    kept = frame[keep] if dropped else frame
+    return Pairs(kept, table, labelled, dropped, notes, int(is_document[keep].sum()))
+
+
+def _each(texts: pd.Series) -> Iterator[str]:
+    for start in range(0, len(texts), BATCH_ROWS):
+        yield from texts.iloc[start : start + BATCH_ROWS].tolist()
+
+
+def _blank(texts: pd.Series) -> np.ndarray:
+    return (texts.eq("") | texts.str.isspace()).to_numpy(dtype=bool)
+
+
+def _labels(
+    table: Table, layout: Layout, label_names: LabelNames | None, rows: np.ndarray
+) -> tuple[pd.Series, list[str]]:
+    """Labels for the given rows only, so that a row of totals or units cannot be a bad label."""
+    nothing = pd.Series(None, index=table.frame.index, dtype=object)
+    if layout.label is None:
+        return nothing, ["Found no column of gold labels. If there is one, use --label-column."]
+    labels, notes = gold_labels(table.frame[layout.label][rows], table, layout, label_names)
+    if labels.isna().all():
+        return nothing, [f"No row has a gold label in {layout.label!r}."]
+    return labels.reindex(table.frame.index), notes
+
+
+def _with_other_columns(columns: dict[str, Any], table: Table, layout: Layout) -> dict[str, Any]:
+    result = dict(columns)
+    for name in table.frame:
+        if name in (layout.premise, layout.hypothesis, layout.label):
+            continue
+        free = name
+        while free in result or (free != name and free in table.frame):
+            free = f"source_{free}"
+        result[free] = storable(table, name)
+    return result
+
+
+def _script_warning(hypotheses: pd.Series) -> list[str]:
+    count = int(hypotheses.str.contains(_UNSPACED).sum())
+    if count < _UNSPACED_SHARE * len(hypotheses):
+        return []
+    return [
+        f"{count:,} of {len(hypotheses):,} hypotheses use a script without spaces between words, "
+        "such as Chinese, Japanese or Thai. Word overlap means little there, unless you put "
+        "spaces between the words first."
+    ]

@@ -1,0 +1,1 @@
+"""Errors, safe writes, progress and paths. Nothing here may decide a number: see `fingerprints`."""

@@ -1,0 +1,94 @@
+"""Where stages put their outputs, relative to the repository. dvc.yaml names the same places."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+PARAMS = Path("params.yaml")
+CHECKED = Path("data/checked.json")
+CODE = Path("data/code")
+INVENTORY = Path("data/inventory")
+TEST_SETS = INVENTORY / "test_sets.json"
+DROPPED = Path("data/dropped")
+RAW = Path("data/raw")
+GENERATED = Path("data/generated")
+PRETRAINED = Path("data/pretrained")
+PAIRS = Path("data/pairs")
+BAL = Path("data/bal")
+STRESS = Path("data/stress")
+REVERSE = Path("data/challenge/reverse.parquet")
+POOLS = Path("data/pools.json")
+PLANS = Path("data/plans")
+FORGETTABLES = Path("data/forgettables.parquet")
+WEAK = Path("data/weak.parquet")
+SUBSETS = Path("data/subsets")
+SUBSET_COUNTS = SUBSETS / "counts.json"
+MODELS = Path("models")
+PREDICTIONS = Path("data/predictions")
+STATISTICS = Path("data/statistics.json")
+REPLICATES = Path("data/evaluation/replicates.parquet")
+CONFIDENCE = Path("data/evaluation/confidence.parquet")
+COLLAPSED = Path("data/evaluation/collapsed.json")
+BACKBONES = Path("data/evaluation/backbones.json")
+EXPLANATIONS = Path("data/explanations.json")
+REPORTS = Path("reports")
+SCORES = REPORTS / "scores.csv"
+# Not an output: DVC deletes a stage's outputs before it runs the stage again.
+CHECKPOINTS = Path(".checkpoints")
+
+TRAIN, MATCHED, MISMATCHED = "mnli_train", "mnli_matched", "mnli_mismatched"
+STANDARD = (TRAIN, MATCHED, MISMATCHED, "snli", "hans", "wanli")
+TRAINING_ROWS = BAL / "train.parquet"
+BUILT_TEST_SETS = {
+    "cwb_bal": BAL / "cwb.parquet",
+    "wob_bal": BAL / "wob.parquet",
+    "cwb_stress": STRESS / "cwb.parquet",
+    "wob_stress": STRESS / "wob.parquet",
+    "cwb_stress_mismatched": STRESS / "cwb_mismatched.parquet",
+    "wob_stress_mismatched": STRESS / "wob_mismatched.parquet",
+    "reverse": REVERSE,
+}
+
+
+def pairs(name: str) -> Path:
+    return PAIRS / f"{name}.parquet"
+
+
+def subset(method: str) -> Path:
+    return SUBSETS / f"{method}.parquet"
+
+
+def plan(backbone: str, method: str) -> Path:
+    return PLANS / backbone / f"{method}.json"
+
+
+def helper_plan(name: str) -> Path:
+    return PLANS / f"{name}.json"
+
+
+def code(stage: str) -> Path:
+    return CODE / f"{stage}.json"
+
+
+def download(name: str) -> Path:
+    return INVENTORY / "downloads" / f"{name}.json"
+
+
+def transformer(name: str) -> Path:
+    return INVENTORY / "transformers" / f"{name}.json"
+
+
+class Run(NamedTuple):
+    """One model."""
+
+    backbone: str
+    method: str
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.backbone}-{self.method}-{self.seed}"
+
+    def under(self, root: Path) -> Path:
+        return root / self.backbone / self.method / str(self.seed)
+
+    def predictions(self, test_set: str) -> Path:
+        return self.under(PREDICTIONS) / f"{test_set}.parquet"

@@ -1,0 +1,102 @@
+"""LIME (Ribeiro et al. 2016) for pairs: which words make a model give a label.
+
+Each word position of each sentence is a feature, so the same word in the premise and in the
+hypothesis counts apart. The `lime` package knows only single texts.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import Ridge
+
+from nlibias.core.words import WORD
+from nlibias.runtime.errors import InputError
+from nlibias.scoring.answers import probabilities_of
+
+SENTENCES = ("premise", "hypothesis")
+_WORD = re.compile(WORD.pattern.replace("'", "['’]"))  # on the text as it was written
+_KERNEL_WIDTH = 0.25  # of cosine distance, as in the `lime` package
+
+
+@dataclass(frozen=True)
+class Feature:
+    sentence: str
+    position: int  # from 1
+    word: str
+    weight: float  # what the word's presence adds to the label's probability
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: str
+    probabilities: dict[str, float]
+    features: list[Feature]  # the strongest first
+    r2: float  # how much of the model's behaviour near this pair the features account for
+
+
+def _keeping(text: str, kept: Sequence[bool]) -> str:
+    keep = iter(kept)
+    return " ".join(_WORD.sub(lambda word: word[0] if next(keep) else "", text).split())
+
+
+def by_label(answers: pd.DataFrame) -> pd.DataFrame:
+    """A column of probabilities for each label. A system that gives only labels is sure of them."""
+    probabilities, names = probabilities_of(answers)
+    if names:
+        return pd.DataFrame(probabilities, columns=names)
+    return pd.get_dummies(answers["prediction"], dtype=float)
+
+
+def explain(
+    system: Callable[[pd.DataFrame], pd.DataFrame],
+    premise: str,
+    hypothesis: str,
+    label: str | None = None,
+    samples: int = 5000,
+    features: int = 6,
+    seed: int = 0,
+) -> Explanation:
+    """Explain the probability of `label`, by default the one that the model predicts."""
+    found = [_WORD.findall(text) for text in (premise, hypothesis)]
+    for sentence, words in zip(SENTENCES, found, strict=True):
+        if not words:
+            raise InputError(f"The {sentence} has no words, so there is nothing to explain.")
+    split, size = len(found[0]), len(found[0]) + len(found[1])
+
+    # Each sample drops a uniform number of random words. The first is the pair itself.
+    rng = np.random.default_rng(seed)
+    dropped = np.append(0, rng.integers(1, size, samples - 1))
+    kept = rng.permuted(np.arange(size) >= dropped[:, None], axis=1)
+    premises = [premise] + [_keeping(premise, row[:split]) for row in kept[1:]]
+    hypotheses = [hypothesis] + [_keeping(hypothesis, row[split:]) for row in kept[1:]]
+    answers = by_label(system(pd.DataFrame({"premise": premises, "hypothesis": hypotheses})))
+    probabilities, labels = answers.to_numpy(), list(answers.columns)
+    if not np.isfinite(probabilities).all():
+        raise InputError("The model gave no probability for some pairs with words left out.")
+    label = label or labels[int(probabilities[0].argmax())]
+    target = probabilities[:, labels.index(label)]
+
+    distance = 1 - np.sqrt(kept.mean(axis=1))
+    closeness = np.exp(-((distance / _KERNEL_WIDTH) ** 2) / 2)
+    presence = kept.astype(float)
+    everything = Ridge(alpha=0.01).fit(presence, target, sample_weight=closeness)
+    top = np.argsort(-np.abs(everything.coef_), kind="stable")[:features]
+    fit = Ridge(alpha=1).fit(presence[:, top], target, sample_weight=closeness)
+
+    places = [
+        (sentence, position, word)
+        for sentence, words in zip(SENTENCES, found, strict=True)
+        for position, word in enumerate(words, start=1)
+    ]
+    chosen = [
+        Feature(*places[int(i)], float(weight)) for i, weight in zip(top, fit.coef_, strict=True)
+    ]
+    return Explanation(
+        label=label,
+        probabilities=dict(zip(labels, probabilities[0].tolist(), strict=True)),
+        features=sorted(chosen, key=lambda feature: -abs(feature.weight)),
+        r2=float(fit.score(presence[:, top], target, sample_weight=closeness)),
+    )

@@ -1,0 +1,65 @@
+"""Slices: the rows of a test set that a score is about, and what is measured on them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nlibias.core.labels import CONTRADICTION, ENTAILMENT
+from nlibias.core.words import BINS
+from nlibias.scoring.marks import Mask
+
+# Measures. ACCURACY is three-way where both sides have three labels; the others are binary.
+ACCURACY, BINARY_ACCURACY, AUC = "accuracy", "binary", "auc"
+BY_LABEL = "by_label"  # one score for the entailments, and one for the rest
+BALANCED = "balanced"  # the mean of those two, so it comes after BY_LABEL
+
+ALL, BIN, PART = "all", "bin", "part"  # what a slice is cut by, besides a `group_of` some column
+LOW_BINS, HIGH_BINS = BINS[:3], BINS[-2:]  # under 40% overlap; 80% or more
+
+# Acc_hr is on the rows where the shortcut is wrong. For each set: a label, and whether those are
+# the rows with it or the rows without.
+HARD_ROWS = {
+    "cwb_bal": (CONTRADICTION, False),
+    "cwb_stress": (CONTRADICTION, False),
+    "wob_bal": (ENTAILMENT, False),
+    "wob_stress": (ENTAILMENT, True),
+}
+
+
+class Slice(NamedTuple):
+    by: str
+    name: str
+    rows: Mask
+    measures: tuple[str, ...]
+
+
+def whole(pairs: pd.DataFrame, *measures: str) -> Slice:
+    return Slice(ALL, "", np.ones(len(pairs), dtype=bool), measures)
+
+
+def part(name: str, rows: Mask, measure: str = ACCURACY) -> Slice:
+    return Slice(PART, name, rows, (measure,))
+
+
+def bins(pairs: pd.DataFrame, measures: tuple[str, ...] = (BY_LABEL, AUC)) -> Iterator[Slice]:
+    """All seven, so that by label they give the 14 cells."""
+    for name in BINS:
+        yield Slice(BIN, name, (pairs["bin"] == name).to_numpy(dtype=bool), measures)
+
+
+def group_of(column: str) -> str:
+    return f"group {column}"
+
+
+def groups(values: pd.Series) -> Iterator[Slice]:
+    """One for each value of a column."""
+    codes, names = pd.factorize(values, sort=True)
+    for code, name in enumerate(names):
+        yield Slice(group_of(str(values.name)), name, codes == code, (BY_LABEL,))
+
+
+def hard_rows(kind: str, pairs: pd.DataFrame) -> Mask:
+    label, wanted = HARD_ROWS[kind]
+    return (pairs["label"] == label).to_numpy(dtype=bool) == wanted

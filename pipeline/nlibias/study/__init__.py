@@ -1,0 +1,1 @@
+"""A study: params.yaml, its profiles, each model's plan, and results over seeds."""

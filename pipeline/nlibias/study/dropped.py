@@ -1,0 +1,40 @@
+"""Outputs of the runs and data sets that params.yaml no longer names.
+
+Some stages depend on a whole folder of other stages' outputs. `dvc pull` brings a colleague only
+those that are still named, so any other in the folder would leave these stages stale there.
+"""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from nlibias.runtime import paths
+from nlibias.study.settings import Settings
+
+
+def _aside(path: Path) -> Path:
+    return paths.DROPPED / path.relative_to(paths.DROPPED.parent)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_dir():
+        shutil.rmtree(target)
+    source.replace(target)
+
+
+def _set_aside(found: Iterable[Path], named: set[Path]) -> None:
+    for path in sorted(set(found) - named):
+        _move(path, _aside(path))
+        print(f"{paths.PARAMS} no longer names {path}, so it moved to {_aside(path)}.")
+
+
+def tidy(settings: Settings) -> None:
+    """Set them aside, and bring back the predictions of a run that is named again."""
+    tables = [paths.pairs(name) for name in settings.datasets]
+    _set_aside(paths.PAIRS.glob("*"), {*tables, *(path.with_suffix(".json") for path in tables)})
+    runs = {run.under(paths.PREDICTIONS) for run in settings.scored_runs()}
+    _set_aside(paths.PREDICTIONS.glob("*/*/*"), runs)
+    for folder in runs:
+        if _aside(folder).is_dir() and not folder.exists():
+            _move(_aside(folder), folder)

@@ -1,0 +1,1 @@
+"""The versions of params.yaml: paper.yaml, and what the other profiles change in it."""

@@ -1,0 +1,47 @@
+"""How a run's settings differ from the papers' set-up."""
+
+from pathlib import Path
+from typing import Any
+
+from nlibias.runtime import paths
+from nlibias.study.methods import schedule_changes
+from nlibias.study.params import load_settings
+from nlibias.study.settings import Settings
+
+
+def departures(settings: Settings) -> list[str]:
+    """The kinds of setting that differ. Running fewer or further methods is no difference."""
+    paper = load_settings(Path(__file__).with_name("paper.yaml"))
+    runs = [run for _, run in settings.families()]
+    backbones = {run.backbone for run in runs} & set(paper.backbones)
+    # A transformer of another name is shown beside the papers' BERT.
+    others = {run.backbone for run in runs} & set(settings.transformers) - backbones
+    methods = {run.method for run in runs} & set(paper.methods)
+
+    def aspects(of: Settings) -> dict[str, Any]:
+        chosen = {name: of.backbones[name] for name in backbones}
+        helpers = (of.weak, of.forgettables)
+        return {
+            "data": ([of.datasets.get(name) for name in paths.STANDARD], of.bal, of.stress),
+            "models": (
+                {
+                    name: backbone.model_dump(exclude={"training"})
+                    for name, backbone in chosen.items()
+                },
+                [of.backbones[helper.backbone] for helper in helpers],
+            ),
+            "training": (
+                {name: backbone.training for name, backbone in chosen.items()},
+                {name: of.method(name).model_dump(exclude={"rows"}) for name in methods},
+                {name: of.row_kinds[name] for name in methods},
+                [schedule_changes(helper) for helper in helpers],
+            ),
+            "number of seeds": (len(of.seeds), len(of.runs.lstm.seeds)),
+        }
+
+    ours, theirs = aspects(settings), aspects(paper)
+    return [
+        aspect
+        for aspect in ours
+        if ours[aspect] != theirs[aspect] or (aspect == "models" and others)
+    ]

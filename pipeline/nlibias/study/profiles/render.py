@@ -1,0 +1,67 @@
+"""The text of params.yaml for a profile."""
+
+import io
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from nlibias.runtime.errors import InputError, suggest
+
+# The files that make each profile. Each changes those before it.
+PROFILES = {
+    "quick": ("paper", "small", "quick"),
+    "small": ("paper", "small"),
+    "strong": ("paper", "small", "strong"),
+    "paper": ("paper",),
+}
+
+
+def _merge(values: Any, changes: Mapping[str, Any]) -> None:
+    for key, change in changes.items():
+        if change == "delete":
+            del values[key]
+        elif isinstance(change, Mapping) and isinstance(values.get(key), Mapping):
+            _merge(values[key], change)
+        else:
+            values[key] = deepcopy(change)
+
+
+def render(name: str, files: Mapping[str, Path] | None = None) -> str:
+    """`files` take the place of the profile's data sets of the same names.
+
+    They are used whole, but for `strong`, whose samples bound its time.
+    """
+    if name not in PROFILES:
+        raise InputError(f"There is no profile {name!r}. {suggest(name, PROFILES)}")
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 120
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    values, *layers = (yaml.load(Path(__file__).with_name(f"{n}.yaml")) for n in PROFILES[name])
+    for changes in layers:
+        _merge(values, changes)
+    for dataset, path in (files or {}).items():
+        values["datasets"][dataset]["path"] = str(path)
+        if name != "strong":
+            values["datasets"][dataset]["sample"] = None
+        values["downloads"].pop(dataset, None)
+        values["generated"]["rows"].pop(dataset, None)
+    if not values["downloads"]:  # as a block, an empty mapping cannot follow its comment
+        values["downloads"].fa.set_flow_style()
+    text = io.StringIO()
+    yaml.dump(values, text)
+    return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
+
+
+def differences(first: Any, second: Any, key: str = "") -> Iterator[str]:
+    """The dotted keys at which two sets of settings differ."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        for name in {**first, **second}:
+            yield from differences(first.get(name), second.get(name), f"{key}.{name}".lstrip("."))
+    elif first != second:
+        yield key

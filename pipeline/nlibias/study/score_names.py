@@ -1,0 +1,75 @@
+"""The scorer's table as scores.csv shows it: which scores each test set has, by name."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from nlibias.core.labels import BINARY, NON_ENTAILMENT
+from nlibias.core.phrases import CWB_PHRASES
+from nlibias.core.words import BINS
+from nlibias.runtime import paths
+from nlibias.scoring import slices
+from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Key, Rules, Score, score
+from nlibias.scoring.slices import ACCURACY, AUC, BIN, BINARY_ACCURACY, BY_LABEL, PART, Slice
+
+SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
+_GROUPS = {"hans": "heuristic", "reverse": "subcase"}
+
+NamedScores = dict[str, list[Score]]  # each name's score for every run
+
+
+def prefix(test_set: str) -> str:
+    """How the names of a test set's scores begin."""
+    return "mnli" if test_set == paths.MATCHED else test_set
+
+
+def _shortcut_slices(kind: str, pairs: pd.DataFrame) -> Iterator[Slice]:
+    hard = slices.hard_rows(kind, pairs)
+    yield slices.part("hr", hard)
+    if kind == "cwb_bal":  # many borrowed rows share their premise with a training row
+        borrowed = pairs["borrowed"].to_numpy(dtype=bool)
+        yield slices.part("hr_dev", hard & ~borrowed)
+        yield slices.part("hr_borrowed", hard & borrowed)
+    if kind == "cwb_stress":  # the original negation set of Naik et al.
+        negation = (pairs["stress_phrase"] == CWB_PHRASES["not"]).to_numpy(dtype=bool)
+        yield slices.part("not", negation)
+        yield slices.part("not_hr", negation & hard)
+
+
+def _sides(start: str, by: str, name: str = "") -> dict[str, Key]:
+    both = zip(SIDES, BINARY, strict=True)
+    return {f"{start}_{side}": Key(BY_LABEL, by, name, label) for side, label in both}
+
+
+def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
+    """The slices to score, and the keys to show, by how their names end."""
+    if (kind := name.removesuffix("_mismatched")) in slices.HARD_ROWS:
+        parts = list(_shortcut_slices(kind, pairs))
+        keys = {"": Key(ACCURACY)} | {f"_{p.name}": Key(ACCURACY, PART, p.name) for p in parts}
+        return [slices.whole(pairs, ACCURACY), *parts], keys
+
+    wanted = [slices.whole(pairs, ACCURACY, BINARY_ACCURACY, BY_LABEL, AUC), *slices.bins(pairs)]
+    keys = {"": Key(ACCURACY)}
+    if name == "wanli":  # the paper does not say which it reports
+        keys = {"": Key(BINARY_ACCURACY), "_three_way": Key(ACCURACY)}
+    elif not (pairs["label"] == NON_ENTAILMENT).any():
+        keys["_binary"] = Key(BINARY_ACCURACY)
+    keys |= _sides("", slices.ALL) | {"_auc": Key(AUC)}
+    keys |= {f"_{overlap}_auc": Key(AUC, BIN, overlap) for overlap in BINS}
+    for overlap in BINS:
+        keys |= _sides(f"_{overlap}", BIN, overlap)
+    keys |= {f"_{measure}": Key(measure) for measure in (WORST_CELL, WORST_LOW_CELL)}
+    if (column := _GROUPS.get(name)) in pairs:
+        for group in slices.groups(pairs[column]):
+            wanted.append(group)
+            keys |= _sides(f"_{column}_{group.name}", group.by, group.name)
+    return wanted, keys
+
+
+def named_scores(
+    test_set: str, pairs: pd.DataFrame, answers: Sequence[pd.DataFrame], resamples: int
+) -> NamedScores:
+    name = prefix(test_set)
+    wanted, keys = _view(name, pairs)
+    tables = score(pairs, answers, wanted, Rules(smallest_cell=1, resamples=resamples))
+    return {name + ending: [table[key] for table in tables] for ending, key in keys.items()}

@@ -1,0 +1,250 @@
+"""The typed form of params.yaml."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
+
+from nlibias.core.plan import Name, ScheduleChanges, Section, Seed, Share
+from nlibias.data.row_kind import RowKind, find_row_kind
+from nlibias.data.sources import File, Pin
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, suggest
+from nlibias.runtime.paths import Run
+from nlibias.study.methods import Backbone, Encoder, Method, TransformerBackbone, schedule_changes
+from nlibias.study.validation import validate
+
+FORMAT = 1
+BASELINE, CALIBRATED = "baseline", "calibrated"
+# The families of dvc.yaml that start from the baseline of the same backbone and seed.
+TUNED_FAMILIES = ("tune", "debias", "hex", "combine")
+
+
+def _distinct(values: tuple) -> tuple:
+    if len(set(values)) < len(values):
+        raise ValueError(f"{max(values, key=values.count)!r} is listed twice")
+    return values
+
+
+Names = Annotated[tuple[Name, ...], AfterValidator(_distinct)]
+Seeds = Annotated[tuple[Seed, ...], AfterValidator(_distinct)]
+
+
+class Family(Section):
+    """Every backbone with every method, for each of the top-level seeds."""
+
+    backbones: Names
+    methods: Names
+
+
+class SeededFamily(Family):
+    seeds: Seeds
+
+
+class Calibrated(Section):
+    backbones: Names
+    budget: Share  # the accuracy that the shift may cost
+
+
+class Runs(Section):
+    train: Family
+    tune: Family
+    probe: SeededFamily
+    augment: SeededFamily
+    lstm: SeededFamily
+    debias: SeededFamily
+    hex: SeededFamily
+    combine: SeededFamily
+    calibrate: Calibrated
+
+
+class DataSource(Section):
+    path: str
+    leave_out: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # values, by column
+    sample: PositiveInt | None = None
+    per_cell: PositiveInt | None = None
+    seed: Seed = 0
+    premise: str | None = None
+    hypothesis: str | None = None
+    label: str | None = None
+    label_names: list[str] | dict[str | int, str] | None = None
+
+
+class Generated(Section):
+    seed: Seed = 0
+    rows: dict[Name, PositiveInt]
+
+
+class Bal(Section):
+    per_side: PositiveInt = 550
+    not_jaccard: Share = 0.35
+    seed: Seed = 0
+
+
+class Sample(Section):
+    rows: PositiveInt | None = None
+    seed: Seed = 0
+
+
+class Helper(ScheduleChanges):
+    """A model that is trained only for what it says about the training rows."""
+
+    backbone: Name
+    seed: Seed = 1
+
+
+class Evaluation(Section):
+    resamples: Annotated[int, Field(ge=100)] = 1000
+
+
+class Explain(Section):
+    samples: Annotated[int, Field(ge=20)] = 5000
+    features: PositiveInt = 6
+
+
+class Settings(Section):
+    format: int = FORMAT
+    profile: str
+    seeds: Annotated[Seeds, Field(min_length=1)]
+    runs: Runs
+    methods: dict[Name, Method]
+    transformers: dict[Name, TransformerBackbone]
+    encoders: dict[Name, Encoder]
+    forgettables: Helper
+    weak: Helper
+    datasets: dict[Name, DataSource]
+    bal: Bal
+    stress: Sample
+    challenge: Sample
+    evaluation: Evaluation
+    explain: Explain
+    generated: Generated
+    downloads: dict[Name, tuple[File, ...]]
+    pins: tuple[Pin, ...]
+
+    @property
+    def backbones(self) -> dict[str, Backbone]:
+        return {**self.transformers, **self.encoders}
+
+    @property
+    def data_kind(self) -> str:
+        """`real` only if no data set is from the generated corpus."""
+        generated = any(paths.GENERATED in Path(d.path).parents for d in self.datasets.values())
+        return "generated" if generated else "real"
+
+    @property
+    def overlap_set(self) -> str:
+        """The data set whose overlap bins the report shows."""
+        return "snli" if "snli" in self.datasets else paths.MATCHED
+
+    @property
+    def test_sets(self) -> dict[str, Path]:
+        """Every table that each model is scored on."""
+        own = {name: paths.pairs(name) for name in self.datasets if name != paths.TRAIN}
+        return own | paths.BUILT_TEST_SETS
+
+    @cached_property
+    def row_kinds(self) -> dict[str, RowKind]:
+        """Each method's rows, with the settings that their module declares."""
+        kinds = {}
+        for name in self.methods:
+            values, key = self.method(name).rows, f"methods.{name}.rows."
+            try:
+                kind = find_row_kind(str(values.get("kind")))
+            except InputError as error:
+                raise InputError(f"{paths.PARAMS}: {key}kind: {error}") from None
+            kinds[name] = validate(kind, values, str(paths.PARAMS), key)
+        return kinds
+
+    def method(self, name: str) -> Method:
+        """A method with what it takes from the method that it is `like`."""
+        method = self.methods[name]
+        if method.like is None:
+            return method
+        own = {key: getattr(method, key) for key in method.model_fields_set}
+        parent = self.method(method.like)
+        options = parent.options | method.options if "objective" not in own else method.options
+        return parent.model_copy(update=own | schedule_changes(method) | {"options": options})
+
+    def families(self) -> Iterator[tuple[str, Run]]:
+        """Every model to train, with its family."""
+        for name, family in self.runs:
+            if isinstance(family, Family):
+                seeds = family.seeds if isinstance(family, SeededFamily) else self.seeds
+                for backbone in family.backbones:
+                    for method in family.methods:
+                        yield from ((name, Run(backbone, method, seed)) for seed in seeds)
+
+    def scored_runs(self) -> list[Run]:
+        """Everything that has predictions, in the order of the report."""
+        calibrated = self.runs.calibrate.backbones
+        runs = [run for _, run in self.families()]
+        runs += [Run(backbone, CALIBRATED, seed) for backbone in calibrated for seed in self.seeds]
+        backbones, methods = list(self.backbones), [*self.methods, CALIBRATED]
+        return sorted(runs, key=lambda r: (backbones.index(r.backbone), methods.index(r.method)))
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        def known(place: str, names: tuple[str, ...], kind: str, valid: dict) -> None:
+            for name in names:
+                if name not in valid:
+                    raise ValueError(
+                        f"{place}: there is no {kind} {name!r}. {suggest(name, valid)}"
+                    )
+
+        for name, family in self.runs:
+            known(f"runs.{name}.backbones", family.backbones, "backbone", self.backbones)
+            known(f"runs.{name}.methods", getattr(family, "methods", ()), "method", self.methods)
+        for name, helper in (("weak", self.weak), ("forgettables", self.forgettables)):
+            known(f"{name}.backbone", (helper.backbone,), "backbone", self.backbones)
+        for name in self.methods:
+            chain = [name]
+            while (like := self.methods[chain[-1]].like) is not None:
+                known(f"methods.{chain[-1]}.like", (like,), "method", self.methods)
+                if like in chain:
+                    raise ValueError(
+                        f"methods.{name}.like: {' → '.join([*chain, like])} is a loop."
+                    )
+                chain.append(like)
+        return self
+
+    @model_validator(mode="after")
+    def _names_are_free(self) -> Self:
+        for name in (paths.TRAIN, paths.MATCHED, paths.MISMATCHED):
+            if name not in self.datasets:
+                raise ValueError(f"datasets.{name} is missing. Point it at a file of pairs.")
+        for section, taken in (
+            ("datasets", {*paths.BUILT_TEST_SETS, "mnli", "worst_cell"}),
+            ("methods", {CALIBRATED}),
+            ("encoders", {*self.transformers, "data"}),
+            ("transformers", {"data"}),
+        ):
+            for name in sorted(taken & set(getattr(self, section))):
+                raise ValueError(f"{section}.{name}: this name is taken. Choose another.")
+        return self
+
+    @model_validator(mode="after")
+    def _runs_can_start(self) -> Self:
+        family_of: dict[Run, str] = {}
+        for family, run in self.families():
+            # All the seeds of a method share one plan, and so one starting point.
+            for other, its_family in family_of.items():
+                if other[:2] == run[:2] and its_family != family:
+                    raise ValueError(
+                        f"runs.{family} and runs.{its_family} both list {run.method} for "
+                        f"{run.backbone}. Keep it in one."
+                    )
+            family_of[run] = family
+        if not family_of:
+            raise ValueError("runs: there is no model to train. List a backbone and a method.")
+        needs = [(f, run) for run, f in family_of.items() if f in TUNED_FAMILIES]
+        needs += [("calibrate", run) for run in self.scored_runs() if run.method == CALIBRATED]
+        for family, run in needs:
+            if family_of.get(run._replace(method=BASELINE), family) in (*TUNED_FAMILIES, family):
+                raise ValueError(
+                    f"runs.{family}: {run} starts from the baseline of {run.backbone} with seed "
+                    f"{run.seed}, which is not trained. Add it to runs.train or runs.lstm."
+                )
+        return self

@@ -1,0 +1,1 @@
+"""Systems turn pairs into answers: a network, a function, or stored predictions."""

@@ -1,0 +1,74 @@
+"""Which columns of a table hold predictions, and which hold ids."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from nlibias.core.labels import label_named, output_labels
+from nlibias.reading.layouts import plain
+from nlibias.runtime.errors import InputError, suggest
+
+# Each list is in order of precedence, and spelled as `plain` spells it.
+IDS = ("id", "pairid", "uid", "guid", "exampleid", "sampleid", "rowid", "idx", "index")
+DECISIONS = (
+    *("prediction", "predictions", "pred", "preds", "predicted", "predictedlabel", "predlabel"),
+    *("predictedclass", "labelpred", "ypred", "modelprediction"),
+)
+NUMBERS = (
+    *("probabilities", "probs", "logits", "scores", "predictedscores"),
+    *("probability", "prob", "logit", "score", "supportprob", "faithfulness"),
+)
+# In a file of predictions these may be the answers, or a copy of the gold labels.
+LABEL_LIKE = ("label", "labels", "goldlabel", "verdict", "output")
+
+_AFFIX = "p|probs?|proba|probability|logits?|score"
+_PER_LABEL = re.compile(rf"(?:(?:{_AFFIX})[\W_]+)?(.+?)(?:[\W_]+(?:{_AFFIX}))?\W*", re.IGNORECASE)
+_NUMBERED = re.compile(rf"(?:{_AFFIX}|label|class)?\d")
+
+
+def first_of(wanted: Iterable[str], columns: Iterable[str]) -> str | None:
+    """The column that has the earliest of the wanted names, in any spelling."""
+    found = {plain(column): column for column in reversed(list(columns))}
+    return next((found[name] for name in wanted if name in found), None)
+
+
+def named(name: str, columns: Sequence[str], origin: str) -> str:
+    """The column that the user asked for."""
+    found = name if name in columns else first_of([plain(name)], columns)
+    if found is None:
+        raise InputError(f"{origin} has no column {name!r}. {suggest(name, map(str, columns))}")
+    return found
+
+
+def label_in(column: str) -> str:
+    """`p_entailment` and `entailment logit` both give `entailment`."""
+    match = _PER_LABEL.fullmatch(column[:100])
+    return match[1] if match else column
+
+
+def per_label(columns: Iterable[str]) -> list[str]:
+    """The columns that hold a number for each label, or one number named after a label."""
+    found: dict[str, str] = {}
+    for column in columns:
+        if label := label_named(label_in(column)):
+            found.setdefault(label, column)
+    return list(found.values()) if output_labels(list(found)) else []
+
+
+def number_columns(columns: Sequence[str]) -> list[str]:
+    """The columns that hold probabilities, logits or a score; none if there are none."""
+    labelled = per_label(columns)
+    if len(labelled) > 1:
+        return labelled
+    if single := first_of(NUMBERS, columns):
+        return [single]
+    # A lone `supported` is as likely to hold gold labels as scores; `support_score` is not.
+    affixed = [column for column in labelled if label_in(column) != column]
+    return affixed or sorted((c for c in columns if _NUMBERED.fullmatch(plain(c))), key=plain)
+
+
+def is_header(names: Sequence[str]) -> bool:
+    """Whether a file's first line names columns, or is already a prediction."""
+    known = first_of((*IDS, *DECISIONS, *NUMBERS, *LABEL_LIKE), names)
+    affixed = any(label_in(name) != name for name in per_label(names))
+    numbered = any(_NUMBERED.fullmatch(plain(name)) and name[0].isalpha() for name in names)
+    return bool(known) or affixed or numbered or len(per_label(names)) > 1

@@ -1,0 +1,31 @@
+"""What an audit or the pipeline wrote into its predictions about the model that made them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nlibias.scoring.answers import PROVENANCE
+
+
+def provenance_of(source: Any) -> dict[str, Any]:
+    """Empty for predictions from anywhere else, and for a file that cannot be read."""
+    if isinstance(source, pd.DataFrame):
+        return source.attrs.get(PROVENANCE, {})
+    if not isinstance(source, str | Path) or not str(source).endswith(".parquet"):
+        return {}
+    try:
+        metadata = pq.read_schema(source).metadata or {}
+    except (OSError, pa.ArrowInvalid):
+        return {}
+    return json.loads(metadata.get(b"PANDAS_ATTRS", "{}")).get(PROVENANCE, {})
+
+
+def untouched_origin(origin: dict[str, Any] | None) -> dict[str, Any] | None:
+    """The name and revision of the model that this one is a copy of, if it was never trained."""
+    if not origin or origin["steps"]:
+        return None
+    return {key: origin.get(key) for key in ("model", "revision")}

@@ -1,0 +1,115 @@
+"""A fingerprint changes with the code that could move a number, and with no other edit."""
+
+import hashlib
+import shutil
+
+import edits
+import grimp
+import pytest
+
+from nlibias.runtime.errors import InputError
+from nlibias.study.fingerprints import SOURCE, fingerprint
+
+COSTLY = ["stages.train", "stages.weak", "stages.forgettables", "stages.predict"]
+COSTLY += ["stages.pretrained", "objectives.cross_entropy", "objectives.swap_shared"]
+
+
+@pytest.fixture
+def changed(tmp_path):
+    """Which of some modules' fingerprints an edit changes, in a copy of the source."""
+    package = tmp_path / "nlibias"
+    shutil.copytree(SOURCE / "nlibias", package, ignore=shutil.ignore_patterns("__pycache__"))
+
+    def after(edit, roots=COSTLY):
+        before = {root: fingerprint(f"nlibias.{root}", tmp_path) for root in roots}
+        edits.apply(package, *edit)
+        return {root for root in roots if fingerprint(f"nlibias.{root}", tmp_path) != before[root]}
+
+    return after
+
+
+@pytest.mark.parametrize("name", edits.HARMLESS)
+def test_a_harmless_edit_changes_none(changed, name):
+    assert changed(edits.HARMLESS[name]) == set()
+
+
+TRAINING = {"stages.train", "stages.weak", "stages.forgettables"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "roots"),
+    [
+        (edits.ARITHMETIC, TRAINING),
+        (("training/loop.py", "1e-30", "1e-3"), TRAINING),  # a constant
+        (("core/plan.py", "PositiveFloat | None = 1.0", "PositiveFloat | None = 2.0"), TRAINING),
+        (
+            (
+                "training/loop.py",
+                "_CHECK_STEPS =",
+                "torch.set_flush_denormal(True)\n_CHECK_STEPS =",
+            ),
+            TRAINING,
+        ),
+        (("training/loop.py", "import torch\n", "import numpy as torch\n"), TRAINING),
+        (("scoring/answers.py", "argmax", "argmin"), {"stages.predict"}),
+        (("objectives/poe.py", "logits + weak", "logits - weak"), {"objectives.swap_shared"}),
+        (("objectives/swap_shared.py", "Share = 0.3", "Share = 0.4"), {"objectives.swap_shared"}),
+        (
+            ("models/fast_pass.py", "pad_token_id + 1", "pad_token_id"),
+            {*TRAINING, "stages.predict"},
+        ),
+    ],
+)
+def test_an_edit_that_could_move_a_number_changes_those_that_run_it(changed, edit, roots):
+    assert changed(edit) == roots
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from nlibias import overlap as f\nf()",
+        "import nlibias\nnlibias.overlap()",
+        "from ..core import words\nwords.overlap()",
+        "from nlibias.core.words import *\noverlap()",
+        "class Mine:\n    def loss(self):\n        from nlibias.core.words import overlap",
+    ],
+)
+def test_every_way_to_import_is_followed(changed, tmp_path, use):
+    (tmp_path / "nlibias/objectives/mine.py").write_text(use)
+    edit = ("core/words.py", "float(shared[0] / total[0])", "float(shared[0])")
+    assert changed(edit, ["objectives.mine", "objectives.poe"]) == {"objectives.mine"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "root"),
+    [
+        (("reporting/published.csv", "84.2", "84.3"), "stages.report"),
+        (("reporting/templates/report.html", "Findings", "Results"), "stages.report"),
+        (("data/challenge/reverse/idiom.txt", "\n", " \n"), "stages.challenge"),
+    ],
+)
+def test_the_files_that_code_names_count(changed, edit, root):
+    assert changed(edit, ["stages.report", "stages.challenge", *COSTLY]) == {root}
+
+
+def test_training_covers_the_modules_that_an_import_graph_finds():
+    graph, root = grimp.build_graph("nlibias", cache_dir=None), "nlibias.stages.train"
+    found = {m for m in graph.find_upstream_modules(root) if not m.startswith("nlibias.runtime")}
+    assert set(fingerprint(root)) == {root, *found}
+
+
+def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):
+    (tmp_path / "nlibias").mkdir()
+    (tmp_path / "nlibias/one.py").write_text("def main(x: int):\n    return f'{x:>{x}}'\n")
+    name = "FormattedValue(value=Name(id='x',ctx=Load()),conversion=-1"
+    tree = (
+        "FunctionDef(name='main',args=arguments(args=[arg(arg='x')]),"
+        f"body=[Return(value=f[{name},format_spec=f['>',{name})])])])"
+    )
+    expected = hashlib.sha256(repr([tree]).encode()).hexdigest()[:16]
+    assert fingerprint("nlibias.one", tmp_path) == {"nlibias.one": expected}
+
+
+def test_a_syntax_error_is_named(changed):
+    with pytest.raises(InputError, match=r"loop\.py, line 1: "):
+        changed(("training/loop.py", '"""The one', 'def (\n"""The one'))
