@@ -123,6 +123,11 @@ def test_a_code_page_is_read_rightly_and_named_as_a_guess(write, encoding, text)
     assert "encoding was guessed" in pairs.notes[0]
 
 
+def test_a_file_that_mixes_encodings_is_not_read_in_silence(write):
+    [note] = load_pairs(write("mixed.csv", CSV.encode() + "é,b,e\n".encode("cp1252"))).notes
+    assert "is not UTF-8" in note
+
+
 @pytest.mark.parametrize("last", ["plain", "café"])
 def test_utf8_needs_no_note_however_late_its_first_accent(write, last):
     pairs = load_pairs(write("a.csv", HEADER + "a man sits,a man,e\n" * 20_000 + f"{last},b,e\n"))
@@ -224,10 +229,6 @@ BAD_FILES = {
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "cut short"),
     "cut.parquet": (FRAME.to_parquet()[:-20], "cut short"),
     "cut.xlsx": (b"PK\x03\x04 and no more", "not a whole Excel workbook"),
-    "mixed.csv": (
-        CSV.encode("utf-8-sig") + "é,b,e\n".encode("cp1252"),
-        "bytes are not valid utf-8",
-    ),
     "cut.csv": ((CSV + "a,b,é").encode()[:-1], "bytes are not valid utf-8"),
     "empty.csv": ("", "is empty"),
     "blank.jsonl": ("\n\n", "is empty"),

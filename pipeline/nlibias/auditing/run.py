@@ -17,7 +17,7 @@ from nlibias.auditing.result import Audit, check_folder
 from nlibias.auditing.subjects import Subject, collect
 from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, group_values, load_test_sets
 from nlibias.core.labels import label_named, listed
-from nlibias.options.gold import LabelNames
+from nlibias.reading.gold import LabelNames
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.answers import PROVENANCE

@@ -40,7 +40,7 @@ def calibrate(
     from nlibias.core.labels import listed
     from nlibias.runtime.files import write_json
     from nlibias.scoring.shift import BUDGET
-    from nlibias.subjects.stored import PredictionOptions
+    from nlibias.systems.stored import PredictionOptions
 
     budget = BUDGET if budget is None else budget
     if not 0 <= budget < 1:

@@ -60,7 +60,10 @@ class Text:
     def notes(self) -> list[str]:
         if not self.is_guess:
             return []
-        return [f"{self.origin} is not UTF-8. Its encoding was guessed to be {self.encoding}."]
+        return [
+            f"{self.origin} is not UTF-8. Its encoding was guessed to be {self.encoding}. "
+            "If its text looks wrong, save it again as UTF-8."
+        ]
 
 
 def first_bytes(path: Path, count: int) -> bytes:
