@@ -12,6 +12,8 @@ from nlibias import InputError, audit, load_model
 from nlibias.models.base import windows
 from nlibias.models.loading import open_model
 from nlibias.models.sentences import BagOfWords
+from nlibias.scoring.shift import Shift
+from nlibias.systems.calibration import Calibration
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 WORDS = [f"w{number}" for number in range(60)]
@@ -216,3 +218,17 @@ def test_a_hub_model_records_its_commit(tmp_path, monkeypatch):
     assert load_model(f"owner/nli@{commit}").revision == commit
     with pytest.raises(InputError, match="could not be loaded from the Hugging Face Hub"):
         load_model("owner/other")
+
+
+def test_a_calibration_of_a_copy_serves_the_hub_model_with_the_same_weights(tmp_path, monkeypatch):
+    commits = {"same": "ab" * 20, "other": "cd" * 20}
+    for seed, commit in enumerate(commits.values()):
+        save(tmp_path / "models--owner--nli/snapshots" / commit, seed=seed)
+    save(tmp_path / "copy", seed=0)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    copy_of = load_model(tmp_path / "copy").revision
+    calibration = Calibration(Shift(), None, "models/nli/baseline/1", "ef" * 32, [], copy_of)
+    assert calibration.check("owner/nli", commits["same"]) == []
+    for model, revision in (("owner/nli", commits["other"]), ("mine:judge", None)):
+        with pytest.raises(InputError, match="was fitted for"):
+            calibration.check(model, revision)

@@ -92,7 +92,6 @@ def test_someone_elses_model_runs_through_the_whole_pipeline(
         )
     with pytest.raises(nlibias.InputError, match="was fitted for"):
         nlibias.audit(root / "models/bert/forgettables/1", data, calibration=calibration)
-    assert json.loads(calibration.read_text())["copy_of"]["model"] == str(theirs)
 
 
 def test_the_calibrate_stage_writes_what_the_command_would(repository, monkeypatch):

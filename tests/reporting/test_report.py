@@ -106,7 +106,7 @@ def test_the_latex_compiles(report):
 def test_a_baseline_that_came_fine_tuned_is_credited_beside_every_table(
     simulate, report, tmp_path, steps, words
 ):
-    origin = {"model": "owner/their-model", "steps": steps}
+    origin = {"steps": steps}
     write_report(simulate("strong", backbones={"nli": {"labels": 2, "origin": origin}}), tmp_path)
     for table in (2, 3, 4):
         text = (tmp_path / f"tables/rajaee_{table}.md").read_text()
@@ -114,6 +114,6 @@ def test_a_baseline_that_came_fine_tuned_is_credited_beside_every_table(
         assert "Beside nli they are BERT-base's" in text
     assert "| published | 82.7 ± 0.3 | 73.8 ± 0.5 |" in text
     page = (tmp_path / "index.html").read_text()
-    assert "owner/their-model, the start of every nli model" in page.partition("<figure")[0]
+    assert "nli-MiniLM2-L6-H768, the start of every nli model" in page.partition("<figure")[0]
     assert "nli has two labels" in page
     assert "someone else" not in (report / "index.html").read_text()

@@ -12,7 +12,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.columns import DECISIONS, first_of
 from nlibias.systems.model import Model, load_model
-from nlibias.systems.provenance import provenance_of, untouched_origin
+from nlibias.systems.provenance import provenance_of
 from nlibias.systems.stored import PredictionOptions, StoredSystem, read_predictions
 
 
@@ -22,7 +22,7 @@ class Subject:
     model: str | None = None  # None if the predictions do not say which model made them
     revision: str | None = None
     calibration: dict[str, float] | None = None  # the shift that the answers already hold
-    copy_of: dict[str, Any] | None = None  # another name and revision of the same weights
+    copy_of: str | None = None  # the hash of the weights that it is an untrained copy of
     answers: dict[str, pd.DataFrame] = field(default_factory=dict)  # by test set
     # By test set: the Stress rows made from it, and the answers on them.
     stress: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
@@ -34,7 +34,8 @@ class Subject:
         known: dict[str, Any] = {
             key: provenance.get(key) for key in ("model", "revision", "calibration")
         }
-        copy_of = untouched_origin(provenance.get("origin"))
+        origin = provenance.get("origin")
+        copy_of = origin.get("weights") if origin and not origin["steps"] else None
         return cls(provenance.get("name", name), **known, copy_of=copy_of)
 
     def check_uncalibrated(self) -> None:

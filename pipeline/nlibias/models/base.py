@@ -68,7 +68,8 @@ class PairModel(nn.Module):
 
     labels: tuple[str, ...] = THREE_WAY  # two or three, in the order of the outputs
     has_lone_score = False  # its one output stands for the first label, and the second is 0
-    origin: dict[str, Any] | None = None  # if its head was trained elsewhere: see `origin_of`
+    # If it came fine-tuned: the `steps` that it has had here, and the hash of its first `weights`.
+    origin: dict[str, Any] | None = None
     notes: Sequence[str] = ()  # what the loader had to assume
     width = 0  # of a transformer's matrices, which decides whether half precision pays
     frozen_in: torch.dtype | None = None  # the precision that `freeze` fixed

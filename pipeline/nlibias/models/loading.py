@@ -13,7 +13,6 @@ from safetensors.torch import load_file
 from nlibias.core.labels import THREE_WAY, LabelError, given_labels, output_labels
 from nlibias.models.base import FORMAT, MANIFEST, PairModel
 from nlibias.models.hub_files import open_network, open_tokenizer
-from nlibias.models.origin import origin_of
 from nlibias.models.sentences import SENTENCE_MODELS, VOCABULARY, WEIGHTS
 from nlibias.models.transformer import PromptModel, TransformerClassifier, last_linear
 from nlibias.runtime.errors import InputError
@@ -64,7 +63,7 @@ def open_model(
     model = TransformerClassifier(network, open_tokenizer(name, trust_remote_code), length, names)
     model.notes = notes
     if is_trained:
-        model.origin = settings.get("origin") if is_saved else origin_of(name)
+        model.origin = settings.get("origin") if is_saved else {"steps": 0}
     else:
         model.notes = [f"{name} gets a new head with three labels."]
     return model.eval()

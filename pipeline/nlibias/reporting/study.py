@@ -74,7 +74,11 @@ class Study:
     @property
     def origins(self) -> dict[str, dict[str, Any]]:
         """For each backbone that came fine-tuned: its `model`, and its baseline's `steps` here."""
-        return {name: facts["origin"] for name, facts in self.backbones.items() if facts["origin"]}
+        return {
+            name: {"model": self.settings.transformers[name].model, **facts["origin"]}
+            for name, facts in self.backbones.items()
+            if facts["origin"]
+        }
 
     def published(self, table: str, arm: Arm, score: str) -> Published | None:
         """A number from a table of Rajaee et al. 2022 or Zhou and Bansal 2020, such as `zhou_4`."""

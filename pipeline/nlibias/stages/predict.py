@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from nlibias.models.origin import revision_of
+from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import RunError
 from nlibias.runtime.files import key_of, write_json
@@ -23,7 +23,7 @@ def main(backbone: str, method: str, seed: str) -> None:
     run = paths.Run(backbone, method, int(seed))
     saved, folder = run.under(paths.MODELS), run.under(paths.PREDICTIONS)
     model_key = key_of(saved, paths.code("predict"))
-    made_by = {"name": str(run), "model": saved.as_posix(), "revision": revision_of(str(saved))}
+    made_by = {"name": str(run), "model": saved.as_posix(), "revision": weights_hash(saved)}
 
     @cache
     def system() -> "NetworkSystem":

@@ -1,14 +1,12 @@
 """Fetch one transformer's weights and tokenizer, so that every later stage runs offline."""
 
 import shutil
-from pathlib import Path
 
 from nlibias.data.download import model_folder
 from nlibias.data.sources import Pin
-from nlibias.models.origin import ORIGIN, revision_of
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import read_json, write_json
+from nlibias.runtime.files import read_json
 
 
 def main(name: str) -> None:
@@ -25,5 +23,3 @@ def main(name: str) -> None:
     open_tokenizer(str(source)).save_pretrained(folder)
     for file in (source / "config.json", *weights):
         shutil.copyfile(file, folder / file.name)
-    revision = pin.revision if pin and not Path(model).is_dir() else revision_of(model)
-    write_json(folder / ORIGIN, {"model": model, "revision": revision})

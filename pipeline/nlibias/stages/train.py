@@ -11,10 +11,10 @@ from nlibias.training.loop import Training
 def _summary(training: Training) -> str:
     encoded, best, origin = training.batches.encoded, training.best, training.model.origin
     if origin and not origin["steps"]:
-        return f"{origin['model']}, untouched"
+        return "the fine-tuned model as it came"
     text = f"{training.done:,} steps on {len(encoded):,} rows, {encoded.truncated:,} shortened"
     if origin:
-        text += f"; it keeps the head of {origin['model']} ({', '.join(training.model.labels)})"
+        text += f"; it keeps its fine-tuned head ({', '.join(training.model.labels)})"
     if best:
         text += f"; kept step {best['step']:,} ({best['score']:.1%} on mismatched dev)"
     return text

@@ -12,6 +12,7 @@ from nlibias.core.labels import LabelError
 from nlibias.core.plan import Plan
 from nlibias.models.base import PairModel
 from nlibias.models.loading import open_model
+from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
@@ -50,6 +51,8 @@ def fitted(
     rows = draw(pd.read_parquet(rows_file), seed)
     torch.manual_seed(seed)
     model = _open(start, plan)
+    if model.origin and plan.architecture:
+        model.origin["weights"] = weights_hash(start)
     for note in model.notes:
         print(note, file=sys.stderr)
     yield fit(model, rows, plan, seed, dev=dev, checkpoints=checkpoints, description=name)

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.core.words import DOCUMENT_WORDS, WORD, count_shared
+from nlibias.models.revisions import weights_hash
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import FORMAT, read_record
 from nlibias.scoring.answers import from_probabilities, probabilities_of
@@ -26,7 +27,7 @@ class Calibration:
     model: str | None
     revision: str | None
     sketch: list[int]
-    copy_of: dict[str, Any] | None = None  # another `model` and `revision` of the same weights
+    copy_of: str | None = None  # the hash of the same weights in the files that they came in
 
     @classmethod
     def read(cls, path: Path) -> "Calibration":
@@ -35,7 +36,7 @@ class Calibration:
             shift = Shift(*(float(record["shift"][key]) for key in ("intercept", "slope")))
             threshold = None if record["threshold"] is None else float(record["threshold"])
             sketch = [int(part[:16], 16) for part in record["fitted_on"]["sketch"].split(" ")]
-            copy_of = dict(record.get("copy_of") or {}) or None
+            copy_of = record.get("copy_of")
             found = cls(shift, threshold, record["model"], record["revision"], sketch, copy_of)
         except (AttributeError, KeyError, TypeError, ValueError):
             shift = Shift(math.nan)
@@ -65,7 +66,7 @@ class Calibration:
             ]
         if revision == self.revision and (revision or model == self.model):
             return []
-        if revision and revision == (self.copy_of or {}).get("revision"):
+        if self.copy_of and self.copy_of in (revision, weights_hash(model, revision)):
             return []
         raise InputError(
             f"The calibration was fitted for {_version(self.model, self.revision)}, not for "

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from nlibias.core.labels import listed
-from nlibias.models.origin import revision_of
+from nlibias.models.revisions import revision_of
 from nlibias.runtime.errors import InputError
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.functions import FunctionSystem, import_function, name_of

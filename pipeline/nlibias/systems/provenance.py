@@ -22,10 +22,3 @@ def provenance_of(source: Any) -> dict[str, Any]:
     except (OSError, pa.ArrowInvalid):
         return {}
     return json.loads(metadata.get(b"PANDAS_ATTRS", "{}")).get(PROVENANCE, {})
-
-
-def untouched_origin(origin: dict[str, Any] | None) -> dict[str, Any] | None:
-    """The name and revision of the model that this one is a copy of, if it was never trained."""
-    if not origin or origin["steps"]:
-        return None
-    return {key: origin.get(key) for key in ("model", "revision")}
