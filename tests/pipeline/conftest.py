@@ -68,8 +68,8 @@ def shrink(values, encoder):
 
 @pytest.fixture(scope="session")
 def new_repository(pretrained):
-    def make(root):
-        Repository(root.parent).run(f"python -m nlibias init {root.name}")
+    def make(root, environment=""):
+        Repository(root.parent).run(f"{environment} python -m nlibias init {root.name}")
         repository = Repository(root)
         with repository.params() as values:
             shrink(values, pretrained("bert"))

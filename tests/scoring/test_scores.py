@@ -10,9 +10,9 @@ from nlibias.runtime.paths import Run
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities, is_collapsed
 from nlibias.scoring.bootstrap import PremiseBootstrap, interval, over_seeds
+from nlibias.scoring.formulas import wilson
 from nlibias.scoring.marks import mark
 from nlibias.scoring.scorer import WORST_CELL, Key, Rules, Score, score
-from nlibias.scoring.statistics import wilson
 from nlibias.study.results import Arm, Results, tabulate
 from nlibias.study.score_names import named_scores
 

@@ -67,7 +67,7 @@ def test_no_steps_from_any_head_give_its_own_answers(stage, head):
     assert read_json(SAVED / "nlibias.json")["format"] == 2  # which release 0.1 would misread
 
 
-@pytest.mark.parametrize("head", [UNNAMED, ("negative", "positive"), tuple("abcde")])
+@pytest.mark.parametrize("head", [UNNAMED, UNNAMED[:1], ("negative", "positive"), tuple("abcde")])
 def test_a_head_that_is_not_understood_is_asked_about_and_not_replaced(stage, head):
     with pytest.raises(InputError, match=r"transformers\.mine the `labels`.*`new_head: true`"):
         stage(head)

@@ -18,10 +18,10 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import read_record
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.marks import is_entailed
 from nlibias.scoring.scorer import Key, Rules, score
 from nlibias.scoring.shift import balancing_weights, fit_shift, held_out
-from nlibias.scoring.statistics import MIN_ROWS
 from nlibias.systems.calibration import Calibration, needed_probabilities, sketch_of
 
 MAX_ROWS = 100_000  # ample for two numbers

@@ -5,9 +5,9 @@ from typing import Any
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
+from nlibias.scoring.formulas import Accuracy, accuracy_of
 from nlibias.scoring.scorer import WORST_CELL, Key, ScoreTable
 from nlibias.scoring.slices import AUC, BY_LABEL
-from nlibias.scoring.statistics import Accuracy, accuracy_of
 
 Cells = Mapping[str, Mapping[str, Any]]
 

@@ -8,10 +8,10 @@ from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
 from nlibias.scoring.bootstrap import RESAMPLES, interval
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.marks import is_three_way
 from nlibias.scoring.scorer import Key, Rules, Score, score
 from nlibias.scoring.slices import ACCURACY, BALANCED, BIN, BINARY_ACCURACY, BY_LABEL
-from nlibias.scoring.statistics import MIN_ROWS
 
 # Bundles of premises are as independent as premises, and bound the time and memory.
 PAIRED = Rules(resamples=RESAMPLES, bundles=20_000)

@@ -6,8 +6,8 @@ from nlibias.auditing.cells import pooled
 from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Recorded, accuracy, is_below
 from nlibias.core.labels import BINARY
 from nlibias.reporting.style import percent
+from nlibias.scoring.formulas import MIN_ROWS, accuracy_of
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
-from nlibias.scoring.statistics import MIN_ROWS, accuracy_of
 
 _CLUES = {"overlap_only": "Word overlap", "hypothesis_only": "The hypothesis"}
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from nlibias.auditing.cells import each_cell, pooled
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent, points
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
-from nlibias.scoring.statistics import MIN_ROWS
 
 Recorded = Mapping[str, Any]  # a part of audit.json
 

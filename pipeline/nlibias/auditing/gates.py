@@ -10,7 +10,7 @@ from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import BINARY
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import read_record
-from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS
 
 _SLACK = 1e-12  # so that 0.9 − 0.88 is no more than 0.02
 

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.core.words import words
+from nlibias.scoring.formulas import wilson
 from nlibias.scoring.marks import is_entailed
 from nlibias.scoring.scorer import balanced, share
-from nlibias.scoring.statistics import wilson
 
 SAMPLE = 20_000
 MIN_ROWS_PER_LABEL = 50

@@ -8,7 +8,7 @@ from nlibias.auditing.data_findings import notes
 from nlibias.auditing.gates import verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.page import embed, render
-from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"
 

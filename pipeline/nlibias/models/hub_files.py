@@ -56,7 +56,10 @@ def _first_line(error: Exception) -> str:
 
 def _why_not(name: str, error: Exception) -> str:
     if "trust_remote_code" in str(error):
-        return f"{name} needs to run code of its own. If you trust it, add --trust-remote-code."
+        return (
+            f"{name} needs to run code of its own, which the pipeline never does. To audit it, if "
+            "you trust it, add --trust-remote-code."
+        )
     if isinstance(error, UnpicklingError):
         return (
             f"{name}: the weights file is a pickle that holds more than weights, and could run "

@@ -57,9 +57,11 @@ def open_model(
             )
         return PromptModel(network, open_tokenizer(name, trust_remote_code), length, words).eval()
 
-    may_be_new = architecture is not None and not is_saved
-    network, is_trained = _classifier(name, settings.get("new_head"), may_be_new, trust_remote_code)
-    names, notes = _labels(network.config, settings.get("labels") or labels, name)
+    for_training = architecture is not None and not is_saved
+    network, is_trained = _classifier(
+        name, settings.get("new_head"), for_training, trust_remote_code
+    )
+    names, notes = _labels(network.config, settings.get("labels") or labels, name, for_training)
     model = TransformerClassifier(network, open_tokenizer(name, trust_remote_code), length, names)
     model.notes = notes
     if is_trained:
@@ -87,13 +89,13 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 
 def _classifier(
-    name: str, new_head: bool | None, may_be_new: bool, trust_remote_code: bool
+    name: str, new_head: bool | None, for_training: bool, trust_remote_code: bool
 ) -> tuple[Any, bool]:
     """The network, and whether its head is a trained one."""
     random_state = torch.get_rng_state()
     network, missing = open_network(name, _CLASSIFIER, trust_remote_code)
     has_head = f"{last_linear(network)[0]}.weight" not in missing
-    if not new_head and (has_head or not may_be_new):
+    if not new_head and (has_head or not for_training):
         if missing:
             raise LabelError(
                 f"{name} has no trained classifier: its weights lack {', '.join(missing[:3])}, so "
@@ -116,13 +118,17 @@ def _classifier(
     return network, False
 
 
-def _labels(config: Any, given: Sequence[str], name: str) -> tuple[tuple[str, ...], list[str]]:
+def _labels(
+    config: Any, given: Sequence[str], name: str, for_training: bool
+) -> tuple[tuple[str, ...], list[str]]:
     """What a head's outputs stand for, and what a user should know about that."""
     if config.num_labels > 3:
         raise LabelError(f"{name} has {config.num_labels} labels, so it is not an NLI model.", "")
     if own := output_labels([config.id2label[index] for index in range(config.num_labels)]):
         unused = f"{name} names its own labels, so the order that was given was not applied to it."
         return own, [unused] if given else []
+    if for_training and not given:  # even a lone score, which may be a reranker's
+        raise LabelError(f"{name} has a trained head whose labels are not known.")
     names = given_labels(given, config.num_labels, name)
     # From here on the model names them, also once it is saved.
     config.id2label = dict(enumerate(names))

@@ -12,7 +12,7 @@ from nlibias.reporting.table import ReportTable, Row
 from nlibias.reporting.verdicts import RULE, Claim, Part, Replicates
 from nlibias.rows._added import Added
 from nlibias.rows.shots import Shots
-from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.study.results import Arm
 from nlibias.study.settings import BASELINE
 

@@ -16,7 +16,7 @@ from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_ov
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
 from nlibias.scoring.bootstrap import interval
-from nlibias.scoring.statistics import Accuracy, accuracy_of, wilson
+from nlibias.scoring.formulas import Accuracy, accuracy_of, wilson
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
 from nlibias.study.settings import BASELINE

@@ -8,7 +8,7 @@ from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
 from nlibias.runtime import paths
-from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS
 
 _METRICS = ("mnli", "mnli_mismatched", "hans", "hans_pos", "hans_neg", "wanli")
 _METRICS_AFTER = ("cwb_bal_hr", "wob_bal_hr", "reverse")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nlibias.reporting.style import points
 from nlibias.scoring.bootstrap import Interval, interval
-from nlibias.scoring.statistics import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS
 
 HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "too little data"
 NEGLIGIBLE = 0.02

@@ -31,5 +31,5 @@ def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
     binary = (given == ENTAILMENT).to_numpy(dtype=bool) == is_entailed(pairs)
     if not is_three_way(pairs, answers):
         return Marks(binary, binary)
-    gold = pd.Index(LABELS).get_indexer(pairs["label"])
-    return Marks(given.cat.codes.to_numpy() == gold, binary)
+    codes = pd.Index(LABELS).get_indexer
+    return Marks(codes(given) == codes(pairs["label"]), binary)

@@ -17,9 +17,9 @@ from nlibias.core.words import BINS
 from nlibias.scoring import slices
 from nlibias.scoring.answers import support_of
 from nlibias.scoring.bootstrap import PremiseBootstrap, interval
+from nlibias.scoring.formulas import MIN_ROWS, Accuracy, accuracy_of, placements
 from nlibias.scoring.marks import Mask, is_entailed, mark
 from nlibias.scoring.slices import ALL, BIN, BY_LABEL, LOW_BINS, Slice
-from nlibias.scoring.statistics import MIN_ROWS, Accuracy, accuracy_of, placements
 
 WORST_CELL, WORST_LOW_CELL = "worst_cell", "worst_low_cell"  # measures that come with the cells
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
 from nlibias.scoring.bootstrap import Interval, interval, over_seeds
-from nlibias.scoring.statistics import Accuracy, accuracy_of
+from nlibias.scoring.formulas import Accuracy, accuracy_of
 from nlibias.study.score_names import NamedScores
 
 KEY = ["backbone", "method", "score"]
