@@ -50,6 +50,10 @@ def test_a_new_seed_trains_alone_and_a_dropped_one_leaves_nothing_stale(reposito
         values["seeds"] = [1, 2]
     stages = repository.repro()
     assert (trained(stages), predicted(stages)) == (set(), set())
+    assert repository.metrics() != before
+
+    repository.run("git checkout . && dvc repro")  # dropped again, this time with its dvc.lock
+    assert repository.run("git status --porcelain") == ""
 
 
 def test_the_guides_new_objective_trains_alone_and_its_edits_rerun_it_alone(repository):

@@ -14,6 +14,8 @@ def main() -> None:
     # The output persists, which keeps DVC from skipping this stage through its run cache.
     shutil.rmtree(paths.INVENTORY, ignore_errors=True)
     write_json(paths.TEST_SETS, {name: p.as_posix() for name, p in settings.test_sets.items()})
+    # So that the stage is stale, and tidies, when git puts back a dvc.lock with fewer runs.
+    write_json(paths.INVENTORY / "runs.json", [str(run) for run in settings.scored_runs()])
     read = [Path(dataset.path) for dataset in settings.datasets.values()]
     read += [Path(encoder.vectors) for encoder in settings.encoders.values()]
     for name, files in settings.downloads.items():
