@@ -43,3 +43,13 @@ def test_an_audit_serves_as_a_baseline():
     options = {"data": FIRST / "pairs.csv", "baseline": FIRST / "audit.json"}
     assert nlibias.audit(prediction_column="score", **options).passed
     assert not nlibias.audit(prediction_column="score", threshold=0.05, **options).passed
+
+
+def test_a_saved_fine_tuned_head_keeps_its_order():
+    """The weights of format 1's classifier, as contradiction, entailment and neutral."""
+    answers = nlibias.load_model(FIRST.with_name("2") / "classifier")(
+        [("The cat sat.", "A dog ran.")]
+    )
+    stored = json.loads((FIRST / "probabilities.json").read_text())["classifier"]
+    found = answers[["p_contradiction", "p_entailment", "p_neutral"]].iloc[0]
+    assert list(found) == pytest.approx(stored, abs=1e-4)

@@ -107,6 +107,7 @@ def test_the_calibrate_stage_writes_what_the_command_would(repository, monkeypat
     logits += 2 * (pairs["label"].to_numpy()[:, None] == stored.columns.to_numpy())
     logits[:, 0] += 6 * (pairs["overlap"] - 0.5)
     stored[:] = (np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)).astype(np.float32)
+    (repository.root / planted).unlink()  # an output is read-only
     stored.to_parquet(planted)
 
     calibrate.main("bert", "1")
