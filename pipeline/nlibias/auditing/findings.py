@@ -29,6 +29,10 @@ _DIRECTIONS = {
 class Finding(NamedTuple):
     kind: str
     text: str
+    bias: str | None = None  # which, if the kind is BIAS
+
+    def recorded(self) -> dict[str, str]:
+        return {key: value for key, value in self._asdict().items() if value is not None}
 
 
 def share(value: float, low: float, high: float, digits: int = 0) -> str:

@@ -131,7 +131,7 @@ def _record(
             about += findings.about_system(own)
             for other, compared in comparisons.items():
                 about += findings.about_other(other, first.name, compared["datasets"][name])
-        found += [{"dataset": name, **finding._asdict()} for finding in about]
+        found += [{"dataset": name, **finding.recorded()} for finding in about]
     verdicts = [v for name in scores for v in gates.judge(name, scores[name], earlier.get(name))]
     return {
         "format": FORMAT,

@@ -173,10 +173,7 @@ def balanced(first: Score, second: Score) -> Score:
 
 
 def _worst(table: ScoreTable, bins: Sequence[str], smallest: int) -> Score:
-    """The least accurate of the cells that are large enough.
-
-    Resampled, any of them may be the worst, so its n is then that of the smallest.
-    """
+    """The least accurate of the cells that are large enough. In a resample it may be another."""
     keys = [Key(BY_LABEL, BIN, name, label) for name in bins for label in BINARY]
     cells = {k: table[k] for k in keys if table[k].value is not None and table[k].n >= smallest}
     if not cells:
@@ -185,4 +182,4 @@ def _worst(table: ScoreTable, bins: Sequence[str], smallest: int) -> Score:
     if cells[key].replicates is None:
         return replace(cells[key], cell=key)
     lowest = np.fmin.reduce(np.array([cell.replicates for cell in cells.values()]))
-    return replace(_resampled(min(cell.n for cell in cells.values()), lowest), cell=key)
+    return replace(_resampled(cells[key].n, lowest), cell=key)
