@@ -33,7 +33,7 @@ runs:
     seeds: [1]
   hex:  # from that seed's baseline
     backbones: [bilstm]
-    methods: [hex]
+    methods: [hex, hex_0_3]
     seeds: [1]
   combine:  # from that seed's baseline
     backbones: [bilstm]
@@ -83,6 +83,7 @@ methods:
   emb_cond: {like: emb_basic, options: {sees: word_and_other_sentence}}
   sgl_sent: {like: emb_basic, options: {sees: sentence}}
   hex: {objective: hex, options: {bow_weight: 10.0, heads: 3}, steps: 300, batch_size: 32}
+  hex_0_3: {like: hex, options: {bow_weight: 0.3}}  # the paper's weight, for where `hex` has another
   hex_origin_cwb_20000: {like: hex, rows: {kind: origin, bias: cwb, count: 20000}}
   overlap_prior: {objective: overlap_prior}
   reweight: {objective: reweight}

@@ -11,6 +11,7 @@ from nlibias.core.phrases import PHRASES
 from nlibias.core.words import measure
 from nlibias.data.corpus.generate import generate_corpus
 from nlibias.data.vectors import vocabulary_of
+from nlibias.models.loading import open_model
 from nlibias.runtime.files import write_json
 
 
@@ -100,6 +101,18 @@ def save_vectors(folder):
 
 
 BILSTM = {"max_length": 50, "hidden": 6, "mlp": 10, "layers": 3, "dropout": 0.1}
+
+
+def bilstm(vectors, **changes):
+    torch.manual_seed(0)
+    return open_model(vectors, {"kind": "bilstm", **BILSTM, **changes})
+
+
+def inputs_of(layer):
+    """A list that gains the layer's first argument at each call."""
+    seen = []
+    layer.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0]))
+    return seen
 
 
 def batch_of(model, rows):

@@ -12,6 +12,7 @@ import pytest
 
 import nlibias
 from nlibias.study.params import load_settings
+from nlibias.study.plans import make_plan
 
 FIRST = Path(__file__).parent / "1"
 
@@ -22,10 +23,23 @@ def test_settings_open():
     assert settings.method("minus_low_ent").learning_rate == 5e-6
 
 
-@pytest.mark.parametrize("kind", ["classifier", "prompt", "bilstm"])
-def test_a_saved_model_gives_the_probabilities_that_it_gave(kind):
-    answers = nlibias.load_model(FIRST / kind).predict([("The cat sat.", "A dog ran.")])
-    stored = json.loads((FIRST / "probabilities.json").read_text())[kind]
+def test_settings_of_format_1_plan_what_they_planned():
+    """A plan leaves defaults out, so these hold no setting that came later."""
+    settings = load_settings(FIRST / "params.yaml")
+    baseline, with_hex, sentence = (
+        make_plan(name, settings.method(name), settings.encoders["bilstm"], name != "baseline")
+        for name in ("baseline", "hex", "sgl_sent")
+    )
+    sizes = {"kind": "bilstm", "hidden": 300, "mlp": 800, "layers": 3, "dropout": 0.4}
+    assert baseline.architecture.model_dump(exclude_defaults=True) == sizes
+    assert (with_hex.options, sentence.options) == ({}, {"sees": "sentence"})
+
+
+@pytest.mark.parametrize("name", ["1/classifier", "1/prompt", "1/bilstm", "3/bilstm"])
+def test_a_saved_model_gives_the_probabilities_that_it_gave(name):
+    folder = FIRST.parent / name
+    answers = nlibias.load_model(folder).predict([("The cat sat.", "A dog ran.")])
+    stored = json.loads(folder.with_name("probabilities.json").read_text())[folder.name]
     assert list(answers.filter(like="p_").iloc[0]) == pytest.approx(stored, abs=1e-4)
 
 

@@ -3,12 +3,12 @@ import tiny
 import torch
 
 from nlibias.models.loading import open_model
+from nlibias.runtime.files import read_json
 
 
 @pytest.fixture
 def bilstm(pretrained):
-    torch.manual_seed(0)
-    return open_model(pretrained("vectors"), {"kind": "bilstm", **tiny.BILSTM}).eval()
+    return tiny.bilstm(pretrained("vectors"))
 
 
 def alone(model, vectors):
@@ -31,6 +31,29 @@ def test_padding_never_changes_a_sentences_vector(bilstm):
     reading = bilstm.read(batch)
     expected = [alone(bilstm, words) for words in reading.words.split(batch.lengths.tolist())]
     torch.testing.assert_close(reading.sentences, torch.stack(expected))
+
+
+@pytest.mark.parametrize(("changes", "rate"), [({}, 0.1), ({"pair_dropout": False}, 0)])
+def test_dropout_reaches_the_pairs_features_unless_it_is_told_not_to_also_once_saved(
+    pretrained, tmp_path, changes, rate
+):
+    tiny.bilstm(pretrained("vectors"), **changes).save(tmp_path)
+    model = open_model(tmp_path).train()
+    words, pairs = tiny.inputs_of(model.layers[0]), tiny.inputs_of(model.mlp)
+    model(tiny.batch_of(model, tiny.corpus().head(300)))
+    zeros = [(seen[0] == 0).float().mean().item() for seen in (words, pairs)]
+    assert zeros == pytest.approx([0.1, rate], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("changes", "version"), [({"pair_dropout": False}, 3), ({"head": 5}, 3), ({}, 1)]
+)
+def test_only_a_bilstm_that_format_1_cannot_hold_gets_a_newer_one(
+    pretrained, tmp_path, changes, version
+):
+    tiny.bilstm(pretrained("vectors"), **{"pair_dropout": True} | changes).save(tmp_path)
+    expected = {"format": version, "kind": "bilstm", **tiny.BILSTM, **changes}
+    assert read_json(tmp_path / "nlibias.json") == expected
 
 
 def test_the_bag_of_words_follows_its_formula(pretrained):

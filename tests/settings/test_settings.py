@@ -58,7 +58,14 @@ def test_the_paper_profile_has_the_stated_settings():
         50,
     )
     assert (paper.encoders["bilstm2"].layers, bow.hidden, bow.mlp) == (2, 512, 200)
-    assert paper.method("sgl_sent").options == {"sees": "sentence", "weight": 1}
+    assert paper.method("sgl_sent").options == {
+        "sees": "sentence",
+        "weight": 1,
+        "divide_by": "losses",
+    }
+    assert not lstm.pair_dropout and not paper.encoders["bilstm2"].pair_dropout
+    released = {"bow_weight": 0.3, "heads": 3, "hidden": 800, "block": True, "word_dropout": True}
+    assert paper.method("hex").options == paper.method("hex_origin_cwb_20000").options == released
     assert paper.transformers[paper.weak.backbone].model == "google/bert_uncased_L-2_H-128_A-2"
     assert (paper.bal.per_side, paper.bal.not_jaccard, paper.stress.rows) == (550, 0.35, None)
     assert (paper.explain.samples, paper.explain.features) == (5000, 6)
@@ -85,12 +92,24 @@ def test_the_paper_profile_lists_every_run_of_both_papers():
     )
 
 
-def test_the_small_profiles_share_a_list_of_at_most_twenty_models():
+def test_the_small_profiles_share_a_list_of_at_most_twenty_one_models():
     small, quick = settings_of("small"), settings_of("quick")
     assert list(small.families()) == list(quick.families())
-    assert len(list(quick.families())) <= 20
+    assert len(list(quick.families())) <= 21
     assert (small.data_kind, quick.data_kind) == ("real", "generated")
     assert departures(small) == ["data", "models", "training", "number of seeds"]
+
+
+@pytest.mark.parametrize("profile", ["small", "quick"])
+def test_the_small_profiles_run_hex_at_a_tuned_weight_and_at_the_papers(profile):
+    settings = settings_of(profile)
+    tuned, papers = (
+        make_plan(name, settings.method(name), settings.encoders["bilstm"], from_baseline=True)
+        for name in settings.runs.hex.methods
+    )
+    assert tuned.options == {"bow_weight": 10}
+    assert papers == tuned.model_copy(update={"options": {}})
+    assert settings.method("hex_0_3").options["bow_weight"] == 0.3
 
 
 def test_strong_tunes_an_untouched_model_and_keeps_its_samples_with_any_files(tmp_path):

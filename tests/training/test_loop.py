@@ -154,12 +154,21 @@ def stop_after(training, checkpoints, steps):
 
 
 @pytest.mark.parametrize(
-    ("family", "objective"), [("bert", "group_dro"), ("vectors", "hex"), ("vectors", "adversary")]
+    ("family", "objective", "options"),
+    [
+        ("bert", "group_dro", {}),
+        ("vectors", "hex", {}),
+        ("vectors", "hex", PAPER.method("hex").options),
+        ("vectors", "adversary", {}),
+    ],
 )
 @pytest.mark.parametrize("steps", [3, 8])
-def test_a_resumed_run_ends_with_the_same_weights(pretrained, tmp_path, family, objective, steps):
+def test_a_resumed_run_ends_with_the_same_weights(
+    pretrained, tmp_path, family, objective, options, steps
+):
     def fresh():
-        method = Method(objective=objective, select_every=2 if objective == "adversary" else None)
+        every = 2 if objective == "adversary" else None
+        method = Method(objective=objective, options=options, select_every=every)
         return training_of(method, pretrained(family), dev=tiny.corpus("mnli_matched").head(30))
 
     unbroken = fresh()

@@ -7,9 +7,7 @@ import torch
 
 from nlibias.models.base import Output
 from nlibias.models.loading import open_model
-from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.objectives.adversary import ReverseGradient
-from nlibias.objectives.hex import project_out
 from nlibias.objectives.overlap_prior import log_shares
 from nlibias.objectives.swap_shared import neighbour_table
 from nlibias.training.gold import Gold
@@ -34,12 +32,6 @@ def build(name, model=None, labels=(0,), steps=9, options=None, **columns):
 def batch(inputs, labels, **columns):
     columns = {key: torch.as_tensor(values) for key, values in columns.items()}
     return Batch(inputs, Gold(torch.tensor(labels)), torch.arange(len(labels)), columns)
-
-
-@pytest.fixture
-def bilstm(pretrained):
-    torch.manual_seed(0)
-    return open_model(pretrained("vectors"), {"kind": "bilstm", **tiny.BILSTM}).eval()
 
 
 def test_product_of_experts_by_hand():
@@ -117,65 +109,21 @@ def test_the_reversal_flips_the_encoders_gradient_and_not_the_adversarys(bilstm,
     torch.testing.assert_close(adversary, plain_adversary)
 
 
-@pytest.mark.parametrize(("sees", "share"), [("word", 1), ("sentence", (2 / 5 + 2 / 2) / 2)])
-def test_the_adversarys_loss_is_divided_by_the_pairs_length_and_added(bilstm, sees, share):
-    objective = build("adversary", bilstm, options={"sees": sees, "weight": 2})
+@pytest.mark.parametrize(
+    ("options", "share"),
+    [
+        ({"sees": "word"}, 1),
+        ({"sees": "word", "divide_by": "losses"}, 1),
+        ({"sees": "word_and_other_sentence"}, 1),
+        ({"sees": "sentence"}, (2 / 5 + 2 / 2) / 2),  # two losses a pair, over five words and two
+        ({"sees": "sentence", "divide_by": "losses"}, 1),
+    ],
+)
+def test_the_adversarys_loss_is_divided_by_a_count_and_added(bilstm, options, share):
+    objective = build("adversary", bilstm, options=options | {"weight": 2})
     for layer in (objective.mlp[2], bilstm.output):  # every guess then costs ln 3
         layer.weight.data.zero_()
         layer.bias.data.zero_()
     rows = tiny.measured([("a yes no", "a no", "neutral"), ("a", "no", "neutral")])
     loss = objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows), [0, 1]), 0)
     assert loss.item() == pytest.approx(math.log(3) * (1 + 2 * share))
-
-
-@pytest.mark.parametrize("rank", [3, 2, 1, 0])
-def test_the_projection_is_orthogonal_and_finite_at_any_rank(rank):
-    torch.manual_seed(0)
-    joint = torch.randn(32, 3, requires_grad=True)
-    biased = (torch.randn(32, rank) @ torch.eye(3)[:rank].add(0.5)).requires_grad_()
-    projected = project_out(joint, biased, ridge=1e-5)
-    projected.square().sum().backward()
-    g, a = biased.detach().double().numpy(), joint.detach().numpy()
-    np.testing.assert_allclose(projected.detach(), a - g @ np.linalg.pinv(g, 1e-5) @ a, atol=2e-3)
-    np.testing.assert_allclose(g.T @ projected.detach().numpy(), 0, atol=2e-3)
-    assert biased.grad.isfinite().all()
-
-
-def test_a_hex_model_gives_a_row_the_same_output_alone_and_in_any_batch(bilstm, tmp_path):
-    objective, rows = build("hex", bilstm.train()), tiny.corpus().head(30)
-    objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows), [0, 1, 2] * 10), 0)
-    bilstm.save(tmp_path)
-    model = open_model(tmp_path)
-    assert model.norm.running_mean.abs().sum() > 0
-    together = predict_logits(model, encode_pairs(model, rows))
-    for part in (slice(0, 1), slice(7, 8), slice(3, 20)):
-        apart = predict_logits(model, encode_pairs(model, rows[part]))
-        np.testing.assert_allclose(apart, together[part], atol=1e-5)
-
-
-def test_the_bow_branch_ignores_word_order_and_the_bilstm_does_not(bilstm):
-    branch, rows = build("hex", bilstm).branch.eval(), tiny.corpus().head(8)
-    bilstm.eval()
-    backwards = rows.map(lambda text: " ".join(str(text).split()[::-1]))
-    first, second = tiny.batch_of(bilstm, rows), tiny.batch_of(bilstm, backwards)
-    torch.testing.assert_close(branch(first), branch(second))
-    assert not torch.allclose(bilstm(first).logits, bilstm(second).logits, atol=1e-5)
-
-
-def test_hex_skips_tiny_batches_and_ends_on_the_classifier_and_attention(bilstm):
-    objective, rows = build("hex", bilstm, steps=9), tiny.corpus()
-    assert objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows[:3]), [0, 1, 2]), 0) is None
-
-    def learning(step):
-        both = torch.nn.ModuleDict({"model": bilstm, "hex": objective})
-        both.zero_grad()
-        objective.loss(
-            bilstm, batch(tiny.batch_of(bilstm, rows[:9]), [0, 1, 2] * 3), step
-        ).backward()
-        return {
-            name.rpartition(".")[0] for name, p in both.named_parameters() if p.grad is not None
-        }
-
-    assert {"model.mlp.0", "hex.branch.embedding"} < (early := learning(5))
-    assert "model.embedding" not in early
-    assert learning(6) == {"model.output", "hex.bow_output", "hex.branch.attention"}

@@ -74,6 +74,7 @@ class BiLSTMArchitecture(BagOfWordsArchitecture):
     kind: Literal["bilstm"]  # type: ignore[assignment]
     layers: PositiveInt
     dropout: Annotated[float, Field(ge=0, lt=1)]
+    pair_dropout: bool = True  # whether dropout also reaches [u; v; u−v; u*v]
 
 
 class Plan(Section):

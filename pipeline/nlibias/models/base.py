@@ -15,7 +15,10 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.files import write_json
 
 MANIFEST = "nlibias.json"
-FORMAT = 2
+FORMAT = 3
+# The format that a setting needs. Format 1 promises the outputs of THREE_WAY, and a reader of
+# format 2 cannot build a BiLSTM with either of the others.
+_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3}
 
 T = TypeVar("T")
 
@@ -108,8 +111,8 @@ class PairModel(nn.Module):
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
-    """Format 1 promises the outputs of THREE_WAY, so a head from elsewhere needs format 2."""
-    version = FORMAT if "origin" in settings else 1
+    """In the oldest format that can hold the settings."""
+    version = max((_NEEDS_FORMAT.get(key, 1) for key in settings), default=1)
     write_json(folder / MANIFEST, {"format": version, "kind": kind, **settings})
 
 

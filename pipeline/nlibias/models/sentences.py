@@ -156,21 +156,34 @@ class BiLSTM(SentenceModel):
         layers: int,
         dropout: float,
         normalised: bool = False,
+        pair_dropout: bool = True,
+        head: int = 0,
     ) -> None:
         sizes = {"hidden": hidden, "mlp": mlp, "layers": layers, "dropout": dropout}
         super().__init__(vocabulary, vectors, max_length, **sizes)
+        if not pair_dropout:
+            self.sizes["pair_dropout"] = False
         inputs = [vectors.shape[1]] + [vectors.shape[1] + 2 * hidden] * (layers - 1)
         self.layers = nn.ModuleList(BidirectionalLayer(size, hidden) for size in inputs)
         self.dropout = Dropout(dropout)
+        self.pair_dropout = Dropout(dropout) if pair_dropout else nn.Identity()
         self.mlp = nn.Sequential(nn.Linear(8 * hidden, mlp), nn.ReLU())
         self.norm: nn.Module = nn.Identity()
-        self.output = nn.Linear(mlp, len(self.labels))
+        self.new_classifier(head)
         if normalised:
             self.normalise_features()
 
+    def new_classifier(self, head: int) -> None:
+        """Random layers on the pair's vector: `head` ReLU units if any, and then the output."""
+        self.head = nn.Linear(self.sizes["mlp"], head) if head else None
+        self.output = nn.Linear(head or self.sizes["mlp"], len(self.labels))
+        self.sizes.pop("head", None)
+        if head:
+            self.sizes["head"] = head
+
     def normalise_features(self) -> None:
         """Normalise each feature over the batch in training, and by stored statistics after."""
-        self.norm = column_norm(self.output.in_features)
+        self.norm = column_norm(self.sizes["mlp"])
         self.sizes["normalised"] = True
 
     def read(self, batch: Tokens) -> Representation:
@@ -182,10 +195,20 @@ class BiLSTM(SentenceModel):
             total = total + states
         return Representation(vectors, batch.means(states))
 
-    def classify(self, representation: Representation) -> Output:
-        pair = self.dropout(pair_features(representation.sentences))
-        features = self.dropout(self.norm(self.mlp(pair)))
+    def pair_vector(self, representation: Representation) -> Tensor:
+        pair = self.pair_dropout(pair_features(representation.sentences))
+        return self.dropout(self.norm(self.mlp(pair)))
+
+    def after_head(self, sums: Tensor) -> Output:
+        """The rest of the classifier, from what its ReLU units receive."""
+        features = self.dropout(sums.relu())
         return Output(self.output(features), features)
+
+    def classify(self, representation: Representation) -> Output:
+        vector = self.pair_vector(representation)
+        if self.head is None:
+            return Output(self.output(vector), vector)
+        return self.after_head(self.head(vector))
 
     def forward(self, batch: Tokens) -> Output:
         return self.classify(self.read(batch))

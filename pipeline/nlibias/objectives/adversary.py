@@ -32,6 +32,8 @@ class Adversary(Objective):
         sees: Literal["word", "word_and_other_sentence", "sentence"] = "word"
         weight: NonNegativeFloat = 1.0  # the paper's λ
         hidden: PositiveInt = 100
+        # A pair has a loss for each word, so the two differ only where it sees a sentence.
+        divide_by: Literal["words", "losses"] = "words"
 
     backbones = ("bilstm",)
 
@@ -46,7 +48,7 @@ class Adversary(Objective):
         )
 
     def adversary_loss(self, representation: Representation, tokens: Tokens, gold: Gold) -> Tensor:
-        """Summed over what it sees of a pair, and divided by the pair's number of words."""
+        """Summed over what it sees of a pair, and divided by its number of words or of losses."""
         seen, owner = representation.words, tokens.owner
         if self.options.sees == "sentence":
             seen, owner = representation.sentences, torch.arange(2 * len(gold), device=owner.device)
@@ -56,6 +58,8 @@ class Adversary(Objective):
         pair = owner % len(gold)
         logits = self.mlp(ReverseGradient.apply(seen))
         losses = gold[pair].cross_entropy(logits, each=True)
+        if self.options.sees == "sentence" and self.options.divide_by == "losses":
+            return losses.mean()
         return (losses / tokens.lengths.view(2, -1).sum(dim=0)[pair]).sum() / len(gold)
 
     def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor:

@@ -1,15 +1,17 @@
 """A bag-of-words branch with the HEX projection (Zhou and Bansal 2020, section 4.3).
 
-The shared classifier f is linear, so it splits in two: the model's own last layer, which gives
-F_P = f([0; u_main]), and a matrix here for u_bow. The saved model is therefore a plain BiLSTM
-that predicts F_P, and this branch is left behind.
+The first layer of the shared classifier f splits in two: the model's own, for u_main, and a matrix
+here for u_bow. To zero a half of f's input is to leave its product out of that layer's sum. So the
+saved model is a BiLSTM that predicts F_P = f([0; u_main]), and this branch is left behind.
 """
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+import torch.nn.functional as F
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from nlibias.core.plan import Section, Share
+from nlibias.models.dropout import Dropout
 from nlibias.models.packing import Tokens, attend
 from nlibias.models.sentences import BiLSTM, column_norm, pair_features
 from nlibias.training.objective import Batch, Objective, Setup
@@ -28,20 +30,53 @@ def project_out(joint: Tensor, biased: Tensor, ridge: float) -> Tensor:
         return joint - biased @ torch.linalg.solve_ex(damped, biased.T @ joint).result
 
 
+class SelfAttention(nn.Module):
+    """Within each sentence, and without positions. Each head gets an equal part of the width."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.width = heads, width // heads * heads
+        self.project = nn.Linear(width, 3 * self.width)  # queries, keys and values
+
+    def forward(self, states: Tensor, tokens: Tokens) -> Tensor:
+        query, key, value = self.project(states).unflatten(1, (3, self.heads, -1)).unbind(dim=1)
+        return attend(query, key, value, tokens)
+
+
+class TransformerBlock(nn.Module):
+    """Attention and a feed-forward network, each after a LayerNorm and added to its input."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.width, self.norm = width, nn.LayerNorm(width)
+        self.attention = SelfAttention(width, heads)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
+        )
+
+    def forward(self, states: Tensor, tokens: Tokens) -> Tensor:
+        attended = self.attention(self.norm(states), tokens)
+        states = states + F.pad(attended, (0, self.width - self.attention.width))
+        return states + self.feed_forward(states)
+
+
 class BagOfWordsBranch(nn.Module):
     """Self-attention without positions and a mean: word order cannot reach it."""
 
-    def __init__(self, vectors: Tensor, heads: int, features: int) -> None:
+    def __init__(
+        self, vectors: Tensor, heads: int, features: int, block: bool, dropout: float
+    ) -> None:
         super().__init__()
         self.embedding = nn.Embedding.from_pretrained(vectors.detach().clone(), freeze=False)
-        self.heads, size = heads, vectors.shape[1] // heads * heads
-        self.attention = nn.Linear(vectors.shape[1], 3 * size)  # queries, keys and values
-        self.mlp = nn.Sequential(nn.Linear(4 * size, features), nn.ReLU(), column_norm(features))
+        self.dropout = Dropout(dropout)
+        self.attention = (TransformerBlock if block else SelfAttention)(vectors.shape[1], heads)
+        self.mlp = nn.Sequential(
+            nn.Linear(4 * self.attention.width, features), nn.ReLU(), column_norm(features)
+        )
 
     def forward(self, tokens: Tokens) -> Tensor:
-        projected = self.attention(self.embedding(tokens.ids)).unflatten(1, (3, self.heads, -1))
-        query, key, value = projected.unbind(dim=1)
-        return self.mlp(pair_features(tokens.means(attend(query, key, value, tokens))))
+        states = self.attention(self.dropout(self.embedding(tokens.ids)), tokens)
+        return self.mlp(pair_features(tokens.means(states)))
 
 
 class Hex(Objective):
@@ -50,6 +85,9 @@ class Hex(Objective):
         heads: PositiveInt = 3
         ridge: PositiveFloat = 1e-5
         final_share: Share = 1 / 3  # of the steps, in which only f and the attention learn
+        hidden: NonNegativeInt = 0  # f's ReLU units; with none it is one linear layer
+        block: bool = False  # a whole transformer block in place of the attention alone
+        word_dropout: bool = False  # on the branch's word vectors, at the backbone's rate
 
     backbones = ("bilstm",)
 
@@ -57,11 +95,23 @@ class Hex(Objective):
         super().__init__(options, model, setup)
         model.embedding.requires_grad_(False)
         model.normalise_features()
-        model.output.reset_parameters()  # f is a new layer, on normalised features
-        features = model.output.in_features
-        self.branch = BagOfWordsBranch(model.embedding.weight, options.heads, features)
-        self.bow_output = nn.Linear(features, len(model.labels), bias=False)
+        model.new_classifier(options.hidden)
+        features, rate = model.sizes["mlp"], model.dropout.p if options.word_dropout else 0.0
+        self.branch = BagOfWordsBranch(
+            model.embedding.weight, options.heads, features, options.block, rate
+        )
+        self.bow_output = nn.Linear(features, options.hidden or len(model.labels), bias=False)
         self.final_step = round(setup.steps * (1 - options.final_share))
+
+    def outputs(self, model: BiLSTM, tokens: Tokens) -> tuple[Tensor, Tensor]:
+        """F_A = f([u_bow; u_main]) and F_G = f([u_bow; 0])."""
+        first = model.output if model.head is None else model.head
+        from_bow = self.bow_output(self.branch(tokens))
+        joint = first(model.pair_vector(model.read(tokens))) + from_bow
+        biased = from_bow + first.bias
+        if model.head is None:
+            return joint, biased
+        return model.after_head(joint).logits, model.after_head(biased).logits
 
     def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor | None:
         if len(batch.gold) <= len(model.labels):  # the projection would leave nothing
@@ -69,9 +119,7 @@ class Hex(Objective):
         if step >= self.final_step:
             for part in (model.layers, model.mlp, self.branch.embedding, self.branch.mlp):
                 part.requires_grad_(False)
-        from_bow = self.bow_output(self.branch(batch.inputs))
-        joint = model(batch.inputs).logits + from_bow  # F_A
-        biased = from_bow + model.output.bias  # F_G
+        joint, biased = self.outputs(model, batch.inputs)
         projected = project_out(joint, biased, self.options.ridge)  # F_L
         bow_loss = batch.gold.cross_entropy(biased)
         return batch.gold.cross_entropy(projected) + self.options.bow_weight * bow_loss

@@ -85,8 +85,9 @@ methods:
   synthetic_wob_50000: {rows: {kind: synthetic, bias: wob, count: 50000}}
   emb_basic: {objective: adversary, options: {sees: word, weight: 1.0}, steps: 30000}
   emb_cond: {like: emb_basic, options: {sees: word_and_other_sentence}}
-  sgl_sent: {like: emb_basic, options: {sees: sentence}}
-  hex: {objective: hex, options: {bow_weight: 0.3, heads: 3}, steps: 30000}
+  sgl_sent: {like: emb_basic, options: {sees: sentence, divide_by: losses}}
+  hex: {objective: hex, options: {bow_weight: 0.3, heads: 3, hidden: 800, block: true, word_dropout: true}, steps: 30000}
+  hex_0_3: {like: hex, options: {bow_weight: 0.3}}  # the paper's weight, for where `hex` has another
   hex_origin_cwb_20000: {like: hex, rows: {kind: origin, bias: cwb, count: 20000}}
   overlap_prior: {objective: overlap_prior}
   reweight: {objective: reweight}
@@ -117,6 +118,7 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     hidden: 300
     mlp: 800
     dropout: 0.4
+    pair_dropout: false
     training: {steps: 200000, learning_rate: 4.0e-4, batch_size: 32, decay: none, clip: null, select_every: 2000}
   bilstm2:
     kind: bilstm
@@ -126,6 +128,7 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     hidden: 300
     mlp: 800
     dropout: 0.4
+    pair_dropout: false
     training: {steps: 200000, learning_rate: 4.0e-4, batch_size: 32, decay: none, clip: null, select_every: 2000}
   bow:
     kind: bow

@@ -9,14 +9,18 @@ runs:
   augment: {methods: [synthetic_cwb_500, synthetic_wob_500]}
   lstm: {backbones: [bilstm], seeds: [1]}
   debias: {methods: [emb_basic], seeds: [1]}
-  hex: {backbones: [bilstm], seeds: [1]}
+  hex: {backbones: [bilstm], methods: [hex, hex_0_3], seeds: [1]}
   combine: {methods: []}
 methods:
   long_tuning: {epochs: 6}
   forgettables: {epochs: 2, learning_rate: 5.0e-5, warmup_steps: 0}
   few_shot_16: {steps: 300, learning_rate: 1.0e-4, warmup_steps: 0}
   emb_basic: {steps: 600, learning_rate: 1.0e-3}
-  hex: {steps: 1800, batch_size: 32, options: {bow_weight: 10.0}}  # tuned on mismatched dev
+  sgl_sent: {options: {divide_by: delete}}
+  hex:  # its weight was tuned on mismatched dev, with a linear classifier and attention alone
+    steps: 1800
+    batch_size: 32
+    options: {bow_weight: 10.0, hidden: delete, block: delete, word_dropout: delete}
   last_layer: {learning_rate: 2.5e-4, warmup_steps: 0}  # chosen on mismatched dev
   swap_shared: {options: {lift: 0.4}}  # chosen on mismatched dev
 transformers:
@@ -30,6 +34,7 @@ encoders:
     hidden: 32
     mlp: 128
     dropout: 0.1
+    pair_dropout: delete
     training: {steps: 1800, learning_rate: 3.0e-3, batch_size: 64, decay: linear, select_every: 600}
   bilstm2: *bilstm
   bow: {vectors: data/pretrained/tiny}
