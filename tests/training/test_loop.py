@@ -74,6 +74,23 @@ def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, fami
     np.testing.assert_allclose(ours, saved, atol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["hex", "sgl_sent"])
+def test_the_paper_profiles_bilstm_is_saved_tuned_and_saved_again(pretrained, tmp_path, name):
+    start, rows = pretrained("vectors"), tiny.corpus().head(8)
+    for method in ("baseline", name):
+        short = PAPER.method(method).model_copy(update={"steps": 3})
+        plan = make_plan(method, short, PAPER.encoders["bilstm"], method != "baseline")
+        model = open_model(start, plan.architecture and plan.architecture.model_dump())
+        prepare(model, rows, plan, 1, rows).run(method)
+        start = tmp_path / method
+        model.save(start)
+    saved = open_model(start)
+    assert saved.sizes["pair_dropout"] is False
+    assert saved.sizes.get("head") == {"hex": 800}.get(name)
+    ours, reopened = (predict_logits(m, encode_pairs(m, rows)) for m in (model, saved))
+    np.testing.assert_allclose(ours, reopened, atol=1e-6)
+
+
 def test_the_loop_equals_a_plain_pytorch_loop(pretrained):
     ours, plain = (training_of(Method(clip=0.1), pretrained("vectors")) for _ in range(2))
     torch.manual_seed(5)
