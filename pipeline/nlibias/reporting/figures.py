@@ -15,7 +15,6 @@ from nlibias.core.words import BINS
 from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
-from nlibias.scoring.bootstrap import interval
 from nlibias.scoring.formulas import Accuracy, accuracy_of, wilson
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
@@ -61,7 +60,7 @@ def overlap_plot(study: Study) -> Plot:
         axes.set_title(str(arm))
     for axes in grid.flat[len(arms) :]:
         axes.set_axis_off()
-    caption = "An unbiased model would have two level lines. Bars are 95% Wilson intervals."
+    caption = f"An unbiased model would have two level lines. {study.about_intervals(arms)}"
     return Plot(
         "overlap", f"Accuracy on {study.overlap_name} by overlap and label", caption, figure
     )
@@ -96,7 +95,7 @@ def confidence_plot(study: Study) -> Plot:
     sample = f"At most {cap:,} pairs of each cell" if cap else "A sample"
     caption = (
         f"{sample} of {study.overlap_name}, for each backbone's first model. Points are means with "
-        "95% bootstrap intervals."
+        "95% bootstrap intervals, which cover the rows only."
     )
     return Plot("rajaee_1", "Rajaee et al., Figure 1: confidence by overlap", caption, figure)
 
@@ -151,7 +150,7 @@ def methods_plot(study: Study) -> Plot:
                 draw_across_bins(axes, cells, shift, label=arm.method, linewidth=1, **style)
             axes.set_title(f"{backbone}: {label}")
         row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    caption = f"Accuracy on {study.overlap_name}, with 95% Wilson intervals."
+    caption = f"Accuracy on {study.overlap_name}. {study.about_intervals(arms)}"
     return Plot("rajaee_3", "Rajaee et al., Figure 3: methods across the bins", caption, figure)
 
 
@@ -179,19 +178,19 @@ def tradeoff_plot(study: Study) -> Plot:
                     study.results.get(arm, s) for s in ("mnli", f"{study.overlap_scores}_{score}")
                 ]
                 if all(found):
-                    x, y = (100 * np.array(interval(e.replicates)) for e in found if e)
+                    x, y = (100 * np.array(e.interval[:3]) for e in found if e)
                     errors = [np.abs(v[1:, None] - v[0]) for v in (y, x)]
                     style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
                     style["zorder"] = 3 if arm.method == BASELINE else 2  # never hidden
-                    axes.errorbar(x[0], y[0], *errors, label=arm.method, **style)
+                    axes.errorbar(x[0], y[0], *errors, label=study.label(arm.method), **style)
             axes.set(title=backbone, xlabel="MNLI matched accuracy (%)", ylabel=name)
             tidy(axes)
         entries = row[0].get_legend_handles_labels()
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1.08), "ncols": 1 + len(members) // 20}
         row[-1].legend(*entries, frameon=False, fontsize=8, **place)
     caption = (
-        f"Cells are {study.overlap_name}'s. Up and to the right is better. Bars are 95% intervals, "
-        "resampled by premise and seed."
+        f"Cells are {study.overlap_name}'s. Up and to the right is better. "
+        + study.about_intervals(study.results.arms)
     )
     return Plot("tradeoff", "Every method: accuracy against the worst cell", caption, figure)
 

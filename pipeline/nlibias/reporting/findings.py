@@ -33,6 +33,7 @@ def findings(study: Study) -> Iterator[str]:
         overall, cells = study.results.get(arm, "mnli"), overlap_of(study, arm)
         right = percent(overall.mean if overall else None)
         sentences = [f"The {arm} gets {right}% of MNLI matched right."]
+        covers = ", rows only" if study.results.seeds[arm] == 1 else ""
         for name, label, template in (
             ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
             ("0-20", ENTAILMENT, "rejects {} of the entailments in overlap bin 0-20"),
@@ -44,7 +45,7 @@ def findings(study: Study) -> Iterator[str]:
                 )
                 mistake = template.format(f"{wrong}%")
                 sentences.append(
-                    f"On {study.overlap_name} it {mistake} (interval {low} to {high})."
+                    f"On {study.overlap_name} it {mistake} (interval {low} to {high}{covers})."
                 )
         yield " ".join(sentences)
 
@@ -67,6 +68,12 @@ def warnings(study: Study) -> Iterator[str]:
         yield f"These give one label to every row of HANS: {', '.join(on_hans)}."
     if 1 in study.results.seeds.values():
         yield (
-            "Where a method has one seed, its intervals cover the choice of test rows, but not "
-            "the luck of training, which can be larger."
+            "Some methods have one seed. An interval or verdict marked “rows only” covers the "
+            "choice of test rows, but not the luck of training, which can be larger."
+            + (
+                " One marked “borrowed variance” takes that luck to be as large as the other "
+                "side's."
+                if max(study.results.seeds.values()) > 1
+                else ""
+            )
         )

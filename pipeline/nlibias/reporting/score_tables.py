@@ -5,10 +5,10 @@ from typing import Any
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
-from nlibias.reporting.study import Published, Study
+from nlibias.reporting.study import HEX_WEIGHT, Published, Study
 from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.reporting.table import ReportTable, Row
-from nlibias.scoring.bootstrap import Interval
+from nlibias.scoring.seeds import Covers, Measured
 from nlibias.study.results import Arm, Estimate
 from nlibias.study.score_names import SIDES
 from nlibias.study.settings import BASELINE, CALIBRATED
@@ -31,10 +31,13 @@ ZHOU = {
 }
 HARD = {k: v for scores in ZHOU.values() for k, v in scores.items() if k.endswith("_hr")}
 _COUNTS = {"removed": "Rows removed", "repeats": "Repeated rows"}
-_SCORES = (
-    "Percentages, as mean ± standard deviation where there are several seeds. Δ is the paired "
-    "difference with its 95% interval, resampled by premise and seed."
+COVERS = (
+    "An interval covers the choice of test rows and, by a t distribution, the seeds. Where one "
+    f"side has one seed, it takes the other's variance: {Covers.BORROWED}. Where all have one, it "
+    f"leaves out the luck of training, which can be larger: {Covers.ROWS}."
 )
+_SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
+_DIFFERENCES = f"Δ is the paired difference with its 95% interval. {COVERS}"
 
 
 def mean_and_sd(estimate: Estimate | None) -> str:
@@ -43,7 +46,7 @@ def mean_and_sd(estimate: Estimate | None) -> str:
     return percent(estimate.mean) + ("" if estimate.sd is None else f" ± {percent(estimate.sd)}")
 
 
-def with_interval(difference: Interval | None) -> str:
+def with_interval(difference: Measured | None) -> str:
     if difference is None:
         return NO_VALUE
     return f"{points(difference.value)} [{points(difference.low)}, {points(difference.high)}]"
@@ -79,14 +82,18 @@ def score_table(
         ours = [study.results.get(arm, score) for score in scores]
         theirs = [study.published(name, arm, score) for score in scores]
         facts = {count: study.subsets.get(arm.method, {}).get(count) for count in counts}
+        weight = study.bow_weight(arm.method)
         lines = [
             {**arm._asdict(), "seeds": study.results.seeds[arm], "score": score}
             | _csv_line(estimate, number)
             | facts
+            | ({} if weight is None else {"bow_weight": weight})
             for score, estimate, number in zip(scores, ours, theirs, strict=True)
         ]
         shown = ["" if fact is None else f"{fact:,}" for fact in facts.values()]
-        table.rows.append(Row([*arm, "ours", *map(mean_and_sd, ours), *shown]))
+        table.rows.append(
+            Row([arm.backbone, study.label(arm.method), "ours", *map(mean_and_sd, ours), *shown])
+        )
 
         for method in references:
             reference = arm._replace(method=method)
@@ -95,17 +102,22 @@ def score_table(
             others = [study.results.get(reference, score) for score in scores]
             gaps = [a.minus(b) if a and b else None for a, b in zip(ours, others, strict=True)]
             for line, gap in zip(lines, gaps, strict=True):
-                keys = (f"minus_{method}{end}" for end in ("", "_low", "_high"))
+                keys = (f"minus_{method}{end}" for end in ("", "_low", "_high", "_covers"))
                 line.update(zip(keys, gap or (), strict=False))
-            entries = ["", "", f"Δ {method}", *map(with_interval, gaps), *[""] * len(counts)]
+            covers = next((gap.covers for gap in gaps if gap), Covers.SEEDS)
+            label = f"Δ {method}" + ("" if covers == Covers.SEEDS else f", {covers}")
+            entries = ["", "", label, *map(with_interval, gaps), *[""] * len(counts)]
             table.rows.append(Row(entries, "difference"))
 
         if any(theirs):
             numbers = [study.published(name, arm, count) for count in counts]
             shown = ["" if number is None else f"{number[0]:,.0f}" for number in numbers]
-            entries = ["", "", "published", *map(_as_published, theirs), *shown]
+            label = "published" + (f", weight {HEX_WEIGHT}" if study.group(arm) == "hex" else "")
+            entries = ["", "", label, *map(_as_published, theirs), *shown]
             table.rows.append(Row(entries, "published"))
         table.for_csv += lines
+    if any(row.kind == "difference" for row in table.rows):
+        table.note += f" {_DIFFERENCES}"
     if any(row.kind == "published" for row in table.rows):
         table.note += f" {study.published_caveat}"
     return table
@@ -115,7 +127,7 @@ def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTa
     """The 14 cells of the overlap set, from full overlap down, with each bin's AUC."""
     scores = [f"{study.overlap_scores}_{overlap_bin}_{SIDES[0]}" for overlap_bin in BINS]
     beside = any(study.published(name, arm, scores[0]) for arm in arms)
-    note = "Accuracy in percent with its 95% Wilson interval; AUC ranks by P(entailment)."
+    note = f"Accuracy in percent; AUC ranks by P(entailment). {study.about_intervals(arms)}"
     heads = [h for label in BINARY for h in ("n", label.capitalize(), "Published")[: 2 + beside]]
     note += f" {study.published_caveat}" if beside else ""
     table = ReportTable(
@@ -123,7 +135,8 @@ def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTa
     )
     for arm in arms:
         for overlap_bin in reversed(BINS):
-            entries = [*(arm if overlap_bin == BINS[-1] else ("", "")), overlap_bin]
+            names = (arm.backbone, study.label(arm.method))
+            entries = [*(names if overlap_bin == BINS[-1] else ("", "")), overlap_bin]
             area = study.results.get(arm, f"{study.overlap_scores}_{overlap_bin}_auc")
             for side, label in zip(SIDES, BINARY, strict=True):
                 score = f"{study.overlap_scores}_{overlap_bin}_{side}"
@@ -132,9 +145,9 @@ def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTa
                 line |= _csv_line(estimate, number) | {"auc": area and area.mean}
                 text = mean_and_sd(estimate)
                 if estimate:
-                    cell = estimate.as_accuracy()
-                    line |= {"low": cell["low"], "high": cell["high"]}
-                    text += f" [{percent(cell['low'])}, {percent(cell['high'])}]"
+                    _, low, high, covers = estimate.interval
+                    line |= {"low": low, "high": high, "covers": covers}
+                    text += f" [{percent(low)}, {percent(high)}]"
                 n = f"{estimate.n if estimate else 0:,}"
                 entries += [n, text, _as_published(number)][: 2 + beside]
                 table.for_csv.append(line)

@@ -14,6 +14,7 @@ from nlibias.study.results import Arm, Results
 from nlibias.study.score_names import prefix
 from nlibias.study.settings import BASELINE, CALIBRATED, Settings
 
+HEX_WEIGHT = 0.3  # of the bag of words' loss, in Zhou and Bansal
 Published = tuple[float, float | None]  # mean and standard deviation, in the paper's units
 
 
@@ -82,7 +83,30 @@ class Study:
 
     def published(self, table: str, arm: Arm, score: str) -> Published | None:
         """A number from a table of Rajaee et al. 2022 or Zhou and Bansal 2020, such as `zhou_4`."""
-        return _published().get((table, arm._replace(backbone=self.in_papers(arm)), score))
+        method = arm.method
+        if self.bow_weight(method) == HEX_WEIGHT and self.settings.row_kinds[method].kind == "all":
+            method = "hex"
+        return _published().get((table, Arm(self.in_papers(arm), method), score))
+
+    def bow_weight(self, method: str) -> float | None:
+        """None for a method that is not HEX."""
+        if method not in self.settings.methods or self.settings.method(method).objective != "hex":
+            return None
+        return float(self.settings.method(method).options.get("bow_weight", HEX_WEIGHT))
+
+    def label(self, method: str) -> str:
+        """A method's name in a table or legend."""
+        weight = self.bow_weight(method)
+        return method if weight is None else f"{method} (weight {weight:g})"
+
+    def about_intervals(self, arms: list[Arm]) -> str:
+        """What the intervals of single arms cover."""
+        single = [arm for arm in arms if self.results.seeds[arm] == 1]
+        if len(single) == len(arms):
+            return "With one seed, the 95% intervals cover the rows only, not the luck of training."
+        names = ", ".join(map(str, single)) if len(single) <= 4 else "a method with one seed"
+        but = f" For {names} they cover the rows only." if single else ""
+        return f"The 95% intervals cover the rows and, by a t distribution, the seeds.{but}"
 
     def in_papers(self, arm: Arm) -> str:
         """The papers' backbone that it stands beside: BERT, for a transformer of another name."""

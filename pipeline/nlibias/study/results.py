@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
-from nlibias.scoring.bootstrap import Interval, interval, over_seeds
-from nlibias.scoring.formulas import Accuracy, accuracy_of
+from nlibias.scoring.formulas import Accuracy
+from nlibias.scoring.seeds import Measured, Seeded, combine, with_seeds
 from nlibias.study.score_names import NamedScores
 
 KEY = ["backbone", "method", "score"]
@@ -33,17 +32,35 @@ class Arm(NamedTuple):
 class Estimate:
     """One score of one arm."""
 
-    n: int
-    mean: float
-    sd: float | None  # over seeds; None with one seed
-    replicates: NDArray[np.float64]  # resampled by premise and seed; the first is `mean`
+    seeded: Seeded
+    below: float  # how far a seed's interval over the rows reaches, on average
+    above: float
+
+    @property
+    def n(self) -> int:
+        """Each seed may have another worst cell; this is the smallest."""
+        return self.seeded.n
+
+    @property
+    def mean(self) -> float:
+        return float(self.seeded.values.mean())
+
+    @property
+    def sd(self) -> float | None:
+        values = self.seeded.values
+        return float(values.std(ddof=1)) if len(values) > 1 else None
+
+    @property
+    def interval(self) -> Measured:
+        found = with_seeds([(1, self.seeded)], self.below, self.above)
+        return found._replace(low=max(0.0, found.low), high=min(1.0, found.high))
 
     def as_accuracy(self) -> Accuracy:
-        """The mean as an accuracy on n rows, with its Wilson interval."""
-        return accuracy_of(self.mean * self.n, self.n) | {"accuracy": self.mean}
+        value, low, high, _ = self.interval
+        return Accuracy(n=self.n, accuracy=value, low=low, high=high)
 
-    def minus(self, other: "Estimate") -> Interval:
-        return interval(self.replicates - other.replicates)
+    def minus(self, other: "Estimate") -> Measured:
+        return combine([(1, self.seeded), (-1, other.seeded)])
 
 
 def tabulate(
@@ -65,8 +82,7 @@ def tabulate(
                 numbers = {key: getattr(score, key) for key in ("n", "value", "low", "high")}
                 rows.append({**run._asdict(), "test_set": test_set, "score": name, **numbers})
             for arm, indices in members.items() if found[0].replicates is not None else ():
-                own = np.array([found[index].replicates for index in indices])
-                means = over_seeds(own, [runs[index].seed for index in indices])
+                means = np.array([found[index].replicates for index in indices]).mean(axis=0)
                 replicates.append((*arm, name, means.astype(np.float32)))
     return pd.DataFrame(rows), pd.DataFrame(replicates, columns=[*KEY, "replicates"])
 
@@ -78,18 +94,17 @@ class Results:
             Arm(*key): int(count)
             for key, count in scores.groupby(KEY[:2], sort=False)["seed"].nunique().items()
         }
-        summary = scores.groupby(KEY).agg(
-            n=("n", "first"), mean=("value", "mean"), sd=("value", "std")
-        )
-        self._estimates = {
-            (Arm(row.backbone, row.method), row.score): Estimate(
-                int(row.n),
-                row.mean,
-                None if np.isnan(row.sd) else row.sd,
-                row.replicates.astype(float),
+        self.test_sets = dict(zip(scores["score"], scores["test_set"], strict=True))  # by score
+        positions = scores.groupby(KEY).indices
+        numbers = scores[["n", "value", "low", "high"]].to_numpy(dtype=float)
+        self._estimates = {}
+        for backbone, method, name, drawn in replicates.itertuples(index=False):
+            n, values, low, high = numbers[positions[backbone, method, name]].T
+            self._estimates[Arm(backbone, method), name] = Estimate(
+                Seeded(int(n.min()), values, drawn.astype(float)),
+                float((values - low).mean()),
+                float((high - values).mean()),
             )
-            for row in replicates.join(summary, on=KEY).itertuples()
-        }
 
     @classmethod
     def read(cls, scores: Path, replicates: Path) -> "Results":

@@ -1,14 +1,16 @@
 """The scorer's table as scores.csv shows it: which scores each test set has, by name."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from nlibias.core.labels import BINARY, NON_ENTAILMENT
+from nlibias.core.labels import BINARY, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.phrases import CWB_PHRASES
 from nlibias.core.words import BINS
 from nlibias.runtime import paths
 from nlibias.scoring import slices
+from nlibias.scoring.formulas import wilson
 from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Key, Rules, Score, score
 from nlibias.scoring.slices import ACCURACY, AUC, BIN, BINARY_ACCURACY, BY_LABEL, PART, Slice
 
@@ -21,6 +23,21 @@ NamedScores = dict[str, list[Score]]  # each name's score for every run
 def prefix(test_set: str) -> str:
     """How the names of a test set's scores begin."""
     return "mnli" if test_set == paths.MATCHED else test_set
+
+
+def of_label(start: str, label: str) -> str:
+    """The name of the three-way accuracy on one gold label, which MNLI, Bal and Stress have."""
+    return f"{start}_gold_{label}"
+
+
+def _label_slices(pairs: pd.DataFrame) -> Iterator[Slice]:
+    for label in THREE_WAY:
+        rows = (pairs["label"] == label).to_numpy(dtype=bool)
+        yield slices.part(of_label("", label).removeprefix("_"), rows)
+
+
+def _keys(parts: list[Slice]) -> dict[str, Key]:
+    return {f"_{part.name}": Key(ACCURACY, PART, part.name) for part in parts}
 
 
 def _shortcut_slices(kind: str, pairs: pd.DataFrame) -> Iterator[Slice]:
@@ -44,9 +61,8 @@ def _sides(start: str, by: str, name: str = "") -> dict[str, Key]:
 def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     """The slices to score, and the keys to show, by how their names end."""
     if (kind := name.removesuffix("_mismatched")) in slices.HARD_ROWS:
-        parts = list(_shortcut_slices(kind, pairs))
-        keys = {"": Key(ACCURACY)} | {f"_{p.name}": Key(ACCURACY, PART, p.name) for p in parts}
-        return [slices.whole(pairs, ACCURACY), *parts], keys
+        parts = [*_shortcut_slices(kind, pairs), *_label_slices(pairs)]
+        return [slices.whole(pairs, ACCURACY), *parts], {"": Key(ACCURACY)} | _keys(parts)
 
     wanted = [slices.whole(pairs, ACCURACY, BINARY_ACCURACY, BY_LABEL, AUC), *slices.bins(pairs)]
     keys = {"": Key(ACCURACY)}
@@ -59,6 +75,9 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     for overlap in BINS:
         keys |= _sides(f"_{overlap}", BIN, overlap)
     keys |= {f"_{measure}": Key(measure) for measure in (WORST_CELL, WORST_LOW_CELL)}
+    if name == prefix(paths.MATCHED):  # what Bal and Stress are compared with
+        parts = list(_label_slices(pairs))
+        wanted, keys = wanted + parts, keys | _keys(parts)
     if (column := _GROUPS.get(name)) in pairs:
         for group in slices.groups(pairs[column]):
             wanted.append(group)
@@ -66,10 +85,24 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     return wanted, keys
 
 
+def _at_least_wilson(key: Key, found: Score) -> Score:
+    """Resampling gives no width to a score whose rows are all right, or all wrong."""
+    if key.measure == AUC or found.value is None or found.low is None or found.high is None:
+        return found
+    low, high = wilson(found.value * found.n, found.n)
+    return replace(found, low=min(low, found.low), high=max(high, found.high))
+
+
 def named_scores(
     test_set: str, pairs: pd.DataFrame, answers: Sequence[pd.DataFrame], resamples: int
 ) -> NamedScores:
     name = prefix(test_set)
     wanted, keys = _view(name, pairs)
-    tables = score(pairs, answers, wanted, Rules(smallest_cell=1, resamples=resamples))
-    return {name + ending: [table[key] for table in tables] for ending, key in keys.items()}
+    # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
+    are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
+    rules = Rules(smallest_cell=1, resamples=resamples, independent_rows=not are_variants)
+    tables = score(pairs, answers, wanted, rules)
+    return {
+        name + ending: [_at_least_wilson(key, table[key]) for table in tables]
+        for ending, key in keys.items()
+    }

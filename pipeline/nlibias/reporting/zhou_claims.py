@@ -1,0 +1,141 @@
+"""The conclusions of Zhou and Bansal 2020. docs/claims.md explains each rule."""
+
+import math
+
+from nlibias.core.labels import THREE_WAY
+from nlibias.reporting.contrasts import A_BIAS, POSITIVE, Evidence, Stated, Sum, gain, mean, of
+from nlibias.reporting.score_tables import HARD
+from nlibias.reporting.study import HEX_WEIGHT
+from nlibias.reporting.verdicts import Part
+from nlibias.rows._added import Added
+from nlibias.scoring.slices import HARD_ROWS
+from nlibias.study.score_names import of_label
+from nlibias.study.settings import BASELINE
+
+BIASES = ("cwb", "wob")
+LITTLE_GAIN = (-math.inf, 0.05)  # half of the 9.7 points that HEX gains in the paper
+LITTLE_LOSS = (-0.03, math.inf)  # HEX loses 1.4 in the paper
+FEW_ROWS = 500  # added, which the paper finds too few to move Bal
+
+
+def _shortcut(test_set: str) -> Sum:
+    """The hard labels' fall from MNLI matched to this set, minus the other labels' fall.
+
+    Label by label, since the sets differ in their shares of each.
+    """
+    marked, is_hard = HARD_ROWS[test_set]
+
+    def fall(hard: bool) -> Sum:
+        labels = [label for label in THREE_WAY if ((label == marked) == is_hard) == hard]
+        before, after = (mean(*(of_label(s, x) for x in labels)) for s in ("mnli", test_set))
+        return before - after
+
+    return fall(True) - fall(False)
+
+
+def _baseline_biases(scores: Evidence) -> list[Part]:
+    return [
+        scores.part(
+            f"{bias.upper()}: the hard labels' fall from MNLI, minus the others'; mean of Bal "
+            "and Stress",
+            of([BASELINE], mean(_shortcut(f"{bias}_bal"), _shortcut(f"{bias}_stress"))),
+            A_BIAS,
+            needs_skill=False,
+        )
+        for bias in BIASES
+    ]
+
+
+def _added(scores: Evidence) -> dict[str, Added]:
+    kinds = scores.study.settings.row_kinds
+    methods = scores.methods(*(f"added_{bias}" for bias in BIASES))
+    return {name: rows for name in methods if isinstance(rows := kinds[name], Added)}
+
+
+def _by_bias(added: dict[str, Added], kind: str, more_than: int = 0) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for method, rows in added.items():
+        if rows.kind == kind and rows.count > more_than:
+            found.setdefault(rows.bias, []).append(method)
+    return found
+
+
+def _synthetic_claims(scores: Evidence) -> Stated:
+    raised, limited = [], []
+    for bias, methods in _by_bias(_added(scores), "synthetic").items():
+        stress, bal = f"{bias}_stress_hr", f"{bias}_bal_hr"
+        what = f"Mean gain in {HARD[stress]} over the sizes"
+        raised.append(scores.part(what, gain(methods, mean(stress))))
+        rest = gain(methods, mean(stress) * 0.5 - mean(bal))
+        limited += [
+            scores.part(what, gain(methods, mean(stress)), is_premise=True),
+            scores.part(f"Half of that, minus the gain in {HARD[bal]}", rest, POSITIVE),
+        ]
+    yield "Synthetic data raises Acc_hr on its Stress set", raised
+    yield "Most of that gain does not carry over to Bal", limited
+
+
+def _repeats(scores: Evidence) -> list[Part]:
+    if not (repeated := _by_bias(_added(scores), "origin", FEW_ROWS)):
+        return []
+    contrast = [
+        (weight / len(repeated), method, measure)
+        for bias, methods in repeated.items()
+        for weight, method, measure in gain(methods, mean(f"{bias}_bal_hr"))
+    ]
+    what = f"Mean gain in Acc_hr on each one's Bal set, with more than {FEW_ROWS} rows added"
+    return [scores.part(what, contrast)]
+
+
+def _remaining(scores: Evidence) -> list[Part]:
+    if not (added := _added(scores)):
+        return []
+    largest = max(rows.count for rows in added.values())
+    sets = {method: f"{rows.bias}_bal" for method, rows in added.items() if rows.count == largest}
+    what = "the hard labels' fall from MNLI to Bal, minus the others'"
+    before = of([BASELINE], mean(*map(_shortcut, dict.fromkeys(sets.values()))))
+    return [scores.part(f"Baseline: {what}", before, A_BIAS, True, needs_skill=False)] + [
+        # With no weight, the baseline only lends its seeds' variance.
+        scores.part(
+            f"{method}: {what}",
+            of([method], _shortcut(name)) + of([BASELINE], _shortcut(name), 0),
+            A_BIAS,
+        )
+        for method, name in sets.items()
+    ]
+
+
+def _hex_claims(scores: Evidence, method: str) -> Stated:
+    is_plain = method == "hex" and scores.study.bow_weight(method) in (None, HEX_WEIGHT)
+    suffix = "" if is_plain else f": {scores.study.label(method)}"
+    measures = {HARD[name]: mean(name) for name in HARD if "_bal" in name}
+    measures["Acc_hr, mean of the Stress sets"] = mean(*(s for s in HARD if "_stress" in s))
+    gains = [scores.part(f"Gain in {name}", gain([method], m)) for name, m in measures.items()]
+    yield f"HEX raises Acc_hr{suffix}", gains
+    cost = scores.part("Change on MNLI", gain([method], mean("mnli")), LITTLE_LOSS)
+    yield f"HEX costs little accuracy{suffix}", [cost]
+
+
+def _model_claims(scores: Evidence) -> Stated:
+    def little(method: str, over: str) -> Part:
+        what = f"{method}: mean gain in the four Acc_hr over {over}"
+        return scores.part(what, gain([method], mean(*HARD), over), LITTLE_GAIN)
+
+    adversaries = scores.methods("adversary")
+    yield "Embedding debiasing helps little", [little(method, BASELINE) for method in adversaries]
+    kinds = scores.study.settings.row_kinds
+    combined = [method for method in scores.methods("hex") if isinstance(kinds[method], Added)]
+    for method in [m for m in scores.methods("hex") if m not in combined] or ["hex"]:
+        yield from _hex_claims(scores, method)
+    yield "Added data adds little to HEX", [little(method, "hex") for method in combined]
+
+
+def stated(scores: Evidence) -> Stated:
+    is_encoder = scores.backbone in scores.study.settings.encoders
+    yield "The baseline has both lexical biases", _baseline_biases(scores)
+    yield from _synthetic_claims(scores)
+    if is_encoder:  # the paper finds no such gain for BERT
+        yield "Repeated original rows raise Acc_hr on Bal", _repeats(scores)
+    yield "Added data does not remove the bias", _remaining(scores)
+    if is_encoder:
+        yield from _model_claims(scores)
