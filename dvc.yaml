@@ -63,6 +63,7 @@ stages:
       cmd: python pipeline pairs ${key}
       deps:
         - ${item.path}
+        - data/checked.json  # so that no shell is given a name that has not been checked
         - data/code/pairs.json
       params:
         - datasets.${key}

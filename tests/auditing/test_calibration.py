@@ -177,3 +177,15 @@ def test_the_serving_code_in_the_docs_gives_our_shift():
     pair = ("The ﬁrst cat didn’t sit_down.", "the first CAT didn't run, the end")
     assert served["entailment_shift"](*pair, 3, -4) == pytest.approx(3 - 4 * overlap(*pair))
     assert overlap(*pair) == 5 / 7
+
+
+def test_a_budget_that_cross_validation_exceeds_is_warned_of(cli, make_pairs, make_probabilities):
+    for seed, over in ((0, False), (5, True)):
+        pairs = make_pairs(800, seed)
+        pairs = pairs[(pairs["label"] == E) == (pairs["shared"] > 4)].combine_first(pairs[::8])
+        pairs.to_csv("d.csv", index=False)
+        make_probabilities(pairs, 3, seed).to_csv("p.csv", index=False)
+        _, output = cli("calibrate --data d.csv --predictions p.csv --budget 0.005")
+        effect = json.loads(Path("calibration.json").read_text())["cross_validated"]
+        assert (effect["before"]["accuracy"] - effect["after"]["accuracy"] > 0.005) == over
+        assert ("over the budget of 0.50" in output) == over

@@ -1,5 +1,11 @@
+import errno
 import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 
+import manual
 import pandas as pd
 import pytest
 
@@ -90,3 +96,108 @@ def test_a_newer_audit_is_refused(tmp_path):
 def test_a_gate_needs_something_to_judge():
     with pytest.raises(InputError, match="needs a model or predictions"):
         audit(data=DATA.drop(columns="prediction"), min_worst_cell=0.5)
+
+
+@pytest.mark.parametrize("gate", ["--baseline X/audit.json", "--baseline X", "--no-worse-than X/"])
+def test_a_failed_audit_never_replaces_its_baseline(cli, gate):
+    DATA.to_csv("good.csv", index=False)
+    cells((E, 0, 50, 5), (E, 1, 50, 50), (N, 0, 200, 180)).to_csv("bad.csv", index=False)
+    cli("audit --data good.csv --out X")
+    before = {path: path.read_bytes() for path in Path("X").iterdir()}
+    for _ in range(2):
+        code, output = cli(f"audit --data bad.csv {gate} --out X/../X")
+        assert code == 1
+        assert "X/failed/report.html" in output
+    assert {path: path.read_bytes() for path in before} == before
+    assert json.loads(Path("X/failed/audit.json").read_text())["passed"] is False
+    assert cli(f"audit --data good.csv {gate} --out X")[0] == 0
+    assert json.loads(Path("X/audit.json").read_text())["gates"]
+
+
+def test_saving_a_failed_audit_spares_its_baseline_too(tmp_path):
+    audit(data=DATA, out=tmp_path)
+    audit(data=DATA.assign(prediction=N), baseline=tmp_path).save(tmp_path)
+    assert json.loads((tmp_path / "audit.json").read_text())["passed"]
+
+
+@pytest.mark.parametrize(("rows", "missing", "worst"), [(25, 25, 0), (4, 4, 0), (25, 15, 10 / 24)])
+def test_a_cell_cannot_hide_among_the_missing_predictions(rows, missing, worst):
+    """Under a share of 0.03, each of these cells may miss one row."""
+    data = cells((E, 0, rows, rows), (E, 1, 500, 500), (N, 0, 500, 500))
+    data.loc[: missing - 1, "prediction"] = None
+    result = audit(data=data, min_worst_cell=0.5, max_missing=0.03)
+    cell, total = result.record["gates"]
+    assert (cell["passed"], cell["value"], total["passed"]) == (False, pytest.approx(worst), True)
+    assert "entailment in bin none" in cell["detail"]
+
+
+@pytest.mark.parametrize("gate", ["min_balanced_accuracy", "min_worst_cell"])
+def test_repeats_of_a_pair_count_once(gate):
+    data = pd.concat([cells((E, 0, 1, 1), (N, 0, 1, 1))] * 25, ignore_index=True)
+    data.loc[::3, "premise"] = data.premise.str.upper()
+    result = audit(data=data, **{gate: 0.5})
+    assert not result.passed
+    scores = result.datasets["data"]
+    assert scores["worst_cell"] is None
+    cell = scores["overlap"]["none"][E]
+    assert (cell["n"], cell["distinct"]) == (25, 1)
+    assert cell["low"] == pytest.approx(1 / (1 + 1.96**2), abs=1e-4)  # Wilson's, for 1 of 1
+
+
+def test_repeats_make_no_bias_surer():
+    data = cells((E, 0, 20, 15), (E, 1, 20, 19), (N, 0, 20, 20))
+    for copies in (1, 30):
+        findings = audit(data=pd.concat([data] * copies)).record["findings"]
+        assert not [finding for finding in findings if finding["kind"] == "bias"]
+    many = cells((E, 0, 600, 450), (E, 1, 600, 570), (N, 0, 20, 20))
+    assert [f["bias"] for f in audit(data=many).record["findings"] if "bias" in f] == ["reverse"]
+
+
+@pytest.mark.parametrize("key", ["worst_cell", "balanced_accuracy"])
+@pytest.mark.parametrize("damage", ["absent", "text"])
+def test_a_damaged_baseline_is_named_before_the_model_runs(cli, key, damage):
+    DATA.to_csv("d.csv", index=False)
+    cli("audit --data d.csv --out X")
+    record = json.loads(Path("X/audit.json").read_text())
+    del record["datasets"]["d"][key]
+    record["datasets"]["d"] |= {key: "high"} if damage == "text" else {}
+    Path("X/audit.json").write_text(json.dumps(record))
+    Path("broken.py").write_text("def judge(pairs): raise RuntimeError")
+    code, output = cli("audit broken.py:judge --data d.csv --baseline X --out Y")
+    assert code == 2
+    assert f"X/audit.json lacks the {key} of d. Audit the earlier model again" in output
+
+
+def command(tmp_path, line, **options):
+    DATA.to_csv(tmp_path / "d.csv", index=False)
+    environment = os.environ | {"PYTHONPATH": str(manual.ROOT / "pipeline")}
+    arguments = [sys.executable, "-B", "-m", "nlibias", *line.split()]
+    return subprocess.run(arguments, cwd=tmp_path, env=environment, **options)
+
+
+@pytest.mark.parametrize(("limit", "code"), [(0.5, 0), (0.9, 1)])
+def test_a_closed_pipe_leaves_the_gates_exit_code(tmp_path, limit, code):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = f"audit --data d.csv --min-worst-cell {limit}"
+    assert command(tmp_path, line, stdout=writer, stderr=writer).returncode == code
+    os.close(writer)
+    assert (tmp_path / "audit/audit.json").exists()
+
+
+def test_a_full_disk_is_named_and_loses_nothing(cli, monkeypatch):
+    DATA.to_csv("d.csv", index=False)
+    cli("audit --data d.csv")
+    before = {path: path.read_bytes() for path in Path("audit").iterdir()}
+    write = Path.write_bytes
+
+    def until_full(path, content):
+        write(path, content[:10])
+        if "predictions" in path.name:
+            raise OSError(errno.ENOSPC, "")
+
+    monkeypatch.setattr(Path, "write_bytes", until_full)
+    code, output = cli("audit --data d.csv")
+    assert code == 3
+    assert "audit/predictions.parquet could not be written: No space left on device. Free" in output
+    assert {path: path.read_bytes() for path in Path("audit").iterdir()} == before

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,9 @@ def test_collapse_and_a_wrong_label_order_are_flagged(make_pairs, make_probabili
     pairs = make_pairs()
     assert "same label to every pair" in str(audit(data=pairs, predictions=[N] * len(pairs)))
     swapped = make_probabilities(pairs).set_axis([C, E, N], axis=1)
-    assert "worse than guessing" in str(audit(data=pairs, predictions=swapped))
+    assert "its entailment as neutral" in str(audit(data=pairs, predictions=swapped))
+    contrary = np.where(pairs["label"] == E, np.where(pairs.index % 2, N, C), E)
+    assert "worse than guessing" in str(audit(data=pairs, predictions=contrary))
 
 
 @pytest.mark.parametrize("units", [20_000, 200])
@@ -157,3 +160,22 @@ def test_the_built_in_sets_say_that_they_are_generated():
     scores = result.datasets["first_audit"]
     assert scores["balanced_accuracy"] == 0.5
     assert len(scores["groups"]["subcase"]) >= 10
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3)))[1:])
+def test_the_order_of_labels_that_fits_is_named(make_pairs, make_probabilities, order):
+    pairs = make_pairs()
+    named = make_probabilities(pairs)
+    right = ",".join(named.columns[list(order)])
+    given = {"data": pairs, "predictions": named.to_numpy()[:, order]}
+    assert f"--model-labels {right}." in str(audit(**given, model_labels=list(named.columns)))
+    assert "another order" not in str(audit(**given, model_labels=right))
+
+
+@pytest.mark.parametrize("chances", [(1 / 3, 1 / 3, 1 / 3), (0.9, 0.05, 0.05), (0.3, 0, 0.7)])
+def test_a_guesser_has_no_order_that_fits(make_pairs, chances):
+    pairs = make_pairs(1500)
+    pairs = pairs[(pairs["label"] == "neutral") | (pairs.index % 4 == 0)]
+    labels = ["entailment", "neutral", "contradiction"]
+    guesses = np.random.default_rng(0).choice(labels, len(pairs), p=chances)
+    assert "another order" not in str(audit(data=pairs, predictions=guesses))

@@ -1,3 +1,4 @@
+import hashlib
 import re
 from itertools import chain
 
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from nlibias.core.words import BINS, bin_index, count_shared, pair_keys, words
-from nlibias.data.challenge.build import first_audit_set, reverse_set
+from nlibias.data.challenge.build import reverse_set, unmatched_set
 from nlibias.data.challenge.squares import draw_pairs
 from nlibias.data.challenge.templates import Group, read_subcases, sides
 from nlibias.data.corpus import world
@@ -30,11 +31,11 @@ def reverse():
 
 
 @pytest.fixture(scope="module")
-def first_audit():
-    return measured(first_audit_set())
+def unmatched():
+    return measured(unmatched_set())
 
 
-@pytest.mark.parametrize(("build", "least"), [(reverse_set, 10_000), (first_audit_set, 1100)])
+@pytest.mark.parametrize(("build", "least"), [(reverse_set, 10_000), (unmatched_set, 1100)])
 def test_pairs_are_distinct_balanced_sentences(build, least):
     table = build()
     assert list(table) == ["id", "premise", "hypothesis", "label", "subcase"]
@@ -159,17 +160,22 @@ def test_a_passive_is_entailed_when_its_agent_is_the_premises_subject(reverse):
     assert named > 100
 
 
-def test_a_first_audit_samples_the_reverse_set_and_adds_the_other_biases(reverse, first_audit):
-    sample = first_audit.merge(reverse)
+def test_the_unmatched_set_samples_the_reverse_set_and_adds_the_other_biases(reverse, unmatched):
+    sample = unmatched.merge(reverse)
     assert set(sample.subcase) == set(reverse.subcase)
-    full = first_audit[first_audit.subcase.str.startswith("full_")]
-    negation = first_audit[first_audit.subcase.str.startswith("negation_")]
-    assert len(sample) + len(full) + len(negation) == len(first_audit)
+    full = unmatched[unmatched.subcase.str.startswith("full_")]
+    negation = unmatched[unmatched.subcase.str.startswith("negation_")]
+    assert len(sample) + len(full) + len(negation) == len(unmatched)
     assert min(len(full), len(negation)) > 200
     assert (full.overlap == 1).all()
     marks = r"\b(?:no|not|never|any|anything)\b"
     assert negation.hypothesis.str.contains(marks).all()
     assert not negation.premise.str.contains(marks).any()
+
+
+def test_the_reverse_set_keeps_the_pairs_and_ids_of_release_0_1():
+    digest = hashlib.sha256(reverse_set().to_csv(index=False, lineterminator="\n").encode())
+    assert digest.hexdigest() == "eee8440f73cbf00e52d112395ee41627d708a56965096197bb7e9fb9f6912d66"
 
 
 def test_a_caller_cannot_change_the_cached_set():

@@ -1,9 +1,11 @@
 """What dvc.yaml declares, without running it."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import networkx
 import pytest
 from ruamel.yaml import YAML
 
@@ -43,3 +45,18 @@ def test_training_and_prediction_need_neither_dvc_nor_datasets():
         "import nlibias.stages.train, nlibias.stages.predict"
     )
     subprocess.run([sys.executable, "-c", code], cwd=ROOT / "pipeline", check=True)
+
+
+def test_no_shell_is_given_a_users_name_before_it_is_checked(new_repository, tmp_path):
+    repository = new_repository(tmp_path / "study")
+    (repository.root / "own.csv").write_text("premise,hypothesis,label\na,b,neutral\n")
+    with repository.params() as values:
+        values["datasets"] = {"a;touch X": {"path": "own.csv"}} | dict(values["datasets"])
+    assert "a;touch X" in repository.run("dvc repro pairs", succeeds=False)
+    assert not (repository.root / "X").exists()
+
+    (repository.root / "params.yaml").write_text(render("paper"))
+    edges = re.findall(r'"(.+)" -> "(.+)"', repository.run("dvc dag --dot"))
+    graph = networkx.DiGraph(edges)
+    named = {stage for stage in graph if "@" in stage} | {"forgettables", "weak"}
+    assert named <= networkx.descendants(graph, "check")

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing.cells import worst_cell
-from nlibias.auditing.result import check_writable
+from nlibias.auditing.folder import check_writable
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.terminal import wrapped
 from nlibias.auditing.test_sets import TestSet
@@ -18,7 +18,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import read_record
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS, SLACK
 from nlibias.scoring.marks import is_entailed
 from nlibias.scoring.scorer import Key, Rules, score
 from nlibias.scoring.shift import balancing_weights, fit_shift, held_out
@@ -39,10 +39,14 @@ def check_destination(out: Path) -> None:
 
 
 def check_rows(frame: pd.DataFrame, origin: str) -> None:
-    if balancing_weights(frame).sum() < 2 * MIN_ROWS - 0.5:
+    if (
+        balancing_weights(frame.drop_duplicates(["premise", "hypothesis"])).sum()
+        < 2 * MIN_ROWS - 0.5
+    ):
         raise InputError(
             f"{origin} has too few labelled rows to calibrate on. It needs at least {MIN_ROWS} "
-            "entailments and as many non-entailments at the same overlaps; thousands are better."
+            "distinct entailments and as many non-entailments at the same overlaps; thousands are "
+            "better."
         )
 
 
@@ -127,6 +131,12 @@ def summary(record: Mapping[str, Any], notes: list[str]) -> str:
     warnings = []
     if after["worst_cell"]["accuracy"] <= before["worst_cell"]["accuracy"]:
         warnings.append("The shift does not lift the worst cell here, so it is not worth using.")
+    if (cost := before["accuracy"] - after["accuracy"]) > record["budget"] + SLACK:
+        warnings.append(
+            f"On rows that it was not fitted on, the shift costs {percent(cost, 2)} points of "
+            f"accuracy, which is over the budget of {percent(record['budget'], 2)}. Lower "
+            "--budget, or calibrate on more rows."
+        )
     if fitted_on["missing"]:
         warnings.append(f"Rows with no prediction were left out: {fitted_on['missing']:,}.")
     return "\n".join(

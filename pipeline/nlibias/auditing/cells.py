@@ -5,7 +5,7 @@ from typing import Any
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
-from nlibias.scoring.formulas import Accuracy, accuracy_of
+from nlibias.scoring.formulas import Accuracy, accuracy_of, counted
 from nlibias.scoring.scorer import WORST_CELL, Key, ScoreTable
 from nlibias.scoring.slices import AUC, BY_LABEL
 
@@ -43,4 +43,7 @@ def pooled(cells: Cells, label: str, bins: Iterable[str] = BINS) -> Accuracy:
     n = sum(part["n"] for part in parts)
     if n == 0 or parts[0]["accuracy"] is None:
         return Accuracy(n=n, accuracy=None, low=None, high=None)
-    return accuracy_of(round(sum(part["n"] * part["accuracy"] for part in parts)), n)
+    right = round(sum(part["n"] * part["accuracy"] for part in parts))
+    distinct = sum(map(counted, parts))
+    found = accuracy_of(right * distinct / n, distinct)
+    return found if distinct == n else {**found, "n": n, "distinct": distinct}

@@ -1,9 +1,11 @@
 """Paired differences between two systems, on the rows that both answered."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
@@ -25,21 +27,23 @@ def difference(first: Score, second: Score, n: int) -> dict[str, Any]:
     return {"n": n, **found} | ({"low": None, "high": None} if n < MIN_ROWS else {})
 
 
-def compare(frame: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
+def compare(test_set: TestSet, first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
     """The second system's scores minus the first's; empty if they share no row."""
     both = first["prediction"].notna() & second["prediction"].notna()
     if not both.any():
         return {}
-    frame, answers = frame.loc[both, ["premise", "label", "bin"]], [first[both], second[both]]
+    frame = test_set.frame.loc[both, [test_set.unit, "label", "bin"]]
+    answers = [first[both], second[both]]
     three_way = all(is_three_way(frame, each) for each in answers)
     overall = ACCURACY if three_way else BINARY_ACCURACY
     wanted = [slices.whole(frame, overall, BY_LABEL, BALANCED), *slices.bins(frame, (BY_LABEL,))]
-    before, after = score(frame, answers, wanted, PAIRED)
+    rules = replace(PAIRED, unit=test_set.unit)
+    before, after = score(frame, answers, wanted, rules, test_set.repeats(frame))
 
     def change(key: Key, n: int | None = None) -> dict[str, Any]:
-        return difference(before[key], after[key], before[key].n if n is None else n)
+        return difference(before[key], after[key], before[key].counted if n is None else n)
 
-    rarer = min(before[Key(BY_LABEL, label=label)].n for label in BINARY)
+    rarer = min(before[Key(BY_LABEL, label=label)].counted for label in BINARY)
     return {
         "three_way": three_way,
         "accuracy": change(Key(overall)),

@@ -6,11 +6,13 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing import giveaways
-from nlibias.auditing.cells import cells_of, worst_cell
+from nlibias.auditing.cells import cells_of, each_cell, worst_cell
+from nlibias.auditing.label_order import better_order
 from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet, group_values
-from nlibias.core.words import BINS, DOCUMENT_WORDS
+from nlibias.auditing.twins import twin_scores
+from nlibias.core.words import BINS, DOCUMENT_RULE
 from nlibias.scoring import slices
 from nlibias.scoring.answers import is_collapsed
 from nlibias.scoring.marks import is_three_way
@@ -29,17 +31,13 @@ def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
         "rows": len(frame),
         "dropped": {**pairs.dropped, **({"no prediction": missing} if missing else {})},
         "missing": missing,
-        **_scores(*graded, test_set.groups),
+        **_scores(test_set, *graded),
         "bins": {name: int(sizes.get(name, 0)) for name in BINS},
         "labelled": pairs.labelled,
         "rule_generated": test_set.generated,
         "sha256": pairs.table.sha256,
         "pairs_sha256": test_set.pairs_hash(),
-        "documents": {
-            "rows": pairs.documents,
-            "rule": f"a premise of more than {DOCUMENT_WORDS} words is measured by its "
-            "best-matching sentence",
-        },
+        "documents": {"rows": pairs.documents, "rule": DOCUMENT_RULE},
         "duplicates": giveaways.duplicates(everything, test_set.hashes),
         "notes": pairs.notes,
     }
@@ -50,20 +48,37 @@ def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
         found["hypotheses_cut"] = int(answers["cut"].sum())
     if missing:
         found["first_missing"] = pairs.table.place(everything.index.difference(frame.index)[0])
-    if pairs.labelled and not test_set.generated:
-        found["sets"] = bal_scores(frame, answers)
+    if not pairs.labelled:
+        return found
+    if missing:
+        found["missing_by_cell"] = _counts(everything.drop(frame.index))
+    first = test_set.is_first[frame.index]
+    distinct = (frame, answers) if first.all() else (frame[first], answers[first])
+    if order := better_order(*distinct):
+        found["label_order"] = order
+    if test_set.twins:
+        found["twins"] = twin_scores(frame, answers)
+    elif not test_set.generated:
+        found["sets"] = bal_scores(*distinct)
         if test_set.name in subject.stress:
             found["sets"] |= stress_scores(*subject.stress[test_set.name], frame, answers)
     return found
 
 
-def _scores(frame: pd.DataFrame, answers: pd.DataFrame | None, groups: list[str]) -> dict[str, Any]:
+def _counts(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    [table] = score(frame, [None], slices.bins(frame, (BY_LABEL,)), Rules())
+    cells = each_cell(cells_of(table, slices.BIN))
+    return [{key: cell[key] for key in ("bin", "label", "n")} for cell in cells]
+
+
+def _scores(test_set: TestSet, frame: pd.DataFrame, answers: pd.DataFrame | None) -> dict[str, Any]:
+    groups = test_set.groups
     wanted = chain(
         [slices.whole(frame, ACCURACY, BINARY_ACCURACY, BY_LABEL, BALANCED)],
         slices.bins(frame),
         *(slices.groups(group_values(frame[column])) for column in groups),
     )
-    [table] = score(frame, [answers], wanted, Rules())
+    [table] = score(frame, [answers], wanted, Rules(), test_set.repeats(frame))
     overall = {"accuracy": table[Key(ACCURACY)], "balanced_accuracy": table[Key(BALANCED)]}
     return {
         "accuracy": overall["accuracy"].value,

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nlibias.auditing.cells import each_cell, pooled
+from nlibias.auditing.label_order import order_warning
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent, points
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS, counted
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 
 Recorded = Mapping[str, Any]  # a part of audit.json
@@ -19,10 +20,15 @@ _ERRS = {
     NON_ENTAILMENT: "accepts {} of non-entailments",
 }
 _RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or more"}
-# For each label: the bins where overlap misleads, those where it helps, and the name of the fault.
+# For each label: the bins where overlap misleads, those where it helps, and the bias.
 _DIRECTIONS = {
-    ENTAILMENT: (LOW_BINS, HIGH_BINS, "Reverse overlap bias"),
-    NON_ENTAILMENT: (HIGH_BINS, LOW_BINS, "Word-overlap bias"),
+    ENTAILMENT: (LOW_BINS, HIGH_BINS, "reverse"),
+    NON_ENTAILMENT: (HIGH_BINS, LOW_BINS, "overlap"),
+}
+BIAS_NAMES = {
+    "overlap": "word-overlap bias",
+    "reverse": "reverse overlap bias",
+    "negation": "negation bias",
 }
 
 
@@ -30,6 +36,7 @@ class Finding(NamedTuple):
     kind: str
     text: str
     bias: str | None = None  # which, if the kind is BIAS
+    skill: str | None = None  # that it finds weak
 
     def recorded(self) -> dict[str, str]:
         return {key: value for key, value in self._asdict().items() if value is not None}
@@ -52,7 +59,7 @@ def change(difference: Recorded) -> str:
 def is_below(cell: Recorded, other: Recorded) -> bool:
     """Whether both cells have enough rows, and their intervals are apart."""
     return (
-        min(cell["n"], other["n"]) >= MIN_ROWS
+        min(counted(cell), counted(other)) >= MIN_ROWS
         and cell["high"] < other["low"]
         and other["accuracy"] - cell["accuracy"] >= SMALL_GAP
     )
@@ -67,14 +74,21 @@ def _errs(label: str, cell: Recorded, where: str) -> str:
 
 
 def about_system(scores: Recorded) -> Iterator[Finding]:
-    """What the predictions on one test set show."""
+    """What the predictions on one test set show as a whole."""
     if scores["collapsed"]:
         yield Finding(WARNING, "It gives the same label to every pair.")
     elif scores["rows"] >= MIN_ROWS and _below_chance(scores):
         yield Finding(WARNING, "It does worse than guessing. Check the order of the labels.")
+    if "label_order" in scores:
+        yield Finding(WARNING, order_warning(scores["label_order"]))
     yield _overall(scores)
+
+
+def about_cells(scores: Recorded) -> Iterator[Finding]:
+    """What the bins and groups show. Those of a generated set differ in more than their overlap,
+    so they name no bias."""
     for label in _DIRECTIONS:
-        yield from _direction(scores["overlap"], label)
+        yield from _direction(scores["overlap"], label, comparable=not scores["rule_generated"])
     worst = scores["worst_cell"]
     if worst and worst["accuracy"] < 1 and sum(map(bool, scores["bins"].values())) > 1:
         where = {"none": "no", "full": "full"}.get(worst["bin"], f"{worst['bin']}%")
@@ -84,7 +98,7 @@ def about_system(scores: Recorded) -> Iterator[Finding]:
         yield Finding(RESULT, f"Weakest cell{among}: it {errs}.")
     yield from _shortcut_sets(scores.get("sets", {}))
     for column, groups in scores["groups"].items():
-        cells = [cell for cell in each_cell(groups) if cell["n"] >= MIN_ROWS]
+        cells = [cell for cell in each_cell(groups) if counted(cell) >= MIN_ROWS]
         weakest = min(cells, key=lambda cell: cell["accuracy"], default=None)
         if weakest and is_below(weakest, pooled(scores["overlap"], weakest["label"])):
             errs = _errs(weakest["label"], weakest, f"in {weakest['bin'][:80]!r}")
@@ -108,24 +122,26 @@ def _overall(scores: Recorded) -> Finding:
     return Finding(RESULT, text)
 
 
-def _direction(cells: Recorded, label: str) -> Iterator[Finding]:
-    misleading, helping, name = _DIRECTIONS[label]
+def _direction(cells: Recorded, label: str, *, comparable: bool) -> Iterator[Finding]:
+    misleading, helping, bias = _DIRECTIONS[label]
     hard, easy = pooled(cells, label, misleading), pooled(cells, label, helping)
-    if hard["n"] < MIN_ROWS:
+    if counted(hard) < MIN_ROWS:
         yield Finding(
             RESULT,
-            f"Too few {label}s have {_RANGES[misleading]} to judge them ({hard['n']} of the "
-            f"{MIN_ROWS} needed).",
+            f"Too few {label}s have {_RANGES[misleading]} to judge them ({counted(hard)} of "
+            f"the {MIN_ROWS} distinct pairs needed).",
         )
         return
     errs = _errs(label, hard, f"with {_RANGES[misleading]}")
-    if easy["n"] < MIN_ROWS:
+    if counted(easy) < MIN_ROWS:
         reason = f"Too few have {_RANGES[helping]} to tell whether overlap is the cause."
         yield Finding(RESULT, f"It {errs}. {reason}")
         return
     against = f"against {percent(1 - (easy['accuracy'] or 0), 0)}% with {_RANGES[helping]}"
-    if is_below(hard, easy):
-        yield Finding(BIAS, f"{name}: it {errs}, {against}.")
+    if not comparable:
+        yield Finding(RESULT, f"It {errs}, {against}. Those pairs test other skills, too.")
+    elif is_below(hard, easy):
+        yield Finding(BIAS, f"{BIAS_NAMES[bias].capitalize()}: it {errs}, {against}.", bias)
     else:
         yield Finding(RESULT, f"It {errs}, {against}. That is no clear sign of a shortcut.")
 
@@ -138,6 +154,7 @@ def _shortcut_sets(sets: Recorded) -> Iterator[Finding]:
             f"Negation bias: on pairs that are not contradictions it is right on "
             f"{accuracy(bal['hard'])} when the hypothesis adds a word such as “no” or “never”, "
             f"against {percent(bal['reference']['accuracy'], 0)}% otherwise.",
+            "negation",
         )
     for name, phrase in (
         ("cwb_stress", "and false is not true"),
@@ -158,6 +175,8 @@ def about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
         yield Finding(WARNING, f"Rows for which {name} has no prediction: {scores['missing']:,}.")
     if scores["collapsed"]:
         yield Finding(WARNING, f"{name} gives the same label to every pair.")
+    if "label_order" in scores:
+        yield Finding(WARNING, f"{name}: {order_warning(scores['label_order'])}")
     difference = scores["difference"]
     overall = difference.get("accuracy")
     if not overall or overall["low"] is None:

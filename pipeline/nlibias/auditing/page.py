@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from nlibias.auditing.data_findings import notes
-from nlibias.auditing.gates import verdict_text
+from nlibias.auditing.findings import BIAS_NAMES
+from nlibias.auditing.gates import loss_text, row_name, verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.page import embed, render
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.formulas import MIN_ROWS, counted
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"
 
@@ -23,12 +24,21 @@ def audit_page(record: Mapping[str, Any], mistakes: Mapping[str, Any]) -> str:
         figure=_figure,
         notes_on=notes,
         verdict_text=verdict_text,
+        loss_text=loss_text,
+        row_name=row_name,
+        bias_names=BIAS_NAMES,
+        counted=counted,
     )
 
 
 def _figure(scores: Mapping[str, Any]) -> str | None:
-    """None when a single bin holds every row, as in HANS: there is no curve to see."""
-    if scores["accuracy"] is None or sum(map(bool, scores["bins"].values())) < 2:
+    """None when a single bin holds every row, as in HANS: there is no curve to see. Nor is there
+    for the twins, whose bins hold different kinds of claim."""
+    if (
+        scores["accuracy"] is None
+        or "twins" in scores
+        or sum(map(bool, scores["bins"].values())) < 2
+    ):
         return None
     from nlibias.reporting.overlap_figure import overlap_figure  # matplotlib is slow to import
 

@@ -9,16 +9,23 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing import data_findings, findings
+from nlibias.auditing.baselines import Baseline, EarlierAnswers
 from nlibias.auditing.comparisons import compare
 from nlibias.auditing.entries import entry
-from nlibias.auditing.gates import Gates, earlier_scores
+from nlibias.auditing.first_audit import by_test_set, with_unmatched
+from nlibias.auditing.folder import check_folder, check_summary
+from nlibias.auditing.gates import Gates, no_worse_verdict
+from nlibias.auditing.markdown import markdown
 from nlibias.auditing.mistakes import worst_mistakes
-from nlibias.auditing.result import Audit, check_folder
+from nlibias.auditing.regressions import Regressions, regressions
+from nlibias.auditing.result import Audit
 from nlibias.auditing.subjects import Subject, collect
 from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, group_values, load_test_sets
+from nlibias.auditing.twins import about_twins
 from nlibias.core.labels import label_named, listed
 from nlibias.reading.gold import LabelNames
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import write_text
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.answers import PROVENANCE
 from nlibias.systems.calibration import Calibration
@@ -48,29 +55,40 @@ def audit(
     baseline: str | os.PathLike | None = None,
     max_drop: float | None = None,
     max_missing: float | None = None,
+    no_worse_than: str | os.PathLike | None = None,
+    summary: str | os.PathLike | None = None,
 ) -> Audit:
     """Audit a model, predictions, or data alone. Each of the first three may be a list.
 
     `model` is what `load_model` takes or returns, and `data` what `read_pairs` takes.
     `predictions` is a file, a DataFrame, or an array or list with an entry for each row. The
-    other arguments are the options of `nlibias audit`. Nothing is written without `out`.
+    other arguments are the options of `nlibias audit`. Nothing is written without `out` or
+    `summary`.
     """
     models, sources, stored = _several(model), _several(data), _stored(predictions)
     if not sources and (stored or not models):
-        raise InputError("Give --data: a file of pairs, or `reverse` for the built-in set.")
+        raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")
     if max_drop is not None and baseline is None:
         raise InputError("--max-drop needs --baseline, the audit.json of an earlier audit.")
     drop = 0.0 if baseline is not None and max_drop is None else max_drop
-    gates = Gates(min_balanced_accuracy, min_worst_cell, drop, max_missing)
+    missing = 0.0 if no_worse_than is not None and max_missing is None else max_missing
+    gates = Gates(min_balanced_accuracy, min_worst_cell, drop, missing)
     if out is not None:
         check_folder(Path(out), [*sources, *stored])
+    if summary is not None:
+        check_summary(Path(summary), None if out is None else Path(out))
     fitted = Calibration.read(Path(calibration)) if calibration else None
 
     columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
-    test_sets = load_test_sets(
-        sources or [FIRST_AUDIT], _several(groups), **columns, label_names=label_names
-    )
-    earlier = earlier_scores(Path(baseline), test_sets) if baseline is not None else {}
+
+    def load(names: list[Any]) -> list[TestSet]:
+        return load_test_sets(names, _several(groups), **columns, label_names=label_names)
+
+    scores = None if baseline is None else Baseline.read(Path(baseline))
+    answers = None if no_worse_than is None else EarlierAnswers.read(Path(no_worse_than))
+    looking_back = [earlier for earlier in (scores, answers) if earlier]
+    test_sets = with_unmatched(load(sources or [FIRST_AUDIT]), looking_back, stored, load)
+    earlier_scores, earlier_answers = (by_test_set(each, test_sets) for each in (scores, answers))
     options = PredictionOptions(
         _several(prediction_column), id_column, listed(model_labels), threshold
     )
@@ -81,13 +99,23 @@ def audit(
         raise InputError("A gate needs a model or predictions to judge.")
 
     graded = [test_set for test_set in test_sets if subjects and test_set.pairs.labelled]
+    losses = {
+        each.name: regressions(
+            each, earlier_answers[each.name], subjects[0].answers[each.name], len(earlier_answers)
+        )
+        for each in test_sets
+        if each.name in earlier_answers
+    }
     result = Audit(
-        _record(test_sets, subjects, gates, earlier),
-        _predictions(test_sets, subjects),
+        _record(test_sets, subjects, gates, earlier_scores, losses),
+        _predictions(test_sets, subjects, losses),
         {test_set.name: worst_mistakes(*subjects[0].answered(test_set)) for test_set in graded},
+        tuple(earlier.path.resolve() for earlier in looking_back),
     )
     if out is not None:
         result.save(out)
+    if summary is not None:
+        write_text(Path(summary), markdown(result.record))
     return result
 
 
@@ -111,7 +139,11 @@ def _stored(predictions: Any) -> list[Any]:
 
 
 def _record(
-    test_sets: list[TestSet], subjects: list[Subject], gates: Gates, earlier: dict[str, Any]
+    test_sets: list[TestSet],
+    subjects: list[Subject],
+    gates: Gates,
+    earlier: dict[str, Any],
+    losses: dict[str, Regressions],
 ) -> dict[str, Any]:
     first = subjects[0] if subjects else None
     scores = {test_set.name: entry(test_set, first) for test_set in test_sets}
@@ -129,10 +161,15 @@ def _record(
             about += data_findings.about_data(own)
         elif own["labelled"]:
             about += findings.about_system(own)
+            about += about_twins(own["twins"]) if "twins" in own else findings.about_cells(own)
             for other, compared in comparisons.items():
                 about += findings.about_other(other, first.name, compared["datasets"][name])
         found += [{"dataset": name, **finding.recorded()} for finding in about]
     verdicts = [v for name in scores for v in gates.judge(name, scores[name], earlier.get(name))]
+    for name, lost in losses.items():
+        verdicts.append(
+            no_worse_verdict(name, lost, scores[name]["rows"] + scores[name]["missing"])
+        )
     return {
         "format": FORMAT,
         "system": first.describe() if first else None,
@@ -147,11 +184,13 @@ def _record(
 
 def _compared(test_set: TestSet, first: Subject, other: Subject) -> dict[str, Any]:
     answers = (subject.answers[test_set.name] for subject in (first, other))
-    difference = compare(test_set.frame, *answers) if test_set.pairs.labelled else {}
+    difference = compare(test_set, *answers) if test_set.pairs.labelled else {}
     return {**entry(test_set, other), "difference": difference}
 
 
-def _predictions(test_sets: list[TestSet], subjects: list[Subject]) -> pd.DataFrame:
+def _predictions(
+    test_sets: list[TestSet], subjects: list[Subject], losses: dict[str, Regressions]
+) -> pd.DataFrame:
     """Each scored row. The second system's columns end in `_2`, and so on."""
     parts = []
     for test_set in test_sets:
@@ -164,6 +203,9 @@ def _predictions(test_sets: list[TestSet], subjects: list[Subject]) -> pd.DataFr
         for number, subject in enumerate(subjects, 1):
             answers = subject.answers[test_set.name].astype({"prediction": "string"})
             part = part.assign(**answers.add_suffix(f"_{number}" if number > 1 else ""))
+        if losses:
+            lost = losses[test_set.name].newly_wrong if test_set.name in losses else []
+            part = part.assign(newly_wrong=part.index.isin(lost))
         parts.append(part if subjects else part.assign(prediction=None))
     table = pd.concat(parts, ignore_index=True)
     if subjects:

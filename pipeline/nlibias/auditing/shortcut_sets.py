@@ -54,6 +54,7 @@ def bal_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
 
 def stress_rows(frame: pd.DataFrame) -> pd.DataFrame | None:
     """Both Stress sets of a sample, told apart by `kind`; None if the sample would be too small."""
+    frame = frame.drop_duplicates(["premise", "hypothesis"])
     count = min(len(frame) // STRESS_SHARE, STRESS_ROWS)
     if count < SMALLEST:
         return None

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nlibias.auditing.data_findings import notes
-from nlibias.auditing.gates import verdict_text
+from nlibias.auditing.gates import loss_text, verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.style import NO_VALUE, percent
 from nlibias.runtime.errors import printable
 
 _PREFIXES = {"bias": "* ", "result": "- ", "warning": "! "}
+LOSSES_SHOWN = 10
 
 
 def summary(record: Mapping[str, Any]) -> str:
@@ -29,6 +30,7 @@ def summary(record: Mapping[str, Any]) -> str:
         lines.append(
             wrapped("Gate passed: " if gate["passed"] else "Gate FAILED: ", verdict_text(gate))
         )
+        lines += [wrapped("  - ", loss_text(loss)) for loss in gate.get("worse", [])[:LOSSES_SHOWN]]
     return "\n".join(lines).rstrip()
 
 

@@ -1,21 +1,26 @@
-"""The test sets of an audit: the user's files, and the built-in challenge set."""
+"""The test sets of an audit: the user's files, and the built-in sets."""
 
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nlibias.core.twins import DESIGN, RELATION
+from nlibias.data.challenge.twins import twins_set
 from nlibias.reading.layouts import plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.systems.columns import first_of
 
-REVERSE = "reverse"
-FIRST_AUDIT = "first_audit"
+REVERSE, TWINS = "reverse", "twins"
+FIRST_AUDIT = "first_audit"  # the twins, under the name that an audit without data gives its set
+UNMATCHED = "first_audit_0_1"  # the pairs of release 0.1's first audit, for what was stored of it
+BUILT_IN = (REVERSE, TWINS, FIRST_AUDIT, UNMATCHED)
 DEFAULT_GROUPS = ("heuristic", "subcase", "genre")
 MAX_GROUPS = 200
 
@@ -27,10 +32,29 @@ class TestSet:
     generated: bool
     hashes: NDArray[np.uint64]  # one for each pair, blind to case and spacing
     groups: list[str]
+    twins: bool = False  # then `frame` has the columns of their design
 
     @property
     def frame(self) -> pd.DataFrame:
         return self.pairs.frame
+
+    @property
+    def unit(self) -> str:
+        """The column whose rows rise and fall together."""
+        return RELATION if self.twins else "premise"
+
+    @cached_property
+    def is_first(self) -> pd.Series:
+        """For each row, whether no earlier one has its pair."""
+        return ~pd.Series(self.hashes, self.frame.index).duplicated()
+
+    def repeats(self, rows: pd.DataFrame) -> NDArray | None:
+        """For rows of `frame`, a value that is equal where they count as one; None if none do."""
+        if self.twins:
+            return self.frame[RELATION][rows.index].to_numpy()
+        if self.is_first.all():
+            return None
+        return self.hashes[self.frame.index.get_indexer(rows.index)]
 
     def pairs_hash(self) -> str:
         """Equal for the same labelled pairs, whatever their order, format and other columns."""
@@ -41,22 +65,26 @@ class TestSet:
 def built_in(name: str) -> pd.DataFrame:
     from nlibias.data.challenge import build  # its word lists are of no use to other audits
 
-    return build.reverse_set() if name == REVERSE else build.first_audit_set()
+    return {REVERSE: build.reverse_set, UNMATCHED: build.unmatched_set}.get(name, twins_set)()
 
 
 def load_test_sets(sources: Sequence[Any], groups: Sequence[str], **columns: Any) -> list[TestSet]:
     """`columns` are the options of `load_pairs`. They do not apply to the built-in sets."""
     test_sets: list[TestSet] = []
     for source in sources:
-        generated = isinstance(source, str) and source in (REVERSE, FIRST_AUDIT)
+        generated = isinstance(source, str) and source in BUILT_IN
         if generated:
             pairs = load_pairs(built_in(source))
             pairs.table.name, pairs.table.origin = source, f"the built-in set {source}"
         else:
             pairs = load_pairs(source, documents=True, **columns)
         name = unique_name(pairs.table.name, [each.name for each in test_sets])
+        hashes = pair_hashes(pairs.frame)
+        design = _design(pairs.frame, hashes)
+        if twins := design is not None:
+            pairs.frame = pairs.frame.assign(**design)
         found = _group_columns(pairs, groups)
-        test_sets.append(TestSet(name, pairs, generated, _hashes(pairs.frame), found))
+        test_sets.append(TestSet(name, pairs, generated or twins, hashes, found, twins))
     available = [str(column) for each in test_sets for column in each.frame]
     for group in groups:
         if first_of([plain(group)], available) is None:
@@ -92,7 +120,19 @@ def _group_columns(pairs: Pairs, asked: Sequence[str]) -> list[str]:
     return found
 
 
-def _hashes(frame: pd.DataFrame) -> NDArray[np.uint64]:
+def _design(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> Any:
+    """Each row's place among the twins, if these are twins: an exported file is known again."""
+    twins = twins_set()
+    if len(frame) > len(twins):
+        return None
+    rows = pd.Index(pair_hashes(twins)).get_indexer(hashes)
+    own = twins.iloc[rows].set_axis(frame.index)
+    if (rows < 0).any() or len(set(rows)) < len(rows) or list(own["label"]) != list(frame["label"]):
+        return None
+    return own[list(DESIGN)]
+
+
+def pair_hashes(frame: pd.DataFrame) -> NDArray[np.uint64]:
     digests = bytearray()
     for premise, hypothesis in zip(frame["premise"], frame["hypothesis"], strict=True):
         text = " ".join([*premise.split(), "\t", *hypothesis.split()]).lower()

@@ -24,8 +24,8 @@ def audit(
         option(
             "--data",
             "FILE",
-            "Labelled pairs, or `reverse` for the built-in challenge set. Repeat for each file. "
-            "Without it, a model is audited on a small built-in set.",
+            "Labelled pairs, or a built-in set: `twins` or `reverse`. Repeat for each file. "
+            "Without it, a model is audited on the twins.",
         ),
     ] = None,
     predictions: Annotated[
@@ -68,10 +68,21 @@ def audit(
         float | None,
         _gate("--max-missing", "The share of rows with no prediction. With any gate, it is 0."),
     ] = None,
+    no_worse_than: Annotated[
+        Path | None,
+        _gate(
+            "--no-worse-than",
+            "An earlier audit's folder. Fails if accuracy, a cell or a group fell beyond chance.",
+            "FOLDER",
+        ),
+    ] = None,
+    summary: Annotated[
+        Path | None, option("--summary", "FILE", "Also write the verdict as Markdown.")
+    ] = None,
 ) -> None:
     """Find where a model, its predictions or a data set lean on shared words."""
     from nlibias.auditing import run
-    from nlibias.auditing.result import PAGE
+    from nlibias.auditing.folder import PAGE
 
     result = run.audit(
         models,
@@ -94,7 +105,11 @@ def audit(
         baseline=baseline,
         max_drop=max_drop,
         max_missing=max_missing,
+        no_worse_than=no_worse_than,
+        summary=summary,
     )
-    options.show(f"{result}\n\nReport: {printable(str(out / PAGE))}")
+    folder = result.destination(out)
+    kept = "" if folder == out else f"The baseline in {out} was kept.\n"
+    options.show(f"{result}\n\n{printable(f'{kept}Report: {folder / PAGE}')}")
     if not result.passed:
         raise typer.Exit(GATE_NOT_MET)

@@ -1,24 +1,28 @@
-"""`nlibias export`: the built-in challenge set as a file, for systems that run elsewhere."""
+"""`nlibias export`: a built-in set as a file, for systems that run elsewhere."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nlibias.cli.options import show
-from nlibias.runtime.errors import InputError, printable
+from nlibias.cli.options import option, show
+from nlibias.runtime.errors import InputError, printable, suggest
 
 
 def export(
+    data: Annotated[str, typer.Option(metavar="NAME", help="`reverse` or `twins`.")] = "reverse",
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="A new .csv, .tsv, .jsonl or .parquet file.")
-    ] = Path("reverse.csv"),
+        Path | None,
+        option("--out", "FILE", "A new .csv, .tsv, .jsonl or .parquet file. Default: NAME.csv."),
+    ] = None,
 ) -> None:
-    """Write the reverse challenge set, with ids."""
-    from nlibias.data.challenge.build import reverse_set
+    """Write a built-in set, with ids: the reverse challenge set, or a first audit's twins."""
+    from nlibias.auditing.test_sets import REVERSE, TWINS, built_in
     from nlibias.runtime.files import replacing
 
-    pairs = reverse_set()
+    if data not in (REVERSE, TWINS):
+        raise InputError(f"--data {data} is no built-in set. {suggest(data, (REVERSE, TWINS))}")
+    pairs, out = built_in(data), out or Path(f"{data}.csv")
     writers = {
         ".csv": lambda path: pairs.to_csv(path, index=False),
         ".tsv": lambda path: pairs.to_csv(path, sep="\t", index=False),
@@ -33,5 +37,5 @@ def export(
             raise InputError(f"{out} exists, and would be lost. Choose another --out.")
     show(
         f"Wrote {len(pairs):,} rule-generated pairs to {printable(str(out))}. Score predictions "
-        "that keep their ids with `nlibias audit --data reverse --predictions FILE`."
+        f"that keep their ids with `nlibias audit --data {data} --predictions FILE`."
     )

@@ -9,6 +9,7 @@ from nlibias.cli.export import export
 from nlibias.cli.init import init
 from nlibias.cli.profile import profile
 from nlibias.cli.run import run
+from nlibias.cli.streams import forgiving_streams
 from nlibias.runtime.errors import exit_on_error
 
 app = typer.Typer(
@@ -27,5 +28,5 @@ app.command()(run)
 
 
 def main() -> None:
-    with exit_on_error():
+    with forgiving_streams(), exit_on_error():
         app()

@@ -1,5 +1,6 @@
 """Hashes, strict JSON, and writes that are whole or absent."""
 
+import errno
 import hashlib
 import json
 import os
@@ -7,6 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+
+class DiskFullError(OSError):
+    """Its message names the file that was being written."""
 
 
 def sha256(path: Path) -> str:
@@ -28,11 +33,18 @@ def key_of(*parts: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise DiskFullError(
+                f"{path} could not be written: {os.strerror(error.errno)}. Free some space, or "
+                "write to another disk. What was there before is kept."
+            ) from error
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -42,9 +54,13 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
+def json_text(value: Any) -> str:
+    """Strict JSON: NaN is an error, because DVC and most other readers reject it."""
+    return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: Any) -> None:
-    """Write strict JSON: NaN is an error, because DVC and most other readers reject it."""
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, json_text(value))
 
 
 def read_json(path: Path) -> Any:

@@ -17,17 +17,26 @@ from nlibias.core.words import BINS
 from nlibias.scoring import slices
 from nlibias.scoring.answers import support_of
 from nlibias.scoring.bootstrap import PremiseBootstrap, interval
-from nlibias.scoring.formulas import MIN_ROWS, Accuracy, accuracy_of, placements
+from nlibias.scoring.formulas import (
+    MIN_ROWS,
+    Accuracy,
+    accuracy_of,
+    effective_rows,
+    placements,
+    wilson,
+)
 from nlibias.scoring.marks import Mask, is_entailed, mark
 from nlibias.scoring.slices import ALL, BIN, BY_LABEL, LOW_BINS, Slice
 
 WORST_CELL, WORST_LOW_CELL = "worst_cell", "worst_low_cell"  # measures that come with the cells
+_FEW_REPEATS = 1.1  # a mean number of copies, up to which rows are as good as independent
 
 
 @dataclass(frozen=True)
 class Rules:
     smallest_cell: int = MIN_ROWS  # that can be the worst
     resamples: int = 0  # of the premises, for paired differences and for the AUC's interval
+    unit: str = "premise"  # the column whose values are resampled
     bundles: int | None = None  # resample the premises in at most this many bundles
     independent_rows: bool = True  # so that Wilson's interval holds; else it is resampled
 
@@ -52,9 +61,17 @@ class Score:
     # The value, and then its value in each resample. All of a test set's scores share the draws.
     replicates: NDArray[np.float64] | None = field(default=None, repr=False)
     cell: Key | None = None  # of a worst cell: which it is
+    distinct: int | None = None  # units, where the rows repeat them
+
+    @property
+    def counted(self) -> int:
+        return self.distinct or self.n
 
     def as_accuracy(self) -> Accuracy:
-        return Accuracy(n=self.n, accuracy=self.value, low=self.low, high=self.high)
+        found = Accuracy(n=self.n, accuracy=self.value, low=self.low, high=self.high)
+        if self.distinct:
+            found["distinct"] = self.distinct
+        return found
 
 
 ScoreTable = dict[Key, Score]
@@ -65,9 +82,14 @@ def score(
     answers: Sequence[pd.DataFrame | None],
     wanted: Iterable[Slice],
     rules: Rules,
+    units: NDArray | None = None,
 ) -> list[ScoreTable]:
-    """A table for each system's answers, of which none may be missing. None gives counts alone."""
-    scorer = _Scorer(pairs, [each for each in answers if each is not None], rules)
+    """A table for each system's answers, of which none may be missing. None gives counts alone.
+
+    Rows with the same value in `units`, such as copies of one pair, count once towards
+    `smallest_cell`, and widen Wilson's interval.
+    """
+    scorer = _Scorer(pairs, [each for each in answers if each is not None], rules, units)
     tables: list[ScoreTable] = [{} for _ in answers]
     for piece in wanted:
         for key, n, found in scorer.measure(piece):
@@ -87,14 +109,17 @@ def score(
 class _Scorer:
     """Measures all the systems at once, since they share each resample's matrix product."""
 
-    def __init__(self, pairs: pd.DataFrame, answers: list[pd.DataFrame], rules: Rules) -> None:
+    def __init__(
+        self, pairs: pd.DataFrame, answers: list[pd.DataFrame], rules: Rules, units: NDArray | None
+    ) -> None:
+        self.units = None if units is None else pd.factorize(units)[0]
         marks = [mark(pairs, each) for each in answers]
         self.correct = np.array([each.correct for each in marks])
         self.binary = np.array([each.correct_binary for each in marks])
         self.support = [support_of(each) for each in answers]
         self.entailed, self.rules, self.bootstrap = is_entailed(pairs), rules, None
         if rules.resamples:
-            self.bootstrap = PremiseBootstrap(pairs["premise"], rules.resamples, rules.bundles)
+            self.bootstrap = PremiseBootstrap(pairs[rules.unit], rules.resamples, rules.bundles)
 
     def measure(self, piece: Slice) -> Iterator[tuple[Key, int, list[Score]]]:
         """Each score's key and size, and its value for every system, or else for none."""
@@ -120,10 +145,21 @@ class _Scorer:
         found = []
         for own, replicates in zip(right, drawn, strict=True):
             if self.rules.independent_rows or replicates is None:
-                found.append(share(int(own[rows].sum()), n, replicates))
+                found.append(self._share(own[rows], rows, replicates))
             else:
                 found.append(_resampled(n, replicates))
         return found
+
+    def _share(self, right: Mask, rows: Mask, replicates: NDArray[np.float64] | None) -> Score:
+        found = share(int(right.sum()), len(right), replicates)
+        if self.units is None:
+            return found
+        sizes = np.unique(self.units[rows], return_counts=True)[1]
+        if (sizes**2).sum() <= _FEW_REPEATS * found.n and len(sizes) >= min(found.n, MIN_ROWS):
+            return found
+        worth = effective_rows(right, self.units[rows])
+        low, high = wilson(right.mean() * worth, worth)
+        return replace(found, low=float(low), high=float(high), distinct=len(sizes))
 
     def _areas(self, rows: Mask) -> list[Score]:
         """The AUC is a mean of placements over either class. To first order a resample moves
@@ -175,7 +211,8 @@ def balanced(first: Score, second: Score) -> Score:
 def _worst(table: ScoreTable, bins: Sequence[str], smallest: int) -> Score:
     """The least accurate of the cells that are large enough. In a resample it may be another."""
     keys = [Key(BY_LABEL, BIN, name, label) for name in bins for label in BINARY]
-    cells = {k: table[k] for k in keys if table[k].value is not None and table[k].n >= smallest}
+    filled = (key for key in keys if table[key].value is not None)
+    cells = {key: table[key] for key in filled if table[key].counted >= smallest}
     if not cells:
         return Score(0)
     key = min(cells, key=lambda key: cells[key].value or 0.0)

@@ -1,7 +1,8 @@
-"""Write the reverse challenge set, whose labels are rule-generated."""
+"""Write the reverse challenge set and the matched twins, whose labels are rule-generated."""
 
 from nlibias.core.words import measure
 from nlibias.data.challenge.build import reverse_set
+from nlibias.data.challenge.twins import twins_set
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
 from nlibias.runtime.files import replacing
@@ -10,7 +11,9 @@ from nlibias.study.params import load_settings
 
 def main() -> None:
     sample = load_settings().challenge
-    rows = at_most(reverse_set(), sample.rows, sample.seed)
-    with replacing(paths.REVERSE) as temporary:
-        measured = rows.assign(**measure(rows["premise"], rows["hypothesis"]))
-        measured.to_parquet(temporary, index=False)
+    reverse = at_most(reverse_set(), sample.rows, sample.seed)
+    # The twins stay whole: a sample would part them.
+    for path, rows in ((paths.REVERSE, reverse), (paths.TWINS, twins_set())):
+        with replacing(path) as temporary:
+            measured = rows.assign(**measure(rows["premise"], rows["hypothesis"]))
+            measured.to_parquet(temporary, index=False)

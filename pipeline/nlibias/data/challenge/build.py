@@ -1,4 +1,4 @@
-"""The two built-in test sets. Both are the same on every machine."""
+"""The built-in sets that are drawn from frames. They are the same on every machine."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,8 +20,9 @@ def reverse_set() -> pd.DataFrame:
     return _reverse(_REVERSE_SQUARES).copy()
 
 
-def first_audit_set() -> pd.DataFrame:
-    """A sample of the reverse set, under the same ids, with full-overlap and negation pairs."""
+def unmatched_set() -> pd.DataFrame:
+    """The first audit of release 0.1, which its stored baselines need pair for pair: a sample of
+    the reverse set, with full-overlap and negation pairs."""
     parts = [
         _reverse(_SAMPLE_SQUARES),
         _table(read_subcases("full_overlap"), _EXTRA_SQUARES, lambda overlap: overlap == 1),

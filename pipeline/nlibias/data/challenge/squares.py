@@ -8,30 +8,12 @@ overlap, says anything about the label.
 from collections.abc import Callable, Iterator
 from itertools import cycle, islice
 from random import Random
-from typing import NamedTuple
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.words import overlap, pair_key
+from nlibias.data.challenge.people import GENDERS, Gender
 from nlibias.data.challenge.templates import Group, Sides, sides
 
-
-class Gender(NamedTuple):
-    subject: str
-    object: str
-    possessive: str
-    names: tuple[str, ...]
-
-
-_GENDERS = (
-    Gender("she", "her", "her", (
-        "Emma", "Maria", "Sophie", "Fatima", "Hannah", "Priya", "Laura", "Olivia", "Aisha", "Julia",
-        "Elena", "Sarah", "Alice", "Nadia", "Clara", "Isabel", "Rachel", "Monica", "Diana", "Lucy",
-    )),
-    Gender("he", "him", "his", (
-        "Tom", "Carlos", "David", "Omar", "Peter", "Rahul", "James", "Daniel", "Ahmed", "Victor",
-        "Ivan", "Michael", "Henry", "Marco", "George", "Pablo", "Simon", "Edward", "Paul", "Oscar",
-    )),
-)  # fmt: skip
 _WHEN = [
     Sides("", ""),
     Sides(" yesterday", ""),
@@ -82,7 +64,7 @@ def _squares(
     rivals = [other for other in group.relations if other.hypothesis != relation.hypothesis]
     while True:
         frame, when = rng.choice(group.frames), rng.choice(_WHEN)
-        a, b = (_person(rng, gender) for gender in rng.sample(_GENDERS, 2))
+        a, b = (_person(rng, gender) for gender in rng.sample(GENDERS, 2))
         first = _fill(frame, relation, when, a, b)
         if group.has_two_people:
             second = _fill(frame, relation, when, b, a)

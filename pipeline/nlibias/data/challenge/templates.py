@@ -10,6 +10,7 @@ meets the hypothesis of another relation, so no left side may entail another's r
 """
 
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
 
@@ -29,11 +30,16 @@ class Group(NamedTuple):
 
 def read_subcases(folder: str) -> dict[str, list[Group]]:
     """The groups of each file in a folder beside this module, by the file's name."""
-    paths = sorted((files(__package__) / folder).iterdir(), key=lambda path: path.name)
     return {
-        path.name.removesuffix(".txt"): [
-            _group(block.splitlines()) for block in path.read_text("utf-8").strip().split("\n\n")
-        ]
+        name: [_group(block.splitlines()) for block in text.split("\n\n")]
+        for name, text in template_files(files(__package__) / folder).items()
+    }
+
+
+def template_files(folder: Traversable) -> dict[str, str]:
+    paths = sorted(folder.iterdir(), key=lambda path: path.name)
+    return {
+        path.name.removesuffix(".txt"): path.read_text("utf-8").strip()
         for path in paths
         if path.name.endswith(".txt")
     }
