@@ -1,11 +1,15 @@
 """Studies whose models are simulated, so that a test can choose what the scores are."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 import tiny
 from ruamel.yaml import YAML
 
+from nlibias.core.labels import THREE_WAY
+from nlibias.core.words import BINS
 from nlibias.data.statistics import bin_counts, examples, telling_words
 from nlibias.reporting.study import Study
 from nlibias.scoring.scorer import Score
@@ -14,41 +18,63 @@ from nlibias.study.results import Results, tabulate
 from nlibias.study.settings import Settings
 
 RESAMPLES = 200
-SETS = ("mnli", "mnli_mismatched", "hans", "wanli", "reverse", "cwb_bal", "wob_bal")
-BINS = ("none", "0-20", "20-40", "40-60", "60-80", "80-100", "full")
-SCORES = [
-    *(*SETS, "cwb_stress", "wob_stress", "hans_pos", "hans_neg"),
-    *(f"{bias}_{kind}_hr" for bias in ("cwb", "wob") for kind in ("bal", "stress")),
-    *(f"snli_{name}_{side}" for name in BINS for side in ("pos", "neg", "auc")),
-    *("snli_worst_cell", "snli_worst_low_cell"),
-]
+LABELLED = [f"_gold_{label}" for label in THREE_WAY]
+ENDINGS = {
+    "mnli_matched": ["", "_pos", "_neg", *LABELLED],
+    "hans": ["", "_pos", "_neg"],
+    "snli": [f"_{name}_{side}" for name in BINS for side in ("pos", "neg", "auc")]
+    + ["_worst_cell", "_worst_low_cell"],
+    **{name: [""] for name in ("mnli_mismatched", "wanli", "reverse")},
+    **{
+        f"{b}_{kind}": ["", "_hr", "_easy", *LABELLED]
+        for b in ("cwb", "wob")
+        for kind in ("bal", "stress")
+    },
+}
+
+
+@cache
+def described():
+    rows = tiny.corpus()
+    facts = {"rows": len(rows), "dropped": {}, "notes": [], "cells": bin_counts(rows)}
+    return rows, {
+        "datasets": {"mnli_train": facts, "snli": facts},
+        "examples": examples(rows),
+        "training": facts["cells"],
+        "training_rows": {"in_bal": 0, "not_sampled": 0, "used": len(rows)},
+        "seen": {"sizes": {}, "training": {}, "methods": {}},
+        "forgettables": facts["cells"],
+        "words": telling_words(rows),
+    }
 
 
 @pytest.fixture(scope="session")
 def simulate():
     """`accuracy(method, score)` gives each score's value; `noise` is its standard error."""
+    parsed = cache(lambda profile: YAML(typ="safe").load(render(profile)))
 
     def study(profile, accuracy=lambda method, score: 0.7, noise=0.001, n=1000, **changes):
-        values = YAML(typ="safe").load(render(profile))
-        values["evaluation"]["resamples"] = RESAMPLES
+        values = parsed(profile) | {"evaluation": {"resamples": RESAMPLES}}
+        values["datasets"] = values["datasets"] | changes.pop("datasets", {})
         settings, rng = Settings(**values), np.random.default_rng(0)
-        runs = settings.scored_runs()
+        runs, sizes = settings.scored_runs(), changes.pop("sizes", {})
 
-        def score(name):
-            draws = rng.normal(0, noise, (len(runs), RESAMPLES + 1)) * (
-                np.arange(RESAMPLES + 1) > 0
-            )
-            values = draws + [[accuracy(run.method, name)] for run in runs]
-            return {name: [Score(n, own[0], replicates=own) for own in values]}
+        def scores(name):
+            draws = rng.normal(0, noise, (len(runs), RESAMPLES + 1))
+            draws[:, 0] = 0
+            return [
+                Score(sizes.get(name, n), own[0], own[0] - 2 * noise, own[0] + 2 * noise, own)
+                for own in draws + [[accuracy(run.method, name)] for run in runs]
+            ]
 
-        rows = tiny.corpus()
-        facts = {"rows": len(rows), "dropped": {}, "notes": [], "cells": bin_counts(rows)}
-        statistics = {"datasets": {"snli": facts}, "examples": examples(rows)}
-        statistics |= {"training": facts["cells"], "forgettables": facts["cells"]}
-        statistics |= {"words": telling_words(rows)}
+        def named(test_set):
+            names = [test_set.removesuffix("_matched") + ending for ending in ENDINGS[test_set]]
+            return test_set, {name: scores(name) for name in names}
+
+        rows, statistics = described()
         return Study(
             settings=settings,
-            results=Results(*tabulate(runs, ((name, score(name)) for name in SCORES))),
+            results=changes.pop("results", None) or Results(*tabulate(runs, map(named, ENDINGS))),
             statistics=statistics | changes.pop("statistics", {}),
             subsets={"minus_low_ent": {"removed": 12}},
             collapsed=changes.pop("collapsed", {}),

@@ -27,6 +27,8 @@ def report(simulate, tmp_path_factory):
         "quick",
         lambda method, score: 0.75 if method == "poe" else 0.7,
         statistics={"examples": [example]},
+        sizes={"snli_worst_cell": 9},
+        datasets={"mnli_train": {"path": "data/generated/<b>$x$.csv"}},
         collapsed={"bert-poe-1": ["mnli_matched"]},
         explanations={
             "cwb_bal": {"corrected": 3, **pair, "models": [EXPLANATION] * 2},
@@ -67,6 +69,33 @@ def test_our_numbers_stand_beside_the_published_ones_with_a_caveat(report):
     assert "this run is not its set-up" in text
 
 
+def test_one_seed_is_said_wherever_an_interval_shows(report, simulate):
+    assert "| Δ baseline, rows only | +5.0 [" in (report / "tables/rajaee_2.md").read_text()
+    assert set(pd.read_csv(report / "tables/cells.csv")["covers"]) == {"rows only"}
+    page = (report / "index.html").read_text()
+    for name in ("overlap", "rajaee_3", "tradeoff"):
+        assert "rows only" in page.partition(f'id="figure-{name}"')[2].partition("</figure>")[0]
+    assert "does not hold (one seed: rows only)" in page
+    tables = {table.name: table for table in zhou_tables(simulate("paper"))}
+    labels = {name: {row.entries[2] for row in table.rows} for name, table in tables.items()}
+    assert "Δ baseline, borrowed variance" in labels["zhou_2"]
+    assert "Δ baseline" in labels["zhou_3"]
+
+
+def test_a_worst_cell_on_few_rows_is_marked(report):
+    assert "| ours | 70.0 | 70.0 (n = 9) | 70.0 |" in (report / "tables/remedies.md").read_text()
+    assert "has fewer than 20 rows, down to 9" in (report / "index.html").read_text()
+
+
+def test_each_hex_row_has_its_weight_and_the_published_numbers(report):
+    table = pd.read_csv(report / "tables/zhou_4.csv").set_index(["score", "method"]).loc["mnli"]
+    found = table.loc[["hex", "hex_0_3"], ["bow_weight", "published"]]
+    assert found.to_numpy().tolist() == [[10, 0.684], [0.3, 0.684]]
+    text = (report / "tables/zhou_4.md").read_text()
+    assert "| hex (weight 10) |" in text and "| hex_0_3 (weight 0.3) |" in text
+    assert "HEX raises Acc_hr: hex_0_3 (weight 0.3)" in (report / "index.html").read_text()
+
+
 def test_the_paper_profile_shows_every_published_number(simulate):
     study = simulate("paper")
     shown = {
@@ -89,7 +118,8 @@ def test_metrics_are_strict_json_with_plain_keys(report):
 def test_users_text_stays_text(report):
     assert pd.read_csv(report / "tables/rajaee_1.csv")["premise"][0] == f"'{AWKWARD}"
     assert r"\<script\>" in (report / "tables/rajaee_1.md").read_text()
-    assert "<script" not in (report / "index.html").read_text()
+    page = (report / "index.html").read_text()
+    assert "<script" not in page and "<b>" not in page and "&lt;b&gt;$x$.csv" in page
     check_page(report / "index.html")
 
 

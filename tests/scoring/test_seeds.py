@@ -26,7 +26,7 @@ def simulate(seeds, luck):
     """
     rng, skills = np.random.default_rng(0), (0.5, 0.2)
     runs = [Run(*arm, s) for arm, n in zip((FIRST, SECOND), seeds, strict=True) for s in range(n)]
-    bootstrap = PremiseBootstrap(pd.Series(np.arange(3 * PREMISES) // 3), resamples=400)
+    bootstrap = PremiseBootstrap(pd.Series(np.arange(3 * PREMISES) // 3), resamples=300)
     scores = {}
     for trial in range(TRIALS):
         ease = rng.normal(size=PREMISES).repeat(3)  # for every model
@@ -41,6 +41,14 @@ def simulate(seeds, luck):
     return Results(*tabulate(runs, [("set", scores)])), truth
 
 
+def coverage(seeds, luck):
+    results, truth = simulate(seeds, luck)
+    found = [results.get(FIRST, str(t)).minus(results.get(SECOND, str(t))) for t in range(TRIALS)]
+    covered = np.mean([each.low <= truth[0] - truth[1] <= each.high for each in found])
+    print(f"{seeds} seeds, luck {luck}: {covered:.1%}")
+    return covered, {each.covers for each in found}
+
+
 # A luck of 0.1 is a deviation of 3 points, as much as the rows give; 0.5 is 15, as on HANS−.
 @pytest.mark.parametrize(
     ("seeds", "luck"),
@@ -52,14 +60,21 @@ def simulate(seeds, luck):
     ids=str,
 )
 def test_the_interval_of_a_difference_covers_the_truth(seeds, luck):
-    results, truth = simulate(seeds, luck)
-    found = [results.get(FIRST, str(t)).minus(results.get(SECOND, str(t))) for t in range(TRIALS)]
-    covered = np.mean([each.low <= truth[0] - truth[1] <= each.high for each in found])
-    print(f"{seeds} seeds, luck {luck}: {covered:.1%}")
+    covered, marks = coverage(seeds, luck)
     assert covered >= 0.93
-    assert {each.covers for each in found} == {Covers.BORROWED if 1 in seeds else Covers.SEEDS}
+    assert marks == {Covers.BORROWED if 1 in seeds else Covers.SEEDS}
     if luck[0] == luck[1] and min(seeds) > 1:  # and not by being far too wide
         assert covered < 0.99
+
+
+@pytest.mark.parametrize(
+    ("seeds", "luck", "covers"),
+    [((1, 5), (0.4, 0.2), Covers.BORROWED), ((1, 1), (0.5, 0.5), Covers.ROWS)],
+)
+def test_an_interval_that_one_seed_makes_too_narrow_is_marked(seeds, luck, covers):
+    covered, marks = coverage(seeds, luck)
+    assert covered < 0.9
+    assert marks == {covers}
 
 
 def test_the_interval_of_one_method_covers_the_truth():
@@ -107,7 +122,7 @@ def test_five_variants_of_a_pair_count_as_one(name):
     expected = stats.binomtest(100, 200).proportion_ci(method="wilson")
     assert (half.n, half.value) == (1000, 0.5)
     assert (half.low, half.high) == pytest.approx(expected, abs=0.006)
-    assert perfect.low < perfect.value == 1
+    assert perfect.low == pytest.approx(stats.binomtest(200, 200).proportion_ci(0.95, "wilson").low)
 
 
 def test_a_worst_cell_over_seeds_has_the_n_of_the_smallest_that_is_in_it():

@@ -2,10 +2,12 @@
 
 from nlibias.reporting import rajaee_claims, zhou_claims
 from nlibias.reporting.contrasts import Evidence
-from nlibias.reporting.score_tables import COVERS, with_interval
+from nlibias.reporting.score_tables import about_covers, with_interval
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.reporting.verdicts import RULE, Claim, Unmeasured
+from nlibias.runtime import paths
+from nlibias.scoring.seeds import Covers
 
 RAJAEE, ZHOU_BANSAL = "Rajaee et al.", "Zhou and Bansal"
 
@@ -21,10 +23,14 @@ def claims(study: Study) -> list[Claim]:
     return first + second
 
 
-def claims_table(found: list[Claim]) -> ReportTable:
+def claims_table(study: Study, found: list[Claim]) -> ReportTable:
     heads = ["Paper", "Backbone", "Claim", "Verdict", "Measured", "Points", "Needs", "Covers"]
-    note = f"{RULE} {COVERS}"
-    table = ReportTable("claims", "The papers' claims", note, heads, labels=4, prose=(2, 4))
+    note = f"{RULE} {about_covers(set(Covers))}"
+    sources = tuple(
+        n for n in paths.STANDARD if n in study.settings.datasets and n != paths.MISMATCHED
+    )
+    title = "The papers' claims"
+    table = ReportTable("claims", title, note, heads, sources, labels=4, prose=(2, 4))
     for claim in found:
         about = {"paper": claim.paper, "backbone": claim.backbone, "claim": claim.text}
         about["verdict"] = claim.verdict
@@ -33,7 +39,7 @@ def claims_table(found: list[Claim]) -> ReportTable:
             table.rows.append(Row([*lead, "Its methods are not in this run", "", "", ""]))
             table.for_csv.append(about)
         for part in claim.parts:
-            needs = part.needs + (", first" if part.is_premise else "")
+            needs = part.needs + (", to judge the rest" if part.is_premise else "")
             line = about | {"measured": part.what, "needs": needs}
             if isinstance(part.found, Unmeasured):
                 entries = [f"{part.what}. Not measured: {part.found.reason}", with_interval(None)]

@@ -63,6 +63,10 @@ class Evidence:
     def methods(self, *groups: str) -> list[str]:
         return [arm.method for arm in self.study.arms(*groups) if arm.backbone == self.backbone]
 
+    def rows(self, score: str) -> int:
+        found = self.study.results.get(self.study.results.arms[0], score)
+        return found.n if found else 0
+
     def part(
         self,
         what: str,
@@ -101,21 +105,24 @@ class Evidence:
 
     def _collapse(self, methods: Iterable[str]) -> Unmeasured | None:
         """A model that has stopped reading loses every bias, and can gain on any one label."""
+        usual, _ = self._skill(BASELINE)
         for method in methods:
-            skill = self._skill(method)
-            if skill is None:
-                return Unmeasured(UNKNOWN, "MNLI matched has too few rows")
+            skill, doubt = self._skill(method)
             if skill < LEAST_SKILL:
-                return Unmeasured(MOOT, f"{method} is not clearly above chance on MNLI")
-            if method not in self.methods("prompt") and skill < (self._skill(BASELINE) or 0) / 2:
-                return Unmeasured(MOOT, f"{method} is nearer chance than the baseline on MNLI")
+                return Unmeasured(MOOT, f"{method} is at or near chance on MNLI")
+            if skill < usual / 2 and method not in self.methods("prompt"):
+                return Unmeasured(
+                    MOOT, f"{method} is nearer to chance than to the baseline on MNLI"
+                )
+            if not skill > doubt:
+                return Unmeasured(UNKNOWN, f"too few rows of MNLI to tell {method} from chance")
         return None
 
-    def _skill(self, method: str) -> float | None:
-        """The lower end of its worst seed's interval."""
+    def _skill(self, method: str) -> tuple[float, float]:
+        """That of its worst seed, and how much lower it may be. NaN without enough rows."""
         arm = Arm(self.backbone, method)
         first, second = (self.study.results.get(arm, name) for name in ("mnli_pos", "mnli_neg"))
         if first is None or second is None or min(first.n, second.n) < MIN_ROWS:
-            return None
+            return math.nan, math.nan
         worst = float((first.seeded + second.seeded).values.min())
-        return worst - 1 - math.hypot(first.below, second.below)
+        return worst - 1, math.hypot(first.below, second.below)

@@ -15,7 +15,8 @@ from nlibias.core.words import BINS
 from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
-from nlibias.scoring.formulas import Accuracy, accuracy_of, wilson
+from nlibias.runtime import paths
+from nlibias.scoring.formulas import MIN_ROWS, Accuracy, accuracy_of, wilson
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
 from nlibias.study.settings import BASELINE
@@ -26,6 +27,7 @@ class Plot(NamedTuple):
     title: str
     caption: str
     figure: Figure
+    sources: tuple[str, ...]  # the tables of pairs that it rests on
 
 
 def panels(rows: int, columns: int, size: tuple[float, float] = (5.2, 3.5)) -> tuple[Figure, Any]:
@@ -61,9 +63,8 @@ def overlap_plot(study: Study) -> Plot:
     for axes in grid.flat[len(arms) :]:
         axes.set_axis_off()
     caption = f"An unbiased model would have two level lines. {study.about_intervals(arms)}"
-    return Plot(
-        "overlap", f"Accuracy on {study.overlap_name} by overlap and label", caption, figure
-    )
+    title = f"Accuracy on {study.overlap_name} by overlap and label"
+    return Plot("overlap", title, caption, figure, study.behind_overlap)
 
 
 def confidence_plot(study: Study) -> Plot:
@@ -97,7 +98,8 @@ def confidence_plot(study: Study) -> Plot:
         f"{sample} of {study.overlap_name}, for each backbone's first model. Points are means with "
         "95% bootstrap intervals, which cover the rows only."
     )
-    return Plot("rajaee_1", "Rajaee et al., Figure 1: confidence by overlap", caption, figure)
+    title = "Rajaee et al., Figure 1: confidence by overlap"
+    return Plot("rajaee_1", title, caption, figure, study.behind_overlap)
 
 
 def _draw_shares(axes: Axes, series: Mapping[str, list[int]], totals: Mapping[str, int]) -> None:
@@ -131,7 +133,8 @@ def distribution_plot(study: Study) -> Plot:
     figure, grid = panels(1, 1, (6.2, 3.5))
     _draw_shares(grid[0, 0], series, dict.fromkeys(series, sum(map(sum, series.values()))))
     title = f"Rajaee et al., Figure 2: {study.overlap_name} over the bins"
-    return Plot("rajaee_2", title, "Shares of all pairs, with 95% Wilson intervals.", figure)
+    caption = "Shares of all pairs, with 95% Wilson intervals."
+    return Plot("rajaee_2", title, caption, figure, (study.settings.overlap_set,))
 
 
 def _by_backbone(arms: list[Arm]) -> dict[str, list[Arm]]:
@@ -151,7 +154,8 @@ def methods_plot(study: Study) -> Plot:
             axes.set_title(f"{backbone}: {label}")
         row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     caption = f"Accuracy on {study.overlap_name}. {study.about_intervals(arms)}"
-    return Plot("rajaee_3", "Rajaee et al., Figure 3: methods across the bins", caption, figure)
+    title = "Rajaee et al., Figure 3: methods across the bins"
+    return Plot("rajaee_3", title, caption, figure, study.behind_overlap)
 
 
 def forgettables_plot(study: Study) -> Plot:
@@ -164,7 +168,8 @@ def forgettables_plot(study: Study) -> Plot:
         _draw_shares(axes, series, {name: sum(counts) for name, counts in series.items()})
         axes.set_title(label)
     title = "Rajaee et al., Figure 4: the training set and its forgettables"
-    return Plot("rajaee_4", title, "Shares within each label, with 95% Wilson intervals.", figure)
+    caption = "Shares within each label, with 95% Wilson intervals."
+    return Plot("rajaee_4", title, caption, figure, (paths.TRAIN,))
 
 
 def tradeoff_plot(study: Study) -> Plot:
@@ -183,7 +188,10 @@ def tradeoff_plot(study: Study) -> Plot:
                     style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
                     style["zorder"] = 3 if arm.method == BASELINE else 2  # never hidden
                     axes.errorbar(x[0], y[0], *errors, label=study.label(arm.method), **style)
-            axes.set(title=backbone, xlabel="MNLI matched accuracy (%)", ylabel=name)
+            cells = (study.results.get(arm, f"{study.overlap_scores}_{score}") for arm in members)
+            n = min((cell.n for cell in cells if cell), default=MIN_ROWS)
+            few = f" (a worst cell has n = {n})" if n < MIN_ROWS else ""
+            axes.set(title=backbone + few, xlabel="MNLI matched accuracy (%)", ylabel=name)
             tidy(axes)
         entries = row[0].get_legend_handles_labels()
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1.08), "ncols": 1 + len(members) // 20}
@@ -192,14 +200,18 @@ def tradeoff_plot(study: Study) -> Plot:
         f"Cells are {study.overlap_name}'s. Up and to the right is better. "
         + study.about_intervals(study.results.arms)
     )
-    return Plot("tradeoff", "Every method: accuracy against the worst cell", caption, figure)
+    title = "Every method: accuracy against the worst cell"
+    return Plot("tradeoff", title, caption, figure, (*study.behind_overlap, paths.MATCHED))
 
 
 def finish(plot: Plot, caveat: str) -> Plot:
-    """Put the title and the kind of data into the image, which travels without its page."""
+    """Put the title, the caption and the caveat into the image, which travels without its page."""
     width = int(plot.figure.get_figwidth() * 11)
     plot.figure.suptitle(textwrap.fill(plot.title, width), fontweight="bold", fontsize=11)
     plot.figure.supxlabel(
-        textwrap.fill(caveat, width * 3 // 2), fontsize=8, color="#525b66", parse_math=False
+        textwrap.fill(f"{plot.caption} {caveat}", width * 4 // 3),
+        fontsize=8,
+        color="#525b66",
+        parse_math=False,
     )
     return plot

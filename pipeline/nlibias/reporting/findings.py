@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.data.seen import seen_warnings
 from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
@@ -51,6 +52,7 @@ def findings(study: Study) -> Iterator[str]:
 
 
 def warnings(study: Study) -> Iterator[str]:
+    yield from seen_warnings(study.statistics["seen"])
     for name, origin in study.origins.items():
         yield (
             f"{origin['model']}, the start of every {name} model, was trained by someone else. If "
@@ -66,6 +68,15 @@ def warnings(study: Study) -> Iterator[str]:
     on_hans = [run for run, test_sets in study.collapsed.items() if "hans" in test_sets]
     if on_hans:
         yield f"These give one label to every row of HANS: {', '.join(on_hans)}."
+    worst = (
+        study.results.get(arm, f"{study.overlap_scores}_worst_cell") for arm in study.results.arms
+    )
+    if few := [cell.n for cell in worst if cell and cell.n < MIN_ROWS]:
+        yield (
+            f"For {len(few)} of {len(study.results.arms)} methods the worst cell of "
+            f"{study.overlap_name} has fewer than {MIN_ROWS} rows, down to {min(few)}. Tables give "
+            "its n; metrics.json does not."
+        )
     if 1 in study.results.seeds.values():
         yield (
             "Some methods have one seed. An interval or verdict marked “rows only” covers the "

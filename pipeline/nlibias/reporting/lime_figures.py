@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from nlibias.reporting.figures import Plot, panels
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import PALETTE
+from nlibias.runtime import paths
 
 _FIGURES = {"cwb_bal": (3, "CWB Bal"), "cwb_stress": (4, "Stress*")}
 
@@ -51,8 +52,8 @@ def lime_plots(study: Study) -> Iterator[Plot]:
             figure, grid = panels(1, 1, (7, 0.8))
             none = f"HEX corrects no pair of {name} that the baseline calls a contradiction."
             axes = grid[0, 0]
-            text = caption = none if found else "This run has no HEX model."
+            text, caption = "Nothing to show", none if found else "This run has no HEX model."
         axes.set_axis_off()
         axes.text(0.5, 0.5, text, ha="center", va="center", parse_math=False, in_layout=False)
         title = f"Zhou and Bansal, Figure {number}: LIME before and after HEX, on {name}"
-        yield Plot(f"zhou_{number}", title, caption, figure)
+        yield Plot(f"zhou_{number}", title, caption, figure, (paths.TRAIN, test_set))

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from nlibias.reporting import figures
+from nlibias.reporting.caveats import caveat, kinds_in_words, training_set
 from nlibias.reporting.claims import claims, claims_table
 from nlibias.reporting.data_tables import datasets_table, examples_table, words_table
 from nlibias.reporting.findings import findings, metrics, warnings
@@ -29,9 +30,12 @@ _SECTIONS = {
 
 def _write_tables(tables: list[ReportTable], study: Study, folder: Path) -> None:
     for table in tables:
-        write_text(folder / f"{table.name}.csv", table.to_csv(study.settings.data_kind))
-        write_text(folder / f"{table.name}.md", table.to_markdown(study.caveat))
-        write_text(folder / f"{table.name}.tex", table.to_latex(study.caveat))
+        beside = caveat(study, table.sources)
+        write_text(
+            folder / f"{table.name}.csv", table.to_csv(study.settings.kind_of(*table.sources))
+        )
+        write_text(folder / f"{table.name}.md", table.to_markdown(beside))
+        write_text(folder / f"{table.name}.tex", table.to_latex(beside))
     inputs = "\n".join(rf"\input{{{table.name}}}" for table in tables)
     write_text(folder / "all.tex", LATEX_DOCUMENT % inputs)
 
@@ -46,10 +50,10 @@ def _write_figure(plot: figures.Plot, folder: Path) -> str:
 
 
 def _write_dvc_plot(study: Study, path: Path) -> None:
-    arm = study.baselines()[0]
+    arm, kind = study.baselines()[0], study.settings.kind_of(*study.behind_overlap)
     rows = [
         # DVC's plots need a number on the x axis: each bin stands at its middle.
-        {"data": study.settings.data_kind, "system": str(arm), "bin": name, "overlap": middle}
+        {"data": kind, "system": str(arm), "bin": name, "overlap": middle}
         | {label: cell["accuracy"] for label, cell in cells.items()}
         for (name, cells), middle in zip(
             figures.overlap_of(study, arm).items(), (0, 10, 30, 50, 70, 90, 100), strict=True
@@ -69,7 +73,7 @@ def write_report(study: Study, folder: Path) -> None:
         *zhou_tables(study),
         *further_tables(study),
         datasets_table(study),
-        claims_table(verdicts),
+        claims_table(study, verdicts),
     ]
     tables = [table for table in tables if table.rows]
     drawn = [
@@ -81,12 +85,13 @@ def write_report(study: Study, folder: Path) -> None:
         figures.tradeoff_plot(study),
         *lime_plots(study),
     ]
-    plots = [figures.finish(plot, study.caveat) for plot in drawn]
+    plots = [figures.finish(plot, caveat(study, plot.sources)) for plot in drawn]
 
     _write_tables(tables, study, folder / "tables")
     images = {plot.name: _write_figure(plot, folder / "figures") for plot in plots}
     _write_dvc_plot(study, folder / "plots" / "overlap.csv")
-    items = {f"t:{table.name}": table for table in tables} | {f"f:{p.name}": p for p in plots}
+    items: dict[str, ReportTable | figures.Plot] = {f"t:{table.name}": table for table in tables}
+    items |= {f"f:{plot.name}": plot for plot in plots}
     page = render(
         TEMPLATES / "report.html",
         study=study,
@@ -95,6 +100,9 @@ def write_report(study: Study, folder: Path) -> None:
         claims=verdicts,
         items=items,
         images=images,
+        caveats={key: caveat(study, item.sources) for key, item in items.items()},
+        kinds=kinds_in_words(study, tuple(study.settings.datasets)),
+        training_set=training_set(study),
         sections={title: keys.split() for title, keys in _SECTIONS.items()},
     )
     write_text(folder / "index.html", page)

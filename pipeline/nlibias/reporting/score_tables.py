@@ -1,6 +1,6 @@
 """Tables of scores: the papers' own, with the published numbers, and those that they lack."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from nlibias.core.labels import BINARY
@@ -8,6 +8,7 @@ from nlibias.core.words import BINS
 from nlibias.reporting.study import HEX_WEIGHT, Published, Study
 from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.reporting.table import ReportTable, Row
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Covers, Measured
 from nlibias.study.results import Arm, Estimate
 from nlibias.study.score_names import SIDES
@@ -31,13 +32,16 @@ ZHOU = {
 }
 HARD = {k: v for scores in ZHOU.values() for k, v in scores.items() if k.endswith("_hr")}
 _COUNTS = {"removed": "Rows removed", "repeats": "Repeated rows"}
-COVERS = (
-    "An interval covers the choice of test rows and, by a t distribution, the seeds. Where one "
-    f"side has one seed, it takes the other's variance: {Covers.BORROWED}. Where all have one, it "
-    f"leaves out the luck of training, which can be larger: {Covers.ROWS}."
-)
+_COVERS = {
+    Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds.",
+    Covers.BORROWED: "Borrowed variance: a side with one seed is taken to vary as the other does.",
+    Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
+}
 _SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
-_DIFFERENCES = f"Δ is the paired difference with its 95% interval. {COVERS}"
+
+
+def about_covers(found: Container[Covers]) -> str:
+    return " ".join(text for covers, text in _COVERS.items() if covers in found)
 
 
 def mean_and_sd(estimate: Estimate | None) -> str:
@@ -65,6 +69,16 @@ def _csv_line(estimate: Estimate | None, number: Published | None) -> dict[str, 
     return line | {"published": mean, "published_sd": sd}
 
 
+def _marked(estimate: Estimate | None) -> str:
+    few = f" (n = {estimate.n})" if estimate and estimate.n < MIN_ROWS else ""
+    return mean_and_sd(estimate) + few
+
+
+def _test_data(study: Study, score: str) -> str | None:
+    test_set = study.results.test_sets.get(score)
+    return test_set and study.settings.kind_of(test_set)
+
+
 def score_table(
     study: Study,
     name: str,
@@ -77,7 +91,10 @@ def score_table(
 ) -> ReportTable:
     """For each arm a row of ours, one per reference method, and one of published numbers."""
     heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
-    table = ReportTable(name, title, f"{_SCORES} {note}".strip(), heads, labels=3)
+    table = ReportTable(
+        name, title, f"{_SCORES} {note}".strip(), heads, study.behind(scores), labels=3
+    )
+    covered = set()
     for arm in arms:
         ours = [study.results.get(arm, score) for score in scores]
         theirs = [study.published(name, arm, score) for score in scores]
@@ -87,12 +104,13 @@ def score_table(
             {**arm._asdict(), "seeds": study.results.seeds[arm], "score": score}
             | _csv_line(estimate, number)
             | facts
+            | {"test_data": _test_data(study, score)}
             | ({} if weight is None else {"bow_weight": weight})
             for score, estimate, number in zip(scores, ours, theirs, strict=True)
         ]
         shown = ["" if fact is None else f"{fact:,}" for fact in facts.values()]
         table.rows.append(
-            Row([arm.backbone, study.label(arm.method), "ours", *map(mean_and_sd, ours), *shown])
+            Row([arm.backbone, study.label(arm.method), "ours", *map(_marked, ours), *shown])
         )
 
         for method in references:
@@ -105,6 +123,7 @@ def score_table(
                 keys = (f"minus_{method}{end}" for end in ("", "_low", "_high", "_covers"))
                 line.update(zip(keys, gap or (), strict=False))
             covers = next((gap.covers for gap in gaps if gap), Covers.SEEDS)
+            covered.add(covers)
             label = f"Δ {method}" + ("" if covers == Covers.SEEDS else f", {covers}")
             entries = ["", "", label, *map(with_interval, gaps), *[""] * len(counts)]
             table.rows.append(Row(entries, "difference"))
@@ -116,8 +135,10 @@ def score_table(
             entries = ["", "", label, *map(_as_published, theirs), *shown]
             table.rows.append(Row(entries, "published"))
         table.for_csv += lines
-    if any(row.kind == "difference" for row in table.rows):
-        table.note += f" {_DIFFERENCES}"
+    if any(0 < (line["n"] or 0) < MIN_ROWS for line in table.for_csv):
+        table.note += f" A score with its n rests on fewer than {MIN_ROWS} rows: too few to go by."
+    if covered:
+        table.note += f" Δ is the paired difference with its 95% interval. {about_covers(covered)}"
     if any(row.kind == "published" for row in table.rows):
         table.note += f" {study.published_caveat}"
     return table
@@ -130,9 +151,8 @@ def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTa
     note = f"Accuracy in percent; AUC ranks by P(entailment). {study.about_intervals(arms)}"
     heads = [h for label in BINARY for h in ("n", label.capitalize(), "Published")[: 2 + beside]]
     note += f" {study.published_caveat}" if beside else ""
-    table = ReportTable(
-        name, title, note, ["Backbone", "Method", "Overlap", *heads, "AUC"], labels=3
-    )
+    heads = ["Backbone", "Method", "Overlap", *heads, "AUC"]
+    table = ReportTable(name, title, note, heads, study.behind_overlap, labels=3)
     for arm in arms:
         for overlap_bin in reversed(BINS):
             names = (arm.backbone, study.label(arm.method))
@@ -207,8 +227,7 @@ def further_tables(study: Study) -> Iterator[ReportTable]:
     }
     note = (
         f"Cells are {study.overlap_name}'s. Choose a method on mismatched dev, but note that "
-        "calibrated and methods on held-out rows were fitted on it. The reverse set is "
-        "rule-generated."
+        "calibrated and methods on held-out rows were fitted on it."
     )
     title = "Accuracy against the worst cell"
     yield score_table(study, "remedies", title, methods, remedies, both, note)
@@ -229,6 +248,6 @@ def further_tables(study: Study) -> Iterator[ReportTable]:
         "reverse_pos": "Reverse+",
         "reverse_neg": "Reverse−",
     } | {name: name for name in study.own_test_sets}
-    note = "The reverse set is rule-generated; + is its entailments, − the rest."
+    note = "Reverse+ is the reverse set's entailments, and Reverse− the rest."
     yield score_table(study, "other_scores", "Other scores", everything, others, (), note)
     yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}", everything)

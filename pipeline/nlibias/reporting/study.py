@@ -1,5 +1,6 @@
 """All that the report is made from, and which arms belong in which table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -43,10 +44,6 @@ class Study:
     departures: list[str]  # how the set-up differs from the papers'
 
     @property
-    def is_generated(self) -> bool:
-        return self.settings.data_kind == "generated"
-
-    @property
     def overlap_scores(self) -> str:
         """How the scores of the overlap set begin."""
         return prefix(self.settings.overlap_set)
@@ -59,18 +56,14 @@ class Study:
     def own_test_sets(self) -> list[str]:
         return [name for name in self.settings.datasets if name not in paths.STANDARD]
 
+    def behind(self, scores: Iterable[str]) -> tuple[str, ...]:
+        """The tables of pairs that these scores rest on: the training set, and their test sets."""
+        known = self.results.test_sets
+        return (paths.TRAIN, *dict.fromkeys(known[score] for score in scores if score in known))
+
     @property
-    def caveat(self) -> str:
-        """What stands beside every table and figure."""
-        data = (
-            "generated data, which are no evidence about MNLI" if self.is_generated else "real data"
-        )
-        credits = [
-            f"The {name} baseline {'is tuned from' if origin['steps'] else 'is'} someone else's "
-            f"model, {origin['model']}."
-            for name, origin in self.origins.items()
-        ]
-        return " ".join([f"Results on {data}.", *credits])
+    def behind_overlap(self) -> tuple[str, ...]:
+        return paths.TRAIN, self.settings.overlap_set
 
     @property
     def origins(self) -> dict[str, dict[str, Any]]:

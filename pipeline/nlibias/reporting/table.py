@@ -79,6 +79,7 @@ class ReportTable:
     title: str
     note: str
     columns: list[str]
+    sources: tuple[str, ...]  # the tables of pairs that it rests on
     labels: int = 1  # the first columns, which name a row
     prose: tuple[int, ...] = ()  # the columns that hold sentences
     rows: list[Row] = field(default_factory=list)  # for people

@@ -18,17 +18,19 @@ LITTLE_LOSS = (-0.03, math.inf)  # HEX loses 1.4 in the paper
 FEW_ROWS = 500  # added, which the paper finds too few to move Bal
 
 
-def _shortcut(test_set: str) -> Sum:
-    """The hard labels' fall from MNLI matched to this set, minus the other labels' fall.
+def _shortcut(scores: Evidence, test_set: str) -> Sum:
+    """The hard rows' fall from MNLI matched to this set, minus the other rows' fall.
 
-    Label by label, since the sets differ in their shares of each.
+    MNLI's labels are weighted as they are in these rows, or a constant answer would fall too.
     """
     marked, is_hard = HARD_ROWS[test_set]
 
     def fall(hard: bool) -> Sum:
         labels = [label for label in THREE_WAY if ((label == marked) == is_hard) == hard]
-        before, after = (mean(*(of_label(s, x) for x in labels)) for s in ("mnli", test_set))
-        return before - after
+        counts = {label: scores.rows(of_label(test_set, label)) for label in labels}
+        total = sum(counts.values())
+        before = Sum(tuple((of_label("mnli", x), n / total) for x, n in counts.items() if n))
+        return before - mean(f"{test_set}_{'hr' if hard else 'easy'}")
 
     return fall(True) - fall(False)
 
@@ -36,9 +38,12 @@ def _shortcut(test_set: str) -> Sum:
 def _baseline_biases(scores: Evidence) -> list[Part]:
     return [
         scores.part(
-            f"{bias.upper()}: the hard labels' fall from MNLI, minus the others'; mean of Bal "
+            f"{bias.upper()}: the hard rows' fall from MNLI, minus the others'; mean of Bal "
             "and Stress",
-            of([BASELINE], mean(_shortcut(f"{bias}_bal"), _shortcut(f"{bias}_stress"))),
+            of(
+                [BASELINE],
+                mean(*(_shortcut(scores, f"{bias}_{kind}") for kind in ("bal", "stress"))),
+            ),
             A_BIAS,
             needs_skill=False,
         )
@@ -91,17 +96,17 @@ def _remaining(scores: Evidence) -> list[Part]:
     if not (added := _added(scores)):
         return []
     largest = max(rows.count for rows in added.values())
-    sets = {method: f"{rows.bias}_bal" for method, rows in added.items() if rows.count == largest}
-    what = "the hard labels' fall from MNLI to Bal, minus the others'"
-    before = of([BASELINE], mean(*map(_shortcut, dict.fromkeys(sets.values()))))
+    shortcuts = {
+        method: _shortcut(scores, f"{rows.bias}_bal")
+        for method, rows in added.items()
+        if rows.count == largest
+    }
+    what = "the hard rows' fall from MNLI to Bal, minus the others'"
+    before = of([BASELINE], mean(*shortcuts.values()))
     return [scores.part(f"Baseline: {what}", before, A_BIAS, True, needs_skill=False)] + [
         # With no weight, the baseline only lends its seeds' variance.
-        scores.part(
-            f"{method}: {what}",
-            of([method], _shortcut(name)) + of([BASELINE], _shortcut(name), 0),
-            A_BIAS,
-        )
-        for method, name in sets.items()
+        scores.part(f"{method}: {what}", of([method], left) + of([BASELINE], left, 0))
+        for method, left in shortcuts.items()
     ]
 
 

@@ -52,6 +52,8 @@ def main() -> None:
 
     table, replicates = tabulate(runs, scores())
     table.insert(0, "data", settings.data_kind)
+    table["training_data"] = settings.kind_of(paths.TRAIN)
+    table["test_data"] = table["test_set"].map({n: settings.kind_of(n) for n in settings.test_sets})
     write_text(paths.SCORES, table.to_csv(index=False, float_format="%.6f", lineterminator="\n"))
     write_json(paths.COLLAPSED, collapsed)
     replicates.to_parquet(paths.REPLICATES, index=False)

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from nlibias.reporting.findings import findings
+from nlibias.reporting.caveats import kinds_in_words, training_set
+from nlibias.reporting.findings import findings, warnings
 from nlibias.reporting.report import write_report
 from nlibias.reporting.study import Study
 from nlibias.runtime import paths
@@ -26,4 +27,8 @@ def main() -> None:
         departures=departures(settings),
     )
     write_report(study, paths.REPORTS)
-    print(study.caveat, *findings(study), f"Open {paths.REPORTS / 'index.html'}", sep="\n")
+    print(kinds_in_words(study, tuple(settings.datasets)), training_set(study))
+    print(*findings(study), sep="\n")
+    for warning in warnings(study):
+        print(f"Warning: {warning}")
+    print(f"Open {paths.REPORTS / 'index.html'}")

@@ -80,6 +80,7 @@ def tabulate(
                 )
             for run, score in zip(runs, found, strict=True):
                 numbers = {key: getattr(score, key) for key in ("n", "value", "low", "high")}
+                numbers["cell"] = score.cell and f"{score.cell.name} {score.cell.label}"
                 rows.append({**run._asdict(), "test_set": test_set, "score": name, **numbers})
             for arm, indices in members.items() if found[0].replicates is not None else ():
                 means = np.array([found[index].replicates for index in indices]).mean(axis=0)

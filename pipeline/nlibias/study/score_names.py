@@ -43,6 +43,7 @@ def _keys(parts: list[Slice]) -> dict[str, Key]:
 def _shortcut_slices(kind: str, pairs: pd.DataFrame) -> Iterator[Slice]:
     hard = slices.hard_rows(kind, pairs)
     yield slices.part("hr", hard)
+    yield slices.part("easy", ~hard)
     if kind == "cwb_bal":  # many borrowed rows share their premise with a training row
         borrowed = pairs["borrowed"].to_numpy(dtype=bool)
         yield slices.part("hr_dev", hard & ~borrowed)
@@ -85,11 +86,12 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     return wanted, keys
 
 
-def _at_least_wilson(key: Key, found: Score) -> Score:
+def _at_least_wilson(key: Key, found: Score, variants: float) -> Score:
     """Resampling gives no width to a score whose rows are all right, or all wrong."""
     if key.measure == AUC or found.value is None or found.low is None or found.high is None:
         return found
-    low, high = wilson(found.value * found.n, found.n)
+    n = found.n if found.low < found.high else max(1, round(found.n / variants))
+    low, high = wilson(found.value * n, n)
     return replace(found, low=min(low, found.low), high=max(high, found.high))
 
 
@@ -101,8 +103,9 @@ def named_scores(
     # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
     are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
     rules = Rules(smallest_cell=1, resamples=resamples, independent_rows=not are_variants)
+    variants = len(pairs) / pairs["premise"].nunique() if are_variants else 1
     tables = score(pairs, answers, wanted, rules)
     return {
-        name + ending: [_at_least_wilson(key, table[key]) for table in tables]
+        name + ending: [_at_least_wilson(key, table[key], variants) for table in tables]
         for ending, key in keys.items()
     }

@@ -13,6 +13,7 @@ from nlibias.data.sources import File, Pin
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.paths import Run
+from nlibias.study.data_kinds import is_generated, kind_of, made_from
 from nlibias.study.methods import Backbone, Encoder, Method, TransformerBackbone, schedule_changes
 from nlibias.study.validation import validate
 
@@ -130,9 +131,13 @@ class Settings(Section):
 
     @property
     def data_kind(self) -> str:
-        """`real` only if no data set is from the generated corpus."""
-        generated = any(paths.GENERATED in Path(d.path).parents for d in self.datasets.values())
-        return "generated" if generated else "real"
+        """`generated`, `real` or `mixed`, over all of `datasets`."""
+        return self.kind_of(*self.datasets)
+
+    def kind_of(self, *tables: str) -> str:
+        """The same for the data sets that these tables are made from."""
+        sources = (self.datasets[source] for name in tables for source in made_from(name))
+        return kind_of(is_generated(source.path) for source in sources)
 
     @property
     def overlap_set(self) -> str:
