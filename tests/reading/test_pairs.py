@@ -1,3 +1,6 @@
+import json
+import re
+
 import datasets
 import numpy as np
 import pandas as pd
@@ -179,3 +182,83 @@ def test_other_columns_can_be_written_to_parquet(tmp_path):
 def test_scripts_without_spaces_get_a_warning():
     assert "without spaces" in load_pairs(table([E]).assign(hypothesis="一个男人在读书")).notes[0]
     assert not load_pairs(table([E]).assign(hypothesis="남자가 책을 읽는다")).notes
+
+
+@pytest.mark.parametrize("premise", ["doc", "source", "knowledge"])
+@pytest.mark.parametrize("hypothesis", ["summary", "response"])
+def test_layouts_of_summaries_and_responses(premise, hypothesis):
+    assert read_pairs(table([E], (premise, hypothesis))).iloc[0, :3].tolist() == ["a b", "a c", E]
+
+
+def test_a_source_that_names_a_corpus_is_not_the_premise():
+    source = table([E], ("source", "summary"), article="The mayor opened a new bridge today.")
+    with pytest.raises(InputError, match=r"row 1: .*holds? names.*--premise-column article"):
+        read_pairs(source)
+
+
+PASSAGES = ["It's\n“café” \\ 😀", 'Say "no"\xa0\u200b']
+
+
+@pytest.mark.parametrize("spelled", [str(PASSAGES), json.dumps(PASSAGES), str(np.array(PASSAGES))])
+def test_a_list_saved_as_text_is_its_passages(spelled):
+    source = table([E] * 3).assign(premise=[spelled, "[]", "['cut"])
+    assert read_pairs(source).premise.tolist() == ["\n".join(PASSAGES), "['cut"]
+
+
+def test_text_in_brackets_stays_text():
+    premises = ['["Hello"]', "He left.", "[1] A note."]
+    assert read_pairs(table([E] * 3).assign(premise=premises)).premise.tolist() == premises
+
+
+@pytest.mark.parametrize("spans", [[{"start": 0, "end": 1}], [[0, 1], [4, 6]]])
+@pytest.mark.parametrize("ending", ["csv", "json", "parquet"])
+def test_spans_are_labels_in_any_format(tmp_path, spans, ending):
+    path = tmp_path / f"a.{ending}"
+    getattr(table([[], spans, None], label="labels"), f"to_{ending}")(path)
+    assert read_pairs(path).label.tolist() == [E, NE]
+
+
+@pytest.mark.parametrize(
+    ("source", "values"),
+    [
+        (table(["yes", "no"]), ("no", "yes")),
+        (table([2, 1]), ("1", "2")),
+        (table([[{"start": 0}], []], label="evidence_spans"), ("empty", "spans")),
+    ],
+)
+def test_both_meanings_of_two_values_are_offered(source, values):
+    label = source.columns[2]
+    with pytest.raises(InputError) as error:
+        read_pairs(source, label=label)
+    flags = re.findall(r"--label-names ([\w=,-]+)", str(error.value))
+    assert flags[0] == f"{values[0]}={E},{values[1]}={NE}"
+    found = [read_pairs(source, label=label, label_names=flag).label.tolist() for flag in flags]
+    assert found == [[NE, E], [E, NE]]
+
+
+def test_nested_fields_in_parquet(tmp_path):
+    row = {"doc": {"text": {"a": "a b"}, "claim": "a c", "is_hallucinated": True}}
+    pd.DataFrame([row]).to_parquet(tmp_path / "a.parquet")
+    names = {"premise": "doc.text.a", "hypothesis": "doc.claim", "label": "doc.is_hallucinated"}
+    assert read_pairs(tmp_path / "a.parquet", **names).iloc[0, :3].tolist() == ["a b", "a c", NE]
+    with pytest.raises(InputError, match=r"Did you mean 'doc\.claim'"):
+        read_pairs(tmp_path / "a.parquet", **names | {"hypothesis": "doc.clam"})
+
+
+def test_several_hypotheses_in_a_row(tmp_path):
+    (tmp_path / "a.csv").write_text("A title\npremise,good,bad\np,g1,b1\nq,,b2\n")
+    pairs = load_pairs(tmp_path / "a.csv", hypothesis="good=supported,bad=contradiction")
+    assert pairs.frame.iloc[:, :3].to_numpy().tolist() == [
+        ["p", "g1", E],
+        ["p", "b1", C],
+        ["q", "b2", C],
+    ]
+    assert pairs.table.place(pairs.frame.index[-1]).endswith("line 4")
+    with pytest.raises(InputError, match="'fine' is not a label"):
+        read_pairs(tmp_path / "a.csv", hypothesis="good=fine")
+
+
+def test_each_sentence_of_a_summary_takes_its_own_best_match():
+    premise = "Red cats sleep. " + "Filler words go here. " * 50 + "Blue dogs run."
+    source = table([E]).assign(premise=premise, hypothesis="Red cats run. Blue dogs run far.")
+    assert load_pairs(source, documents=True).frame.overlap[0] == (2 + 3) / 7

@@ -21,8 +21,16 @@ def _outputs(name: str, text: str, metavar: str = "NAME") -> typer.models.Option
 _OUTPUTS = "Reading models and predictions"
 MODEL_HELP = "A Hub name, a folder or module:function."
 
-PremiseColumn = Annotated[str | None, _data("--premise-column", "The column of premises.")]
-HypothesisColumn = Annotated[str | None, _data("--hypothesis-column", "The column of hypotheses.")]
+PremiseColumn = Annotated[
+    str | None, _data("--premise-column", "The column of premises. A nested field is doc.premise.")
+]
+HypothesisColumn = Annotated[
+    str | None,
+    _data(
+        "--hypothesis-column",
+        "The column of hypotheses; or several, each with its label, as column=label with commas.",
+    ),
+]
 LabelColumn = Annotated[str | None, _data("--label-column", "The column of gold labels.")]
 LabelNames = Annotated[
     str | None,
@@ -41,7 +49,12 @@ PredictionColumn = Annotated[
     ),
 ]
 IdColumn = Annotated[
-    str | None, _outputs("--id-column", "The column that joins predictions to the data.")
+    str | None,
+    _outputs(
+        "--id-column",
+        "The column that joins predictions to the data, or DATA=PREDICTIONS if its names differ. "
+        "`row` stands for row order.",
+    ),
 ]
 ModelLabels = Annotated[
     str | None,

@@ -1,6 +1,7 @@
 """Label names, and the spellings that data sets and models use for them."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from nlibias.runtime.errors import InputError
@@ -38,6 +39,25 @@ def label_named(spelling: str) -> str | None:
     return _BY_SPELLING.get(re.sub(r"[\W_]+", "", spelling.lower()))
 
 
+def label_of_column(name: str) -> str | None:
+    """What 1, true or yes means in a column such as `is_hallucinated` or `meta.supported`."""
+    return label_named(re.sub(r"^\W*(is|has|contains)", "", name.lower().rpartition(".")[2]))
+
+
+def either_order(flag: str, first: str = "0", second: str = "1") -> str:
+    """Both meanings of two values. Whoever is shown only one will paste it."""
+    keys = ("", "") if (first, second) == ("0", "1") else (f"{first}=", f"{second}=")
+    one, other = (shlex.quote(f"{keys[0]}{a},{keys[1]}{b}") for a, b in (BINARY, reversed(BINARY)))
+    return (
+        f"If {first} means that the hypothesis follows, add {flag} {one}; "
+        f"if {second} does, add {flag} {other}"
+    )
+
+
+def ask_for_order(outputs: int) -> str:
+    return either_order("--model-labels") if outputs == 2 else ASK_FOR_ORDER
+
+
 class LabelError(InputError):
     """It is not known what some outputs stand for. `cause` is the message without its remedy."""
 
@@ -66,7 +86,7 @@ def given_labels(spellings: Sequence[str] | None, outputs: int, origin: str) -> 
     if not spellings:
         if outputs == 1:
             return (ENTAILMENT,)
-        raise LabelError(f"{origin} does not name its {outputs} labels.")
+        raise LabelError(f"{origin} does not name its {outputs} labels.", ask_for_order(outputs))
     names = output_labels(spellings)
     if names is None:
         raise LabelError(f"The order {','.join(spellings)} is not understood.")

@@ -14,7 +14,17 @@ _ASCII_WORDS = bytes(c if chr(c).isalnum() else ord(" ") for c in range(128)).lo
 
 # Against a longer premise nearly every word is shared, which hides the bias.
 DOCUMENT_WORDS = 200
+DOCUMENT_RULE = (
+    f"in a premise of more than {DOCUMENT_WORDS} words, each sentence of the hypothesis is "
+    "measured against its best-matching sentence"
+)
 _SENTENCE_END = re.compile(r"(?<=[.?!。])[\"'”’)\]]*\s+|\n+")
+
+# Thai, Lao, Tibetan, Burmese and Khmer; Japanese kana and Chinese characters.
+_LETTERS, _CHARACTERS = "\u0e00-\u109f\u1780-\u17ff", "\u3040-\u30ff\u3400-\u9fff"
+UNSPACED_SCRIPT = f"[{_LETTERS}{_CHARACTERS}]{{2}}"
+# Text in such a script that nobody has split into words, so that its overlap means little.
+UNSPLIT_TEXT = f"[{_LETTERS}]{{12}}|[{_CHARACTERS}]{{5}}|^[^ ]*{UNSPACED_SCRIPT}[^ ]*$"
 
 
 def normalise(text: str) -> str:
@@ -42,8 +52,7 @@ def count_shared(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
     """For each pair: hypothesis words found in the premise, all its words, and `is a document`.
 
-    With `documents`, a premise of more than DOCUMENT_WORDS words is measured by its
-    best-matching sentence.
+    With `documents`, DOCUMENT_RULE applies, and the counts of the sentences are summed.
     """
 
     @lru_cache(maxsize=256)
@@ -55,8 +64,11 @@ def count_shared(
 
     def count(premise: str, hypothesis: str) -> tuple[int, int, bool]:
         parts, is_document = vocabularies(premise)
-        found = words(hypothesis)
-        return max(sum(map(part.__contains__, found)) for part in parts), len(found), is_document
+        shared = total = 0
+        for found in map(words, sentences(hypothesis) if is_document else [hypothesis]):
+            shared += max(sum(map(part.__contains__, found)) for part in parts)
+            total += len(found)
+        return shared, total, is_document
 
     pairs = zip(premises, hypotheses, strict=True)
     counts: NDArray = np.fromiter((count(*pair) for pair in pairs), dtype=np.dtype((np.int64, 3)))

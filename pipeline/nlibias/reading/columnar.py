@@ -1,7 +1,8 @@
-"""Tables whose columns have types: Parquet, Arrow, DataFrames and `datasets` objects."""
+"""Tables whose columns have types: Parquet, Arrow, NumPy, DataFrames and `datasets` objects."""
 
 import json
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,18 @@ def read_columnar(path: Path, origin: str) -> Sheet:
             f"{origin}: the file is damaged or cut short ({error}). Copy it again."
         ) from None
     return _from_arrow(table, origin, _stored_class_names(table.schema))
+
+
+def read_array(path: Path, origin: str) -> Sheet:
+    try:
+        # Mapped, so that a false size in the header cannot fill the memory.
+        frame = pd.DataFrame(np.array(np.load(path, mmap_mode="r", allow_pickle=False)))
+    except (ValueError, EOFError, TokenError) as error:
+        raise InputError(
+            f"{origin}: the array cannot be read ({error}). Copy it again if it is cut short, or "
+            "save numbers or strings with a row for each pair. Objects are never unpickled."
+        ) from None
+    return from_frame(frame, origin)
 
 
 def from_dataset(dataset: Any, origin: str) -> Sheet:

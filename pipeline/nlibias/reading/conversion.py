@@ -1,6 +1,7 @@
 """Columns of any type as text to measure, or as something that Parquet can store."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,15 @@ import pandas as pd
 import pyarrow as pa
 
 from nlibias.reading import limits
+from nlibias.reading.layouts import RECORD_PREMISE
 from nlibias.reading.sheets import column_of, whole_characters
 from nlibias.reading.tables import Table
 from nlibias.runtime.errors import InputError
 
 _LIST = list | tuple | np.ndarray
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+# As Python, NumPy and JSON spell a list of texts.
+_SPELLED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[\s,]*)*+\]")
 
 
 def text_column(table: Table, name: str) -> pd.Series:
@@ -20,6 +25,8 @@ def text_column(table: Table, name: str) -> pd.Series:
     column = table.frame[name]
     if pd.api.types.infer_dtype(column) == "string":
         texts = column.fillna("")
+        if texts.str.startswith(("['", '["', "[]", "[\n")).sum() > texts.ne("").sum() / 2:
+            texts = column_of([_passages(text) for text in texts])
     else:
         texts = column_of([_text(value, table, name, row) for row, value in enumerate(column)])
     too_long = texts.str.len() > limits.ROW_CHARACTERS
@@ -28,7 +35,24 @@ def text_column(table: Table, name: str) -> pd.Series:
     return texts
 
 
+def _passages(text: str) -> str:
+    """A list that was saved as text, joined. Any other text stays as it is."""
+    if not _SPELLED_LIST.fullmatch(text):
+        return text
+    try:
+        return "\n".join(json.loads(text))
+    except ValueError:
+        joined = "\n".join(quoted[1:-1] for quoted in _QUOTED.findall(text))
+        return joined.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+
+
 def _text(value: Any, table: Table, name: str, row: int) -> str:
+    if isinstance(value, dict) and name == RECORD_PREMISE:
+        limits.check_nesting(value, table.place(row))
+        return "\n".join(
+            f"{key}: {part if isinstance(part, str) else _as_json(part)}"
+            for key, part in value.items()
+        )
     passages = list(value) if isinstance(value, _LIST) else [value]
     allowed = str | bytes if isinstance(value, _LIST) else object
     texts = []
@@ -38,7 +62,8 @@ def _text(value: Any, table: Table, name: str, row: int) -> str:
         if isinstance(passage, dict) or not isinstance(passage, allowed):
             raise InputError(
                 f"{table.place(row)}: column {name!r} holds neither text nor a list of texts. "
-                "Name the columns of text with --premise-column and --hypothesis-column."
+                "Name the columns of text with --premise-column and --hypothesis-column; a field "
+                f"of an object is named as {name}.FIELD."
             )
         texts.append(passage.decode(errors="replace") if isinstance(passage, bytes) else passage)
     return "\n".join(map(str, texts))

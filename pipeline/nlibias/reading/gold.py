@@ -14,7 +14,9 @@ from nlibias.core.labels import (
     NEUTRAL,
     NON_ENTAILMENT,
     THREE_WAY,
+    either_order,
     label_named,
+    label_of_column,
 )
 from nlibias.core.words import normalise
 from nlibias.reading.grids import NUMBER
@@ -26,19 +28,18 @@ LabelNames = Sequence[str] | Mapping[Any, str]
 
 _NO_GOLD = {"", "-", "-1", "-100", "nan", "none", "null", "n/a", "na", "#n/a", "hidden"}
 _BOOLEANS = {"false": "0", "true": "1"}
+# A list of objects that have a start, or of pairs of offsets, however a file spells it.
+_SPANS = re.compile(r"""\[\s*(\{.*?['"]\w*(start|begin)\w*['"]:|(array\()?[\[(]+\s*\d+,)""", re.S)
+_WORDED = (("no", "yes"), ("empty", "spans"))
 _ONE_IS_SUPPORT = (NON_ENTAILMENT, ENTAILMENT)
 # Data sets whose integers are known, by the premise, hypothesis and other columns that mark them.
 _KNOWN_ORDERS = (
     ("LLM-AggreFact", ("doc", "claim"), _ONE_IS_SUPPORT),
     ("SummaC", ("document", "claim"), _ONE_IS_SUPPORT),
+    ("SummEdits", ("doc", "summary", "originalsummary", "edittypes"), _ONE_IS_SUPPORT),
     ("TRUE", ("grounding", "generatedtext"), _ONE_IS_SUPPORT),
     ("MNLI", ("premise", "hypothesis", "promptid", "pairid", "premiseparse"), THREE_WAY),
     ("ANLI", ("premise", "hypothesis", "uid", "reason"), THREE_WAY),
-)
-_REMEDY = (
-    "Give the order of integers with --label-names entailment,neutral,contradiction, or name "
-    "each value, as in --label-names yes=entailment,no=non-entailment "
-    "(label_names in Python and params.yaml)."
 )
 
 
@@ -49,6 +50,11 @@ def gold_labels(
     column = str(values.name)
     spelled = values.map(str, na_action="ignore") if values.dtype == object else values
     keys = {value: _key(value) for value in spelled.dropna().unique()}
+    if any(map(_SPANS.match, keys.values())):
+        keys = {
+            value: "spans" if _SPANS.match(key) else "empty" if key == "[]" else key
+            for value, key in keys.items()
+        }
     stored = table.class_names.get(column, [])
     given = _given_names(label_names) if label_names else {}
     names: dict[str, str] = {str(i): given.get(_key(name), name) for i, name in enumerate(stored)}
@@ -57,7 +63,8 @@ def gold_labels(
     if not given and all(_BOOLEANS.get(_key(name), name) == i for i, name in names.items()):
         order, reason = _assumed_order(set(keys.values()), table, layout)
         if order:
-            names = {str(i): name for i, name in enumerate(order)}
+            worded = [pair for pair in _WORDED if set(pair) & set(keys.values())]
+            names = dict(zip(worded[0] if worded else "012", order, strict=False))
             meanings = ", ".join(f"{i} is {name}" for i, name in names.items())
             notes.append(f"Assumed that in {column!r} {meanings}, {reason}. See --label-names.")
     names |= given
@@ -71,7 +78,9 @@ def gold_labels(
         if labels[value] is None:
             place = table.place(int(spelled.index[spelled.eq(value).fillna(False)][0]))
             shown = str(value) if name == key and not key.isdigit() else name
-            raise InputError(f"{place}: {_unknown(shown, column, bool(given))} {_REMEDY}")
+            values_named = {names.get(key, key) for key in keys.values()} if not given else set()
+            remedy = _remedy(sorted(values_named - _NO_GOLD))
+            raise InputError(f"{place}: {_unknown(shown, column, bool(given))} {remedy}")
 
     found = set(labels.values())
     if NON_ENTAILMENT in found and found & {NEUTRAL, CONTRADICTION}:
@@ -117,9 +126,11 @@ def _assumed_order(keys: set[str], table: Table, layout: Layout) -> tuple[Sequen
     # In a column of -1 and 1, -1 is a class and not a missing label.
     if not integers or ("-1" in keys and integers == {"1"}):
         return (), ""
-    column = plain(layout.label or "")
-    meaning = label_named(re.sub("^(is|has)", "", column))
-    if integers <= {"0", "1"} and meaning in BINARY:
+    column = plain((layout.label or "").rpartition(".")[2])
+    if "spans" in present and re.search("label|hallucinat|error|^spans$", column):
+        return BINARY, "since spans mark what is not supported"
+    meaning = label_of_column(layout.label or "")
+    if (integers <= {"0", "1"} or present <= {"no", "yes"}) and meaning in BINARY:
         return _ONE_IS_SUPPORT if meaning == ENTAILMENT else BINARY, "from the column's name"
     if column not in map(plain, LABEL_COLUMNS):
         return (), ""
@@ -132,6 +143,18 @@ def _assumed_order(keys: set[str], table: Table, layout: Layout) -> tuple[Sequen
         if texts == marks[:2] and columns.issuperset(marks) and in_range:
             return order, f"as in {source}, whose columns these are"
     return (), ""
+
+
+def _remedy(values: list[str]) -> str:
+    if len(values) == 2 and not any(label_named(value) or len(value) > 30 for value in values):
+        flags = either_order("--label-names", *values)
+    else:
+        flags = (
+            "Give the labels of 0, 1, 2 in the data set's own order, such as --label-names "
+            "entailment,neutral,contradiction or --label-names contradiction,neutral,entailment, "
+            "or name each value, as in --label-names VALUE=entailment,OTHER=non-entailment"
+        )
+    return f"{flags} (label_names in Python and params.yaml)."
 
 
 def _unknown(name: str, column: str, names_given: bool) -> str:

@@ -1,12 +1,16 @@
 """Which columns hold the premise, the hypothesis and the label."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from nlibias.core.labels import BINARY, label_named, label_of_column
 from nlibias.core.words import normalise
 from nlibias.runtime.errors import InputError, suggest
 
+RECORD_PREMISE = "source_info"  # of RAGTruth: a text, or an object whose fields are all evidence
 # Premise and hypothesis, in order of precedence.
 LAYOUTS = (
     ("premise", "hypothesis"),
@@ -27,6 +31,10 @@ LAYOUTS = (
     ("text", "text_pair"),
     ("text1", "text2"),
     ("text_a", "text_b"),
+    *product(
+        (RECORD_PREMISE, "doc", "document", "context", "knowledge", "source"),
+        ("summary", "response"),
+    ),
 )
 LABEL_COLUMNS = (
     "gold_label",
@@ -38,6 +46,7 @@ LABEL_COLUMNS = (
     "entailment_label",
     "verdict",
 )
+_VERDICTS = {"right": BINARY[0], "correct": BINARY[0], "wrong": BINARY[1], "incorrect": BINARY[1]}
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ class Layout:
     hypothesis: str
     label: str | None
     notes: tuple[str, ...]
+    pairs_in_a_row: int = 1  # of the source
 
 
 def plain(name: str) -> str:
@@ -68,9 +78,11 @@ def find_layout(
     premise: str | None,
     hypothesis: str | None,
     label: str | None,
+    nested: Sequence[str] = (),
 ) -> Layout:
+    """`nested` names the fields inside objects, which an error offers."""
     premise, hypothesis, label = (
-        None if name is None else _column(columns, str(name), origin)
+        None if name is None else column_named(columns, str(name), origin, nested)
         for name in (premise, hypothesis, label)
     )
     if premise is not None and premise == hypothesis:
@@ -79,11 +91,12 @@ def find_layout(
     found = found or matching(columns, premise, hypothesis)
     if not found:
         raise InputError(
-            f"{origin}: found no premise and hypothesis among the columns {_listed(columns)}. "
-            "Name them with --premise-column and --hypothesis-column "
-            "(premise and hypothesis in Python and params.yaml)."
+            f"{origin}: found no premise and hypothesis among the columns "
+            f"{_listed([*columns, *nested])}. Name them with --premise-column and "
+            "--hypothesis-column (premise and hypothesis in Python and params.yaml)."
+            + _likely_flags([*columns, *nested], premise)
         )
-    premise, hypothesis = (_column(columns, name, origin) for name in found[0])
+    premise, hypothesis = (column_named(columns, name, origin) for name in found[0])
     notes = []
     if len(found) > 1:
         notes.append(
@@ -93,17 +106,54 @@ def find_layout(
     if label is None:
         free = {plain(name) for name in columns if name not in (premise, hypothesis)}
         known = [name for name in LABEL_COLUMNS if plain(name) in free]
-        label = _column(columns, known[0], origin) if known else None
+        label = column_named(columns, known[0], origin) if known else None
     return Layout(premise, hypothesis, label, tuple(notes))
 
 
-def _column(columns: Sequence[str], name: str, origin: str) -> str:
+def likely_labels(columns: Iterable[str]) -> list[str]:
+    """Columns that may hold the gold labels, to offer to the user."""
+    usual = set(map(plain, LABEL_COLUMNS))
+    return [
+        name
+        for name in columns
+        if plain(name.rpartition(".")[2]) in usual or label_of_column(name) in BINARY
+    ]
+
+
+def _likely_flags(columns: Sequence[str], premise: str | None) -> str:
+    """Flags to paste, from the last part of each name: `doc.premise`, `chatgpt_response`."""
+    endings = {re.split(r"[\W_]+", name.lower())[-1]: name for name in reversed(columns)}
+    endings |= {plain(name.rpartition(".")[2]): name for name in columns if "." in name}
+    endings |= {plain(name): name for name in columns if plain(name) not in endings}
+    if found := matching(list(endings), None, None):
+        texts = [endings[plain(name)] for name in found[0]]
+    else:
+        sides = ([*(p for p, _ in LAYOUTS), "query", "question"], [h for _, h in LAYOUTS][::-1])
+        texts = [next((endings[n] for n in map(plain, side) if n in endings), "") for side in sides]
+    starts = {name: re.split(r"[\W_]+", name.lower()) for name in columns}
+    answers = {
+        name: label
+        for name, (start, *rest) in starts.items()
+        if rest and len(start) > 1 and (label := _VERDICTS.get(start) or label_named(start))
+    }
+    flags = {"premise": premise or texts[0], "hypothesis": texts[1]}
+    if len(set(answers.values())) > 1:
+        flags["hypothesis"] = ",".join(f"{name}={label}" for name, label in answers.items())
+    elif labels := likely_labels(columns):
+        flags["label"] = labels[0]
+    if not all(flags.values()) or flags["premise"] == flags["hypothesis"]:
+        return ""
+    pasted = (f"--{role}-column {shlex.quote(name)}" for role, name in flags.items())
+    return f" If these are the right ones, add: {' '.join(pasted)}"
+
+
+def column_named(columns: Sequence[str], name: str, origin: str, nested: Sequence[str] = ()) -> str:
     """The column with exactly this name, or else with this name in another case or spacing."""
     if name in columns:
         return name
     alike = [column for column in columns if plain(column) == plain(name)]
     if not alike:
-        raise InputError(f"{origin} has no column {name!r}. {suggest(name, columns)}")
+        raise InputError(f"{origin} has no column {name!r}. {suggest(name, [*columns, *nested])}")
     if len(alike) > 1:
         raise InputError(
             f"{origin}: the columns {_listed(alike)} could each be {name!r}. Rename one of them."

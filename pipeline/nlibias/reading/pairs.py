@@ -1,23 +1,24 @@
 """A table as premise, hypothesis and label, with each pair's overlap and bin."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nlibias.core.words import BINS, bin_index, count_shared
+from nlibias.core.words import BINS, UNSPACED_SCRIPT, bin_index, count_shared
 from nlibias.reading.conversion import storable, text_column
+from nlibias.reading.fields import labelled_columns, nested_names, one_pair_a_row, with_nested
 from nlibias.reading.gold import LabelNames, gold_labels
-from nlibias.reading.layouts import Layout, find_layout, matching
+from nlibias.reading.layouts import Layout, find_layout, likely_labels, matching, plain
 from nlibias.reading.sheets import BATCH_ROWS
 from nlibias.reading.tables import Table, read_table
 from nlibias.runtime.errors import InputError
 
-# Thai, Lao, Tibetan, Burmese, Khmer, Japanese kana and Chinese characters.
-_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}"
 _UNSPACED_SHARE = 0.01
+_NAME_WORDS = 3  # the most that the name of a corpus or a site has
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Pairs:
     dropped: dict[str, int]
     notes: list[str]
     documents: int
+    layout: Layout
 
 
 def read_pairs(
@@ -45,8 +47,10 @@ def read_pairs(
     The result has `premise`, `hypothesis`, `label`, `overlap` and `bin`, then the source's other
     columns. `attrs["dropped"]` counts the rows left out; `attrs["notes"]` says what was assumed.
 
-    `premise`, `hypothesis` and `label` name columns that are not recognised. `label_names` lists
-    the names of the integers 0, 1, 2, or maps the source's values to names.
+    `premise`, `hypothesis` and `label` name columns that are not recognised, or nested fields as
+    in "doc.premise". A `hypothesis` of "right=entailment,wrong=non-entailment" makes a pair from
+    each of those columns. `label_names` lists the names of the integers 0, 1, 2, or maps the
+    source's values to names.
     """
     pairs = load_pairs(
         source, premise=premise, hypothesis=hypothesis, label=label, label_names=label_names
@@ -65,11 +69,8 @@ def load_pairs(
     label_names: LabelNames | None = None,
     documents: bool = False,
 ) -> Pairs:
-    """As `read_pairs`. With `documents`, a long premise is measured by its best sentence."""
-    table = read_table(
-        source, recognise=lambda entries: bool(matching(entries, premise, hypothesis))
-    )
-    layout = find_layout(list(table.frame), table.origin, premise, hypothesis, label)
+    """As `read_pairs`. With `documents`, a long premise is measured by its sentences."""
+    table, layout = _laid_out(source, premise, hypothesis, label)
     premises, hypotheses = text_column(table, layout.premise), text_column(table, layout.hypothesis)
     shared, total, is_document = count_shared(
         _each(premises), _each(hypotheses), documents=documents
@@ -104,7 +105,40 @@ def load_pairs(
     frame = pd.DataFrame(_with_other_columns(columns, table, layout), copy=False)
     notes = [*table.notes, *layout.notes, *label_notes, *_script_warning(hypotheses)]
     kept = frame[keep] if dropped else frame
-    return Pairs(kept, table, labelled, dropped, notes, int(is_document[keep].sum()))
+    return Pairs(kept, table, labelled, dropped, notes, int(is_document[keep].sum()), layout)
+
+
+def _laid_out(
+    source: Any, premise: str | None, hypothesis: str | None, label: str | None
+) -> tuple[Table, Layout]:
+    answers = labelled_columns(hypothesis)
+
+    def recognise(entries: Sequence[str]) -> bool:
+        return any(matching(entries, premise, name) for name in (hypothesis, *answers))
+
+    table = with_nested(read_table(source, recognise=recognise), [premise, hypothesis, label])
+    count = 1
+    if answers and plain(str(hypothesis)) not in map(plain, table.frame):
+        if label is not None:
+            raise InputError("--hypothesis-column gives the labels, so leave out --label-column.")
+        table, hypothesis, label = one_pair_a_row(table, answers)
+        count = len(answers)
+    columns = list(table.frame)
+    layout = find_layout(columns, table.origin, premise, hypothesis, label, nested_names(table))
+    if premise is None and plain(layout.premise) == "source":
+        _check_source(table, layout)
+    return table, replace(layout, pairs_in_a_row=count)
+
+
+def _check_source(table: Table, layout: Layout) -> None:
+    """As often as the premise, `source` holds the name of the corpus that the row came from."""
+    head = table.frame.head(100).drop(columns=layout.hypothesis)
+    lengths = head.map(lambda value: len(str(value).split())).median()
+    if lengths[layout.premise] <= _NAME_WORDS < lengths.max():
+        raise InputError(
+            f"{table.place(0)}: column {layout.premise!r} seems to hold names, not premises. Add "
+            f"--premise-column {shlex.quote(lengths.idxmax())}, or name another column."
+        )
 
 
 def _each(texts: pd.Series) -> Iterator[str]:
@@ -122,7 +156,9 @@ def _labels(
     """Labels for the given rows only, so that a row of totals or units cannot be a bad label."""
     nothing = pd.Series(None, index=table.frame.index, dtype=object)
     if layout.label is None:
-        return nothing, ["Found no column of gold labels. If there is one, use --label-column."]
+        likely = likely_labels([*table.frame, *nested_names(table)])
+        flag = " ".join(["--label-column", *map(shlex.quote, likely[:1])])
+        return nothing, [f"Found no column of gold labels. If there is one, use {flag}."]
     labels, notes = gold_labels(table.frame[layout.label][rows], table, layout, label_names)
     if labels.isna().all():
         return nothing, [f"No row has a gold label in {layout.label!r}."]
@@ -142,7 +178,7 @@ def _with_other_columns(columns: dict[str, Any], table: Table, layout: Layout) -
 
 
 def _script_warning(hypotheses: pd.Series) -> list[str]:
-    count = int(hypotheses.str.contains(_UNSPACED).sum())
+    count = int(hypotheses.str.contains(UNSPACED_SCRIPT).sum())
     if count < _UNSPACED_SHARE * len(hypotheses):
         return []
     return [

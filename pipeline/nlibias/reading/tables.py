@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.reading.columnar import from_dataset, from_frame, read_columnar
+from nlibias.reading.columnar import from_dataset, from_frame, read_array, read_columnar
 from nlibias.reading.decoding import first_bytes, text_of, unpacked
 from nlibias.reading.delimited import read_delimited
 from nlibias.reading.excel import read_excel
@@ -34,6 +34,7 @@ _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle is never read, because it can run code. Save it as Parquet",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain .xlsx or CSV",
     rb"\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd": "of compressed files only gzip is read. Unpack it",
+    rb"(?s)PK\x03\x04.{26}\w+\.npy": "an archive of arrays. Save one of them with `numpy.save`",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table. Download the raw file",
 }
@@ -146,6 +147,9 @@ def _read_file(path: Path, part: str | None, recognise: Recognise | None) -> She
         if start.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
             _expect_no_part(path, part)
             return read_columnar(plain, origin)
+        if start.startswith(b"\x93NUMPY"):
+            _expect_no_part(path, part)
+            return read_array(plain, origin)
         text = text_of(plain, origin)
         with text.open() as file:
             opening = "".join(file.read(1000).split())
