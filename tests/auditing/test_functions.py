@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,3 +91,35 @@ def test_a_function_by_name(cli, tmp_path, make_pairs, name, code, message):
     found, printed = cli(f"audit {name} --data d.csv")
     assert found == code
     assert message in printed
+
+
+@pytest.mark.parametrize("name", ["quits.py:judge", "quits:judge"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def judge(pairs): sys.exit(0)",
+        "def judge(pairs): yield sys.exit(1)",
+        "def judge(pairs): return [0.5] * len(pairs)\nsys.exit()",
+    ],
+)
+def test_a_functions_exit_is_a_failure(cli, tmp_path, make_pairs, name, source):
+    make_pairs(30).to_csv("d.csv", index=False)
+    (tmp_path / "quits.py").write_text(f"import sys\n{source}\n")
+    code, printed = cli(f"audit {name} --data d.csv")
+    sys.modules.pop("quits", None)
+    assert (code, "called sys.exit" in printed) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("label", "scores", "labels", "expected"),
+    [
+        (C, (0.9, 0.4), None, [C, C]),
+        ("LABEL_0", (0.9, 0.6), [X, E], [X, X]),
+        ("LABEL_0", (0.9, 0.1), None, [E, X]),
+        ("consistent", (0.9, 0.4), None, [E, X]),
+    ],
+)
+def test_one_label_throughout_is_an_answer_or_a_lone_score(label, scores, labels, expected):
+    output = [[{"label": label, "score": score}] for score in scores]
+    model = load_model(lambda pairs: output, model_labels=labels)
+    assert model.predict(PAIRS)["prediction"].tolist() == expected

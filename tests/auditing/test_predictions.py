@@ -189,3 +189,128 @@ def test_an_audits_predictions_can_be_audited_again(tmp_path, make_pairs, make_p
     assert again.datasets == first.datasets
     with pytest.raises(InputError, match="one --predictions for each --data"):
         audit(data=data, predictions=tmp_path / "predictions.parquet")
+
+
+@pytest.mark.parametrize("ending", ["csv", "json"])
+@pytest.mark.parametrize(
+    "added",
+    [
+        {"model_output": THREE},
+        {"output": THREE, "seconds": 0.5},
+        {"judge": THREE, "gold_label": PAIRS["label"]},
+        {"verdict": THREE, "gold_label": PAIRS["label"]},
+    ],
+)
+def test_a_copy_of_the_data_is_scored_by_its_new_column(tmp_path, ending, added):
+    data = PAIRS.assign(score=0.9)
+    copy, path = data.assign(**added)[::-1], tmp_path / f"copy.{ending}"
+    copy.to_csv(path, index=False) if ending == "csv" else copy.to_json(path, orient="records")
+    assert audit(data=data, predictions=path).predictions["prediction"].tolist() == THREE
+
+
+@pytest.mark.parametrize(
+    ("added", "offered"),
+    [
+        ({}, "label"),
+        ({"model_output": [0.9, 0.1, 0.1, 0.2]}, "model_output"),
+        ({"model_output": [0, 1, 2, 1]}, "model_output"),
+        ({"a": THREE, "b": TWO}, "a or --prediction-column b"),
+        ({"label": [E, N, C, C], "model_output": THREE}, "model_output"),
+        ({"score": [0.9, 0.8, 0.99, 0.7]}, "score"),
+    ],
+)
+def test_a_copy_of_the_data_with_no_clear_answers_is_asked_about(tmp_path, added, offered):
+    with pytest.raises(InputError, match=f"with --prediction-column {offered}"):
+        read(tmp_path, PAIRS.assign(**added).to_csv(index=False))
+
+
+def test_calibrate_takes_no_gold_labels_for_predictions(cli, make_pairs):
+    pairs = make_pairs()
+    pairs.to_csv("d.csv", index=False)
+    pairs.assign(model_output=0.5).to_csv("p.csv", index=False)
+    code, printed = cli("calibrate --data d.csv --predictions p.csv")
+    assert (code, "--prediction-column model_output" in printed) == (2, True)
+
+
+def scored(*labels):
+    return [{"label": label, "score": 0.6 / rank} for rank, label in enumerate(labels, 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ([scored(label)[0] for label in (E, N, C, E)], [E, N, C, E]),
+        ([scored(label) for label in THREE], THREE),
+        ([scored(E, N), scored(N, C), scored(C, E), scored(N, E)], THREE),
+        ([scored(E, N, C), scored(N, C, E), scored(C, E, N), scored(N, E, C)], THREE),
+    ],
+)
+def test_what_the_transformers_pipeline_returns(tmp_path, content, expected):
+    (tmp_path / "p.json").write_text(json.dumps(content))
+    (tmp_path / "p.jsonl").write_text(records(*content))
+    for source in (tmp_path / "p.json", tmp_path / "p.jsonl", content):
+        assert audit(data=PAIRS, predictions=source).predictions["prediction"].tolist() == expected
+
+
+@pytest.mark.parametrize("row", ["-1,-1,-1", "20,70,10", "0.2,1.7,0.1"])
+def test_one_odd_row_does_not_turn_probabilities_into_logits(tmp_path, row):
+    with pytest.raises(InputError, match=r"line 3: this row has .* others hold probabilities"):
+        read(tmp_path, lines(f"{E},{N},{C}", ROWS[0], row, *ROWS[2:]))
+
+
+def test_a_score_of_minus_one_is_not_a_rejection(tmp_path):
+    with pytest.raises(InputError, match="line 3: this row has -1"):
+        read(tmp_path, lines("score", 0.9, -1, 0.2, 0.1), threshold=0.5)
+    result = read(tmp_path, lines("score", 0.9, -0.3, 0.2, 0.1), threshold=0.5)
+    assert result.predictions["prediction"].tolist() == TWO
+
+
+def test_percentages_with_a_sign(tmp_path):
+    result = read(tmp_path, lines("score", "90%", "40 %", "0.5%", "10%"))
+    assert result.predictions["p_entailment"].tolist() == pytest.approx([0.9, 0.4, 0.005, 0.1])
+
+
+@pytest.mark.parametrize("name", ["hallucination", "is_hallucinated"])
+@pytest.mark.parametrize(
+    "values", [["no", "yes", "yes", "yes"], [False, True, True, True], [0, 1, 1, 1]]
+)
+def test_yes_under_hallucination_is_a_rejection(name, values):
+    result = audit(data=PAIRS.assign(**{name: values}), prediction_column=name)
+    assert result.predictions["prediction"].tolist() == TWO
+
+
+def test_two_class_numbers_on_three_way_data_are_asked_about():
+    data = pd.concat([PAIRS] * 6).assign(label=[0, 1, 2, 0] * 6, pred=[1, 0, 0, 0] * 6)
+    with pytest.raises(InputError, match=f"only 0 and 1.*--model-labels {X},{E}"):
+        audit(data=data, label_names=[E, N, C])
+    result = audit(data=data, label_names=[E, N, C], model_labels=[X, E])
+    assert result.predictions["prediction"].tolist() == TWO * 6
+
+
+def test_unnamed_outputs_take_the_datas_order_only_if_the_labels_confirm_it():
+    data = PAIRS.assign(label=[0, 1, 2, 0], logits=LOGITS)
+    found = audit(data=data.assign(pred=THREE), label_names=[E, N, C]).predictions
+    assert found["p_entailment"][0] == pytest.approx(0.93624, abs=1e-5)
+    found = audit(data=data.assign(pred=[C, N, E, N]), label_names=[E, N, C]).predictions
+    assert "p_entailment" not in found
+    with pytest.raises(InputError, match=f"--model-labels {E},{N},{C}"):
+        audit(data=data, label_names=[E, N, C], prediction_column="logits")
+
+
+@pytest.mark.parametrize(
+    "array", [np.array(LOGITS, dtype="float16"), np.array(THREE), np.array([0, 1, 2, 1])]
+)
+def test_numpy_files(tmp_path, array):
+    np.save(tmp_path / "p.npy", array)
+    result = audit(data=PAIRS, predictions=tmp_path / "p.npy", **ORDER)
+    assert result.predictions["prediction"].tolist() == THREE
+
+
+def test_numpy_files_that_are_not_read(tmp_path):
+    np.save(tmp_path / "objects.npy", np.array(THREE, dtype=object))
+    np.save(tmp_path / "cube.npy", np.zeros((4, 3, 2)))
+    np.savez(tmp_path / "several.npz", LOGITS)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "cube.npy").read_bytes()[:-9])
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=f"{path.name}: .*array"):
+            audit(data=PAIRS, predictions=path)

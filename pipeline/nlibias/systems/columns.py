@@ -11,15 +11,19 @@ from nlibias.runtime.errors import InputError, suggest
 IDS = ("id", "pairid", "uid", "guid", "exampleid", "sampleid", "rowid", "idx", "index")
 DECISIONS = (
     *("prediction", "predictions", "pred", "preds", "predicted", "predictedlabel", "predlabel"),
-    *("predictedclass", "labelpred", "ypred", "modelprediction"),
+    *("predictedclass", "labelpred", "ypred", "modelprediction", "filteredresps"),
 )
 NUMBERS = (
     *("probabilities", "probs", "logits", "scores", "predictedscores"),
-    *("probability", "prob", "logit", "score", "supportprob", "faithfulness"),
+    *("probability", "prob", "logit", "score", "supportprob", "faithfulness", "rawprob"),
 )
 # In a file of predictions these may be the answers, or a copy of the gold labels.
 LABEL_LIKE = ("label", "labels", "goldlabel", "verdict", "output")
 
+# The tools that write these list the outputs in the order of the data's own class numbers.
+IN_DATA_ORDER = ("predictedscores", "filteredresps")
+
+_ID = re.compile(r"(^|[\W_])((doc|q|u|uu|gu)?id|idx|index|key)$", re.IGNORECASE)
 _AFFIX = "p|probs?|proba|probability|logits?|score"
 _PER_LABEL = re.compile(rf"(?:(?:{_AFFIX})[\W_]+)?(.+?)(?:[\W_]+(?:{_AFFIX}))?\W*", re.IGNORECASE)
 _NUMBERED = re.compile(rf"(?:{_AFFIX}|label|class)?\d")
@@ -29,6 +33,19 @@ def first_of(wanted: Iterable[str], columns: Iterable[str]) -> str | None:
     """The column that has the earliest of the wanted names, in any spelling."""
     found = {plain(column): column for column in reversed(list(columns))}
     return next((found[name] for name in wanted if name in found), None)
+
+
+def is_output(column: str) -> bool:
+    """Whether the name is that of a label, a prediction or a score."""
+    name = plain(column)
+    is_known = name in (*DECISIONS, *NUMBERS, *LABEL_LIKE) or _NUMBERED.fullmatch(name)
+    return bool(is_known or re.search("label|class|pred|rank", name) or per_label([column]))
+
+
+def looks_like_id(column: str) -> bool:
+    """`doc_id` and `sampleIndex` do; `label_id` does not."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", column)
+    return plain(column) in IDS or bool(_ID.search(spaced) and not is_output(column))
 
 
 def named(name: str, columns: Sequence[str], origin: str) -> str:

@@ -4,7 +4,7 @@ import importlib
 import inspect
 import runpy
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -37,6 +37,8 @@ def import_function(name: str) -> Callable[..., Any]:
         )
     except ImportError as error:
         raise InputError(f"{name}: {error}. Run in the module's folder, or install it.") from None
+    except SystemExit as error:
+        raise _exited(f"Importing {module}", error) from error
     try:
         function = attrgetter(attribute)(loaded)
     except AttributeError:
@@ -44,6 +46,14 @@ def import_function(name: str) -> Callable[..., Any]:
     if not callable(function):
         raise InputError(f"{name}: {module} has no function {attribute!r}.")
     return function
+
+
+def _exited(what: str, error: SystemExit) -> RunError:
+    """Its exit code must not pass for the audit's."""
+    return RunError(
+        f"{what} called sys.exit({error.code!r}) before the pairs were answered. Remove that call, "
+        'or put a script\'s own work under `if __name__ == "__main__":`.'
+    )
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -86,6 +96,10 @@ class FunctionSystem:
                 result = self.function(premises, hypotheses)
             else:
                 result = self.function(list(zip(premises, hypotheses, strict=True)))
+            if isinstance(result, Iterator):  # its work is done only now
+                result = list(result)
+        except SystemExit as error:
+            raise _exited(self.name, error) from error
         except Exception as error:
             raise RunError(f"{self.name} failed: {type(error).__name__}: {error}") from error
         if isinstance(result, dict):

@@ -4,44 +4,42 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nlibias.reading.conversion import text_column
+from nlibias.reading.layouts import plain
 from nlibias.reading.pairs import Pairs
 from nlibias.reading.tables import Table
 from nlibias.runtime.errors import InputError
-from nlibias.systems.columns import IDS, first_of, named
+from nlibias.systems.columns import DECISIONS, IDS, first_of, is_output, looks_like_id
+from nlibias.systems.ids import ROW, Ids, ask_for_ids, counts_of, is_ascending, keys_of
 
 _TEXT = (("premise", "sentence1"), ("hypothesis", "sentence2"))
+_FEW_ROWS = 3  # so few class numbers may be consecutive
 
 
-def id_columns(data: Table, given: Table, asked: str | None) -> tuple[str, str] | None:
-    """The id column of the data and that of the predictions, if both have one."""
-    ours, theirs = list(data.frame.columns), list(given.frame.columns)
-    if asked:
-        own = named(asked, ours, data.origin)
-        return own, named(asked, theirs, given.origin) if "0" not in theirs else "0"
-    for name in IDS:
-        if (left := first_of([name], ours)) and (right := first_of([name], theirs)):
-            return left, right
-    left, right = first_of(IDS, ours), first_of(IDS, theirs)
-    if right is None and theirs[0] == "0" and len(theirs) > 1:
-        right = "0"  # a file without a header may start with ids
-    if left is None or right is None:
-        return None
-    # Columns with different names are the same ids only if their values say so.
-    shared = _keys(given.frame[right]).isin(_keys(data.frame[left]))
-    return (left, right) if shared.mean() > 0.5 else None
-
-
-def match_rows(pairs: Pairs, given: Table, ids: tuple[str, str] | None) -> NDArray[np.intp]:
+def match_rows(
+    pairs: Pairs, given: Table, ids: Ids | None, is_asked: bool, notes: list[str]
+) -> NDArray[np.intp]:
     """For each pair, the position of its prediction in `given.frame`."""
-    texts = [first_of(names, given.frame.columns) for names in _TEXT]
-    columns = [column for column in texts if column] if all(texts) else None
-    if ids:
-        ours, theirs = _keys(pairs.table.frame[ids[0]]), _keys(given.frame[ids[1]])
-        rows = _in_order(pairs, len(theirs))
-        if rows is not None and theirs.iloc[rows].array.equals(ours[pairs.frame.index].array):
-            return rows  # the ids agree row by row, so it does not matter whether they repeat
+    rows, how = _matched(pairs, given, ids)
+    in_order = _in_order(pairs, len(given.frame))
+    if not is_asked and in_order is not None and np.array_equal(rows, in_order):
+        _check_order(pairs, given, rows, ids.theirs if ids else None)
+    if how:
+        notes.append(f"{given.origin} was joined to {pairs.table.origin} {how}.")
+    return rows
+
+
+def _matched(pairs: Pairs, given: Table, ids: Ids | None) -> tuple[NDArray[np.intp], str]:
+    """The rows, and how they were found if that is not plain from the files."""
+    columns, rows = _text_columns(pairs, given), _in_order(pairs, len(given.frame))
+    if ids and ids.ours and ids.theirs:
+        ours, theirs = keys_of(pairs.table.frame[ids.ours]), keys_of(given.frame[ids.theirs])
+        same_name = plain(ids.ours) == plain(ids.theirs)
+        how = "" if same_name else f"by its {ids.theirs!r} and the data's {ids.ours!r}"
         if ours[pairs.frame.index].is_unique and theirs.is_unique:
-            return _by_id(pairs, given, ours, theirs)
+            return _by_id(pairs, given, ours, theirs), how
+        if rows is not None and _agree(ours[pairs.frame.index], theirs.iloc[rows]):
+            return rows, f"by position (row order), with which the ids in {ids.theirs!r} agree"
         if not columns:
             table, keys = (pairs.table, ours) if theirs.is_unique else (given, theirs)
             row = keys.duplicated().idxmax()
@@ -51,23 +49,71 @@ def match_rows(pairs: Pairs, given: Table, ids: tuple[str, str] | None) -> NDArr
                 "order, name a column of unique ids with --id-column, or add premise and "
                 "hypothesis columns to the predictions."
             )
-    if columns:
-        return _by_text(pairs, given, columns)
-    rows = _in_order(pairs, len(given.frame))
+    if columns and (ids is None or all(ids)):
+        return _by_text(pairs, given, columns), ""
     if rows is None:
         raise InputError(
             f"{given.origin} has {len(given.frame):,} predictions, but {pairs.table.origin} has "
             f"{len(pairs.table.frame):,} rows, {len(pairs.frame):,} of which can be scored. "
             "Give one prediction for each row, in order, or put the same id column in both files."
         )
-    return rows if ids else _by_row_number(pairs, given, rows)
+    if numbered := ids.theirs if ids else _row_numbers(pairs, given):
+        if (counts := counts_of(given.frame[numbered])) is None:
+            raise InputError(f"{given.origin}: column {numbered!r} does not number the rows.")
+        return np.argsort(counts)[rows], f"by position, with {numbered!r} as the row number"
+    return rows, "by position (row order). Put the same id column in both to be sure of the order"
 
 
-def _keys(column: pd.Series) -> pd.Series:
-    """Ids as text, so that 7, 7.0 and "7" are the same."""
-    if column.dtype.kind == "f":
-        column = column.convert_dtypes()
-    return column.astype("string").fillna("").str.strip()
+def _agree(ours: pd.Series, theirs: pd.Series) -> bool:
+    return ours.array.equals(theirs.array)
+
+
+def _text_columns(pairs: Pairs, given: Table) -> list[str]:
+    """The premises and hypotheses of the predictions, if they have both."""
+    usual = [first_of(names, given.frame.columns) for names in _TEXT]
+    if all(usual):
+        return list(map(str, usual))
+    own = [pairs.layout.premise, pairs.layout.hypothesis]
+    # Under the data's own names they serve if they are whole; a log may cut its documents.
+    for name in own:
+        if name not in given.frame:
+            return []
+        if not keys_of(pairs.table.frame[name]).isin(keys_of(given.frame[name])).all():
+            return []
+    return own
+
+
+def _check_order(pairs: Pairs, given: Table, rows: NDArray[np.intp], used: str | None) -> None:
+    """Row order is not trusted while another column speaks for another order."""
+    data, same_order = pairs.table.frame, "both files are in the same order"
+    own_ids = [name for name in data if looks_like_id(name)]
+    # Beside a column of predictions, the data's own column of labels is the gold.
+    gold = pairs.layout.label if first_of(DECISIONS, given.frame.columns) else None
+    for name in given.frame:
+        if name == used or (is_output(name) and name != gold):
+            continue
+        twin = first_of([plain(name)], data.columns)
+        if twin and twin in (*own_ids, pairs.layout.premise, pairs.layout.hypothesis, gold):
+            ours, theirs = keys_of(data[twin])[pairs.frame.index], keys_of(given.frame[name])
+            theirs = theirs.iloc[rows]
+            moved = theirs.isin(ours) & (theirs.to_numpy() != ours.to_numpy())
+            if name == gold and sorted(ours) != sorted(theirs):
+                continue  # corrected labels, not moved ones
+            # A counter that was added after the data was shuffled says nothing.
+            if moved.any() and not is_ascending(counts_of(given.frame[name])):
+                unique = {name: "it identifies the pairs"} if ours.is_unique else {}
+                cause = (
+                    f"{name!r} is not in the order of {pairs.table.origin}, so these may be the "
+                    "predictions of other pairs. They need that order, or a column of unique ids"
+                )
+                ask_for_ids(given, moved.idxmax(), cause, {**unique, ROW: same_order})
+        elif len(rows) > _FEW_ROWS and (counts := counts_of(given.frame[name])) is not None:
+            theirs = keys_of(given.frame[name]).iloc[rows]
+            alike = (keys_of(data[own])[pairs.frame.index] for own in (*own_ids, twin) if own)
+            if not is_ascending(counts) and not any(_agree(ours, theirs) for ours in alike):
+                row = given.frame.index[(counts != np.sort(counts)).argmax()]
+                meanings = {f"{ROW}={name}": "it counts the data's rows", ROW: same_order}
+                ask_for_ids(given, row, f"the numbers in {name!r} are out of order", meanings)
 
 
 def _in_order(pairs: Pairs, count: int) -> NDArray[np.intp] | None:
@@ -77,23 +123,21 @@ def _in_order(pairs: Pairs, count: int) -> NDArray[np.intp] | None:
     return np.arange(count) if count == len(pairs.frame) else None
 
 
-def _by_row_number(pairs: Pairs, given: Table, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Ids that the data lacks are no reason to refuse, unless they show another order."""
+def _row_numbers(pairs: Pairs, given: Table) -> str | None:
+    """Ids that the data lacks are no reason to refuse, and may give the order."""
     column = first_of(IDS, given.frame.columns)
     if column is None:
-        return rows
-    own = first_of(IDS, pairs.table.frame.columns)
-    numbers = pd.to_numeric(given.frame[column], errors="coerce").to_numpy(dtype=float)
-    order = np.argsort(numbers)
-    if numbers[order[0]] in (0, 1) and (np.diff(numbers[order]) == 1).all():
-        return order[rows]
-    if own is not None:
-        raise InputError(
-            f"{given.place(given.frame.index[0])}: the ids in {column!r} are not those in column "
-            f"{own!r} of {pairs.table.origin}. Check that the files belong together, or remove "
-            "the column to match by row order."
+        return None
+    counts = counts_of(given.frame[column])
+    if counts is not None and counts.min() <= 1 and keys_of(given.frame[column]).iloc[0].isdigit():
+        return column
+    if own := first_of(IDS, pairs.table.frame.columns):
+        cause = (
+            f"the ids in {column!r} are not those in column {own!r} of {pairs.table.origin}. "
+            "Check that the files belong together"
         )
-    return rows
+        ask_for_ids(given, given.frame.index[0], cause, {ROW: "they are in the same order"})
+    return None
 
 
 def _by_id(pairs: Pairs, given: Table, ours: pd.Series, theirs: pd.Series) -> NDArray[np.intp]:
@@ -116,11 +160,11 @@ def _by_id(pairs: Pairs, given: Table, ours: pd.Series, theirs: pd.Series) -> ND
 
 def _by_text(pairs: Pairs, given: Table, columns: list[str]) -> NDArray[np.intp]:
     """A pair that occurs twice takes its predictions in the order in which they come."""
-    ours = [_keys(pairs.frame[column]) for column in ("premise", "hypothesis")]
-    theirs = [_keys(given.frame[column]) for column in columns]
+    ours = [keys_of(pairs.frame[column]) for column in ("premise", "hypothesis")]
+    theirs = [keys_of(text_column(given, column)) for column in columns]
     rows = _in_order(pairs, len(given.frame))
     sides = list(zip(ours, theirs, strict=True))
-    if rows is not None and all(b.iloc[rows].array.equals(a.array) for a, b in sides):
+    if rows is not None and all(_agree(a, b.iloc[rows]) for a, b in sides):
         return rows
 
     def keys(texts: list[pd.Series]) -> pd.MultiIndex:

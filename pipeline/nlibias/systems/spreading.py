@@ -1,0 +1,80 @@
+"""Outputs that are lists or mappings, as a column for each of their parts."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nlibias.core.labels import CONTRADICTION, NEUTRAL, THREE_WAY, label_named
+from nlibias.runtime.errors import InputError
+
+MISSING = {"", "nan", "none", "null", "na", "n/a", "<na>", "-"}
+LEAST_CONFIDENCE = 1 / len(THREE_WAY)  # in the likeliest label
+
+_LIST = list | tuple | np.ndarray
+
+
+def spread(outputs: pd.DataFrame, place: Callable[[int], str], labels: int) -> pd.DataFrame:
+    """Plain values stay as they are. `labels` is how many the user named, if any."""
+    column = outputs.iloc[:, 0]
+    filled = column.dropna()
+    first = filled.iloc[0] if len(filled) else None
+    is_text = isinstance(first, str) and first.lstrip().startswith(("[", "{"))
+    if not is_text and not isinstance(first, _LIST | dict):
+        return outputs
+    if outputs.shape[1] > 1:  # a JSON list for each pair, which the reader made a row
+        items = outputs.loc[filled.index].iterrows()
+        filled = pd.Series({row: [_parsed(v) for v in parts.dropna()] for row, parts in items})
+    rows = {row: _parts(_parsed(value), row, place) for row, value in filled.items()}
+    if _are_top_labels([parts for parts in rows.values() if parts], labels):
+        rows = {row: {0: max(parts, key=parts.__getitem__)} for row, parts in rows.items() if parts}
+    found = pd.DataFrame(list(rows.values()), index=list(rows)).reindex(column.index)
+    if found.shape[1] <= 1 and 0 in found:
+        return found.set_axis([column.name], axis=1)
+    # A list's numbers keep the column's name, which may say that they are logits.
+    return found.rename(columns=lambda c: c if isinstance(c, str) else f"{column.name} {c}")
+
+
+def _parsed(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.strip().lower() in MISSING:
+        return {}
+    try:
+        return json.loads(value.replace("'", '"').replace("nan", "NaN"))
+    except ValueError:
+        return value.strip("[] ").split()  # as NumPy prints an array
+
+
+class _Scored(dict[Any, Any]):
+    """The labels and scores that transformers' pipeline lists for one pair."""
+
+
+def _parts(value: Any, row: Any, place: Callable[[int], str]) -> dict[Any, Any]:
+    if isinstance(value, dict):
+        # transformers' pipeline gives the top label with that label's score.
+        return {0: value["label"]} if "label" in value else value
+    if not isinstance(value, _LIST):
+        raise InputError(f"{place(row)}: {value!r} is not a list, as the other rows are.")
+    if len(value) and all(isinstance(v, dict) and {"label", "score"} <= set(v) for v in value):
+        return _Scored((part["label"], part["score"]) for part in value)
+    return {i: part[0] if _is_choice(part) else part for i, part in enumerate(value)}
+
+
+def _is_choice(part: Any) -> bool:
+    """lm-evaluation-harness gives each choice its log-likelihood, and whether it is greedy."""
+    return isinstance(part, _LIST) and len(part) == 2 and str(part[1]) in ("True", "False")
+
+
+def _are_top_labels(rows: list[dict[Any, Any]], labels: int) -> bool:
+    """Whether rows list only their likeliest labels, and not the same outputs throughout."""
+    if not rows or not all(isinstance(parts, _Scored) for parts in rows):
+        return False
+    if any(parts.keys() != rows[0].keys() for parts in rows):
+        return True
+    # One label throughout is the same answer to every pair, or else a model's only output.
+    name, *others = rows[0]
+    has_more = labels > 1 or label_named(str(name)) in (NEUTRAL, CONTRADICTION)
+    return not others and has_more and min(parts[name] for parts in rows) >= LEAST_CONFIDENCE
