@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -232,3 +234,79 @@ def test_a_calibration_of_a_copy_serves_the_hub_model_with_the_same_weights(tmp_
     for model, revision in (("owner/nli", commits["other"]), ("mine:judge", None)):
         with pytest.raises(InputError, match="was fitted for"):
             calibration.check(model, revision)
+
+
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
+
+
+def save_as(folder, name):
+    """A model in the format that has a file of this name."""
+    network = save(folder)
+    if name.startswith(("pytorch_model", "model-", "model.safetensors.index")):
+        (folder / "model.safetensors").unlink()
+        if name.endswith(".bin"):
+            torch.save(network.state_dict(), folder / name)
+        else:
+            network.save_pretrained(folder, max_shard_size=8000)
+    return next(folder.glob(name))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(
+            "model.safetensors",
+            "pytorch_model.bin",
+            "model-00002-*",
+            "model.safetensors.index.json",
+        ),
+        *("config.json", "tokenizer.json", "tokenizer_config.json"),
+    ],
+)
+def test_a_damaged_file_is_named_with_a_remedy(tmp_path, name):
+    path = save_as(tmp_path, name)
+    whole = path.read_bytes()
+    for content, remedy in (
+        (whole[: len(whole) // 2], "cut short. Download or copy it again"),
+        (b"", "cut short"),
+        (LFS_POINTER, "git lfs pull"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=f"{path.name} .*{remedy}"):
+            load_model(tmp_path)
+
+
+def test_a_missing_shard_is_named(cli, tmp_path):
+    shard = save_as(tmp_path / "m", "model-00002-*")
+    shard.unlink()
+    code, printed = cli("audit m --data reverse")
+    assert (code, f"{shard.name} is missing" in printed) == (2, True)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.9])
+def test_cut_weights_in_torchs_older_format_are_named(tmp_path, share):
+    path = save_as(tmp_path, "pytorch_model.bin")
+    torch.save(torch.load(path), path, _use_new_zipfile_serialization=False)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    with pytest.raises(InputError, match=r"pytorch_model\.bin is damaged or cut short"):
+        load_model(tmp_path)
+
+
+def test_a_cut_word_list_is_refused(tmp_path):
+    save(tmp_path, family="Bert")
+    for path in tmp_path.glob("tokenizer*"):
+        path.unlink()
+    text = "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS])
+    (tmp_path / "vocab.txt").write_text(text)
+    assert len(load_model(tmp_path).predict(PAIRS)) == 3
+    (tmp_path / "vocab.txt").write_text(text[: text.index("w30") + 2])
+    with pytest.raises(InputError, match=r"vocab\.txt is cut short"):
+        load_model(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "vocabulary.json"])
+def test_a_sentence_models_cut_file_is_named(tmp_path, name):
+    shutil.copytree(Path(__file__).parents[1] / "formats/1/bilstm", tmp_path, dirs_exist_ok=True)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-20])
+    with pytest.raises(InputError, match=f"{name} is damaged or cut short"):
+        load_model(tmp_path)

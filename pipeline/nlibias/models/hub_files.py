@@ -1,11 +1,21 @@
 """Weights and tokenizers in Hugging Face's formats, with errors that say what to do."""
 
+import struct
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 import torch
 
+from nlibias.models.damage import (
+    PICKLES,
+    WORD_LISTS,
+    check_files,
+    check_word_list,
+    damaged,
+    files_of,
+)
+from nlibias.models.revisions import split_revision
 from nlibias.runtime.errors import InputError
 
 
@@ -14,7 +24,7 @@ def _from_pretrained(loader: str, name: str, **options: Any) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
+    source, revision = split_revision(name)
     return getattr(transformers, loader).from_pretrained(
         source, revision=revision or "main", **options
     )
@@ -35,6 +45,9 @@ def open_network(
             **config,
         )
     except Exception as error:  # the loaders raise many unrelated types
+        check_files(name)
+        if _ran_out(error) and (pickles := files_of(name, PICKLES)):
+            raise damaged(" or ".join(map(str, pickles))) from None
         raise InputError(_why_not(name, error)) from None
     return network, sorted(loaded["missing_keys"])
 
@@ -43,11 +56,22 @@ def open_tokenizer(name: str, trust_remote_code: bool = False) -> Any:
     try:
         tokenizer = _from_pretrained("AutoTokenizer", name, trust_remote_code=trust_remote_code)
     except Exception as error:
+        check_files(name)
+        if not files_of(name, ["tokenizer.json"]) and (lists := files_of(name, WORD_LISTS)):
+            cause = f"could not be read ({_first_line(error)}), and may be cut short"
+            raise damaged(lists[0], cause) from None
         raise InputError(_no_tokenizer(name, f" ({_first_line(error)})")) from None
     # Without its files a tokenizer still loads, with little but its special tokens.
     if len(set(tokenizer.get_vocab()) - set(tokenizer.get_added_vocab())) <= 2:
+        check_files(name)
         raise InputError(_no_tokenizer(name))
+    check_word_list(name, len(tokenizer))
     return tokenizer
+
+
+def _ran_out(error: Exception) -> bool:
+    """How torch's older format fails when it is cut short."""
+    return isinstance(error, EOFError | IndexError | struct.error) or "EOF" in str(error)
 
 
 def _first_line(error: Exception) -> str:

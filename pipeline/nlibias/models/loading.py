@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 
 from nlibias.core.labels import THREE_WAY, LabelError, given_labels, output_labels
 from nlibias.models.base import FORMAT, MANIFEST, PairModel
+from nlibias.models.damage import check_files
 from nlibias.models.hub_files import open_network, open_tokenizer
 from nlibias.models.sentences import SENTENCE_MODELS, VOCABULARY, WEIGHTS
 from nlibias.models.transformer import PromptModel, TransformerClassifier, last_linear
@@ -40,6 +41,7 @@ def open_model(
     settings = _manifest(folder) if is_saved else dict(architecture or {})
     kind = settings.pop("kind", None)
     if kind in SENTENCE_MODELS:
+        check_files(folder)
         weights = load_file(folder / WEIGHTS)
         vocabulary, vectors = read_json(folder / VOCABULARY), weights["embedding.weight"]
         model: PairModel = SENTENCE_MODELS[kind](vocabulary, vectors, **settings)

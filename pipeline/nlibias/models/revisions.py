@@ -6,16 +6,22 @@ from pathlib import Path
 from nlibias.runtime.files import sha256
 
 
-def _local_folder(name: str, commit: str | None = None) -> Path | None:
+def split_revision(name: str) -> tuple[str, str | None]:
+    """`owner/name@revision` in its two parts. A folder's name may hold an @."""
+    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
+    return source, revision or None
+
+
+def local_folder(name: str, commit: str | None = None) -> Path | None:
     """The folder itself, or that of a Hub model in the cache, which is named after its commit."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
-    source, _, revision = name.partition("@")
+    source, revision = split_revision(name)
     try:
-        found = try_to_load_from_cache(source, "config.json", revision=commit or revision or None)
+        found = try_to_load_from_cache(source, "config.json", revision=commit or revision)
     except HFValidationError:  # a function, or a folder on another machine
         return None
     return Path(found).parent if isinstance(found, str) else None
@@ -23,7 +29,7 @@ def _local_folder(name: str, commit: str | None = None) -> Path | None:
 
 def weights_hash(name: str | Path, commit: str | None = None) -> str | None:
     """Of the weights alone, so that a report saved beside them changes nothing."""
-    if (folder := _local_folder(str(name), commit)) is None:
+    if (folder := local_folder(str(name), commit)) is None:
         return None
     files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("*model*.bin"))
     return hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest()
@@ -33,5 +39,5 @@ def revision_of(name: str) -> str | None:
     """The Hub commit that was loaded, or the hash of a folder's weights."""
     if Path(name).is_dir():
         return weights_hash(name)
-    folder = _local_folder(name)
+    folder = local_folder(name)
     return folder.name if folder else None
