@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from nlibias.auditing.cells import pooled
 from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Recorded, accuracy, is_below
-from nlibias.core.labels import BINARY
 from nlibias.reporting.style import percent
-from nlibias.scoring.formulas import MIN_ROWS, accuracy_of
-from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 
-_CLUES = {"overlap_only": "Word overlap", "hypothesis_only": "The hypothesis"}
+_CLUES = {"overlap": "Word overlap", "hypothesis": "The hypothesis"}
+_NEAR_CHANCE = 0.6
 
 
 def warnings(scores: Recorded) -> Iterator[Finding]:
@@ -47,7 +44,7 @@ def notes(scores: Recorded) -> list[str]:
 def about_data(scores: Recorded) -> Iterator[Finding]:
     """The shortcuts that a model could learn from these pairs."""
     if "probes" in scores:
-        yield _shares(scores["overlap"])
+        yield _shares(scores["probes"]["entailed"])
         yield from _giveaways(scores["probes"])
     repeated, conflicts = map(scores["duplicates"].get, ("repeated_rows", "conflicting_pairs"))
     yield Finding(
@@ -57,33 +54,33 @@ def about_data(scores: Recorded) -> Iterator[Finding]:
     )
 
 
-def _shares(cells: Recorded) -> Finding:
-    shares = []
-    for bins in (LOW_BINS, HIGH_BINS):
-        entailed, others = (pooled(cells, label, bins)["n"] for label in BINARY)
-        n = entailed + others
-        if n < MIN_ROWS:
-            return Finding(RESULT, "Too few pairs have low overlap, or high, to compare the two.")
-        shares.append(accuracy_of(entailed, n))
+def _shares(entailed: Recorded) -> Finding:
+    low, high = entailed["low"], entailed["high"]
+    if not (low and high):
+        return Finding(
+            RESULT, "Too few different pairs have low overlap, or high, to compare the two."
+        )
     text = (
-        f"{accuracy(shares[0])} of the pairs under 40% word overlap are entailments, and "
-        f"{accuracy(shares[1])} of those with 80% or more."
+        f"{accuracy(low)} of the pairs under 40% word overlap are entailments, and "
+        f"{accuracy(high)} of those with 80% or more."
     )
-    if is_below(*shares) or is_below(*reversed(shares)):
-        return Finding(BIAS, f"Overlap bias in the labels: {text}")
+    if is_below(low, high) or is_below(high, low):
+        return Finding(BIAS, f"Overlap bias in the labels: {text}", "overlap")
     return Finding(RESULT, text)
 
 
 def _giveaways(giveaways: Recorded) -> Iterator[Finding]:
-    for key, clue in _CLUES.items():
-        if found := giveaways.get(key):
+    for bias, clue in _CLUES.items():
+        if found := giveaways.get(f"{bias}_only"):
             text = f"balanced accuracy {accuracy(found, 1)}, where guessing gives 50%."
             if found["low"] > 0.5:
-                yield Finding(BIAS, f"{clue} alone predicts entailment: {text}")
+                yield Finding(BIAS, f"{clue} alone predicts entailment: {text}", bias)
             else:
-                yield Finding(RESULT, f"{clue} alone does not predict entailment: {text}")
+                verdict = "does not" if found["high"] < _NEAR_CHANCE else "is not shown to"
+                yield Finding(RESULT, f"{clue} alone {verdict} predict entailment: {text}")
     for label, words in giveaways["words"].items():
         if words:
             listed = ", ".join(f"“{w['word'][:40]}” ({percent(w['share'], 0)}%)" for w in words[:4])
             base = percent(words[0]["base"], 0)
-            yield Finding(BIAS, f"Words that give away {label} ({base}% of all pairs): {listed}.")
+            text = f"Words that give away {label} ({base}% of all pairs): {listed}."
+            yield Finding(BIAS, text, "hypothesis")

@@ -1,22 +1,28 @@
 """What a data set gives away with no model: the shortcuts that training on it would teach."""
 
-from collections import Counter
+import re
+from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.words import words
-from nlibias.scoring.formulas import wilson
-from nlibias.scoring.marks import is_entailed
-from nlibias.scoring.scorer import balanced, share
+from nlibias.auditing.shared_texts import MIN_TEXTS, SharedTexts
+from nlibias.core.words import UNSPACED_SCRIPT, UNSPLIT_TEXT, words
+from nlibias.scoring.formulas import MIN_ROWS, Accuracy, wilson
+from nlibias.scoring.marks import Mask, is_entailed
+from nlibias.scoring.scorer import balanced
+from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 
 SAMPLE = 20_000
 MIN_ROWS_PER_LABEL = 50
 MIN_WORD_ROWS = 20
 TOP_WORDS = 8
 _FALSE_ALARMS = 0.05  # over all words together
+# Each row both trains and tests, which doubles the variance of an accuracy at chance.
+_CROSS_VALIDATED = 2
 
 
 def duplicates(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> dict[str, Any]:
@@ -36,59 +42,103 @@ def duplicates(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> dict[str, Any
 def giveaways(frame: pd.DataFrame) -> dict[str, Any]:
     """Fitted on a seeded sample, so that the cost does not grow with the data."""
     sample = frame.sample(min(len(frame), SAMPLE), random_state=0)
-    found = [words(hypothesis) for hypothesis in sample["hypothesis"]]
-    entailed = is_entailed(sample)
-    enough = min(entailed.sum(), (~entailed).sum()) >= MIN_ROWS_PER_LABEL
+    found = [_terms(hypothesis) for hypothesis in sample["hypothesis"]]
+    texts = SharedTexts.of(sample["premise"], pd.Series([" ".join(each) for each in found]))
+    predictors = {
+        "overlap_only": _overlap_only(sample, texts),
+        "hypothesis_only": _hypothesis_only(sample, found, texts),
+    }
     return {
         "rows": len(sample),
-        "words": telling_words(found, sample["label"].tolist()),
-        **(_classifiers(sample, found) if enough else {}),
+        "words": telling_words(found, sample["label"].tolist(), texts),
+        "entailed": _entailed_by_overlap(frame),
+        **{name: scored for name, scored in predictors.items() if scored},
     }
 
 
-def telling_words(hypotheses: list[list[str]], labels: list[str]) -> dict[str, list[Any]]:
-    """For each label, the hypothesis words that make it likelier than chance can explain."""
-    from scipy.special import bdtrc
-
-    pairs = zip(hypotheses, labels, strict=True)
-    together = Counter((word, label) for found, label in pairs for word in set(found))
-    rows = Counter(word for found in hypotheses for word in set(found))
-    shares = {label: count / len(labels) for label, count in sorted(Counter(labels).items())}
-    tests = len(shares) * sum(n >= MIN_WORD_ROWS for n in rows.values())
-    result: dict[str, list[Any]] = {label: [] for label in shares}
-    for (word, label), count in together.items():
-        n, base = rows[word], shares[label]
-        if n >= MIN_WORD_ROWS and bdtrc(count - 1, n, base) * tests < _FALSE_ALARMS:
-            low, high = wilson(count, n)
-            entry = {"word": word, "n": n, "share": count / n, "low": low, "high": high}
-            result[label].append({**entry, "base": base})
-    return {
-        label: sorted(entries, key=lambda entry: (-entry["low"], entry["word"]))[:TOP_WORDS]
-        for label, entries in result.items()
-    }
+def _terms(hypothesis: str) -> list[str]:
+    """Its words; or, where no spaces mark them, each two characters in a row."""
+    found = words(hypothesis)
+    if hypothesis.isascii() or not re.search(UNSPLIT_TEXT, hypothesis):
+        return found
+    pieces = (
+        [word[i : i + 2] for i in range(len(word) - 1)]
+        if re.search(UNSPACED_SCRIPT, word)
+        else [word]
+        for word in found
+    )
+    return list(chain.from_iterable(pieces))
 
 
-def _classifiers(sample: pd.DataFrame, hypotheses: list[list[str]]) -> dict[str, Any]:
-    """Held-out accuracy on entailment against the rest, with both labels weighted equally."""
-    from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+def _has_overlap(frame: pd.DataFrame) -> Mask:
+    return ~frame["hypothesis"].str.contains(UNSPLIT_TEXT).to_numpy(dtype=bool)
 
-    entailed = is_entailed(sample)
-    # Rows with one premise stay together, or a twin with the other label would mislead the fit.
-    premises, distinct = pd.factorize(sample["premise"])
-    groups = premises % 200 if len(distinct) >= 20 else np.arange(len(sample)) % 200
-    folds = list(StratifiedGroupKFold(3).split(entailed, entailed, groups))
-    if any(len(set(entailed[fitted])) < 2 for fitted, _ in folds):
-        return {}
-    features = {
-        "overlap_only": sample[["overlap"]].to_numpy(dtype=float),
-        "hypothesis_only": CountVectorizer(analyzer=list, binary=True).fit_transform(hypotheses),
-    }
+
+def _entailed_by_overlap(frame: pd.DataFrame) -> dict[str, Accuracy | None]:
+    """The share of entailments at low overlap and at high."""
+    texts = SharedTexts.of(frame["premise"], frame["hypothesis"])
+    entailed, measured = is_entailed(frame), _has_overlap(frame)
     result = {}
-    for name, values in features.items():
-        classifier = LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
-        correct = cross_val_predict(classifier, values, entailed, cv=folds) == entailed
-        sides = (share(int(correct[side].sum()), int(side.sum())) for side in (entailed, ~entailed))
-        result[name] = balanced(*sides).as_accuracy()
+    for name, bins in (("low", LOW_BINS), ("high", HIGH_BINS)):
+        rows = measured & frame["bin"].isin(bins).to_numpy()
+        found = texts[rows].share(entailed[rows])
+        result[name] = found.as_accuracy() if found and found.n >= MIN_ROWS else None
     return result
+
+
+def telling_words(
+    hypotheses: list[list[str]], labels: list[str], texts: SharedTexts
+) -> dict[str, list[Any]]:
+    """For each label, the hypothesis words that make it likelier than chance can explain."""
+    rows = defaultdict(list)
+    for row, found in enumerate(hypotheses):
+        for word in set(found):
+            rows[word].append(row)
+    common = {word: np.array(own) for word, own in rows.items() if len(own) >= MIN_WORD_ROWS}
+    names = sorted(set(labels))
+    result = {}
+    for label in names:
+        has_label = np.array(labels) == label
+        entries: list[dict[str, Any]] = []
+        base, chance_of = float(has_label.mean()), texts.chance_test(has_label)
+        for word, own in common.items():
+            value = float(has_label[own].mean())
+            if value > base and chance_of(own) * len(names) * len(common) < _FALSE_ALARMS:
+                sources = texts[own].count()
+                low, high = wilson(value * sources, sources)
+                entry = {"word": word, "n": len(own), "share": value, "low": low, "high": high}
+                entries.append({**entry, "base": base})
+        result[label] = sorted(entries, key=lambda e: (-e["low"], e["word"]))[:TOP_WORDS]
+    return result
+
+
+def _overlap_only(sample: pd.DataFrame, texts: SharedTexts) -> Accuracy | None:
+    rows = _has_overlap(sample)
+    features = sample[["overlap"]].to_numpy(dtype=float)
+    return _held_out(features[rows], is_entailed(sample)[rows], texts[rows])
+
+
+def _hypothesis_only(
+    sample: pd.DataFrame, hypotheses: list[list[str]], texts: SharedTexts
+) -> Accuracy | None:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    features = CountVectorizer(analyzer=list, binary=True).fit_transform(hypotheses)
+    return _held_out(features, is_entailed(sample), texts)
+
+
+def _held_out(features: Any, entailed: Mask, texts: SharedTexts) -> Accuracy | None:
+    """Accuracy on entailment against the rest, with both labels weighted equally."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_predict
+
+    sides = (entailed, ~entailed)
+    if any(side.sum() < MIN_ROWS_PER_LABEL or texts[side].count() < MIN_TEXTS for side in sides):
+        return None
+    folds = texts.folds(entailed)
+    if any(len(set(entailed[fitted])) < 2 for fitted, _ in folds):
+        return None
+    classifier = LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
+    correct = cross_val_predict(classifier, features, entailed, cv=folds) == entailed
+    shares = [texts[side].share(correct[side], _CROSS_VALIDATED) for side in sides]
+    return balanced(*filter(None, shares)).as_accuracy()

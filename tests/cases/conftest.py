@@ -1,0 +1,1 @@
+from auditing.conftest import cli  # noqa: F401
