@@ -7,12 +7,14 @@ import pandas as pd
 
 from nlibias.core.labels import BINARY, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.phrases import CWB_PHRASES
+from nlibias.core.twins import RELATION
 from nlibias.core.words import BINS
 from nlibias.runtime import paths
 from nlibias.scoring import slices
 from nlibias.scoring.formulas import wilson
 from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Key, Rules, Score, score
 from nlibias.scoring.slices import ACCURACY, AUC, BIN, BINARY_ACCURACY, BY_LABEL, PART, Slice
+from nlibias.study.data_kinds import made_from
 
 SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
 _GROUPS = {"hans": "heuristic", "reverse": "subcase"}
@@ -102,8 +104,11 @@ def named_scores(
     wanted, keys = _view(name, pairs)
     # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
     are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
-    rules = Rules(smallest_cell=1, resamples=resamples, independent_rows=not are_variants)
-    variants = len(pairs) / pairs["premise"].nunique() if are_variants else 1
+    unit = RELATION if are_variants and not made_from(test_set) and RELATION in pairs else "premise"
+    rules = Rules(
+        smallest_cell=1, resamples=resamples, unit=unit, independent_rows=not are_variants
+    )
+    variants = len(pairs) / pairs[unit].nunique() if are_variants else 1
     tables = score(pairs, answers, wanted, rules)
     return {
         name + ending: [_at_least_wilson(key, table[key], variants) for table in tables]
