@@ -310,3 +310,21 @@ def test_a_sentence_models_cut_file_is_named(tmp_path, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-20])
     with pytest.raises(InputError, match=f"{name} is damaged or cut short"):
         load_model(tmp_path)
+
+
+def test_a_cut_list_of_merges_is_refused(tmp_path):
+    merges = [
+        (first, second) for first in "abcdefghijklmnopqrst" for second in "abcdefghijklmnopqrst"
+    ]
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    tokens = [*special, *pre_tokenizers.ByteLevel.alphabet(), *map("".join, merges)]
+    settings = config()
+    settings.vocab_size = len(tokens)
+    transformers.RobertaForSequenceClassification(settings).save_pretrained(tmp_path)
+    (tmp_path / "vocab.json").write_text(json.dumps({t: i for i, t in enumerate(tokens)}))
+    (tmp_path / "merges.txt").write_text("\n".join(map(" ".join, merges)))
+    assert len(load_model(tmp_path).predict(PAIRS)) == 3
+    for end in (399, 401):  # after a whole merge, and within one
+        (tmp_path / "merges.txt").write_text("\n".join(map(" ".join, merges))[:end])
+        with pytest.raises(InputError, match=r"merges\.txt .*cut short"):
+            load_model(tmp_path)

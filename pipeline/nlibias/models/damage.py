@@ -19,6 +19,7 @@ _FILES = (
 )
 _CUT = "is damaged or cut short"
 _PADDED = 0.9  # an embedding table may have a few more rows than there are tokens
+_BYTES = 256  # the tokens that need no merge
 
 
 def files_of(name: str | Path, patterns: Iterable[str]) -> list[Path]:
@@ -45,15 +46,15 @@ def check_files(name: str | Path) -> None:
 
 
 def check_word_list(name: str, tokens: int) -> None:
-    """A cut vocab.txt loads without an error, and its lost words become unknown."""
-    folder = local_folder(name)
-    if folder is None or (folder / "tokenizer.json").exists():
+    """A list that is cut within a line may load without an error, and then splits words wrongly."""
+    configs = files_of(name, ["config.json"])
+    if not configs or files_of(name, ["tokenizer.json"]):
         return
-    path, config = folder / "vocab.txt", folder / "config.json"
-    if path.is_file() and config.is_file() and not path.read_bytes().endswith(b"\n"):
-        expected = read_json(config).get("vocab_size", 0)
-        if tokens < _PADDED * expected:
-            raise damaged(path, f"is cut short: it has {tokens:,} of {expected:,} tokens")
+    for path in files_of(name, ["vocab.txt", "merges.txt"]):
+        content, expected = path.read_bytes(), read_json(configs[0]).get("vocab_size", 0)
+        found = tokens if path.name == "vocab.txt" else _BYTES + content.count(b"\n")
+        if not content.endswith(b"\n") and found < _PADDED * expected:
+            raise damaged(path, f"is cut short: it gives {found:,} of {expected:,} tokens")
 
 
 def damaged(path: Path | str, cause: str = _CUT) -> InputError:
