@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from nlibias import InputError, audit
+from nlibias import InputError, audit, read_pairs
 from nlibias.auditing import comparisons
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
@@ -179,3 +179,20 @@ def test_a_guesser_has_no_order_that_fits(make_pairs, chances):
     labels = ["entailment", "neutral", "contradiction"]
     guesses = np.random.default_rng(0).choice(labels, len(pairs), p=chances)
     assert "another order" not in str(audit(data=pairs, predictions=guesses))
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+@pytest.mark.parametrize("fault", ["negation", "reverse", "unspaced"])
+def test_one_fault_does_not_pass_for_another_that_goes_with_it(make_pairs, fault, labels):
+    """Negation words, and sentences in Chinese, are much commoner at low overlap."""
+    pairs = make_pairs(4000)
+    chance = np.where(pairs["shared"] < 4, 0.4, 0.03)
+    marked = np.random.default_rng(0).random(len(pairs)) < chance
+    word = " 我们今天没有吃饭" if fault == "unspaced" else " never"
+    pairs["hypothesis"] += np.where(marked, word, "")
+    wrong = read_pairs(pairs)["overlap"] < 0.4 if fault == "reverse" else marked
+    answers = pairs["label"].mask(wrong, C)
+    if labels == 2:
+        pairs["label"] = pairs["label"].where(pairs["label"] == E, "non-entailment")
+    findings = audit(data=pairs, predictions=answers).record["findings"]
+    assert [f["bias"] for f in findings if "bias" in f] == [fault] * (fault != "unspaced")

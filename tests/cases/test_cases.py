@@ -170,3 +170,17 @@ def test_summedits_needs_no_flag():
 )
 def test_code_pages(name, premise):
     assert read_pairs(FILES / "encodings" / name)["premise"][0] == premise
+
+
+def test_neutral_exchanged_with_contradiction_is_warned_of(case):
+    folder, given = (
+        "labels-neutral-contradiction-swapped",
+        "--data data.csv --predictions preds.csv",
+    )
+    scores, record = case(folder, f"{given} {ORDER}")
+    assert (scores["accuracy"], scores["accuracy_binary"]) == (pytest.approx(1 / 3), 1)
+    remedy = "--model-labels entailment,contradiction,neutral"
+    assert [f["kind"] for f in record["findings"] if remedy in f["text"]] == ["warning"]
+    scores, record = case(folder, f"{given} {ORDER} {remedy}")
+    assert scores["accuracy"] == 1
+    assert "warning" not in [finding["kind"] for finding in record["findings"]]

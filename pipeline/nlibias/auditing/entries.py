@@ -7,6 +7,7 @@ import pandas as pd
 
 from nlibias.auditing import giveaways
 from nlibias.auditing.cells import cells_of, each_cell, worst_cell
+from nlibias.auditing.controls import controls
 from nlibias.auditing.label_order import better_order
 from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
 from nlibias.auditing.subjects import Subject
@@ -59,6 +60,7 @@ def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
     if test_set.twins:
         found["twins"] = twin_scores(frame, answers)
     elif not test_set.generated:
+        found["controls"] = controls(*distinct)
         found["sets"] = bal_scores(*distinct)
         if test_set.name in subject.stress:
             found["sets"] |= stress_scores(*subject.stress[test_set.name], frame, answers)

@@ -87,8 +87,9 @@ def about_system(scores: Recorded) -> Iterator[Finding]:
 def about_cells(scores: Recorded) -> Iterator[Finding]:
     """What the bins and groups show. Those of a generated set differ in more than their overlap,
     so they name no bias."""
+    controls = scores.get("controls", {})
     for label in _DIRECTIONS:
-        yield from _direction(scores["overlap"], label, comparable=not scores["rule_generated"])
+        yield from _direction(scores["overlap"], label, controls.get("overlap"))
     worst = scores["worst_cell"]
     if worst and worst["accuracy"] < 1 and sum(map(bool, scores["bins"].values())) > 1:
         where = {"none": "no", "full": "full"}.get(worst["bin"], f"{worst['bin']}%")
@@ -96,7 +97,9 @@ def about_cells(scores: Recorded) -> Iterator[Finding]:
         weaker = any(c["accuracy"] < worst["accuracy"] for c in each_cell(scores["overlap"]))
         among = f" of {MIN_ROWS} pairs or more" if weaker else ""
         yield Finding(RESULT, f"Weakest cell{among}: it {errs}.")
-    yield from _shortcut_sets(scores.get("sets", {}))
+    if controls:
+        yield from _negation(controls["negation"], scores["three_way"])
+    yield from _stress(scores.get("sets", {}))
     for column, groups in scores["groups"].items():
         cells = [cell for cell in each_cell(groups) if counted(cell) >= MIN_ROWS]
         weakest = min(cells, key=lambda cell: cell["accuracy"], default=None)
@@ -122,7 +125,8 @@ def _overall(scores: Recorded) -> Finding:
     return Finding(RESULT, text)
 
 
-def _direction(cells: Recorded, label: str, *, comparable: bool) -> Iterator[Finding]:
+def _direction(cells: Recorded, label: str, plain: Recorded | None) -> Iterator[Finding]:
+    """`plain` has the cells without the rows that could pass another fault off as this one."""
     misleading, helping, bias = _DIRECTIONS[label]
     hard, easy = pooled(cells, label, misleading), pooled(cells, label, helping)
     if counted(hard) < MIN_ROWS:
@@ -138,24 +142,30 @@ def _direction(cells: Recorded, label: str, *, comparable: bool) -> Iterator[Fin
         yield Finding(RESULT, f"It {errs}. {reason}")
         return
     against = f"against {percent(1 - (easy['accuracy'] or 0), 0)}% with {_RANGES[helping]}"
-    if not comparable:
+    if plain is None:
         yield Finding(RESULT, f"It {errs}, {against}. Those pairs test other skills, too.")
-    elif is_below(hard, easy):
+    elif not is_below(hard, easy):
+        yield Finding(RESULT, f"It {errs}, {against}. That is no clear sign of a shortcut.")
+    elif is_below(pooled(plain, label, misleading), pooled(plain, label, helping)):
         yield Finding(BIAS, f"{BIAS_NAMES[bias].capitalize()}: it {errs}, {against}.", bias)
     else:
-        yield Finding(RESULT, f"It {errs}, {against}. That is no clear sign of a shortcut.")
+        reason = "the hypotheses that have a negation word, or no spaces between words"
+        yield Finding(RESULT, f"It {errs}, {against}. Without {reason}, the gap is not clear.")
 
 
-def _shortcut_sets(sets: Recorded) -> Iterator[Finding]:
-    bal = sets.get("cwb_bal")
-    if bal and is_below(bal["hard"], bal["reference"]):
+def _negation(found: Recorded, three_way: bool) -> Iterator[Finding]:
+    if is_below(found["hard"], found["reference"]):
+        pairs = "pairs that are not contradictions" if three_way else "entailments"
         yield Finding(
             BIAS,
-            f"Negation bias: on pairs that are not contradictions it is right on "
-            f"{accuracy(bal['hard'])} when the hypothesis adds a word such as “no” or “never”, "
-            f"against {percent(bal['reference']['accuracy'], 0)}% otherwise.",
+            f"Negation bias: on {pairs} it is right on {accuracy(found['hard'])} when the "
+            "hypothesis adds a word such as “no” or “never”, against "
+            f"{percent(found['reference']['accuracy'], 0)}% at the same overlaps without one.",
             "negation",
         )
+
+
+def _stress(sets: Recorded) -> Iterator[Finding]:
     for name, phrase in (
         ("cwb_stress", "and false is not true"),
         ("wob_stress", "and true is true"),

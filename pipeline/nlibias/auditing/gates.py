@@ -13,7 +13,6 @@ from nlibias.runtime.errors import InputError
 from nlibias.scoring.formulas import MIN_ROWS, SLACK, accuracy_of, counted
 
 NO_WORSE = "no_worse_than"
-ROWS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -144,12 +143,10 @@ def verdict_text(verdict: Mapping[str, Any]) -> str:
 
 
 def loss_text(loss: Mapping[str, Any]) -> str:
-    named = ", ".join(map(row_name, loss["rows"][:ROWS_NAMED]))
-    more = ", …" * (loss["newly_wrong"] > ROWS_NAMED)
     return (
         f"{loss['name']} fell from {percent(loss['before'])}% to {percent(loss['after'])}% of "
-        f"{loss['n']:,} rows (corrected p {loss['p']:.1g}). {loss['newly_right']:,} are newly "
-        f"right, and {loss['newly_wrong']:,} newly wrong: {named}{more}"
+        f"{loss['n']:,} rows (corrected p {loss['p']:.1g}). "
+        f"Newly right: {loss['newly_right']:,}. Newly wrong: {loss['newly_wrong']:,}"
     )
 
 

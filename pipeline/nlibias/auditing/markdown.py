@@ -26,7 +26,7 @@ def markdown(record: Mapping[str, Any]) -> str:
         lines.append(f"- {word}: {_text(verdict_text(gate))}")
     losses = [(gate["dataset"], loss) for gate in gates for loss in gate.get("worse", [])]
     for name, loss in losses[:LOSSES_SHOWN]:
-        lines += ["", f"**Worse** on {_text(name)}: {_text(loss_text(loss))}", "", *_rows(loss)]
+        lines += ["", f"**Worse** on {_text(name)}: {_text(loss_text(loss))}.", "", *_rows(loss)]
     if len(losses) > LOSSES_SHOWN:
         lines += ["", f"audit.json lists {len(losses) - LOSSES_SHOWN} more."]
     for name in record["datasets"]:

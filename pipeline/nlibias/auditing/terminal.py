@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nlibias.auditing.data_findings import notes
-from nlibias.auditing.gates import loss_text, verdict_text
+from nlibias.auditing.gates import loss_text, row_name, verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.style import NO_VALUE, percent
 from nlibias.runtime.errors import printable
 
 _PREFIXES = {"bias": "* ", "result": "- ", "warning": "! "}
-LOSSES_SHOWN = 10
+LOSSES_SHOWN, ROWS_NAMED = 10, 3
 
 
 def summary(record: Mapping[str, Any]) -> str:
@@ -30,7 +30,9 @@ def summary(record: Mapping[str, Any]) -> str:
         lines.append(
             wrapped("Gate passed: " if gate["passed"] else "Gate FAILED: ", verdict_text(gate))
         )
-        lines += [wrapped("  - ", loss_text(loss)) for loss in gate.get("worse", [])[:LOSSES_SHOWN]]
+        for loss in gate.get("worse", [])[:LOSSES_SHOWN]:
+            named = ", ".join(map(row_name, loss["rows"][:ROWS_NAMED]))
+            lines.append(wrapped("  - ", f"{loss_text(loss)}, such as {named}."))
     return "\n".join(lines).rstrip()
 
 

@@ -195,7 +195,10 @@ class OutputReader:
                 f"{self.place(row)}: nothing says which label {numbers[row]:g} stands for. "
                 + ask_for_order(2 if set(numbers.dropna()) == {0, 1} else 3)
             )
-        return answers.from_labels(labels.to_numpy(dtype=object))
+        found = answers.from_labels(labels.to_numpy(dtype=object))
+        if sorted(codes) == list(range(len(codes))):
+            found.attrs["labels"] = tuple(codes[code] for code in sorted(codes))
+        return found
 
     def _check_three_way(self, numbers: pd.Series) -> None:
         """A checker with two classes does not share the numbers of data that has three."""
