@@ -301,6 +301,7 @@ stages:
       - runs
       - seeds
       - datasets
+      - challenge
       - evaluation
     outs:
       - data/evaluation
@@ -319,12 +320,16 @@ stages:
     cmd: python pipeline statistics
     deps:
       - data/pairs
-      - data/bal/train.parquet
+      - data/bal
+      - data/stress
+      - data/challenge
+      - data/subsets
       - data/forgettables.parquet
       - data/inventory/test_sets.json
       - data/code/statistics.json
     params:
       - datasets
+      - runs
     outs:
       - data/statistics.json
   report:

@@ -29,5 +29,8 @@ def test_finished_runs_survive_and_equal_those_of_todays_code(new_repository, fi
     for costly in ("train", "predict", "forgettables", "weak", "pretrained", "download"):
         assert f"pipeline {costly}" not in output
     assert "up to date" in repository.run("dvc status")
-    assert repository.metrics() == before == finished.metrics()
+    today = finished.metrics()
+    for scores in today["bert"].values():
+        del scores["twins"]  # which the older params.yaml does not ask for
+    assert repository.metrics() == before == today
     assert (repository.root / WEIGHTS).read_bytes() == (finished.root / WEIGHTS).read_bytes()

@@ -9,7 +9,7 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.paths import Run
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities, is_collapsed
-from nlibias.scoring.bootstrap import PremiseBootstrap, interval, over_seeds
+from nlibias.scoring.bootstrap import PremiseBootstrap, interval
 from nlibias.scoring.formulas import wilson
 from nlibias.scoring.marks import mark
 from nlibias.scoring.scorer import WORST_CELL, Key, Rules, Score, score
@@ -121,14 +121,6 @@ def test_the_auc_interval_matches_a_full_bootstrap():
         (support[entailed], support[~entailed]), statistic, n_resamples=2000, rng=rng
     )
     assert (ours.low, ours.high) == pytest.approx(full.confidence_interval, abs=0.01)
-
-
-def test_seeds_are_resampled_and_stay_paired():
-    baseline = np.array([[0.2], [0.5], [0.8]]).repeat(501, axis=1)
-    first, second = over_seeds(baseline, [1, 2, 3]), over_seeds(baseline[::-1] + 0.1, [3, 2, 1])
-    assert first[0] == pytest.approx(0.5)
-    assert first.std() == pytest.approx(np.std([0.2, 0.5, 0.8]) / 3**0.5, rel=0.1)
-    assert interval(second - first) == pytest.approx((0.1, 0.1, 0.1))
 
 
 def test_results_give_the_mean_and_standard_deviation_over_seeds():

@@ -7,7 +7,6 @@ import tiny
 from scipy import special, stats
 
 from nlibias.core.labels import THREE_WAY
-from nlibias.runtime import paths
 from nlibias.runtime.paths import Run
 from nlibias.scoring.answers import from_probabilities
 from nlibias.scoring.bootstrap import PremiseBootstrap
@@ -116,11 +115,11 @@ def answering(right):
 
 
 @pytest.mark.parametrize("name", ["cwb_stress", "cwb_stress_mismatched", "reverse", "twins"])
-def test_five_variants_of_a_pair_count_as_one(name, monkeypatch):
+def test_five_variants_of_a_pair_count_as_one(name):
     pairs = tiny.measured([(f"p{i // 5}", "h", THREE_WAY[0]) for i in range(1000)])
     if name == "twins":
-        monkeypatch.setitem(paths.BUILT_TEST_SETS, name, paths.TWINS)
-        pairs = pairs.assign(relation=pairs["premise"], premise=np.arange(1000))
+        design = dict.fromkeys(("skill", "subcase", "wording", "polarity"), "")
+        pairs = pairs.assign(**design, relation=pairs["premise"], premise=np.arange(1000))
     answers = [answering(np.arange(1000) < right) for right in (500, 1000)]
     half, perfect = named_scores(name, pairs.assign(stress_phrase=""), answers, 2000)[name]
     expected = stats.binomtest(100, 200).proportion_ci(method="wilson")

@@ -20,6 +20,8 @@ def metrics(study: Study) -> dict[str, Any]:
     scores = {name: name for name in (*_METRICS, *_METRICS_AFTER, *study.own_test_sets)}
     if study.origins:  # someone else's model has seen the rows that CWB Bal borrows
         scores["cwb_bal_hr_dev"] = "cwb_bal_hr_dev"
+    if study.settings.challenge.twins:
+        scores["twins"] = "twins"
     scores["worst_cell"] = "snli_worst_cell"
     result: dict[str, Any] = {"data": study.settings.data_kind}
     for arm in study.results.arms:

@@ -14,6 +14,7 @@ from nlibias.reporting.page import TEMPLATES, data_url, render, to_png
 from nlibias.reporting.score_tables import further_tables, rajaee_tables, zhou_tables
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import LATEX_DOCUMENT, ReportTable
+from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.files import write_json, write_text
 
 # The page's sections, each with its tables (t) and figures (f) in order.
@@ -23,7 +24,7 @@ _SECTIONS = {
     "Towards Robustifying NLI Models (Zhou and Bansal 2020)": "t:zhou_words t:zhou_2 t:zhou_6 "
     "t:zhou_7 t:zhou_8 t:zhou_3 t:zhou_4 f:zhou_3 f:zhou_4",
     "Remedies for the reverse bias": "f:tradeoff t:remedies t:auc",
-    "Every model": "t:all_models t:other_scores t:cells t:datasets",
+    "Every model": "t:all_models t:twins t:other_scores t:cells t:datasets",
     "Evidence for the claims": "t:claims",
 }
 
@@ -72,6 +73,7 @@ def write_report(study: Study, folder: Path) -> None:
         words_table(study),
         *zhou_tables(study),
         *further_tables(study),
+        twins_table(study),
         datasets_table(study),
         claims_table(study, verdicts),
     ]

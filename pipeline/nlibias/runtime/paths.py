@@ -47,6 +47,7 @@ BUILT_TEST_SETS = {
     "cwb_stress_mismatched": STRESS / "cwb_mismatched.parquet",
     "wob_stress_mismatched": STRESS / "wob_mismatched.parquet",
     "reverse": REVERSE,
+    "twins": TWINS,  # if params.yaml asks for them
 }
 
 

@@ -1,12 +1,10 @@
-"""Resampling by premise and by seed, for intervals on paired differences.
+"""Resampling by premise, for intervals on paired differences.
 
 About three hypotheses share each premise, so rows are not independent: whole premises are
 drawn. Every score of one test set sees the same draws, so any difference between two sets
 of replicates is paired.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -63,19 +61,3 @@ class PremiseBootstrap:
             totals += sums[:, part] @ self._counts[present[part]].astype(np.float64)
         with np.errstate(invalid="ignore"):
             return totals[1:] / totals[0]
-
-
-@lru_cache
-def _seed_draws(seeds: tuple[int, ...], resamples: int) -> NDArray[np.uint8]:
-    """Every score of every system asks for these."""
-    return _draws(len(seeds), resamples, np.random.default_rng(seeds))
-
-
-def over_seeds(replicates: NDArray[np.floating], seeds: Sequence[int]) -> NDArray[np.float64]:
-    """Average (seeds, 1 + resamples) over resampled seeds.
-
-    Methods with the same seeds get the same draws, so a tuned model stays paired with the
-    baseline that it started from.
-    """
-    counts = _seed_draws(tuple(sorted(seeds)), replicates.shape[1] - 1)
-    return (replicates[np.argsort(seeds)] * counts).sum(axis=0) / len(seeds)

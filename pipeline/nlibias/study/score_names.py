@@ -7,17 +7,16 @@ import pandas as pd
 
 from nlibias.core.labels import BINARY, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.phrases import CWB_PHRASES
-from nlibias.core.twins import RELATION
+from nlibias.core.twins import DESIGN, RELATION
 from nlibias.core.words import BINS
 from nlibias.runtime import paths
-from nlibias.scoring import slices
+from nlibias.scoring import slices, twins
 from nlibias.scoring.formulas import wilson
 from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Key, Rules, Score, score
 from nlibias.scoring.slices import ACCURACY, AUC, BIN, BINARY_ACCURACY, BY_LABEL, PART, Slice
-from nlibias.study.data_kinds import made_from
 
 SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
-_GROUPS = {"hans": "heuristic", "reverse": "subcase"}
+_GROUPS = {"hans": "heuristic", "reverse": "subcase", "twins": "subcase"}
 
 NamedScores = dict[str, list[Score]]  # each name's score for every run
 
@@ -39,7 +38,7 @@ def _label_slices(pairs: pd.DataFrame) -> Iterator[Slice]:
 
 
 def _keys(parts: list[Slice]) -> dict[str, Key]:
-    return {f"_{part.name}": Key(ACCURACY, PART, part.name) for part in parts}
+    return {f"_{part.name}": Key(part.measures[0], PART, part.name) for part in parts}
 
 
 def _shortcut_slices(kind: str, pairs: pd.DataFrame) -> Iterator[Slice]:
@@ -61,6 +60,11 @@ def _sides(start: str, by: str, name: str = "") -> dict[str, Key]:
     return {f"{start}_{side}": Key(BY_LABEL, by, name, label) for side, label in both}
 
 
+def _are_twins(name: str, pairs: pd.DataFrame) -> bool:
+    """A data set of the user's may have that name, if params.yaml does not ask for ours."""
+    return name == "twins" and set(DESIGN) <= set(pairs)
+
+
 def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     """The slices to score, and the keys to show, by how their names end."""
     if (kind := name.removesuffix("_mismatched")) in slices.HARD_ROWS:
@@ -80,6 +84,9 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     keys |= {f"_{measure}": Key(measure) for measure in (WORST_CELL, WORST_LOW_CELL)}
     if name == prefix(paths.MATCHED):  # what Bal and Stress are compared with
         parts = list(_label_slices(pairs))
+        wanted, keys = wanted + parts, keys | _keys(parts)
+    if _are_twins(name, pairs):
+        parts = [side for bias in twins.BIASES for side in twins.sides(pairs, bias)]
         wanted, keys = wanted + parts, keys | _keys(parts)
     if (column := _GROUPS.get(name)) in pairs:
         for group in slices.groups(pairs[column]):
@@ -104,7 +111,7 @@ def named_scores(
     wanted, keys = _view(name, pairs)
     # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
     are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
-    unit = RELATION if are_variants and not made_from(test_set) and RELATION in pairs else "premise"
+    unit = RELATION if _are_twins(name, pairs) else "premise"
     rules = Rules(
         smallest_cell=1, resamples=resamples, unit=unit, independent_rows=not are_variants
     )

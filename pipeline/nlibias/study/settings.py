@@ -89,6 +89,10 @@ class Sample(Section):
     seed: Seed = 0
 
 
+class Challenge(Sample):
+    twins: bool = False  # also score the matched twins, which are never sampled
+
+
 class Helper(ScheduleChanges):
     """A model that is trained only for what it says about the training rows."""
 
@@ -118,7 +122,7 @@ class Settings(Section):
     datasets: dict[Name, DataSource]
     bal: Bal
     stress: Sample
-    challenge: Sample
+    challenge: Challenge
     evaluation: Evaluation
     explain: Explain
     generated: Generated
@@ -136,8 +140,8 @@ class Settings(Section):
 
     def kind_of(self, *tables: str) -> str:
         """The same for the data sets that these tables are made from."""
-        sources = (self.datasets[source] for name in tables for source in made_from(name))
-        return kind_of(is_generated(source.path) for source in sources)
+        sources = ([name] if name in self.datasets else made_from(name) for name in tables)
+        return kind_of(is_generated(self.datasets[name].path) for each in sources for name in each)
 
     @property
     def overlap_set(self) -> str:
@@ -148,7 +152,12 @@ class Settings(Section):
     def test_sets(self) -> dict[str, Path]:
         """Every table that each model is scored on."""
         own = {name: paths.pairs(name) for name in self.datasets if name != paths.TRAIN}
-        return own | paths.BUILT_TEST_SETS
+        return own | self.built_test_sets
+
+    @property
+    def built_test_sets(self) -> dict[str, Path]:
+        built = paths.BUILT_TEST_SETS.items()
+        return {name: path for name, path in built if path != paths.TWINS or self.challenge.twins}
 
     @cached_property
     def row_kinds(self) -> dict[str, RowKind]:
@@ -221,7 +230,7 @@ class Settings(Section):
             if name not in self.datasets:
                 raise ValueError(f"datasets.{name} is missing. Point it at a file of pairs.")
         for section, taken in (
-            ("datasets", {*paths.BUILT_TEST_SETS, "mnli", "worst_cell"}),
+            ("datasets", {*self.built_test_sets, "mnli", "worst_cell"}),
             ("methods", {CALIBRATED}),
             ("encoders", {*self.transformers, "data"}),
             ("transformers", {"data"}),
