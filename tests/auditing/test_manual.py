@@ -31,7 +31,8 @@ def test_the_readmes_audits_work(files, cli):
         # The sample model is random, so it cannot meet the gate.
         assert code == ("--min-worst-cell" in line), output
         if " audit " in line:
-            record = json.loads((files / "audit/audit.json").read_text())
+            folder = "main" if "--out main" in line else "audit"
+            record = json.loads((files / folder / "audit.json").read_text())
             assert [scores["rows"] for scores in record["datasets"].values()] == [300]
         else:
             assert "What each word adds" in output

@@ -33,7 +33,9 @@ def test_the_rows_used_and_the_test_pairs_among_them(simulate, tmp_path, monkeyp
     # The SNLI pairs are sampled out, so no model sees them.
     tables[paths.pairs(paths.TRAIN)] = used + numbered("cwb_bal", 4) + numbered("snli", 5)
     tables[paths.TRAINING_ROWS] = used
-    tables[paths.subset("last_layer")] = used + numbered("mnli_mismatched", 7)
+    tables[paths.subset("last_layer")] = (
+        used + numbered("mnli_mismatched", 7) + numbered("wanli", 2)
+    )
     for path, rows in tables.items():
         write_json(path.with_suffix(".json"), {"rows": len(rows), "dropped": {"no label": 2}})
         tiny.measured(rows).to_parquet(path)
@@ -49,8 +51,8 @@ def test_the_rows_used_and_the_test_pairs_among_them(simulate, tmp_path, monkeyp
     )
     for text in (capsys.readouterr().out, " ".join(warnings(study))):
         assert "training rows, word for word: 1 of 10 in mnli_matched, 3 of 10 in hans." in text
-        assert "fit last_layer: 7 of 10 in mnli_mismatched." in text
-        assert "fit calibrated: 10 of 10 in mnli_mismatched." in text
+        assert "fit last_layer: 2 of 10 in wanli." in text
+        assert "in mnli_mismatched" not in text
     assert "25 rows of claims.csv. Test pairs among them: 3 of hans." in caveat(
         study, (paths.TRAIN, "hans", "snli")
     )

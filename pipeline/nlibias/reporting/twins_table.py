@@ -14,7 +14,7 @@ def twins_table(study: Study) -> ReportTable:
     """It has no rows if the run does not score the twins."""
     note = (
         "Under each bias are the points lost on the claims where that shortcut misleads, against "
-        "their twins, with a 95% interval over facts. A model near chance can have no bias."
+        "their twins, with a 95% interval over facts."
     )
     heads = ["Backbone", "Method", *_SCORES.values(), *(bias.capitalize() for bias in BIASES)]
     title = "Biases on the matched twins"

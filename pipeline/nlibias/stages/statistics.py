@@ -27,6 +27,8 @@ def _seen(settings: Settings, train: pd.DataFrame) -> dict[str, Any]:
         name: keys(pd.read_parquet(path, columns=TEXTS))
         for name, path in settings.test_sets.items()
     }
+    # Mismatched dev is there to be fitted on, as the tables that show it say.
+    apart = {name: own for name, own in tests.items() if name != paths.MISMATCHED}
     by_method = {}
     for method in dict.fromkeys(run.method for run in settings.scored_runs()):
         if method == CALIBRATED:
@@ -35,7 +37,7 @@ def _seen(settings: Settings, train: pd.DataFrame) -> dict[str, Any]:
             rows = beyond(pd.read_parquet(paths.subset(method), columns=TEXTS), train)
         else:
             continue
-        if counts := count_seen(rows, tests):
+        if counts := count_seen(rows, apart):
             by_method[method] = counts
     sizes = {name: len(own) for name, own in tests.items()}
     return {"sizes": sizes, "training": count_seen(train, tests), "methods": by_method}
