@@ -1,7 +1,7 @@
 """Where an audit may write. It replaces only what an earlier audit wrote."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,11 @@ def check_writable(folder: Path, option: str = "--out") -> None:
         raise InputError(f"{nearest} is not a folder that can be written. Choose another {option}.")
 
 
-def sparing(folder: Path, baselines: Iterable[Path]) -> Path:
+def sparing(folder: Path, baselines: Sequence[Path]) -> Path:
     """The folder for a failed audit. If it replaced its baseline, a second try would pass."""
-    return folder / FAILED if _is_among(folder / RECORD, baselines) else folder
+    while _is_among(folder / RECORD, baselines):
+        folder /= FAILED
+    return folder
 
 
 def _is_among(path: Path, others: Iterable[Any]) -> bool:

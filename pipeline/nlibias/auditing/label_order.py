@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import BINARY, THREE_WAY
+from nlibias.data.sampling import at_most
 from nlibias.reporting.style import percent
 from nlibias.scoring.answers import from_labels, has_three_labels
 from nlibias.scoring.marks import is_entailed, is_three_way, mark
@@ -20,8 +21,8 @@ _ROWS = 20_000  # ample
 
 def better_order(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any] | None:
     """None unless no gold label loses by it: a system that leans to one label has no such order."""
-    step = -(-len(frame) // _ROWS)
-    frame, answers = frame.iloc[::step], answers.iloc[::step]
+    frame = at_most(frame[["label"]], _ROWS, seed=0)
+    answers = answers.loc[frame.index]
     names = THREE_WAY if has_three_labels(answers) else BINARY
     given = answers["prediction"].astype(object)
     gold = frame["label"].to_numpy() if is_three_way(frame, answers) else is_entailed(frame)

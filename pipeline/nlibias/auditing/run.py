@@ -13,7 +13,7 @@ from nlibias.auditing.baselines import Baseline, EarlierAnswers
 from nlibias.auditing.comparisons import compare
 from nlibias.auditing.entries import entry
 from nlibias.auditing.first_audit import by_test_set, with_unmatched
-from nlibias.auditing.folder import check_folder, check_summary
+from nlibias.auditing.folder import check_folder, check_summary, sparing
 from nlibias.auditing.gates import Gates, no_worse_verdict
 from nlibias.auditing.markdown import markdown
 from nlibias.auditing.mistakes import worst_mistakes
@@ -73,8 +73,13 @@ def audit(
     drop = 0.0 if baseline is not None and max_drop is None else max_drop
     missing = 0.0 if no_worse_than is not None and max_missing is None else max_missing
     gates = Gates(min_balanced_accuracy, min_worst_cell, drop, missing)
+    scores = None if baseline is None else Baseline.read(Path(baseline))
+    answers = None if no_worse_than is None else EarlierAnswers.read(Path(no_worse_than))
+    looking_back = [earlier for earlier in (scores, answers) if earlier]
+    baselines = tuple(earlier.path.resolve() for earlier in looking_back)
     if out is not None:
-        check_folder(Path(out), [*sources, *stored])
+        for folder in (Path(out), sparing(Path(out), baselines)):
+            check_folder(folder, [*sources, *stored])
     if summary is not None:
         check_summary(Path(summary), None if out is None else Path(out))
     fitted = Calibration.read(Path(calibration)) if calibration else None
@@ -84,9 +89,6 @@ def audit(
     def load(names: list[Any]) -> list[TestSet]:
         return load_test_sets(names, _several(groups), **columns, label_names=label_names)
 
-    scores = None if baseline is None else Baseline.read(Path(baseline))
-    answers = None if no_worse_than is None else EarlierAnswers.read(Path(no_worse_than))
-    looking_back = [earlier for earlier in (scores, answers) if earlier]
     test_sets = with_unmatched(load(sources or [FIRST_AUDIT]), looking_back, stored, load)
     earlier_scores, earlier_answers = (by_test_set(each, test_sets) for each in (scores, answers))
     options = PredictionOptions(
@@ -110,7 +112,7 @@ def audit(
         _record(test_sets, subjects, gates, earlier_scores, losses),
         _predictions(test_sets, subjects, losses),
         {test_set.name: worst_mistakes(*subjects[0].answered(test_set)) for test_set in graded},
-        tuple(earlier.path.resolve() for earlier in looking_back),
+        baselines,
     )
     if out is not None:
         result.save(out)

@@ -127,9 +127,9 @@ def _design(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> Any:
         return None
     rows = pd.Index(pair_hashes(twins)).get_indexer(hashes)
     own = twins.iloc[rows].set_axis(frame.index)
-    if (rows < 0).any() or len(set(rows)) < len(rows) or list(own["label"]) != list(frame["label"]):
+    if (rows < 0).any() or len(set(rows)) < len(rows):
         return None
-    return own[list(DESIGN)]
+    return own[list(DESIGN)] if own["label"].eq(frame["label"].fillna("")).all() else None
 
 
 def pair_hashes(frame: pd.DataFrame) -> NDArray[np.uint64]:

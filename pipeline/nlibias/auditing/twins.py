@@ -1,6 +1,6 @@
 """A system on the matched twins: each bias as a paired difference, and each skill apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -57,7 +57,7 @@ def twin_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
         lost, lost_mirrored = (wrong * a.rows - wrong * b.rows for a, b in (four[:2], four[2:]))
         biases[bias] = {
             **own,
-            "difference": difference(scores[0], scores[1], scores[0].counted),
+            "difference": _never_certain(difference(scores[0], scores[1], scores[0].counted)),
             "p": sign_test(lost, relations),
             "mirrored": {**mirrored, "p": sign_test(lost_mirrored, relations)},
             "p_lean": sign_test(lost - lost_mirrored, relations),
@@ -75,12 +75,21 @@ def twin_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
     return {"biases": biases, "skills": skills}
 
 
+def _never_certain(gap: dict[str, Any]) -> dict[str, Any]:
+    """If every fact gives the same difference, so does every resample, though 3 in n might not."""
+    if gap["low"] is None or gap["low"] < gap["high"]:
+        return gap
+    doubt = 3 / gap["n"]
+    return gap | {"low": max(-1.0, gap["low"] - doubt), "high": min(1.0, gap["high"] + doubt)}
+
+
 def about_twins(scores: Recorded) -> Iterator[Finding]:
     for bias, found in scores["biases"].items():
         yield _bias(bias, found)
-    if FACTS in scores["skills"]:
+    facts = scores["skills"].get(FACTS, {}).get(FACTS)
+    if facts and all(facts[label]["n"] for label in BINARY):
         for skill in filter(scores["skills"].__contains__, TESTED_SKILLS):
-            yield _skill(skill, scores["skills"][skill], scores["skills"][FACTS][FACTS])
+            yield _skill(skill, scores["skills"][skill], facts)
 
 
 def _errors(cell: Recorded) -> str:
@@ -124,4 +133,12 @@ def _skill(skill: str, subcases: Recorded, facts: Recorded) -> Finding:
             weak.append(f"{_ERRS[label]} {', '.join(rates)}, {against}")
     if weak:
         return Finding(RESULT, f"Weak skill, {skill}: {'; '.join(weak)}.", skill=skill)
-    return Finding(RESULT, f"On {skill} it is not clearly weaker than on plain facts.")
+    own, usual = _accuracy(subcases.values()), _accuracy([facts])
+    text = f"it is right on {own}, against {usual} on plain facts. No subcase is clearly weaker."
+    return Finding(RESULT, f"{skill.capitalize()}: {text}")
+
+
+def _accuracy(subcases: Iterable[Recorded]) -> str:
+    cells = [each[label] for each in subcases for label in BINARY if each[label]["n"]]
+    right = sum(cell["n"] * cell["accuracy"] for cell in cells)
+    return f"{percent(right / sum(cell['n'] for cell in cells), 0)}%"
