@@ -36,6 +36,11 @@ def keys_of(column: pd.Series) -> pd.Series:
     return text.str.strip().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
 
 
+def is_among(keys: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
+    """As `isin`, which is several times slower on a million texts."""
+    return pd.Index(others.unique()).get_indexer(keys) >= 0
+
+
 def counts_of(column: pd.Series) -> NDArray[np.int64] | None:
     """The numbers in 3, 1, 2 or in `request-3`, …, if they are consecutive in some order."""
     first = keys_of(column.head(1)).iloc[0]
@@ -91,7 +96,8 @@ def found_ids(data: Table, given: Table) -> Ids | None:
         right = "0"  # a file without a header may start with ids
     # Columns with different names are the same ids only if their values say so.
     for ids in usual or ([Ids(left, right)] if left and right else []):
-        if keys_of(given.frame[ids.theirs]).isin(keys_of(data.frame[ids.ours])).mean() > _MOST:
+        known = is_among(keys_of(given.frame[ids.theirs]), keys_of(data.frame[ids.ours]))
+        if known.mean() > _MOST:
             if plain(str(ids.theirs)) in _COUNTERS:
                 _check_one_meaning(data, given, ids)
             return ids
@@ -115,8 +121,8 @@ def _alike(
         return {name: own for name, own in keys.items() if own.nunique() > _MOST * len(own)}
 
     def is_same(left: pd.Series, right: pd.Series) -> bool:
-        known = right.isin(left)
-        return known.all() or (known.mean() > _MOST and counts_of(right) is None)
+        known = is_among(right, left)
+        return bool(known.all() or (known.mean() > _MOST and counts_of(right) is None))
 
     right = distinct(given, theirs)
     left = distinct(data, ours) if right else {}

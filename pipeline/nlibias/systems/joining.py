@@ -10,7 +10,7 @@ from nlibias.reading.pairs import Pairs
 from nlibias.reading.tables import Table
 from nlibias.runtime.errors import InputError
 from nlibias.systems.columns import DECISIONS, IDS, first_of, is_output, looks_like_id
-from nlibias.systems.ids import ROW, Ids, ask_for_ids, counts_of, is_ascending, keys_of
+from nlibias.systems.ids import ROW, Ids, ask_for_ids, counts_of, is_among, is_ascending, keys_of
 
 _TEXT = (("premise", "sentence1"), ("hypothesis", "sentence2"))
 _FEW_ROWS = 3  # so few class numbers may be consecutive
@@ -78,7 +78,7 @@ def _text_columns(pairs: Pairs, given: Table) -> list[str]:
     for name in own:
         if name not in given.frame:
             return []
-        if not keys_of(pairs.table.frame[name]).isin(keys_of(given.frame[name])).all():
+        if not is_among(keys_of(pairs.table.frame[name]), keys_of(given.frame[name])).all():
             return []
     return own
 
@@ -96,7 +96,7 @@ def _check_order(pairs: Pairs, given: Table, rows: NDArray[np.intp], used: str |
         if twin and twin in (*own_ids, pairs.layout.premise, pairs.layout.hypothesis, gold):
             ours, theirs = keys_of(data[twin])[pairs.frame.index], keys_of(given.frame[name])
             theirs = theirs.iloc[rows]
-            moved = theirs.isin(ours) & (theirs.to_numpy() != ours.to_numpy())
+            moved = (theirs != ours.to_numpy()) & is_among(theirs, ours)
             if name == gold and sorted(ours) != sorted(theirs):
                 continue  # corrected labels, not moved ones
             # A counter that was added after the data was shuffled says nothing.
@@ -149,7 +149,7 @@ def _by_id(pairs: Pairs, given: Table, ours: pd.Series, theirs: pd.Series) -> ND
             f"{pairs.table.place(row)}: the id {ours[row]!r} is not in {given.origin} "
             f"({absent.sum():,} absent in all). Give every pair a row; its prediction may be empty."
         )
-    if (extra := pd.Index(ours.unique()).get_indexer(theirs) < 0).any():
+    if (extra := ~is_among(theirs, ours)).any():
         row = theirs.index[extra.argmax()]
         raise InputError(
             f"{given.place(row)}: the id {theirs[row]!r} is not in {pairs.table.origin} "

@@ -90,8 +90,13 @@ def _is_copy(column: pd.Series, pairs: Pairs, of: str | None = None) -> bool:
     own = pairs.table.frame.get(of or column.name)
     if own is None:
         return False
-    ours, theirs = (keys_of(each).str.lower() for each in (own[pairs.frame.index], column))
-    return ours.array.equals(theirs.array)
+
+    def agree(rows: slice) -> bool:
+        both = own[pairs.frame.index[rows]], column.iloc[rows]
+        ours, theirs = (keys_of(each).str.lower() for each in both)
+        return ours.array.equals(theirs.array)
+
+    return agree(slice(100)) and agree(slice(None))  # most columns differ at once
 
 
 def _is_gold(column: pd.Series, pairs: Pairs) -> bool:
