@@ -152,7 +152,7 @@ datasets:
 
 bal: {per_side: 550, not_jaccard: 0.35, seed: 0}
 stress: {rows: null, seed: 0}  # rows of each dev set to build Stress from; null takes all
-challenge: {rows: null, seed: 0}  # rows of the reverse challenge set
+challenge: {rows: null, seed: 0, twins: true}  # rows of the reverse challenge set; the twins are whole
 evaluation: {resamples: 1000}
 explain: {samples: 5000, features: 6}
 
