@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from nlibias.models import hardware
+from nlibias.models.base import FORMAT
 from nlibias.models.dropout import dropout
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
@@ -136,8 +137,9 @@ def test_special_token_spellings_are_text(pretrained, family):
 
 def test_a_newer_saved_model_is_refused(pretrained, tmp_path):
     load(pretrained("bert")).save(tmp_path)
-    (tmp_path / "nlibias.json").write_text(json.dumps({"format": 3, "kind": "classifier"}))
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+    newer = FORMAT + 1
+    (tmp_path / "nlibias.json").write_text(json.dumps({"format": newer, "kind": "classifier"}))
+    with pytest.raises(InputError, match=rf"format {newer}.*Upgrade"):
         open_model(tmp_path)
 
 
