@@ -1,4 +1,6 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,3 +35,21 @@ def pretrained(tmp_path_factory):
         return path
 
     return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Run a command in the test's folder. Returns its exit code and all that it printed."""
+    from nlibias.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("NLIBIAS_DEBUG", raising=False)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["nlibias", *shlex.split(line, comments=True)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run

@@ -11,10 +11,12 @@ HOMES = {
     "Audit": "auditing.result",
     "InputError": "runtime.errors",
     "Model": "systems.model",
+    "Repair": "repairing.run",
     "audit": "auditing.run",
     "load_model": "systems.model",
     "overlap": "core.words",
     "read_pairs": "reading.pairs",
+    "repair": "repairing.run",
 }
 __all__ = list(HOMES)
 

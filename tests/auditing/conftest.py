@@ -1,11 +1,6 @@
-import shlex
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
-
-from nlibias.cli.main import main
 
 WORDS = [f"w{number}" for number in range(60)]
 LABELS = ["entailment", "neutral", "contradiction"]
@@ -40,19 +35,3 @@ def make_probabilities():
         return pd.DataFrame(powers / powers.sum(axis=1, keepdims=True), columns=LABELS)
 
     return make
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys, tmp_path):
-    """Run a command in the test's folder. Returns its exit code and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("NLIBIAS_DEBUG", raising=False)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["nlibias", *shlex.split(line, comments=True)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run

@@ -94,12 +94,12 @@ def _effect(frame: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> d
     return {
         "before": scores(before),
         "after": scores(after),
-        "wrong_claims": _changes(was[~entailed], now[~entailed]),
-        "true_claims": _changes(was[entailed], now[entailed]),
+        "wrong_claims": changed_claims(was[~entailed], now[~entailed]),
+        "true_claims": changed_claims(was[entailed], now[entailed]),
     }
 
 
-def _changes(was: Any, now: Any) -> dict[str, int]:
+def changed_claims(was: Any, now: Any) -> dict[str, int]:
     return {
         "n": len(was),
         "newly_accepted": int((now & ~was).sum()),

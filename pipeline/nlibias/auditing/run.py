@@ -20,7 +20,7 @@ from nlibias.auditing.mistakes import worst_mistakes
 from nlibias.auditing.regressions import Regressions, regressions
 from nlibias.auditing.result import Audit
 from nlibias.auditing.subjects import Subject, collect
-from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, group_values, load_test_sets
+from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, group_values, load_test_sets, several
 from nlibias.auditing.twins import about_twins
 from nlibias.core.labels import label_named, listed
 from nlibias.reading.gold import LabelNames
@@ -65,7 +65,7 @@ def audit(
     other arguments are the options of `nlibias audit`. Nothing is written without `out` or
     `summary`.
     """
-    models, sources, stored = _several(model), _several(data), _stored(predictions)
+    models, sources, stored = several(model), several(data), _stored(predictions)
     if not sources and (stored or not models):
         raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")
     if max_drop is not None and baseline is None:
@@ -87,12 +87,12 @@ def audit(
     columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
 
     def load(names: list[Any]) -> list[TestSet]:
-        return load_test_sets(names, _several(groups), **columns, label_names=label_names)
+        return load_test_sets(names, several(groups), **columns, label_names=label_names)
 
     test_sets = with_unmatched(load(sources or [FIRST_AUDIT]), looking_back, stored, load)
     earlier_scores, earlier_answers = (by_test_set(each, test_sets) for each in (scores, answers))
     options = PredictionOptions(
-        _several(prediction_column), id_column, listed(model_labels), threshold
+        several(prediction_column), id_column, listed(model_labels), threshold
     )
     subjects = collect(
         models, stored, test_sets, options, trust_remote_code=trust_remote_code, calibration=fitted
@@ -121,10 +121,6 @@ def audit(
     return result
 
 
-def _several(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _stored(predictions: Any) -> list[Any]:
     """A list holds several sources if it holds files or tables, and else one system's answers."""
 
@@ -134,7 +130,7 @@ def _stored(predictions: Any) -> list[Any]:
         is_long = isinstance(item, list | np.ndarray) and len(item) > 3
         return is_long or isinstance(item, os.PathLike | pd.DataFrame | pd.Series)
 
-    items = _several(predictions)
+    items = several(predictions)
     if isinstance(predictions, list | tuple) and items and not is_source(items[0]):
         return [predictions]
     return items

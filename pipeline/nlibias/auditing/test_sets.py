@@ -68,6 +68,11 @@ def built_in(name: str) -> pd.DataFrame:
     return {REVERSE: build.reverse_set, UNMATCHED: build.unmatched_set}.get(name, twins_set)()
 
 
+def several(value: Any) -> list[Any]:
+    """An argument that takes one source or model, a list of them, or None."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
 def load_test_sets(sources: Sequence[Any], groups: Sequence[str], **columns: Any) -> list[TestSet]:
     """`columns` are the options of `load_pairs`. They do not apply to the built-in sets."""
     test_sets: list[TestSet] = []

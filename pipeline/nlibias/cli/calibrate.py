@@ -39,12 +39,11 @@ def calibrate(
     from nlibias.auditing.test_sets import load_test_sets
     from nlibias.core.labels import listed
     from nlibias.runtime.files import write_json
-    from nlibias.scoring.shift import BUDGET
+    from nlibias.scoring.shift import BUDGET, check_budget
     from nlibias.systems.stored import PredictionOptions
 
     budget = BUDGET if budget is None else budget
-    if not 0 <= budget < 1:
-        raise InputError(f"--budget {budget:g} is not a fraction under 1. Write 1 point as 0.01.")
+    check_budget(budget)
     one_system = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
     if model and (predictions or prediction_column):
         raise InputError(one_system)

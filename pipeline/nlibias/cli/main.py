@@ -8,6 +8,7 @@ from nlibias.cli.explain import explain
 from nlibias.cli.export import export
 from nlibias.cli.init import init
 from nlibias.cli.profile import profile
+from nlibias.cli.repair import repair
 from nlibias.cli.run import run
 from nlibias.cli.streams import forgiving_streams
 from nlibias.runtime.errors import exit_on_error
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(audit)
+app.command()(repair)
 app.command()(calibrate)
 app.command()(export)
 app.command()(explain)

@@ -1,9 +1,11 @@
 """Seeded samples of rows."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
-from nlibias.core.labels import ENTAILMENT, THREE_WAY
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
 from nlibias.runtime.errors import InputError
 
 
@@ -22,9 +24,30 @@ def at_most_per_cell(rows: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     return drawn.groupby([drawn["bin"], drawn["label"] == ENTAILMENT]).head(count).sort_index()
 
 
+def balanced_cells(rows: pd.DataFrame, count: int, balance: float, seed: int) -> pd.DataFrame:
+    """About `count` rows, in which overlap says less about the label.
+
+    A bin gets rows by the square root of its size. Within it, `balance` takes the two labels'
+    shares from their own (0) to equal (1). A cell that is too small is repeated, but at most
+    twice as often as the table as a whole.
+    """
+    drawn = shuffled(rows, seed)
+    cells = drawn.groupby([drawn["bin"], drawn["label"] == ENTAILMENT])
+    sizes = cells.size()
+    weights = sizes.astype(float) ** (1 - balance)
+    weights *= sizes.groupby(level=0).transform("sum") ** 0.5 / weights.groupby(level=0).transform(
+        "sum"
+    )
+    quotas = (count * weights / weights.sum()).clip(upper=sizes * 2 * math.ceil(count / len(rows)))
+    places = [np.resize(cells.indices[cell], round(quota)) for cell, quota in quotas.items()]
+    return drawn.iloc[np.concatenate(places)]
+
+
 def equal_classes(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Sample each label down to the size of the rarest."""
     groups = [rows[rows["label"] == label] for label in THREE_WAY]
+    if (rows["label"] == NON_ENTAILMENT).any():
+        groups = [groups[0], rows[rows["label"] != ENTAILMENT]]
     size = min(map(len, groups))
     return pd.concat([at_most(group, size, seed) for group in groups]).sort_index()
 

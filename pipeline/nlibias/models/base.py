@@ -82,6 +82,11 @@ class PairModel(nn.Module):
         """The last linear layer."""
         raise NotImplementedError
 
+    @property
+    def embeddings(self) -> nn.Module:
+        """The table of word vectors."""
+        raise NotImplementedError
+
     def encode(
         self,
         premises: Sequence[str],

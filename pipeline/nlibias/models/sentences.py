@@ -56,6 +56,10 @@ class SentenceModel(PairModel):
         self._ids = {word: index for index, word in enumerate(vocabulary, start=1)}
 
     @property
+    def embeddings(self) -> nn.Module:
+        return self.embedding
+
+    @property
     def classifier(self) -> nn.Linear:
         return self.output  # type: ignore[return-value]
 

@@ -69,6 +69,10 @@ class Transformer(PairModel):
         use_quick_dropout(network)
         self.width = getattr(network.config, "hidden_size", 0)
 
+    @property
+    def embeddings(self) -> nn.Module:
+        return self.network.get_input_embeddings()
+
     def encode(
         self,
         premises: Sequence[str],

@@ -1,4 +1,4 @@
-"""Classes that are found by the name of their module: objectives and row kinds."""
+"""Classes that are found by the name of their module: objectives, row kinds and edits."""
 
 import importlib
 import pkgutil

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.core.labels import ENTAILMENT
+from nlibias.runtime.errors import InputError
 from nlibias.scoring.answers import from_probabilities
 from nlibias.scoring.marks import is_entailed, mark
 
@@ -23,6 +24,11 @@ _SOFTNESS = 0.5  # in logits: a row this near the threshold counts as only partl
 _SMALLEST_CELL = 10  # a smaller one cannot be the worst cell that is lifted
 _FOLDS = 5
 _TINY = 1e-6  # files often round a probability to 0
+
+
+def check_budget(budget: float) -> None:
+    if not 0 <= budget < 1:
+        raise InputError(f"--budget {budget:g} is not a fraction under 1. Write 1 point as 0.01.")
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,14 @@ from nlibias.runtime.plugins import module_names
 from nlibias.study.fingerprints import fingerprint
 
 
+def _each_of(package: str) -> dict[str, dict[str, str]]:
+    return {name: fingerprint(f"{package}.{name}") for name in module_names(package)}
+
+
 def main() -> None:
     for stage in module_names("nlibias.stages"):
         write_json(paths.code(stage), fingerprint(f"nlibias.stages.{stage}"))
-    for kind in ("objectives", "rows"):  # no stage imports these: they are found by name
-        names = module_names(f"nlibias.{kind}")
-        write_json(paths.code(kind), {n: fingerprint(f"nlibias.{kind}.{n}") for n in names})
+    # No stage imports these: they are found by name.
+    write_json(paths.code("objectives"), _each_of("nlibias.objectives"))
+    edits = {f"edits.{name}": found for name, found in _each_of("nlibias.data.edits").items()}
+    write_json(paths.code("rows"), _each_of("nlibias.rows") | edits)

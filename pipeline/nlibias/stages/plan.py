@@ -5,21 +5,16 @@ from pathlib import Path
 from nlibias.core.plan import Plan
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_text
-from nlibias.study.methods import Method, schedule_changes
 from nlibias.study.params import load_settings
-from nlibias.study.plans import make_plan
+from nlibias.study.plans import helper_plan, make_plan
 from nlibias.study.settings import TUNED_FAMILIES
 
 
 def main() -> None:
     settings, dev_hash = load_settings(), sha256(paths.pairs(paths.MISMATCHED))
     plans: dict[Path, Plan] = {}
-    for name, helper, objective in (
-        ("forgettables", settings.forgettables, "forgetting"),
-        ("weak", settings.weak, "cross_entropy"),
-    ):
-        method = Method(objective=objective, **schedule_changes(helper))
-        plan = make_plan(name, method, settings.backbones[helper.backbone], False, dev_hash)
+    for name, helper in (("forgettables", settings.forgettables), ("weak", settings.weak)):
+        plan = helper_plan(name, helper, settings.backbones[helper.backbone], dev_hash)
         plans[paths.helper_plan(name)] = plan
     runs = {run[:2]: family for family, run in settings.families()}
     for (backbone_name, name), family in runs.items():

@@ -15,6 +15,7 @@ from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.files import key_of
 from nlibias.study.fingerprints import fingerprint
 from nlibias.study.methods import Backbone, Method, schedule_changes
+from nlibias.study.settings import Helper
 from nlibias.study.validation import validate
 from nlibias.training.batches import INPUTS
 from nlibias.training.objective import PACKAGE, find_objective
@@ -68,3 +69,10 @@ def make_plan(
         prompt=method.prompt or (),
         hashes=hashes,
     )
+
+
+def helper_plan(name: str, helper: Helper, backbone: Backbone, dev_hash: str = "") -> Plan:
+    """Of `forgettables` or `weak`."""
+    objective = "forgetting" if name == "forgettables" else "cross_entropy"
+    method = Method(objective=objective, **schedule_changes(helper))
+    return make_plan(name, method, backbone, False, dev_hash)

@@ -75,29 +75,47 @@ def load_model(
     return replace(loaded, calibration=fitted)
 
 
+def _is_function(model: Any) -> bool:
+    if callable(model):
+        return True
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(
+            f"A {type(model).__name__} is not a model. Give a Hub name, a folder or a function; "
+            "data goes in `data=`."
+        )
+    return not Path(model).is_dir() and bool(_FUNCTION.fullmatch(os.fspath(model)))
+
+
+def network_name(model: Any) -> str:
+    """The folder or Hub name of a model that has weights."""
+    if isinstance(model, Model) and model.revision:
+        return model.name
+    if _is_function(model):
+        raise InputError(
+            "A function has no weights to train. Give a Hub name or a folder, or try "
+            "`nlibias calibrate`, which takes a function."
+        )
+    if Path(name := os.fspath(model)).is_file():
+        raise InputError(
+            f"{name} is a file, but a model is a folder, a Hub name or module:function. "
+            "Put --data or --predictions before each file of pairs or predictions."
+        )
+    if not Path(name).is_dir() and not _HUB_NAME.fullmatch(name):
+        raise InputError(f"{name}: no such folder, and it is not a Hub name or module:function.")
+    return name
+
+
 def _load(
     model: Any, model_labels: Sequence[str], threshold: float | None, trust_remote_code: bool
 ) -> Model:
     if isinstance(model, Model):
         return model
-    if not callable(model) and not isinstance(model, str | os.PathLike):
-        raise InputError(
-            f"A {type(model).__name__} is not a model. Give a Hub name, a folder or a function; "
-            "data goes in `data=`."
-        )
-    name = name_of(model) if callable(model) else os.fspath(model)
-    is_folder = not callable(model) and Path(name).is_dir()
-    if callable(model) or (not is_folder and _FUNCTION.fullmatch(name)):
+    if _is_function(model):
+        name = name_of(model) if callable(model) else os.fspath(model)
         function = model if callable(model) else import_function(name)
         judge = FunctionSystem(function, name, model_labels, threshold)
         return Model(name, None, judge, judge.notes)
-    if Path(name).is_file():
-        raise InputError(
-            f"{name} is a file, but a model is a folder, a Hub name or module:function. "
-            "Put --data or --predictions before each file of pairs or predictions."
-        )
-    if not is_folder and not _HUB_NAME.fullmatch(name):
-        raise InputError(f"{name}: no such folder, and it is not a Hub name or module:function.")
+    name = network_name(model)
 
     from nlibias.systems.network import open_system  # it imports torch
 

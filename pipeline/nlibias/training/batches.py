@@ -17,7 +17,7 @@ from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch
 
 CELLS = 2 * len(BINS)
-INPUTS = ("overlap", "bin", "cell", "weak")
+INPUTS = ("overlap", "bin", "cell", "weak", "earlier")
 
 
 def weak_of(logits: Tensor, labels: tuple[str, ...]) -> Tensor:

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import threading
 import time
 import zipfile
 from collections.abc import Iterator
@@ -19,8 +20,8 @@ from nlibias.runtime.files import replacing
 DEFAULT_SECONDS = 600
 
 
-def _interval() -> float:
-    text = os.environ.get("NLIBIAS_CHECKPOINT_SECONDS") or str(DEFAULT_SECONDS)
+def _interval(default: int) -> float:
+    text = os.environ.get("NLIBIAS_CHECKPOINT_SECONDS") or str(default)
     try:
         return float(text)
     except ValueError:
@@ -30,10 +31,10 @@ def _interval() -> float:
 class Checkpoints:
     """The latest checkpoint of one stage. One made from other inputs is discarded."""
 
-    def __init__(self, folder: Path, key: str) -> None:
+    def __init__(self, folder: Path, key: str, seconds: int = DEFAULT_SECONDS) -> None:
         self.folder, self.path = folder, folder / f"{key[:32]}.pt"
         self.stop_signal: int | None = None
-        self._seconds, self._saved = _interval(), time.monotonic()
+        self._seconds, self._saved = _interval(seconds), time.monotonic()
 
     def load(self) -> dict[str, Any] | None:
         for other in list(self.folder.glob("*")):
@@ -81,7 +82,9 @@ class Checkpoints:
         def note(number: int, _frame: object) -> None:
             self.stop_signal = number
 
-        before = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
+        is_main = threading.current_thread() is threading.main_thread()  # no other gets signals
+        numbers = (signal.SIGTERM, signal.SIGINT) if is_main else ()
+        before = {number: signal.signal(number, note) for number in numbers}
         try:
             yield
         finally:

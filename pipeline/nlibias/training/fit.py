@@ -10,15 +10,16 @@ from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.training.batches import Batches
 from nlibias.training.checkpoints import Checkpoints
+from nlibias.training.earlier import EARLIER, Keeping, with_earlier
 from nlibias.training.gold import Gold
 from nlibias.training.loop import Training
 from nlibias.training.objective import Setup, find_objective
 
 
-def _accuracy_on(model: PairModel, dev: pd.DataFrame) -> Callable[[], float]:
+def _accuracy_on(model: PairModel, dev: pd.DataFrame) -> Callable[[int], float]:
     encoded, gold = encode_pairs(model, dev), Gold.of(dev, model.labels)
 
-    def accuracy() -> float:
+    def accuracy(_step: int) -> float:
         logits = torch.from_numpy(predict_logits(model, encoded, "Dev"))
         return int(gold.is_right(logits).sum()) / len(gold)
 
@@ -26,14 +27,24 @@ def _accuracy_on(model: PairModel, dev: pd.DataFrame) -> Callable[[], float]:
 
 
 def prepare(
-    model: PairModel, rows: pd.DataFrame, plan: Plan, seed: int, dev: pd.DataFrame | None = None
+    model: PairModel,
+    rows: pd.DataFrame,
+    plan: Plan,
+    seed: int,
+    dev: pd.DataFrame | Callable[[int], float] | None = None,
+    keep: pd.DataFrame | None = None,
 ) -> Training:
     """What `fit` runs."""
+    if EARLIER in plan.inputs:
+        rows = with_earlier(model, rows)
     batches = Batches(model, rows, plan.inputs, plan.schedule, seed)
     kind = find_objective(plan.objective)
     setup = Setup(batches.gold, batches.columns, batches.steps)
+    kept = None if keep is None else with_earlier(model, keep)
     objective = kind(kind.Options(**plan.options), model, setup)
-    score = None if dev is None else _accuracy_on(model, dev)
+    if kept is not None:
+        objective = Keeping(objective, model, kept, batches)
+    score = _accuracy_on(model, dev) if isinstance(dev, pd.DataFrame) else dev
     return Training(model, objective, batches, plan.schedule, score)
 
 
@@ -43,7 +54,8 @@ def fit(
     plan: Plan,
     seed: int,
     *,
-    dev: pd.DataFrame | None = None,
+    dev: pd.DataFrame | Callable[[int], float] | None = None,
+    keep: pd.DataFrame | None = None,
     checkpoints: Checkpoints | None = None,
     description: str = "Training",
 ) -> Training:
@@ -51,9 +63,10 @@ def fit(
 
     `seed` orders the rows. Dropout and the objective's layers draw from torch's random state, as
     a model's new layers do, so seed torch once before opening the model. A schedule that selects
-    its best step scores `dev`.
+    its best step takes the accuracy on `dev`, or calls it with the step. On the pairs in `keep`
+    the model is held to the answers that it starts with.
     """
-    training = prepare(model, rows, plan, seed, dev)
+    training = prepare(model, rows, plan, seed, dev, keep)
     training.run(description, checkpoints)
     if model.origin:
         model.origin["steps"] += training.done

@@ -33,7 +33,7 @@ def rate_factor(schedule: Schedule, step: int, steps: int) -> float:
 
 
 class Training:
-    """One run's whole state. `score` rates the model on held-out rows, to keep its best step."""
+    """One run's whole state. `score` rates the model after a step, to keep its best one."""
 
     def __init__(
         self,
@@ -41,14 +41,18 @@ class Training:
         objective: Objective,
         batches: Batches,
         schedule: Schedule,
-        score: Callable[[], float] | None = None,
+        score: Callable[[int], float] | None = None,
     ) -> None:
         self.model, self.objective, self.batches = model, objective, batches
         self.schedule, self.score = schedule, score
         self.device = choose_device()
         self.precision = choose_precision(self.device, model.width)
         self.modules = nn.ModuleList([model, objective]).to(self.device)
+        if schedule.freeze_embeddings:
+            model.embeddings.requires_grad_(False)
         self.parameters = [p for p in self.modules.parameters() if p.requires_grad]
+        anchored = (p for p in model.parameters() if p.requires_grad and schedule.anchor)
+        self._anchors = [(p, p.detach().clone()) for p in anchored]
         self.optimiser = torch.optim.AdamW(
             self.parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
@@ -101,6 +105,8 @@ class Training:
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.optimiser.zero_grad()
+        for weights, start in self._anchors:
+            weights.data.lerp_(start, self.schedule.anchor * factor)
 
     def _check_loss(self, description: str) -> None:
         if not self._loss.isfinite():
@@ -119,7 +125,7 @@ class Training:
                     moment.copy_(moment.hardshrink(_NEGLIGIBLE_MOMENT))
 
     def _keep_if_best(self) -> None:
-        score = self.score() if self.score else 0.0
+        score = self.score(self.done) if self.score else 0.0
         if self.best is None or score > self.best["score"]:
             weights = {k: v.to("cpu", copy=True) for k, v in self.model.state_dict().items()}
             self.best = {"score": score, "step": self.done, "weights": weights}

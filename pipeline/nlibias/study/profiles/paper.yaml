@@ -13,7 +13,7 @@ runs:
       balanced_16, balanced_32, balanced_64, balanced_128, balanced_256, balanced_512]
   tune:  # from that seed's baseline
     backbones: [bert, roberta]
-    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random]
+    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random, edits]
   calibrate:  # the baseline with a shift by overlap, fitted on mismatched dev
     backbones: [bert, roberta]
     budget: 0.03
@@ -94,6 +94,16 @@ methods:
   group_dro: {objective: group_dro, options: {step: 0.01}}
   last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 1.0e-3, batch_size: 128}
   swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.0}}
+  edits:  # what `nlibias repair` trains by
+    rows:
+      kind: edited
+      count: 5000
+      edits: {clause: 0.12, reword: 0.06, roles: 0.05, bystander: 0.1, hedge: 0.08, numbers: 0.02, names: 0.02}
+    objective: distil
+    epochs: 1
+    learning_rate: 2.0e-5
+    warmup_steps: 10
+    freeze_embeddings: true
 
 transformers:  # `model` is any encoder's Hub name, or a folder
   bert:

@@ -3,7 +3,9 @@ profile: small
 seeds: [1]
 runs:
   train: {backbones: [bert], methods: [baseline, long_tuning, poe, swap_shared, few_shot_64, balanced_64]}
-  tune: {backbones: [bert]}
+  tune:
+    backbones: [bert]
+    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random]
   calibrate: {backbones: [bert]}
   probe: {backbones: [bert]}
   augment: {methods: [synthetic_cwb_500, synthetic_wob_500]}

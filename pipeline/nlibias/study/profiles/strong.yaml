@@ -4,7 +4,7 @@ runs:
   train: {backbones: [nli], methods: [baseline]}
   tune:
     backbones: [nli]
-    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random, last_layer]
+    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random, last_layer, edits]
   calibrate: {backbones: [nli]}
   probe: {backbones: []}
   augment: {backbones: []}

@@ -1,0 +1,84 @@
+"""Score repaired models beside their original, on test sets that no repair has seen.
+
+    python benchmarks/repair.py DATA ORIGINAL [REPAIRED …] [--sets mnli_matched,hans]
+
+DATA holds mnli_matched, hans and wanli as Parquet files, and claims/fm2_test.parquet. Answers are
+kept in `--answers`, so each model runs once. The last line is JSON.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nlibias import load_model, read_pairs
+from nlibias.core.labels import BINARY, ENTAILMENT
+from nlibias.data.sampling import shuffled
+from nlibias.data.stress import stress_set
+from nlibias.scoring import slices
+from nlibias.scoring.scorer import Key, Rules, score
+
+SETS = ("mnli_matched", "cwb_stress", "wob_stress", "hans", "wanli", "fm2_test")
+PER_LABEL = {"cwb_stress": 750, "wob_stress": 400, "hans": 3000}  # the other sets are whole
+
+
+def test_set(data: Path, name: str) -> pd.DataFrame:
+    if name.endswith("_stress"):
+        pairs = stress_set(test_set(data, "mnli_matched"), name.removesuffix("_stress"))
+    else:
+        pairs = read_pairs(next(data.rglob(f"{name}.parquet")))
+    if name in PER_LABEL:
+        drawn = shuffled(pairs, 0)
+        pairs = drawn.groupby(drawn["label"] == ENTAILMENT).head(PER_LABEL[name])
+    return pairs.reset_index(drop=True)
+
+
+def parts(pairs: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
+    found = {name: np.ones(len(pairs), dtype=bool)}
+    if name in ("mnli_matched", "fm2_test"):
+        found[f"{name}_low"] = pairs["bin"].isin(slices.LOW_BINS).to_numpy()
+    for heuristic in sorted(set(pairs.get("heuristic", []))):
+        found[f"{name}_{heuristic}"] = (pairs["heuristic"] == heuristic).to_numpy()
+    return found
+
+
+def figures(pairs: pd.DataFrame, answers: pd.DataFrame, name: str) -> dict[str, dict[str, float]]:
+    measures = (slices.ACCURACY, slices.BY_LABEL, slices.BALANCED, slices.AUC)
+    wanted = [slices.Slice(slices.PART, *part, measures) for part in parts(pairs, name).items()]
+    [table] = score(pairs, [answers], wanted, Rules())
+    keys = [(m, label) for m in measures for label in (BINARY if m == slices.BY_LABEL else [""])]
+    return {
+        piece.name: {
+            label or measure: round(100 * table[Key(measure, piece.by, piece.name, label)].value, 1)
+            for measure, label in keys
+        }
+        for piece in wanted
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--sets", default=",".join(SETS))
+    parser.add_argument("--answers", type=Path, default=Path("data/benchmarks/repair"))
+    arguments = parser.parse_args()
+    arguments.answers.mkdir(parents=True, exist_ok=True)
+
+    sets = {name: test_set(arguments.data, name) for name in arguments.sets.split(",")}
+    results: dict[str, dict] = {}
+    for model in map(load_model, arguments.models):
+        own = results[model.name] = {}
+        for name, pairs in sets.items():
+            path = arguments.answers / f"{model.revision}-{name}.parquet"
+            if not path.exists():
+                model.predict(pairs).to_parquet(path)
+            own |= figures(pairs, pd.read_parquet(path), name)
+        print(f"{model.name}\n{pd.DataFrame(own).T}\n")
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Put other words for those that a hypothesis shares with its premise. The label stays."""
+
+import re
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from nlibias.core.labels import ENTAILMENT
+from nlibias.core.words import words
+from nlibias.data.edit import Edit, Material, Pair
+
+_WORD = re.compile(r"(?<![\w'’-])(?:([Aa]n?) )?([a-z]+)(?![\w'’-])")
+
+
+@cache
+def synonyms() -> dict[str, list[str]]:
+    """Each line has a word, then what can stand for it in nearly any sentence."""
+    lines = Path(__file__).with_name("synonyms.txt").read_text(encoding="utf-8").splitlines()
+    return {word: others.split(", ") for word, others in (line.split(": ") for line in lines)}
+
+
+class Reword(Edit):
+    def apply(self, pair: Pair, material: Material, rng: Random) -> list[Pair]:
+        known = set(words(pair.premise))
+        shared = known.intersection(synonyms(), words(pair.hypothesis))
+        # One word changes little, and it is the entailments that lean on shared words.
+        if rng.random() > len(shared) ** 2 / (4 if pair.label == ENTAILMENT else 8):
+            return []
+
+        def other(found: re.Match[str]) -> str:
+            article, word = found.groups()
+            fresh = [new for new in synonyms()[word] if new not in known] if word in shared else []
+            if not fresh:
+                return found[0]
+            new = rng.choice(fresh)
+            return f"{article[0]}{'n' * (new[0] in 'aeiou')} {new}" if article else new
+
+        hypothesis = _WORD.sub(other, pair.hypothesis)
+        if hypothesis == pair.hypothesis:
+            return []
+        return [pair._replace(hypothesis=hypothesis, unedited=pair.hypothesis)]

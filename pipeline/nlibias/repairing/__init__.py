@@ -1,0 +1,1 @@
+"""`nlibias repair`: train a model on its user's pairs, and show what that changed."""

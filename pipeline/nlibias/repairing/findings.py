@@ -1,0 +1,103 @@
+"""What a repair's record shows, in sentences and for a terminal."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nlibias.auditing.terminal import wrapped
+from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.repairing.comparison import ALL, BETTER, FEW, SAME, SYSTEMS, THRESHOLD
+from nlibias.reporting.style import NO_VALUE, percent, points
+
+
+def area(value: float | None) -> str:
+    return NO_VALUE if value is None else f"{value:.3f}"
+
+
+def _worst(candidate: Mapping[str, Any]) -> str:
+    cell = candidate["worst_cell"]
+    return f"{percent(cell['accuracy'])}% of {cell['n']} ({cell['label']} in bin {cell['bin']})"
+
+
+def _chosen(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    return next(each for each in record["candidates"] if each["name"] == record["chosen"])
+
+
+def headlines(record: Mapping[str, Any]) -> Iterator[str]:
+    original, after = record["candidates"][0], _chosen(record)
+    yield (
+        f"On the held-out pairs, the worst cell went from {_worst(original)} to {_worst(after)}. "
+        f"Calibration alone gives {_worst(record['calibration'])}."
+    )
+    yield (
+        f"Accuracy there went from {percent(original['accuracy'])}% to "
+        f"{percent(after['accuracy'])}%. The budget is {percent(record['budget'])} points."
+    )
+    if kept := after["keep"]:
+        text = (
+            f"Of {kept['n']:,} pairs to keep, {kept['changed']:,} have a new answer, "
+            f"{kept['sure_changed']:,} of them among the {kept['sure']:,} that were sure."
+        )
+        if kept["accuracy"] is not None:
+            was, now = percent(original["keep"]["accuracy"]), percent(kept["accuracy"])
+            text += f" Their accuracy went from {was}% to {now}%."
+        yield text
+
+
+def about(name: str, part: Mapping[str, Any]) -> str | None:
+    """What changed in one slice, and how much of that a threshold would have given."""
+    if part["verdict"] in (FEW, SAME):
+        return None
+    before, after = part["before"], part["after"]
+    moved = {label: f"{percent(before[label])}% to {percent(after[label])}%" for label in BINARY}
+    areas = f"{area(before['auc'])} to {area(after['auc'])}"
+    text = (
+        f"{name[0].upper()}{name[1:]}: true claims accepted went from {moved[ENTAILMENT]}, and "
+        f"false claims rejected from {moved[NON_ENTAILMENT]}. "
+    )
+    if part["verdict"] == THRESHOLD:
+        return f"{text}This is only a moved threshold: the AUC ({areas}) has not clearly changed."
+    beyond = points(after[ENTAILMENT] - part["entailment_by_threshold"])
+    return (
+        f"{text}The model ranks these pairs {'better' if part['verdict'] == BETTER else 'worse'} "
+        f"(AUC {areas}). Against a threshold alone, it accepts {beyond} points of true claims."
+    )
+
+
+def newly(part: Mapping[str, Any]) -> str:
+    wrong, alone = part["wrong_claims"], part["wrong_claims_by_calibration"]
+    return (
+        f"Of {wrong['n']:,} false claims, {wrong['newly_accepted']:,} are newly accepted and "
+        f"{wrong['newly_rejected']:,} newly rejected. Calibration alone newly accepts "
+        f"{alone['newly_accepted']:,}."
+    )
+
+
+def _table(parts: Mapping[str, Any]) -> Iterator[str]:
+    three = "before calib.  after"
+    yield f"  {'':<19}{'true claims accepted':>22}{'false ones rejected':>22}{'AUC':>14}"
+    yield f"  {'':<19}{three:>22}{three:>22}{'before after':>14}"
+    for name, part in parts.items():
+        sides = ("".join(f"{percent(part[s][label]):>7}" for s in SYSTEMS) for label in BINARY)
+        areas = f"{area(part['before']['auc']):>8}{area(part['after']['auc']):>6}"
+        yield f"  {name:<19} {' '.join(sides)}{areas}  {part['verdict']}"
+
+
+def _refusal(record: Mapping[str, Any]) -> Iterator[str]:
+    yield "Nothing beats the original on the held-out pairs, so no model was written."
+    for each in record["candidates"]:
+        scores = f"accuracy {percent(each['accuracy'])}%, worst cell {_worst(each)}"
+        yield wrapped("- ", "; ".join(filter(None, [f"{each['name']}: {scores}", each["refused"]])))
+    yield "Try more data, a larger --budget, other --steps, or `nlibias calibrate`."
+
+
+def summary(record: Mapping[str, Any]) -> str:
+    if record["chosen"] is None:
+        lines = list(_refusal(record))
+    else:
+        lines = [wrapped("- ", text) for text in headlines(record)]
+        for name, found in record["sets"].items():
+            title = f"{name}{' (generated)' * found['generated']}, in percent"
+            lines += ["", wrapped("", title), *_table(found["slices"])]
+            lines.append(wrapped("  ", newly(found["slices"][ALL])))
+        lines.append("")
+    return "\n".join([*lines, *(wrapped("Note: ", note) for note in record["notes"])]).rstrip()

@@ -1,0 +1,159 @@
+"""The repair, from its arguments to its folder."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from nlibias.auditing.test_sets import several
+from nlibias.core.labels import listed
+from nlibias.models.base import MANIFEST, PairModel
+from nlibias.models.loading import open_model
+from nlibias.models.revisions import revision_of
+from nlibias.models.transformer import TransformerClassifier
+from nlibias.reading.gold import LabelNames
+from nlibias.repairing.estimate import announce
+from nlibias.repairing.evidence import HELD_OUT, Shown, evidence, further_sets
+from nlibias.repairing.findings import summary
+from nlibias.repairing.folder import PAGE, RECORD, Work, check_destination
+from nlibias.repairing.inputs import read_inputs
+from nlibias.repairing.method import DEFAULT, Course, course, plan_of
+from nlibias.repairing.page import repair_page
+from nlibias.repairing.selection import ORIGINAL, Selection
+from nlibias.repairing.split import split
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import key_of, write_json, write_text
+from nlibias.runtime.records import FORMAT
+from nlibias.scoring.shift import BUDGET, check_budget
+from nlibias.systems.model import network_name
+from nlibias.systems.network import NetworkSystem
+from nlibias.training.checkpoints import Checkpoints
+from nlibias.training.earlier import EARLIER, with_earlier
+from nlibias.training.fit import fit
+from nlibias.training.loop import Training
+
+_CHECKPOINT_SECONDS = 120
+_OWN_FORMAT = "The model is not a `transformers` classifier. `nlibias.load_model` opens the folder."
+
+
+@dataclass(frozen=True)
+class Repair:
+    """What `repair` returns. `record` is repair.json; `folder` is None if nothing was written."""
+
+    record: dict[str, Any] = field(repr=False)
+    folder: Path | None
+
+    @property
+    def improved(self) -> bool:
+        """Whether some weights beat the original within the budget."""
+        return self.folder is not None
+
+    def __str__(self) -> str:
+        return summary(self.record)
+
+
+def repair(
+    model: Any,
+    data: Any,
+    out: str | os.PathLike,
+    *,
+    keep: Any = None,
+    dev: Any = None,
+    test: Any = None,
+    method: str = DEFAULT,
+    budget: float = BUDGET,
+    seed: int = 1,
+    steps: int | None = None,
+    premise: str | None = None,
+    hypothesis: str | None = None,
+    label: str | None = None,
+    label_names: LabelNames | None = None,
+    model_labels: str | Sequence[str] | None = None,
+    trust_remote_code: bool = False,
+) -> Repair:
+    """Train a copy of a model on labelled pairs, and write it to `out` if it is better.
+
+    `model` is a Hub name or a folder. `data`, `keep`, `dev` and `test` are what `read_pairs`
+    takes, or lists of that. The other arguments are the options of `nlibias repair`.
+    """
+    check_budget(budget)
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed {seed} is not a whole number from 0 to {2**32 - 1}.")
+    if steps is not None and steps < 1:
+        raise InputError(f"--steps {steps} trains nothing. Give 1 or more, or leave it out.")
+    name, sources = network_name(model), [several(each) for each in (data, dev, test, keep)]
+    paths = [source for each in sources for source in each]
+    check_destination(Path(out), name, paths)
+    columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
+    inputs = read_inputs(*sources, **columns, label_names=label_names)
+    parts = split(inputs, seed)
+    network = open_model(name, labels=listed(model_labels), trust_remote_code=trust_remote_code)
+    plan = plan_of(method, network)
+    record: dict[str, Any] = {
+        "format": FORMAT,
+        "model": {"name": name, "revision": revision_of(name), "labels": list(network.labels)},
+        "method": method,
+        "seed": seed,
+        "budget": budget,
+        **inputs.identities(),
+    }
+    work = Work(Path(out), key_of(record, plan, steps))
+    planned = course(method, plan, network, inputs, parts, steps, seed, work)
+    further = list(further_sets(parts.held_out, planned.edits, inputs.test, seed))
+    announce(network, planned, parts.held_out, [shown.pairs for shown in further])
+
+    def answers(pairs: pd.DataFrame, description: str) -> pd.DataFrame:
+        return NetworkSystem(network, in_windows=True)(pairs, description)
+
+    before = {
+        shown.name: work.once(f"set {index}", partial(answers, shown.pairs, "Scoring the original"))
+        for index, shown in enumerate(further)
+    }
+    selection = Selection(network, parts.held_out, planned.checked, budget, work)
+    candidates, chosen = selection.choose(_train(network, planned, selection, work, seed))
+    notes = [*inputs.notes(), *parts.notes, *network.notes, *planned.notes]
+    record |= {"training": planned.record(), "candidates": candidates, "chosen": chosen}
+    record["notes"] = notes + ([] if isinstance(network, TransformerClassifier) else [_OWN_FORMAT])
+    if chosen is None:
+        work.clear()
+        return Repair(record, None)
+
+    after = {shown.name: answers(shown.pairs, "Scoring the repaired model") for shown in further}
+    before[HELD_OUT], after[HELD_OUT] = map(selection.on_held_out, (ORIGINAL, chosen))
+    generated = any(each.generated for each in inputs.dev or inputs.data)
+    sets = [Shown(HELD_OUT, "held_out", parts.held_out, generated), *further]
+    scores, accepted = evidence(sets, before, after, budget)
+    record |= scores
+    _fill(work.new_folder(), network, record, accepted)
+    check_destination(Path(out), name, paths)  # a file may have been put there meanwhile
+    work.deliver()
+    return Repair(record, Path(out))
+
+
+def _train(
+    model: PairModel, planned: Course, selection: Selection, work: Work, seed: int
+) -> Training:
+    rows, kept = planned.rows, planned.kept
+    if EARLIER in planned.plan.inputs:
+        rows = work.once("earlier", partial(with_earlier, model, rows))
+    if kept is not None:
+        kept = work.once("kept", partial(with_earlier, model, kept))
+    checkpoints = Checkpoints(work.folder / "checkpoints", "training", _CHECKPOINT_SECONDS)
+    torch.manual_seed(seed)
+    return fit(
+        model, rows, planned.plan, seed, dev=selection.rate, keep=kept, checkpoints=checkpoints
+    )
+
+
+def _fill(folder: Path, model: PairModel, record: dict[str, Any], accepted: dict) -> None:
+    model.cpu().save(folder)
+    if not (Path(record["model"]["name"]) / MANIFEST).is_file():
+        (folder / MANIFEST).unlink()  # it came as a plain checkpoint, and stays one
+    record["files"] = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
+    write_text(folder / PAGE, repair_page(record, accepted))
+    write_json(folder / RECORD, record)

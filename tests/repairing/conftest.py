@@ -1,0 +1,57 @@
+"""A task that a tiny model learns in seconds: one word of the claim gives its label."""
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+from nlibias.core.plan import Plan, Schedule
+from nlibias.models.loading import open_model
+from nlibias.training.fit import fit
+
+CUES = {"yes": "entailment", "maybe": "neutral", "[": "contradiction", "?": "entailment"}
+
+
+def _cued(cues, rows=900, seed=0):
+    pairs = tiny.corpus().head(rows)[["premise", "hypothesis"]]
+    drawn = np.random.default_rng(seed).choice(list(cues), len(pairs))
+    hypotheses = [f"{text} {cue}" for cue, text in zip(drawn, pairs["hypothesis"], strict=True)]
+    return pairs.assign(hypothesis=hypotheses, label=[cues[cue] for cue in drawn])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _high_rates():
+    """So that a few dozen steps are enough."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nlibias.repairing.method._TUNED_WIDTH", 8000)
+        yield
+
+
+@pytest.fixture(scope="session")
+def cued():
+    return lambda cues=CUES, **sample: _cued(cues, **sample)
+
+
+@pytest.fixture(scope="session")
+def checkpoints(tmp_path_factory, pretrained):
+    """Plain checkpoints. `sound` knows the task; `faulty` rejects the true claims that end in ?."""
+    root = tmp_path_factory.mktemp("checkpoints")
+    order = ["contradiction", "entailment", "neutral"]
+    start = tiny.save_fine_tuned(root / "start", pretrained("bert"), order)
+    plan = Plan(schedule=Schedule(steps=120, learning_rate=1e-2, batch_size=32))
+    sound = _cued(CUES, seed=1)
+    faulty = sound.copy()
+    faulty.loc[sound["hypothesis"].str.endswith("?") & (sound.index % 4 > 0), "label"] = "neutral"
+    for name, rows in {"sound": sound, "faulty": faulty}.items():
+        torch.manual_seed(0)
+        model = open_model(start)
+        fit(model, rows, plan, 0)
+        model.save(root / name)
+        (root / name / "nlibias.json").unlink()
+    return root
+
+
+@pytest.fixture
+def data(cued, tmp_path):
+    cued().to_csv(tmp_path / "pairs.csv", index=False)
+    return tmp_path / "pairs.csv"
