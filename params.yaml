@@ -91,6 +91,16 @@ methods:
   last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 2.5e-4, batch_size: 128,
       warmup_steps: 0}
   swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.4}}
+  edits:  # what `nlibias repair` trains by
+    rows:
+      kind: edited
+      count: 5000
+      edits: {clause: 0.12, reword: 0.06, roles: 0.05, bystander: 0.1, hedge: 0.08, numbers: 0.02, names: 0.02}
+    objective: distil
+    epochs: 1
+    learning_rate: 2.0e-5
+    warmup_steps: 10
+    freeze_embeddings: true
 
 transformers:  # `model` is any encoder's Hub name, or a folder
   bert:

@@ -7,6 +7,7 @@ import torch
 
 from nlibias.core.plan import Plan, Schedule
 from nlibias.models.loading import open_model
+from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.training.fit import fit
 
 CUES = {"yes": "entailment", "maybe": "neutral", "[": "contradiction", "?": "entailment"}
@@ -23,7 +24,7 @@ def _cued(cues, rows=900, seed=0):
 def _high_rates():
     """So that a few dozen steps are enough."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nlibias.repairing.method._TUNED_WIDTH", 8000)
+        patch.setattr("nlibias.repairing.method._TUNED_WIDTH", 4000)
         yield
 
 
@@ -34,20 +35,21 @@ def cued():
 
 @pytest.fixture(scope="session")
 def checkpoints(tmp_path_factory, pretrained):
-    """Plain checkpoints. `sound` knows the task; `faulty` rejects the true claims that end in ?."""
+    """Plain checkpoints. `sound` knows the task; `faulty` rejects 70% of the true claims."""
     root = tmp_path_factory.mktemp("checkpoints")
     order = ["contradiction", "entailment", "neutral"]
     start = tiny.save_fine_tuned(root / "start", pretrained("bert"), order)
-    plan = Plan(schedule=Schedule(steps=120, learning_rate=1e-2, batch_size=32))
-    sound = _cued(CUES, seed=1)
-    faulty = sound.copy()
-    faulty.loc[sound["hypothesis"].str.endswith("?") & (sound.index % 4 > 0), "label"] = "neutral"
-    for name, rows in {"sound": sound, "faulty": faulty}.items():
-        torch.manual_seed(0)
-        model = open_model(start)
-        fit(model, rows, plan, 0)
-        model.save(root / name)
-        (root / name / "nlibias.json").unlink()
+    plan = Plan(schedule=Schedule(steps=300, learning_rate=1e-2, batch_size=32))
+    torch.manual_seed(0)
+    model, rows = open_model(start), _cued(CUES, seed=1)
+    fit(model, rows, plan, 0)
+    model.save(root / "sound")
+    true = rows[rows["label"] == "entailment"]
+    logits = predict_logits(model, encode_pairs(model, true))
+    model.classifier.bias.data[1] -= np.quantile(logits[:, 1] - logits[:, [0, 2]].max(axis=1), 0.7)
+    model.save(root / "faulty")
+    for manifest in root.glob("*/nlibias.json"):
+        manifest.unlink()
     return root
 
 

@@ -102,9 +102,7 @@ def test_keep_holds_answers_that_the_data_would_change(checkpoints, cued, tmp_pa
     # The data never says contradiction, and calls its one cue neutral. Only the premise differs.
     data = cued({"yes": "entailment", "?": "entailment", "[": "neutral"})
     keep = cued({"[": "contradiction"}, seed=3).assign(premise="maybe , yes")
-    free = nlibias.repair(
-        checkpoints / "faulty", data, tmp_path / "a", method="baseline", steps=80
-    )
+    free = nlibias.repair(checkpoints / "faulty", data, tmp_path / "a", method="baseline", steps=80)
     held = nlibias.repair(
         checkpoints / "faulty", data, tmp_path / "b", keep=keep, method="baseline", steps=80
     )
@@ -113,16 +111,16 @@ def test_keep_holds_answers_that_the_data_would_change(checkpoints, cued, tmp_pa
 
 
 def test_a_gain_over_the_budget_is_refused(checkpoints, cued, tmp_path):
-    # Learning to accept ? also means accepting the more frequent claims that dev calls neutral.
+    # Learning to accept the true claims means accepting the many that dev calls neutral.
     dev = cued({"?": "neutral", "yes": "entailment"}, seed=2).assign(premise="no , maybe")
-    dev.loc[dev.index[:200], "hypothesis"] = [f"no maybe {'no ' * n}?" for n in range(200)]
-    dev.loc[dev.index[:200], "label"] = "entailment"
-    dev = dev.drop(dev.index[30:200])
-    options = {"dev": dev, **PLAIN}
-    strict = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", **options)
-    assert strict.record["candidates"][2]["refused"] == "over the budget"
-    assert strict.record["candidates"][3]["name"] == "75% of step 40"
-    assert strict.record["chosen"] not in ("step 20", "step 40")
+    dev = dev[(dev["label"] == "neutral") | (dev.index < 100)]
+    result = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", dev=dev, **PLAIN)
+    original, *tried = result.record["candidates"]
+    assert [each["name"] for each in tried[:3]] == ["step 20", "step 40", "75% of step 40"]
+    for each in tried:
+        is_over = original["accuracy"] - each["accuracy"] > 0.01
+        assert is_over == (each["refused"] == "over the budget")
+    assert result.record["chosen"] not in ("step 20", "step 40")
 
 
 @pytest.mark.parametrize("how", ["signal", "crash"])
@@ -231,10 +229,16 @@ def test_the_pipelines_methods_run_on_binary_data(checkpoints, cued, tmp_path, m
         ("bert", ["hallucinated"], None),
     ],
 )
-def test_other_heads_keep_their_outputs(pretrained, cued, tmp_path, monkeypatch, family, labels, given):
+def test_other_heads_keep_their_outputs(
+    pretrained, cued, tmp_path, monkeypatch, family, labels, given
+):
     start = tiny.save_fine_tuned(tmp_path / "start", pretrained(family), labels)
     # These models are random, so take the last step whether or not it is better.
-    monkeypatch.setattr(Selection, "choose", lambda self, _: ([self.candidate(n) for n in ("original", "step 2")], "step 2"))
+    monkeypatch.setattr(
+        Selection,
+        "choose",
+        lambda self, _: ([self.candidate(n) for n in ("original", "step 2")], "step 2"),
+    )
     result = nlibias.repair(start, cued(), tmp_path / "out", model_labels=given, steps=2)
     rows = cued(rows=50)
     ours = nlibias.load_model(result.folder).predict(rows)["p_entailment"].to_numpy()

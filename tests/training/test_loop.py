@@ -140,9 +140,9 @@ def test_warm_up_and_decay():
 def test_the_best_step_is_kept_and_step_zero_is_never_scored(pretrained):
     training, snapshots = training_of(Method(select_every=4), pretrained("vectors")), {}
 
-    def score():
-        snapshots[training.done] = weights(training)
-        return {4: 0.2, 8: 0.9, 10: 0.5}[training.done]
+    def score(step):
+        snapshots[step] = weights(training)
+        return {4: 0.2, 8: 0.9, 10: 0.5}[step]
 
     training.score = score
     training.run("test")

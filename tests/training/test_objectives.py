@@ -127,3 +127,24 @@ def test_the_adversarys_loss_is_divided_by_a_count_and_added(bilstm, options, sh
     rows = tiny.measured([("a yes no", "a no", "neutral"), ("a", "no", "neutral")])
     loss = objective.loss(bilstm, batch(tiny.batch_of(bilstm, rows), [0, 1]), 0)
     assert loss.item() == pytest.approx(math.log(3) * (1 + 2 * share))
+
+
+def test_distillation_by_hand():
+    # Rows: the earlier answer was right; it was wrong; there is none.
+    logits = torch.tensor([[0.5, 0.25, 0.25]] * 3).log().requires_grad_()
+    earlier = torch.tensor([[0.8, 0.1, 0.1], [0.8, 0.1, 0.1], [math.nan] * 3]).log()
+    rows = batch(logits, [0, 1, 0], earlier=earlier, cell=[0, 1, 0])
+    loss = build("distil", cell=[0, 1]).loss(echo, rows, 0)
+    loss.backward()
+    divergence = 0.8 * math.log(0.8 / 0.5) + 0.2 * math.log(0.1 / 0.25)
+    assert loss.item() == pytest.approx((divergence + 2 * LN2 + LN2) / 3)
+    assert (3 * logits.grad[2]).tolist() == pytest.approx([-0.5, 0.25, 0.25])
+
+
+def test_confidence_regularisation_flattens_what_overlap_gives_away():
+    # Half of the bin is entailed, so (16, 1, 1) / 18 becomes its square root, (4, 1, 1) / 6.
+    logits = torch.zeros(1, 3, requires_grad=True)
+    rows = batch(logits, [0], earlier=(torch.tensor([[16.0, 1, 1]]) / 18).log(), cell=[2])
+    objective = build("distil", options={"regularise": True}, cell=[2, 3, 0])
+    objective.loss(echo, rows, 0).backward()
+    assert logits.grad[0].tolist() == pytest.approx([1 / 3 - 4 / 6, 1 / 6, 1 / 6])

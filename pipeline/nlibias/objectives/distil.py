@@ -1,7 +1,9 @@
 """Learn the gold label where the model was wrong, and its own earlier answer where it was right.
 
-A right answer then stays as sure as it was, and an edit is asked for the answer to the unedited
-pair. With `regularise`, an answer is flattened by as much as overlap alone gives the label away:
+A right answer then stays as sure as it was, and an edit that keeps the meaning is asked for the
+answer to the unedited pair.
+
+With `regularise`, an answer is flattened by as much as overlap alone gives the label away:
 confidence regularisation (Utama et al. 2020), with the bins as its biased model.
 """
 
@@ -29,7 +31,8 @@ class Distil(Objective):
 
     def loss(self, model: PairModel, batch: Batch, step: int) -> Tensor:
         logits, target = model(batch.inputs).logits, batch.columns["earlier"]
-        weight = self.options.weight * batch.gold.is_right(target)
+        weight = self.options.weight * (batch.gold.is_right(target) & ~target[:, 0].isnan())
+        target = target.nan_to_num()
         if self.options.regularise:
             target = (target * (1 - self.given_away[batch.columns["cell"], None])).log_softmax(1)
         gold = batch.gold.cross_entropy(logits, each=True)

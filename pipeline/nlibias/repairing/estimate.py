@@ -33,14 +33,11 @@ def announce(
 
     rows, schedule = course.rows, course.plan.schedule
     read = (schedule.steps or 0) * schedule.batch_size
-    tokens = (_TRAINING_COST * read + len(rows) * (EARLIER in course.plan.inputs)) * tokens_in(
-        model, rows
-    )
+    noted = len(rows) if EARLIER in course.plan.inputs else 0
+    tokens = (_TRAINING_COST * read + noted) * tokens_in(model, rows)
     tokens += (1 + CHECKS) * scoring(held_out) + 2 * sum(map(scoring, further))
-    if course.kept is not None and course.checked is not None:
-        tokens += (_TRAINING_COST * KEPT_SHARE * read + len(course.kept)) * tokens_in(
-            model, course.kept
-        )
+    if (kept := course.kept) is not None and course.checked is not None:
+        tokens += (_TRAINING_COST * KEPT_SHARE * read + len(kept)) * tokens_in(model, kept)
         tokens += (1 + CHECKS) * scoring(course.checked)
     minutes = math.ceil(tokens * _seconds_per_token(model, rows) / 60)
     print(

@@ -1,5 +1,6 @@
 """A model's answers from before training, and a loss that holds it to them."""
 
+import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
@@ -20,15 +21,17 @@ def with_earlier(model: PairModel, rows: pd.DataFrame) -> pd.DataFrame:
     """Add the model's log-probabilities, unless the rows have them.
 
     Where an edit has kept the meaning of a hypothesis, they are those of the `unedited` one.
+    Any other edit makes a new pair, which gets NaN.
     """
     if EARLIER in rows:
         return rows
-    asked = rows
-    if "unedited" in rows:
-        asked = rows.assign(
-            hypothesis=rows["unedited"].where(rows["unedited"] != "", rows["hypothesis"])
-        )
-    logits = predict_logits(model, encode_pairs(model, asked), "Noting the model's answers")
+    asked, known = rows, np.ones(len(rows), dtype=bool)
+    if "edit" in rows:
+        reworded = rows["unedited"] != ""
+        asked = rows.assign(hypothesis=rows["unedited"].where(reworded, rows["hypothesis"]))
+        known = (reworded | (rows["edit"] == "")).to_numpy(dtype=bool)
+    logits = np.full((len(rows), len(model.labels)), np.nan, dtype=np.float32)
+    logits[known] = predict_logits(model, encode_pairs(model, asked[known]), "Noting its answers")
     return rows.assign(earlier=list(torch.from_numpy(logits).log_softmax(dim=1).numpy()))
 
 

@@ -46,7 +46,8 @@ class Objective(nn.Module):
         """Its settings, given under `options` in params.yaml."""
 
     # Per-row inputs: "overlap", "bin" (0 to 6), "cell" (0 to 13), and log-probabilities in
-    # the order of the model's labels: "weak", and "earlier" (the model's own, before training).
+    # the order of the model's labels: "weak", and "earlier" (the model's own, before training;
+    # NaN for a pair that an edit made anew).
     inputs: ClassVar[tuple[str, ...]] = ()
     backbones: ClassVar[tuple[str, ...]] = ("transformer", "bilstm", "bow")
 
