@@ -20,10 +20,11 @@ from nlibias.data.row_kind import Pools
 from nlibias.repairing.method import DEFAULT, strong_settings
 from nlibias.runtime.plugins import module_names
 
-GRAMMAR = set(
+SMALL_WORDS = (
     "a an the and or that who which it is are was were be been had has have by in on at of to "
-    "from with as long for up out not no one".split()
+    "from with as long for up out not no one"
 )
+GRAMMAR = set(SMALL_WORDS.split())
 # Lists that an edit looks words up in, and never writes from.
 ONLY_READ = {"MUTUAL", "ALSO_PARTICIPLES", "SPELLED", "ENTAILMENT", "NON_ENTAILMENT"}
 

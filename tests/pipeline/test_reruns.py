@@ -18,6 +18,9 @@ pytestmark = pytest.mark.slow
 [SHORT], [SHORT_METHOD] = (
     manual.blocks("docs/architecture.md", "Add a row kind", kind) for kind in ("python", "yaml")
 )
+[COPIED], [COPIED_METHOD] = (
+    manual.blocks("docs/architecture.md", "Add an edit", kind) for kind in ("python", "yaml")
+)
 
 
 def trained(stages):
@@ -84,6 +87,22 @@ def test_the_guides_new_row_kind_trains_alone(repository):
     )
     assert 0 < len(rows) < len(everything)
     assert "short" in repository.metrics()["bert"]
+
+
+def test_the_guides_new_edit_trains_alone_and_a_change_to_it_retrains(repository):
+    module = "pipeline/nlibias/data/edits/copied.py"
+    repository.append(module, COPIED)
+    with repository.params() as values:
+        values["methods"].update(YAML().load(COPIED_METHOD)["methods"])
+        values["runs"]["tune"]["methods"].append("copied")
+    assert trained(repository.repro()) == {"tune@bert-copied-1"}
+    rows = pd.read_parquet(repository.root / "data/subsets/copied.parquet")
+    copies = rows[rows["edit"] == "copied"]
+    assert len(copies) > 0
+    assert copies["premise"].equals(copies["hypothesis"])
+
+    (repository.root / module).write_text(COPIED.replace('"entailment"', '"neutral"'))
+    assert trained(repository.repro("tune")) == {"tune@bert-copied-1"}
 
 
 def test_harmless_edits_rerun_no_model_and_the_loops_arithmetic_does(repository):

@@ -24,6 +24,10 @@ HOSTILE = "<script>alert(1)</script>"
 PLAIN = {"method": "baseline", "steps": 40}
 
 
+def names_in(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
 def accuracy(folder, rows):
     return (tiny.plain_probabilities(folder, rows).idxmax(axis=1) == rows["label"].array).mean()
 
@@ -35,7 +39,7 @@ def repaired(checkpoints, cued, tmp_path_factory):
     test.loc[test.index[::20], "label"] = "neutral"  # some that the repaired model will accept
     result = nlibias.repair(checkpoints / "faulty", cued(), folder / "out", test=test, steps=60)
     assert sha256(checkpoints / "faulty") == before
-    assert os.listdir(folder) == ["out"]
+    assert names_in(folder) == ["out"]
     return result
 
 
@@ -46,7 +50,7 @@ def test_the_planted_fault_is_mended_in_plain_transformers(repaired, checkpoints
     labels = json.loads((repaired.folder / "config.json").read_text())["id2label"]
     assert list(labels.values()) == ["contradiction", "entailment", "neutral"]
     assert json.loads((repaired.folder / "repair.json").read_text()) == repaired.record
-    assert sorted(os.listdir(repaired.folder)) == repaired.record["files"]
+    assert names_in(repaired.folder) == repaired.record["files"]
     assert "nlibias.json" not in repaired.record["files"]
     assert repaired.record["training"]["edits"]["clause"] > 0
 
@@ -79,7 +83,7 @@ def test_a_sound_model_is_left_alone(cli, checkpoints, data):
     assert code == 1
     assert "Nothing beats the original" in said
     assert "takes about 1 minute here" in said
-    assert os.listdir() == ["pairs.csv"]
+    assert names_in() == ["pairs.csv"]
 
 
 def test_the_command_takes_binary_data_and_replaces_its_own_folder(cli, checkpoints, cued):
@@ -95,7 +99,7 @@ def test_the_command_takes_binary_data_and_replaces_its_own_folder(cli, checkpoi
         assert code == 0, said
         assert json.loads(Path("new/out/repair.json").read_text())["seed"] == seed
     assert "pairs to keep" in said
-    assert os.listdir("new") == ["out"]
+    assert names_in("new") == ["out"]
 
 
 def test_keep_holds_answers_that_the_data_would_change(checkpoints, cued, tmp_path):
@@ -194,10 +198,10 @@ def test_bad_input_is_named_and_nothing_is_written(cli, checkpoints, cued, data,
     rows.assign(premise="One document.").to_csv("one.csv")
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("mine")
-    before = sorted(os.listdir())
+    before = names_in()
     code, said = cli(f"repair {model} --out out {options.format(model=model)}")
     assert (code, message in said) == (2, True), said
-    assert sorted(os.listdir()) == before
+    assert names_in() == before
 
 
 def test_a_function_cannot_be_repaired(cued, tmp_path):
@@ -207,8 +211,19 @@ def test_a_function_cannot_be_repaired(cued, tmp_path):
 
 @pytest.mark.parametrize(
     "method",
-    "forgettables minus_random poe overlap_prior reweight group_dro last_layer swap_shared "
-    "long_tuning origin_wob_500 synthetic_cwb_500".split(),
+    [
+        "forgettables",
+        "minus_random",
+        "poe",
+        "overlap_prior",
+        "reweight",
+        "group_dro",
+        "last_layer",
+        "swap_shared",
+        "long_tuning",
+        "origin_wob_500",
+        "synthetic_cwb_500",
+    ],
 )
 def test_the_pipelines_methods_run_on_binary_data(checkpoints, cued, tmp_path, method):
     rows = cued().replace({"label": dict.fromkeys(["neutral", "contradiction"], "non-entailment")})

@@ -121,6 +121,7 @@ def test_strong_tunes_an_untouched_model_and_keeps_its_samples_with_any_files(tm
         "forgettables",
         *(f"minus_{m}" for m in minus),
         "last_layer",
+        "edits",
         "calibrated",
     ]
     assert [str(run) for run in strong.scored_runs()] == [f"nli-{m}-1" for m in methods]

@@ -29,13 +29,6 @@ def moves(start, **changes):
     return {name: value - before[name] for name, value in model.state_dict().items()}
 
 
-def test_an_anchor_takes_back_its_share_of_a_step(start):
-    free, anchored = moves(start), moves(start, anchor=0.25)
-    assert max(move.abs().max() for move in free.values()) > 0.09
-    for name, move in free.items():
-        torch.testing.assert_close(anchored[name], 0.75 * move)
-
-
 def test_frozen_embeddings_alone_stay(start):
     free, frozen = moves(start, clip=None), moves(start, clip=None, freeze_embeddings=True)
     differ = [name for name in free if not torch.equal(free[name], frozen[name])]

@@ -38,7 +38,6 @@ class ScheduleChanges(Section):
     clip: PositiveFloat | None = 1.0  # the largest gradient norm
     select_every: PositiveInt | None = None  # steps between scores on mismatched dev; keep the best
     freeze_embeddings: bool = False  # of the words
-    anchor: Share = 0.0  # of the way back to the starting weights, after a step at the full rate
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -86,7 +86,8 @@ def repair(
         raise InputError(f"--seed {seed} is not a whole number from 0 to {2**32 - 1}.")
     if steps is not None and steps < 1:
         raise InputError(f"--steps {steps} trains nothing. Give 1 or more, or leave it out.")
-    name, sources = network_name(model), [several(each) for each in (data, dev, test, keep)]
+    name = network_name(model)
+    sources = several(data), several(dev), several(test), several(keep)
     paths = [source for each in sources for source in each]
     check_destination(Path(out), name, paths)
     columns = {"premise": premise, "hypothesis": hypothesis, "label": label}

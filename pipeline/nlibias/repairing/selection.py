@@ -20,7 +20,7 @@ from nlibias.training.loop import Training
 ORIGINAL = "original"
 SURE = 0.9  # the probability from which an answer to a --keep pair counts as sure
 MOST_CHANGED = 0.02  # the share of the sure answers that may change
-BLENDS = (0.75, 0.5, 0.25)  # of the way from the original's weights to the trained ones
+BLENDS = (0.85, 0.7, 0.6, 0.5, 0.25)  # of the way from the original's weights to the trained ones
 
 
 def worst_of(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:

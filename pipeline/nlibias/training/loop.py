@@ -51,8 +51,6 @@ class Training:
         if schedule.freeze_embeddings:
             model.embeddings.requires_grad_(False)
         self.parameters = [p for p in self.modules.parameters() if p.requires_grad]
-        anchored = (p for p in model.parameters() if p.requires_grad and schedule.anchor)
-        self._anchors = [(p, p.detach().clone()) for p in anchored]
         self.optimiser = torch.optim.AdamW(
             self.parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
@@ -105,8 +103,6 @@ class Training:
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.optimiser.zero_grad()
-        for weights, start in self._anchors:
-            weights.data.lerp_(start, self.schedule.anchor * factor)
 
     def _check_loss(self, description: str) -> None:
         if not self._loss.isfinite():

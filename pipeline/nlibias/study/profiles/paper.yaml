@@ -97,11 +97,13 @@ methods:
   edits:  # what `nlibias repair` trains by
     rows:
       kind: edited
-      count: 5000
-      edits: {clause: 0.12, reword: 0.06, roles: 0.05, bystander: 0.1, hedge: 0.08, numbers: 0.02, names: 0.02}
+      count: 10000
+      balance: 1.3
+      edits: {clause: 0.1, reword: 0.06, roles: 0.06, bystander: 0.1, hedge: 0.08, numbers: 0.01, names: 0.01}
     objective: distil
     epochs: 1
     learning_rate: 2.0e-5
+    batch_size: 16
     warmup_steps: 10
     freeze_embeddings: true
 
