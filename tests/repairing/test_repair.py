@@ -120,7 +120,7 @@ def test_a_gain_over_the_budget_is_refused(checkpoints, cued, tmp_path):
     dev = dev[(dev["label"] == "neutral") | (dev.index < 100)]
     result = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", dev=dev, **PLAIN)
     original, *tried = result.record["candidates"]
-    assert [each["name"] for each in tried[:3]] == ["step 20", "step 40", "75% of step 40"]
+    assert [each["name"] for each in tried[:3]] == ["step 20", "step 40", "85% of step 40"]
     for each in tried:
         is_over = original["accuracy"] - each["accuracy"] > 0.01
         assert is_over == (each["refused"] == "over the budget")

@@ -11,7 +11,7 @@ from nlibias.data.statements import sentence
 
 PLACES = "beside, opposite, beyond, across from, facing, linked to, close to, far from, outside"
 VERBS = (
-    "approached escorted pursued challenged inspired replaced watched consulted guided outranked "
+    "approached escorted shadowed challenged inspired replaced watched consulted guided outranked "
     "criticized defended influenced noticed described examined surprised affected selected"
 )
 # `a` is the one of whom the predicate holds.
