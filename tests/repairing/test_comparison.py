@@ -28,8 +28,8 @@ PAIRS = pd.DataFrame(
 NOISE = np.random.default_rng(0).normal(size=ROWS)
 
 
-def answers(skill=1.0, lean=0.0):
-    return from_logits((NOISE + skill * (TRUE - 0.5) + lean)[:, None], BINARY[:1])
+def answers(skill=1.0, lean=0.0, noise=NOISE):
+    return from_logits((noise + skill * (TRUE - 0.5) + lean)[:, None], BINARY[:1])
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,7 @@ def answers(skill=1.0, lean=0.0):
     [
         (answers(lean=-1), "no clear change"),
         (answers(), "only a moved threshold"),
+        (answers(noise=NOISE.reshape(2, -1, 2)[:, ::-1].ravel()), "may be only a threshold"),
         (answers(skill=2), "ranks better"),
         (answers(skill=0.3, lean=1), "ranks worse"),
     ],

@@ -53,6 +53,7 @@ def test_the_planted_fault_is_mended_in_plain_transformers(repaired, checkpoints
     assert names_in(repaired.folder) == repaired.record["files"]
     assert "nlibias.json" not in repaired.record["files"]
     assert repaired.record["training"]["edits"]["clause"] > 0
+    assert len({path.stat().st_mode for path in repaired.folder.iterdir()}) == 1
 
 
 def test_the_record_scores_the_weights_that_were_written(repaired, cued):
@@ -125,6 +126,12 @@ def test_a_gain_over_the_budget_is_refused(checkpoints, cued, tmp_path):
         is_over = original["accuracy"] - each["accuracy"] > 0.01
         assert is_over == (each["refused"] == "over the budget")
     assert result.record["chosen"] not in ("step 20", "step 40")
+
+
+def test_of_two_steps_with_the_same_worst_cell_the_later_is_chosen(checkpoints, cued, tmp_path):
+    result = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", steps=160)
+    assert [each["worst_cell"]["accuracy"] for each in result.record["candidates"][1:]] == [1, 1]
+    assert result.record["chosen"] == "step 160"
 
 
 @pytest.mark.parametrize("how", ["signal", "crash"])

@@ -29,13 +29,15 @@ RANGES = {
     "40 to 80% overlap": BINS[3:5],
     "80% overlap or more": slices.HIGH_BINS,
 }
-BETTER, WORSE, THRESHOLD, SAME, FEW = (
+BETTER, WORSE, THRESHOLD, UNCLEAR, SAME, FEW = (
     "ranks better",
     "ranks worse",
     "only a moved threshold",
+    "may be only a threshold",
     "no clear change",
     "too few rows",
 )
+SAME_AUC = 0.02  # a threshold is the whole story if the AUC surely changed by less
 _MEASURES = (slices.ACCURACY, slices.BY_LABEL, slices.BALANCED, slices.AUC)
 
 
@@ -79,7 +81,10 @@ def _verdict(changes: dict[str, Any], sizes: list[int]) -> str:
         return FEW
     if sign(slices.AUC):
         return BETTER if sign(slices.AUC) > 0 else WORSE
-    return THRESHOLD if any(map(sign, BINARY)) else SAME
+    if not any(map(sign, BINARY)):
+        return SAME
+    widest = max(-changes[slices.AUC]["low"], changes[slices.AUC]["high"])
+    return THRESHOLD if widest <= SAME_AUC else UNCLEAR
 
 
 def _parts(pairs: pd.DataFrame) -> Iterator[tuple[str, Mask]]:

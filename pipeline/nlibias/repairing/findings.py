@@ -5,7 +5,7 @@ from typing import Any
 
 from nlibias.auditing.terminal import wrapped
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.repairing.comparison import ALL, BETTER, FEW, SAME, SYSTEMS, THRESHOLD
+from nlibias.repairing.comparison import ALL, BETTER, FEW, SAME, SYSTEMS, THRESHOLD, UNCLEAR
 from nlibias.reporting.style import NO_VALUE, percent, points
 
 
@@ -30,7 +30,7 @@ def headlines(record: Mapping[str, Any]) -> Iterator[str]:
     )
     yield (
         f"Accuracy there went from {percent(original['accuracy'])}% to "
-        f"{percent(after['accuracy'])}%. The budget is {percent(record['budget'])} points."
+        f"{percent(after['accuracy'])}%. The budget was {percent(record['budget'])}."
     )
     if kept := after["keep"]:
         text = (
@@ -55,7 +55,9 @@ def about(name: str, part: Mapping[str, Any]) -> str | None:
         f"false claims rejected from {moved[NON_ENTAILMENT]}. "
     )
     if part["verdict"] == THRESHOLD:
-        return f"{text}This is only a moved threshold: the AUC ({areas}) has not clearly changed."
+        return f"{text}This is only a moved threshold: the AUC has hardly changed ({areas})."
+    if part["verdict"] == UNCLEAR:
+        return f"{text}This may be only a moved threshold: the AUC's change ({areas}) is not clear."
     beyond = points(after[ENTAILMENT] - part["entailment_by_threshold"])
     return (
         f"{text}The model ranks these pairs {'better' if part['verdict'] == BETTER else 'worse'} "

@@ -1,6 +1,7 @@
 """The repair, from its arguments to its folder."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -158,3 +159,5 @@ def _fill(folder: Path, model: PairModel, record: dict[str, Any], accepted: dict
     record["files"] = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
     write_text(folder / PAGE, repair_page(record, accepted))
     write_json(folder / RECORD, record)
+    for weights in folder.glob("*.safetensors"):  # that library lets only the owner read them
+        shutil.copymode(folder / RECORD, weights)

@@ -21,6 +21,7 @@ ORIGINAL = "original"
 SURE = 0.9  # the probability from which an answer to a --keep pair counts as sure
 MOST_CHANGED = 0.02  # the share of the sure answers that may change
 BLENDS = (0.85, 0.7, 0.6, 0.5, 0.25)  # of the way from the original's weights to the trained ones
+_TIE = 1e-9  # far less than one row of a cell
 
 
 def worst_of(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
@@ -93,9 +94,10 @@ class Selection:
         return self.candidate(name)
 
     def rate(self, step: int) -> float:
-        """For the loop, which keeps the highest. Of refused steps that is the last."""
+        """For the loop, which keeps the highest. Of refused steps that is the last, and so it is
+        of equals, which small cells often give."""
         found = self._try(f"step {step}")
-        return -1 / step if found["refused"] else found["worst_cell"]["accuracy"]
+        return (-1 if found["refused"] else found["worst_cell"]["accuracy"]) - _TIE / step
 
     def choose(self, training: Training) -> tuple[list[dict[str, Any]], str | None]:
         """Every candidate, and the name of the one whose weights the model is left with.
