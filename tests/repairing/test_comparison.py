@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from nlibias.core.labels import BINARY
 from nlibias.core.words import words
 from nlibias.repairing.comparison import ALL, accepted_by_threshold, compare, newly_accepted
+from nlibias.repairing.evidence import HELD_OUT, Shown, evidence
 from nlibias.repairing.findings import about
 from nlibias.repairing.folder import Work, check_destination
 from nlibias.repairing.inputs import read_inputs
@@ -59,6 +60,18 @@ def test_each_planted_change_gets_its_verdict(after, verdict):
         assert whole["entailment_by_threshold"] == pytest.approx(
             whole["after"][BINARY[0]], abs=0.01
         )
+
+
+def test_calibration_alone_keeps_the_ranking_at_one_overlap():
+    pairs = PAIRS.assign(overlap=np.where(PAIRS["bin"] == "full", 1.0, 0.1), random=True)
+    before = answers(lean=-1)
+    sets = [Shown(HELD_OUT, "held_out", pairs)]
+    record, _ = evidence(sets, {HELD_OUT: before}, {HELD_OUT: answers()}, budget=0.01)
+    low = record["sets"][HELD_OUT]["slices"]["under 40% overlap"]
+    assert low["calibration"]["entailment"] > low["before"]["entailment"] + 0.2
+    assert low["calibration"]["auc"] == pytest.approx(
+        roc_auc_score(TRUE[:600], before["p_entailment"][:600])
+    )
 
 
 def test_a_slice_with_few_rows_of_a_label_gets_no_verdict():

@@ -77,6 +77,7 @@ def test_the_page_shows_the_controls_and_keeps_text_as_text(repaired):
     text = check_page(repaired.folder / "report.html")
     for part in ("Calibration alone", "Threshold alone", "newly accepted", "(generated)", HOSTILE):
         assert part in text
+    assert "a file for scores that do not" not in text  # it was given one
 
 
 def test_a_sound_model_is_left_alone(cli, checkpoints, data):

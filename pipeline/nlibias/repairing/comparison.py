@@ -20,7 +20,7 @@ from nlibias.scoring.bootstrap import RESAMPLES, interval
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.marks import Mask, is_entailed
 from nlibias.scoring.scorer import Key, Rules, Score, ScoreTable, score
-from nlibias.scoring.shift import Shift, fit_shift, held_out
+from nlibias.scoring.shift import Shift, fit_shift
 
 SYSTEMS = ("before", "calibration", "after")
 ALL = "all pairs"
@@ -47,17 +47,14 @@ def shifted(pairs: pd.DataFrame, answers: pd.DataFrame, shift: Shift) -> pd.Data
     return from_probabilities(shift.apply(probabilities, names, overlap), names)
 
 
-def calibration_alone(
-    pairs: pd.DataFrame, answers: pd.DataFrame, budget: float
-) -> tuple[Shift, pd.DataFrame]:
-    """The shift of the held-out rows, and their answers under shifts fitted without them."""
+def calibration_alone(pairs: pd.DataFrame, answers: pd.DataFrame, budget: float) -> Shift:
+    """Like the repaired weights, it is scored on the held-out rows that chose it.
+
+    A shift for each fold would mix scales, and make the control's AUC look worse than it is.
+    """
     random = pairs["random"].to_numpy()
     probabilities, names = probabilities_of(answers)
-    fitted_on = pairs[random], probabilities[random], names
-    shift = fit_shift(*fitted_on, budget=budget)
-    found = shift.apply(probabilities, names, pairs["overlap"].to_numpy(dtype=float))
-    found[random] = held_out(*fitted_on, budget=budget)
-    return shift, from_probabilities(found, names)
+    return fit_shift(pairs[random], probabilities[random], names, budget=budget)
 
 
 def accepted_by_threshold(support: NDArray, entailed: Mask, false_accepted: int) -> float:

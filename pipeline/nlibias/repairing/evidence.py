@@ -54,13 +54,14 @@ def evidence(
 ) -> tuple[dict[str, Any], dict[str, list]]:
     """The record's scores, and each set's newly accepted false claims. The first is held out."""
     held_out = sets[0].pairs
-    shift, calibrated = calibration_alone(held_out, before[HELD_OUT], budget)
+    shift = calibration_alone(held_out, before[HELD_OUT], budget)
+    alone = {each.name: shifted(each.pairs, before[each.name], shift) for each in sets}
     found, accepted = {}, {}
     for name, role, pairs, generated, unit in sets:
-        alone = calibrated if name == HELD_OUT else shifted(pairs, before[name], shift)
-        parts = compare(pairs, [before[name], alone, after[name]], unit)
+        parts = compare(pairs, [before[name], alone[name], after[name]], unit)
         found[name] = {"role": role, "generated": generated, "slices": parts}
         accepted[name] = newly_accepted(pairs, before[name], after[name])
+    calibrated = alone[HELD_OUT]
     answers = [before[HELD_OUT], calibrated, after[HELD_OUT]]
     tables = score(held_out, answers, slices.bins(held_out), Rules())
     return {
