@@ -3,7 +3,8 @@
     python benchmarks/repair.py DATA ORIGINAL [REPAIRED …] [--sets mnli_matched,hans]
 
 DATA holds mnli_matched, hans and wanli as Parquet files, and claims/fm2_test.parquet. Answers are
-kept in `--answers`, so each model runs once. The last line is JSON.
+kept in `--answers`, so each model runs once. `threshold` is the share of entailments that ORIGINAL
+accepts when it is made to reject as many of the rest as this model does. The last line is JSON.
 """
 
 import argparse
@@ -17,7 +18,9 @@ from nlibias import load_model, read_pairs
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.data.sampling import shuffled
 from nlibias.data.stress import stress_set
+from nlibias.repairing.comparison import accepted_by_threshold
 from nlibias.scoring import slices
+from nlibias.scoring.answers import support_of
 from nlibias.scoring.scorer import Key, Rules, score
 
 SETS = ("mnli_matched", "cwb_stress", "wob_stress", "hans", "wanli", "fm2_test")
@@ -44,7 +47,15 @@ def parts(pairs: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
     return found
 
 
-def figures(pairs: pd.DataFrame, answers: pd.DataFrame, name: str) -> dict[str, dict[str, float]]:
+def by_threshold(pairs: pd.DataFrame, original: pd.DataFrame, answers: pd.DataFrame) -> float:
+    true = (pairs["label"] == ENTAILMENT).to_numpy()
+    accepted = int((answers["prediction"][~true] == ENTAILMENT).sum())
+    return round(100 * accepted_by_threshold(support_of(original), true, accepted), 1)
+
+
+def figures(
+    pairs: pd.DataFrame, original: pd.DataFrame, answers: pd.DataFrame, name: str
+) -> dict[str, dict[str, float]]:
     measures = (slices.ACCURACY, slices.BY_LABEL, slices.BALANCED, slices.AUC)
     wanted = [slices.Slice(slices.PART, *part, measures) for part in parts(pairs, name).items()]
     [table] = score(pairs, [answers], wanted, Rules())
@@ -54,6 +65,7 @@ def figures(pairs: pd.DataFrame, answers: pd.DataFrame, name: str) -> dict[str, 
             label or measure: round(100 * table[Key(measure, piece.by, piece.name, label)].value, 1)
             for measure, label in keys
         }
+        | {"threshold": by_threshold(*(each[piece.rows] for each in (pairs, original, answers)))}
         for piece in wanted
     }
 
@@ -69,14 +81,16 @@ def main() -> None:
 
     sets = {name: test_set(arguments.data, name) for name in arguments.sets.split(",")}
     results: dict[str, dict] = {}
+    originals: dict[str, pd.DataFrame] = {}
     for model in map(load_model, arguments.models):
         own = results[model.name] = {}
         for name, pairs in sets.items():
             path = arguments.answers / f"{model.revision}-{name}.parquet"
             if not path.exists():
                 model.predict(pairs).to_parquet(path)
-            own |= figures(pairs, pd.read_parquet(path), name)
-        print(f"{model.name}\n{pd.DataFrame(own).T}\n")
+            answers = pd.read_parquet(path)
+            own |= figures(pairs, originals.setdefault(name, answers), answers, name)
+        print(f"{model.name}\n{pd.DataFrame(own).T.to_string()}\n")
     print(json.dumps(results))
 
 
