@@ -91,7 +91,7 @@ def repair(
     sources = several(data), several(dev), several(test), several(keep)
     paths = [source for each in sources for source in each]
     check_destination(Path(out), name, paths)
-    columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
+    columns: dict[str, Any] = {"premise": premise, "hypothesis": hypothesis, "label": label}
     inputs = read_inputs(*sources, **columns, label_names=label_names)
     parts = split(inputs, seed)
     network = open_model(name, labels=listed(model_labels), trust_remote_code=trust_remote_code)
