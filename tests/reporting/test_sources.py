@@ -36,6 +36,7 @@ def test_the_rows_used_and_the_test_pairs_among_them(simulate, tmp_path, monkeyp
     tables[paths.subset("last_layer")] = (
         used + numbered("mnli_mismatched", 7) + numbered("wanli", 2)
     )
+    tables[paths.subset("edits")] = used + numbered("made", 3)
     for path, rows in tables.items():
         write_json(path.with_suffix(".json"), {"rows": len(rows), "dropped": {"no label": 2}})
         tiny.measured(rows).to_parquet(path)

@@ -85,6 +85,7 @@ def test_the_paper_profile_lists_every_run_of_both_papers():
     assert {str(run) for _, run in settings_of("paper").families()} == (
         runs(both, ["baseline", "long_tuning", "forgettables", "poe", *minus, *shots], 3)
         | runs(both, ["zero_shot"], 1)
+        | runs(both, ["edits"], 3)
         | runs(["bert", "bilstm"], added, 1)
         | runs(["bilstm", "bilstm2"], ["baseline", "hex"], 5)
         | runs(["bilstm"], ["emb_basic", "emb_cond", "sgl_sent"], 5)

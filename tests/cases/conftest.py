@@ -1,1 +1,0 @@
-from auditing.conftest import cli  # noqa: F401
