@@ -21,6 +21,7 @@ from nlibias.data.stress import stress_set
 from nlibias.repairing.comparison import accepted_by_threshold
 from nlibias.scoring import slices
 from nlibias.scoring.answers import support_of
+from nlibias.scoring.marks import is_entailed
 from nlibias.scoring.scorer import Key, Rules, score
 
 SETS = ("mnli_matched", "cwb_stress", "wob_stress", "hans", "wanli", "fm2_test")
@@ -34,7 +35,7 @@ def test_set(data: Path, name: str) -> pd.DataFrame:
         pairs = read_pairs(next(data.rglob(f"{name}.parquet")))
     if name in PER_LABEL:
         drawn = shuffled(pairs, 0)
-        pairs = drawn.groupby(drawn["label"] == ENTAILMENT).head(PER_LABEL[name])
+        pairs = drawn.groupby(is_entailed(drawn)).head(PER_LABEL[name])
     return pairs.reset_index(drop=True)
 
 
@@ -48,7 +49,7 @@ def parts(pairs: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
 
 
 def by_threshold(pairs: pd.DataFrame, original: pd.DataFrame, answers: pd.DataFrame) -> float:
-    true = (pairs["label"] == ENTAILMENT).to_numpy()
+    true = is_entailed(pairs)
     accepted = int((answers["prediction"][~true] == ENTAILMENT).sum())
     return round(100 * accepted_by_threshold(support_of(original), true, accepted), 1)
 
