@@ -1,5 +1,8 @@
 # Each stage runs pipeline/nlibias/stages/<its command>.py, and names only the settings that
 # it uses. docs/pipeline.md describes them.
+vars:
+  - helpers: {}  # params.yaml may have none
+
 stages:
   # Only this stage depends on the source. The others depend on the fingerprint of their code,
   # which no comment or message changes.
@@ -64,28 +67,41 @@ stages:
       deps:
         - ${item.path}
         - data/checked.json  # so that no shell is given a name that has not been checked
+        - data/inventory/splits.json
         - data/code/pairs.json
       params:
         - datasets.${key}
       outs:
         - data/pairs/${key}.parquet
         - data/pairs/${key}.json
+  splits:
+    cmd: python pipeline splits
+    deps:
+      - data/pairs
+      - data/inventory/splits.json
+      - data/code/splits.json
+    params:
+      - datasets
+    outs:
+      - data/splits
   bal:
     cmd: python pipeline bal
     deps:
-      - data/pairs/mnli_train.parquet
-      - data/pairs/mnli_matched.parquet
+      - data/splits/train.parquet
+      - data/splits/test.parquet
+      - data/splits/labels.json
+      - data/inventory/training_sample.json
       - data/code/bal.json
     params:
       - bal
-      - datasets.mnli_train
     outs:
       - data/bal
   stress:
     cmd: python pipeline stress
     deps:
-      - data/pairs/mnli_matched.parquet
-      - data/pairs/mnli_mismatched.parquet
+      - data/splits/test.parquet
+      - data/splits/dev.parquet
+      - data/splits/labels.json
       - data/code/stress.json
     params:
       - stress
@@ -118,8 +134,7 @@ stages:
     cmd: python pipeline pools
     deps:
       - data/checked.json
-      - data/pairs/mnli_matched.parquet
-      - data/pairs/mnli_mismatched.parquet
+      - data/splits
       - data/bal/train.parquet
       - data/code/pools.json
       - data/code/rows.json
@@ -133,7 +148,9 @@ stages:
     cmd: python pipeline plan
     deps:
       - data/pools.json
-      - data/pairs/mnli_mismatched.parquet
+      - data/splits/dev.parquet
+      - data/splits/labels.json
+      - data/inventory/helpers.json
       - data/code/plan.json
       - data/code/objectives.json
       - data/code/rows.json
@@ -146,8 +163,9 @@ stages:
       - weak
     outs:
       - data/plans
+      - data/helpers/used.json
   forgettables:
-    cmd: python pipeline forgettables ${forgettables.backbone} ${forgettables.seed}
+    cmd: python pipeline forgettables ${forgettables.backbone}
     deps:
       - data/plans/forgettables.json
       - data/pretrained/${forgettables.backbone}
@@ -155,8 +173,9 @@ stages:
       - data/code/forgettables.json
     outs:
       - data/forgettables.parquet
+      - reports/runs/_helpers/forgettables
   weak:
-    cmd: python pipeline weak ${weak.backbone} ${weak.seed}
+    cmd: python pipeline weak ${weak.backbone}
     deps:
       - data/plans/weak.json
       - data/pretrained/${weak.backbone}
@@ -164,15 +183,28 @@ stages:
       - data/code/weak.json
     outs:
       - data/weak.parquet
+      - reports/runs/_helpers/weak
+  helper:
+    foreach: ${helpers}
+    do:
+      cmd: python pipeline helper ${key} ${item.backbone}
+      deps:
+        - data/plans/helper-${key}.json
+        - data/pretrained/${item.backbone}
+        - data/bal/train.parquet
+        - data/code/helper.json
+      outs:
+        - data/helpers/${key}.parquet
+        - reports/runs/_helpers/${key}
   subsets:
     cmd: python pipeline subsets
     deps:
       - data/plans
       - data/bal/train.parquet
-      - data/pairs/mnli_matched.parquet
-      - data/pairs/mnli_mismatched.parquet
+      - data/splits
       - data/forgettables.parquet
       - data/weak.parquet
+      - data/helpers
       - data/code/subsets.json
       - data/code/rows.json
     params:
@@ -189,7 +221,7 @@ stages:
       method: ${runs.train.methods}
       seed: ${seeds}
     <<: &from_pretrained
-      cmd: python pipeline train ${item.backbone} ${item.method} ${item.seed} data/pretrained/${item.backbone}
+      cmd: python pipeline train ${item.backbone} ${item.method} ${item.seed}
       deps:
         - data/pretrained/${item.backbone}
         - data/plans/${item.backbone}/${item.method}.json
@@ -197,6 +229,7 @@ stages:
         - data/code/train.json
       outs:
         - models/${item.backbone}/${item.method}/${item.seed}
+        - reports/runs/${item.backbone}/${item.method}/${item.seed}
   probe:
     matrix: &probe
       backbone: ${runs.probe.backbones}
@@ -223,7 +256,7 @@ stages:
       method: ${runs.tune.methods}
       seed: ${seeds}
     <<: &from_baseline
-      cmd: python pipeline train ${item.backbone} ${item.method} ${item.seed} models/${item.backbone}/baseline/${item.seed}
+      cmd: python pipeline train ${item.backbone} ${item.method} ${item.seed}
       deps:
         - models/${item.backbone}/baseline/${item.seed}
         - data/plans/${item.backbone}/${item.method}.json
@@ -231,6 +264,7 @@ stages:
         - data/code/train.json
       outs:
         - models/${item.backbone}/${item.method}/${item.seed}
+        - reports/runs/${item.backbone}/${item.method}/${item.seed}
   debias:
     matrix: &debias
       backbone: ${runs.debias.backbones}
@@ -281,6 +315,7 @@ stages:
       - data/predictions/${item.backbone}/baseline/${item.seed}
       - data/pairs
       - data/inventory/test_sets.json
+      - data/inventory/splits.json
       - data/code/calibrate.json
     params:
       - runs.calibrate.budget
@@ -296,6 +331,7 @@ stages:
       - data/bal
       - data/stress
       - data/challenge
+      - data/inventory/splits.json
       - data/code/evaluate.json
     params:
       - runs
@@ -326,6 +362,7 @@ stages:
       - data/subsets
       - data/forgettables.parquet
       - data/inventory/test_sets.json
+      - data/inventory/splits.json
       - data/code/statistics.json
     params:
       - datasets
@@ -340,6 +377,7 @@ stages:
       - data/explanations.json
       - data/statistics.json
       - data/subsets/counts.json
+      - reports/runs
       - data/code/report.json
     params:
       - params.yaml:
@@ -359,5 +397,13 @@ plots:
       title: The first model's accuracy in each overlap bin
       x_label: Hypothesis words found in the premise (%)
       y_label: Accuracy
+  - Training loss:
+      template: pipeline/nlibias/reporting/templates/curves.json
+      x: step
+      y: {reports/plots/curves.csv: loss}
+  - Dev accuracy:
+      template: pipeline/nlibias/reporting/templates/curves.json
+      x: step
+      y: {reports/plots/curves.csv: dev_accuracy}
   - reports/figures/overlap.png
   - reports/figures/tradeoff.png

@@ -91,6 +91,10 @@ methods:
   last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 2.5e-4, batch_size: 128,
       warmup_steps: 0}
   swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.4}}
+  confidence: {objective: confidence, helper: overlap_only, start: pretrained}
+  focal: {objective: focal, helper: hypothesis_only, options: {gamma: 2.0}}
+  self_debias: {objective: self_debias, helper: shallow, options: {anneal_to: 0.8}}
+  jtt: {rows: {kind: errors, copies: 4}, helper: early}
   edits:  # what `nlibias repair` trains by
     rows:
       kind: edited
@@ -144,6 +148,12 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
 forgettables: {backbone: bow, seed: 1}  # the model whose mistakes mark the forgettable rows
 weak: {backbone: bow, seed: 1, epochs: 1} # the weak model of the product of experts
 
+helpers:  # each is trained only if a method in `runs` reads it
+  overlap_only: {backbone: bow, sees: overlap, epochs: 1}
+  hypothesis_only: {backbone: bow, sees: hypothesis}
+  shallow: {backbone: bow, rows: 2000, epochs: 5}
+  early: {backbone: bow, epochs: 1}
+
 # Point a path at a file of your own, or add a test set. `sample: N` takes N rows.
 datasets:
   mnli_train: {path: data/generated/mnli_train.parquet, sample: null}
@@ -152,11 +162,13 @@ datasets:
   snli: {path: data/generated/snli.parquet, sample: null}
   hans: {path: data/generated/hans.parquet, sample: null}
   wanli: {path: data/generated/wanli.parquet, sample: null}
+splits: {train: mnli_train, dev: mnli_mismatched, test: mnli_matched}
 
 bal: {per_side: 60, not_jaccard: 0.35, seed: 0}
 stress: {rows: 150, seed: 0}   # rows of each dev set to build Stress from; null takes all
 challenge: {rows: 600, seed: 0, twins: true}   # rows of the reverse challenge set; the twins are whole
 evaluation: {resamples: 1000}
+tables: {}  # your own, for the report
 explain: {samples: 5000, features: 6}
 
 generated:  # written to data/generated/<name>.parquet

@@ -36,7 +36,7 @@ class ScheduleChanges(Section):
     decay: Literal["linear", "none"] = "linear"
     weight_decay: NonNegativeFloat = 0.0
     clip: PositiveFloat | None = 1.0  # the largest gradient norm
-    select_every: PositiveInt | None = None  # steps between scores on mismatched dev; keep the best
+    select_every: PositiveInt | None = None  # steps between scores on the dev set; keep the best
     freeze_embeddings: bool = False  # of the words
 
     @model_validator(mode="after")
@@ -94,5 +94,17 @@ class Plan(Section):
         None
     )
     prompt: tuple[str, ...] = ()  # a word for each label, if the masked-word head answers
+    binary: bool = False  # the training set has two labels, and so has a new head
     # Of the objective's code, and of the dev set if the schedule selects on it.
     hashes: dict[str, str] = Field(default_factory=dict)
+
+
+View = Literal["pair", "hypothesis", "premise", "overlap"]
+
+
+class HelperPlan(Plan):
+    """A helper model has no row kind and no list of seeds, so its plan says those too."""
+
+    seed: Seed = 1
+    sees: View = "pair"
+    rows: PositiveInt | None = None  # a sample to train on; it then answers every row

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.plan import Section
 from nlibias.data.bal import NOT_JACCARD, without
 from nlibias.runtime.plugins import find_class
 
 PACKAGE = "nlibias.rows"
 COLUMNS = ["premise", "hypothesis", "label", "overlap", "bin"]
-# What the helper models say about each training row.
+# What helper models say about each training row, besides a column for each of `helpers`.
 HELPER_COLUMNS = ("forgettable", "weak")
 
 
@@ -26,11 +28,27 @@ class Pools:
     test: pd.DataFrame  # to keep out of training
     not_jaccard: float = NOT_JACCARD
     kinds: Mapping[str, "RowKind"] = field(default_factory=dict)  # of every method
+    datasets: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # those that are not scored
 
     @cached_property
     def unseen(self) -> pd.DataFrame:
         """The training rows that are in neither `dev` nor `test`."""
         return without(self.train, self.test, self.dev)
+
+
+def is_wrong(rows: pd.DataFrame, helper: str) -> pd.Series:
+    """Where a helper's likeliest label is not the gold one.
+
+    Its column holds log-probabilities in the order of THREE_WAY. A helper with two labels halves
+    its non-entailment between the last two.
+    """
+    said = np.exp(np.array(rows[helper].tolist()).reshape(-1, len(THREE_WAY)))
+    entailed = rows["label"] == ENTAILMENT
+    if (said[:, 1] == said[:, 2]).all():
+        return entailed != (said[:, 0] >= 0.5)
+    answers = np.array(THREE_WAY)[said.argmax(axis=1)]
+    is_exact = rows["label"] != NON_ENTAILMENT
+    return (rows["label"] != answers).where(is_exact, answers == ENTAILMENT)
 
 
 @dataclass(frozen=True)
@@ -46,7 +64,7 @@ class RowKind(Section):
 
     kind: str
 
-    inputs: ClassVar[tuple[str, ...]] = ()  # the HELPER_COLUMNS that it reads
+    inputs: ClassVar[tuple[str, ...]] = ()  # the HELPER_COLUMNS and `helpers` that it reads
     has_new_pairs: ClassVar[bool] = False  # pairs from outside the training set
 
     def check(self, kinds: Mapping[str, "RowKind"]) -> None:

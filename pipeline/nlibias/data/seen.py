@@ -1,13 +1,12 @@
 """Test pairs that a model has been trained on, matched by their words."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from nlibias.data.bal import keys
-from nlibias.runtime import paths
 
 TEXTS = ["premise", "hypothesis"]
 
@@ -25,12 +24,15 @@ def beyond(rows: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
     return rows[~own.isin(usual)]
 
 
-def seen_warnings(seen: Mapping[str, Any]) -> Iterator[str]:
-    """`seen` has the test sets' `sizes`, and counts for the `training` rows and for `methods`."""
+def seen_warnings(seen: Mapping[str, Any], stressed: Sequence[str]) -> Iterator[str]:
+    """`seen` has the test sets' `sizes`, and counts for the `training` rows and for `methods`.
+
+    `stressed` are the sets that the Stress sets are built from.
+    """
 
     def listed(counts: Mapping[str, int]) -> str:
         parts = (f"{n:,} of {seen['sizes'][name]:,} in {name}" for name, n in counts.items())
-        sources = [name for name in (paths.MATCHED, paths.MISMATCHED) if name in counts]
+        sources = [name for name in stressed if name in counts]
         stress = f", as may those on the Stress sets built from {' and '.join(sources)}"
         return f"{', '.join(parts)}. Scores on them may be too high{stress if sources else ''}."
 

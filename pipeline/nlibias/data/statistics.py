@@ -43,8 +43,10 @@ def word_label_counts(hypotheses: Iterable[str], labels: Iterable[str]) -> pd.Da
 def telling_words(train: pd.DataFrame, per_label: int = 8) -> list[dict[str, str | int]]:
     """For each label, the most frequent words whose hypotheses have it more than half the time.
 
-    The five words of the CWB sets are listed even if they fall short.
+    The five words of the CWB sets are listed even if they fall short. It needs three labels.
     """
+    if not train["label"].isin(THREE_WAY).all():
+        return []
     table = word_label_counts(train["hypothesis"], train["label"])
     total, parts = table.sum(axis=1), []
     for label in reversed(THREE_WAY):

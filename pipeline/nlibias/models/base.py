@@ -15,10 +15,10 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.files import write_json
 
 MANIFEST = "nlibias.json"
-FORMAT = 3
+FORMAT = 4
 # The format that a setting needs. Format 1 promises the outputs of THREE_WAY, and a reader of
-# format 2 cannot build a BiLSTM with either of the others.
-_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3}
+# format 2 cannot build a BiLSTM with the next two, nor one of format 3 a model with two labels.
+_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3, "binary": 4}
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from nlibias.core.labels import THREE_WAY, LabelError, given_labels, output_labels
+from nlibias.core.labels import BINARY, THREE_WAY, LabelError, given_labels, output_labels
 from nlibias.models.base import FORMAT, MANIFEST, PairModel
 from nlibias.models.damage import check_files
 from nlibias.models.hub_files import open_network, open_tokenizer
@@ -33,7 +33,8 @@ def open_model(
     """`source` is a folder, a Hub name, or `Hub name@revision`.
 
     Without an `architecture` it must hold a trained model. With one, the layers that it lacks
-    are drawn from torch's random state, and a `prompt` makes the masked-word head answer.
+    are drawn from torch's random state, and a `prompt` makes the masked-word head answer. A new
+    head has three labels, or two if the architecture says `binary`.
     `labels` orders the outputs of a trained head that does not name them.
     """
     name, folder = str(source), Path(source)
@@ -60,8 +61,9 @@ def open_model(
         return PromptModel(network, open_tokenizer(name, trust_remote_code), length, words).eval()
 
     for_training = architecture is not None and not is_saved
+    new_labels = BINARY if settings.get("binary") else THREE_WAY
     network, is_trained = _classifier(
-        name, settings.get("new_head"), for_training, trust_remote_code
+        name, settings.get("new_head"), for_training, trust_remote_code, new_labels
     )
     names, notes = _labels(network.config, settings.get("labels") or labels, name, for_training)
     model = TransformerClassifier(network, open_tokenizer(name, trust_remote_code), length, names)
@@ -69,7 +71,8 @@ def open_model(
     if is_trained:
         model.origin = settings.get("origin") if is_saved else {"steps": 0}
     else:
-        model.notes = [f"{name} gets a new head with three labels."]
+        count = "two" if new_labels == BINARY else "three"
+        model.notes = [f"{name} gets a new head with {count} labels."]
     return model.eval()
 
 
@@ -91,7 +94,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 
 def _classifier(
-    name: str, new_head: bool | None, for_training: bool, trust_remote_code: bool
+    name: str, new_head: bool | None, for_training: bool, trust_remote_code: bool, new_labels: tuple[str, ...]
 ) -> tuple[Any, bool]:
     """The network, and whether its head is a trained one."""
     random_state = torch.get_rng_state()
@@ -111,8 +114,8 @@ def _classifier(
         name,
         _CLASSIFIER,
         trust_remote_code,
-        id2label=dict(enumerate(THREE_WAY)),
-        label2id={label: index for index, label in enumerate(THREE_WAY)},
+        id2label=dict(enumerate(new_labels)),
+        label2id={label: index for index, label in enumerate(new_labels)},
         ignore_mismatched_sizes=True,
     )
     if has_head:  # one of the same size would have been loaded again

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from nlibias.core.labels import BINARY
 from nlibias.core.phrases import phrase_tail
 from nlibias.core.words import words
 from nlibias.models.base import (
@@ -49,8 +50,12 @@ class SentenceModel(PairModel):
 
     kind: str
 
-    def __init__(self, vocabulary: list[str], vectors: Tensor, max_length: int, **sizes: Any):
+    def __init__(
+        self, vocabulary: list[str], vectors: Tensor, max_length: int, binary: bool, **sizes: Any
+    ) -> None:
         super().__init__()
+        if binary:
+            self.labels, sizes["binary"] = BINARY, True
         self.vocabulary, self.max_length, self.sizes = vocabulary, max_length, sizes
         self.embedding = nn.Embedding.from_pretrained(vectors, freeze=False, padding_idx=UNKNOWN)
         self._ids = {word: index for index, word in enumerate(vocabulary, start=1)}
@@ -108,9 +113,9 @@ class BagOfWords(SentenceModel):
     kind = "bow"
 
     def __init__(
-        self, vocabulary: list[str], vectors: Tensor, max_length: int, hidden: int, mlp: int
+        self, vocabulary: list[str], vectors: Tensor, max_length: int, hidden: int, mlp: int, binary: bool = False
     ) -> None:
-        super().__init__(vocabulary, vectors, max_length, hidden=hidden, mlp=mlp)
+        super().__init__(vocabulary, vectors, max_length, binary, hidden=hidden, mlp=mlp)
         self.project = nn.Linear(vectors.shape[1], hidden)
         self.mlp = nn.Sequential(nn.Linear(4 * hidden, mlp), nn.Tanh(), nn.LayerNorm(mlp))
         self.output = nn.Linear(mlp, len(self.labels))
@@ -162,9 +167,10 @@ class BiLSTM(SentenceModel):
         normalised: bool = False,
         pair_dropout: bool = True,
         head: int = 0,
+        binary: bool = False,
     ) -> None:
         sizes = {"hidden": hidden, "mlp": mlp, "layers": layers, "dropout": dropout}
-        super().__init__(vocabulary, vectors, max_length, **sizes)
+        super().__init__(vocabulary, vectors, max_length, binary, **sizes)
         if not pair_dropout:
             self.sizes["pair_dropout"] = False
         inputs = [vectors.shape[1]] + [vectors.shape[1] + 2 * hidden] * (layers - 1)

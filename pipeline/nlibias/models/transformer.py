@@ -173,6 +173,7 @@ class PromptModel(Transformer):
         template = Template(pair.prefix, ids(" ?"), mask, pair.suffix)
         super().__init__(network, tokenizer, max_length, template)
         self.words = list(words)
+        self.labels = BINARY if len(words) == len(BINARY) else THREE_WAY
         # The leading space matters to RoBERTa, whose word tokens begin with it.
         answers = [ids(f" {word}") for word in words]
         for word, answer in zip(words, answers, strict=True):
@@ -203,4 +204,5 @@ class PromptModel(Transformer):
         return Output(logits[pairs, place][:, self.answers], features[-1][pairs, place])
 
     def save(self, folder: Path) -> None:
-        self._save(folder, "prompt", words=self.words)
+        binary = {"binary": True} if self.labels == BINARY else {}
+        self._save(folder, "prompt", words=self.words, **binary)

@@ -6,31 +6,31 @@ from typing import Any
 import pandas as pd
 import torch
 
+from nlibias.data.sampling import at_most
 from nlibias.data.vectors import GLOVE_SCALE, vocabulary_of
-from nlibias.models.predict import predict_logits
+from nlibias.data.views import viewed
 from nlibias.models.sentences import BagOfWords
 from nlibias.study.plans import helper_plan
 from nlibias.study.settings import Settings
-from nlibias.training.batches import weak_of
+from nlibias.training.batches import opinions
 from nlibias.training.fit import fit
 
 _DIMENSIONS = 128
 
 
-def helper_column(column: str, rows: pd.DataFrame, settings: Settings) -> list:
+def helper_column(name: str, rows: pd.DataFrame, settings: Settings) -> list:
     """Word vectors start at random, so that nothing is downloaded for them."""
-    name, helper = (
-        ("weak", settings.weak) if column == "weak" else ("forgettables", settings.forgettables)
-    )
-    plan, seed = helper_plan(name, helper, settings.backbones[helper.backbone]), helper.seed
+    helper = {"weak": settings.weak, "forgettables": settings.forgettables, **settings.helpers}[name]
+    plan = helper_plan(name, helper, settings.backbones[helper.backbone])
     assert plan.architecture
-    vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"]))
-    torch.manual_seed(seed)
+    seen = viewed(rows, plan.sees)
+    vocabulary = vocabulary_of(chain(seen["premise"], seen["hypothesis"]))
+    torch.manual_seed(plan.seed)
     vectors = GLOVE_SCALE * torch.randn(len(vocabulary) + 1, _DIMENSIONS)
     vectors[0] = 0
     model = BagOfWords(vocabulary, vectors, **plan.architecture.model_dump(exclude={"kind"}))
-    training: Any = fit(model, rows, plan, seed, description="Training a bag of words")
-    if column != "weak":
+    sample = at_most(seen, plan.rows, plan.seed)
+    training: Any = fit(model, sample, plan, plan.seed, description="Training a bag of words")
+    if name == "forgettables":
         return training.objective.forgettable().tolist()
-    logits = torch.from_numpy(predict_logits(model, training.batches.encoded))
-    return list(weak_of(logits, model.labels).numpy())
+    return opinions(model, seen)

@@ -9,7 +9,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from nlibias.core.plan import Plan
-from nlibias.data.row_kind import HELPER_COLUMNS, Pools, RowKind
+from nlibias.data.row_kind import Pools, RowKind
 from nlibias.data.sampling import at_most, draw_quotas
 from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs
@@ -94,12 +94,14 @@ def tokens_in(model: PairModel, pairs: pd.DataFrame) -> float:
 
 def _chosen(name: str, kind: RowKind, plan: Plan, data: Split, seed: int) -> pd.DataFrame:
     train = data.train.reset_index(drop=True)
-    for column in HELPER_COLUMNS:
+    settings = strong_settings()
+    helpers = {"forgettable": "forgettables", "weak": settings.method(name).helper or "weak"}
+    for column, helper in helpers.items():
         if column in (*kind.inputs, *plan.inputs):
-            train[column] = helper_column(column, train, strong_settings())
+            train[column] = helper_column(helper, train, settings)
     # That kind asks for rows that the model has not seen, which a user's own are.
     dev = train if isinstance(kind, HeldOut) else data.held_out
-    pools = Pools(train, dev, data.held_out, kinds=strong_settings().row_kinds)
+    pools = Pools(train, dev, data.held_out, kinds=settings.row_kinds)
     try:
         return draw_quotas(kind.choose(pools, name).rows, seed)
     except InputError as error:  # whose remedy is a change to params.yaml

@@ -20,6 +20,7 @@ class Edited(RowKind):
     # Of the unedited rows: 0 keeps each bin's shares of labels, and 1 makes them equal.
     balance: float = Field(1.0, ge=0, le=2)
     passes: PositiveInt = 3  # how often, on average, a small training set may be repeated
+    whole: bool = False  # the whole training set in place of that sample, beside as many edits
     seed: Seed = 0
 
     has_new_pairs = True
@@ -38,7 +39,9 @@ class Edited(RowKind):
         train = pools.unseen[COLUMNS]
         plain_share = 1 - sum(self.edits.values())
         count = min(self.count, self.passes * len(train) / plain_share)
-        plain = balanced_cells(train, round(count * plain_share), self.balance, self.seed)
+        plain = pools.train[COLUMNS]
+        if not self.whole:
+            plain = balanced_cells(train, round(count * plain_share), self.balance, self.seed)
         material = Material(at_most(train, _MATERIAL, self.seed))
         parts = {
             name: edited(material, name, min(round(count * share), len(train) // 2), self.seed)

@@ -1,4 +1,4 @@
-"""Mismatched dev, which no baseline has trained on."""
+"""The dev set, which no baseline has trained on."""
 
 from nlibias.data.row_kind import Chosen, Pools, RowKind
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from nlibias.core.labels import CONTRADICTION, ENTAILMENT
+from nlibias.core.labels import ENTAILMENT, NEUTRAL
 from nlibias.data.bal import cwb_candidates, jaccards
 from nlibias.data.row_kind import Pools
 from nlibias.rows._added import Added
@@ -15,7 +15,7 @@ from nlibias.rows._added import Added
 def _breaking(pools: Pools, bias: str, jaccard: float) -> pd.DataFrame:
     if bias == "cwb":
         candidates = cwb_candidates(pools.unseen, pools.not_jaccard)
-        return candidates[candidates["label"] != CONTRADICTION]
+        return candidates[candidates["label"].isin((ENTAILMENT, NEUTRAL))]
     others = pools.unseen[pools.unseen["label"] != ENTAILMENT]
     return others[jaccards(others) >= jaccard]
 

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import NonNegativeInt, model_validator
 
-from nlibias.core.labels import THREE_WAY
+from nlibias.core.labels import BINARY, NON_ENTAILMENT, THREE_WAY
 from nlibias.data.row_kind import Chosen, Pools, RowKind
 from nlibias.data.sampling import require
 
@@ -24,12 +24,13 @@ class Shots(RowKind):
 
     def choose(self, pools: Pools, method: str) -> Chosen:
         train = pools.train
-        strata, names, each = train["label"].astype(str), list(THREE_WAY), self.per_label
+        labels = BINARY if (train["label"] == NON_ENTAILMENT).any() else THREE_WAY
+        strata, names, each = train["label"].astype(str), list(labels), self.per_label
         if self.balanced:
             overlap = train["overlap"]
             ranges = np.select([overlap == 1, overlap >= 0.5, overlap > 0], OVERLAP_RANGES[:3], "0")
             strata = strata + " at overlap " + ranges
-            names = [f"{label} at overlap {r}" for label in THREE_WAY for r in OVERLAP_RANGES]
+            names = [f"{label} at overlap {r}" for label in labels for r in OVERLAP_RANGES]
             each //= 4
         remedy = f"Lower methods.{method}.rows.per_label, or take {method} out of `runs`."
         for name in names:

@@ -3,12 +3,18 @@
 import difflib
 import os
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 GATE_NOT_MET = 1
 BAD_INPUT = 2
 FAILURE = 3
+
+_SOURCE = Path(__file__).parent.parent
+# Where users add modules of their own.
+_OPEN_FOLDERS = (_SOURCE / "objectives", _SOURCE / "rows", _SOURCE / "data" / "edits")
 
 
 class InputError(ValueError):
@@ -28,6 +34,19 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     return f"Valid names: {', '.join(names) or 'none'}."
 
 
+def source_line(file: str, line: int | None) -> str:
+    path = Path(file)
+    return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}, line {line}"
+
+
+def _own_code(error: BaseException) -> str:
+    """The last line of an objective, row kind or edit that the error passed through."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if Path(frame.filename).parent in _OPEN_FOLDERS:
+            return f"{source_line(frame.filename, frame.lineno)}: {frame.line}\n"
+    return ""
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """Turn an exception into a message and an exit code. NLIBIAS_DEBUG=1 keeps the traceback."""
@@ -39,6 +58,8 @@ def exit_on_error() -> Iterator[None]:
         message = str(error)
         if not isinstance(error, InputError | RunError | OSError):
             message = f"{type(error).__name__}: {error} (NLIBIAS_DEBUG=1 shows the traceback)"
+        if not isinstance(error, InputError | RunError):
+            message = _own_code(error) + message
         print(f"Error: {printable(message)}", file=sys.stderr)
         raise SystemExit(BAD_INPUT if isinstance(error, InputError) else FAILURE) from None
 

@@ -8,11 +8,16 @@ CHECKED = Path("data/checked.json")
 CODE = Path("data/code")
 INVENTORY = Path("data/inventory")
 TEST_SETS = INVENTORY / "test_sets.json"
+SPLIT_NAMES = INVENTORY / "splits.json"
+TRAINING_SAMPLE = INVENTORY / "training_sample.json"
 DROPPED = Path("data/dropped")
 RAW = Path("data/raw")
 GENERATED = Path("data/generated")
 PRETRAINED = Path("data/pretrained")
 PAIRS = Path("data/pairs")
+SPLITS = Path("data/splits")
+SPLIT_LABELS = SPLITS / "labels.json"
+UNSCORED = SPLITS / "unscored"
 BAL = Path("data/bal")
 STRESS = Path("data/stress")
 REVERSE = Path("data/challenge/reverse.parquet")
@@ -21,6 +26,8 @@ POOLS = Path("data/pools.json")
 PLANS = Path("data/plans")
 FORGETTABLES = Path("data/forgettables.parquet")
 WEAK = Path("data/weak.parquet")
+HELPERS = Path("data/helpers")
+USED_HELPERS = HELPERS / "used.json"
 SUBSETS = Path("data/subsets")
 SUBSET_COUNTS = SUBSETS / "counts.json"
 MODELS = Path("models")
@@ -33,6 +40,9 @@ BACKBONES = Path("data/evaluation/backbones.json")
 EXPLANATIONS = Path("data/explanations.json")
 REPORTS = Path("reports")
 SCORES = REPORTS / "scores.csv"
+RECORDS = REPORTS / "runs"
+HISTORY, RUN = "history.csv", "run.json"  # in each folder of RECORDS
+PARTIAL = REPORTS / "partial"
 # Not an output: DVC deletes a stage's outputs before it runs the stage again.
 CHECKPOINTS = Path(".checkpoints")
 
@@ -55,6 +65,11 @@ def pairs(name: str) -> Path:
     return PAIRS / f"{name}.parquet"
 
 
+def split(part: str) -> Path:
+    """`train`, `dev` or `test`."""
+    return SPLITS / f"{part}.parquet"
+
+
 def subset(method: str) -> Path:
     return SUBSETS / f"{method}.parquet"
 
@@ -65,6 +80,18 @@ def plan(backbone: str, method: str) -> Path:
 
 def helper_plan(name: str) -> Path:
     return PLANS / f"{name}.json"
+
+
+def named_helper_plan(name: str) -> Path:
+    return helper_plan(f"helper-{name}")
+
+
+def helper(name: str) -> Path:
+    return HELPERS / f"{name}.parquet"
+
+
+def helper_record(name: str) -> Path:
+    return RECORDS / "_helpers" / name
 
 
 def code(stage: str) -> Path:

@@ -1,4 +1,4 @@
-"""Calibrate one baseline on mismatched dev, as `nlibias calibrate` would, and shift its answers."""
+"""Calibrate one baseline on the dev set, as `nlibias calibrate` would, and shift its answers."""
 
 from dataclasses import asdict
 
@@ -10,19 +10,21 @@ from nlibias.auditing.test_sets import load_test_sets
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
 from nlibias.study.params import load_settings
-from nlibias.study.predictions import listed_test_sets, read_answers, write_answers
+from nlibias.study.predictions import read_answers, write_answers
 from nlibias.study.settings import BASELINE, CALIBRATED
+from nlibias.study.test_sets import listed_test_sets
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.provenance import provenance_of
 
 
 def main(backbone: str, seed: str) -> None:
     baseline, run = (paths.Run(backbone, method, int(seed)) for method in (BASELINE, CALIBRATED))
-    [dev] = load_test_sets([paths.pairs(paths.MISMATCHED)], [])
+    settings = load_settings()
+    [dev] = load_test_sets([paths.pairs(settings.splits.dev)], [])
     subject = Subject.of(str(baseline), provenance_of(baseline.predictions(dev.name)))
     subject.answers[dev.name] = read_answers(baseline, dev.name)
     file = run.under(paths.PREDICTIONS) / "calibration.json"
-    write_json(file, calibrate(dev, subject, load_settings().runs.calibrate.budget))
+    write_json(file, calibrate(dev, subject, settings.runs.calibrate.budget))
 
     calibration = Calibration.read(file)
     shift = calibration.shift

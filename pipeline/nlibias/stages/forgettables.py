@@ -5,14 +5,13 @@ from typing import Any
 import pandas as pd
 
 from nlibias.runtime import paths
-from nlibias.study.fitting import fitted
+from nlibias.study.fitting import fitted_helper
 
 NAME = "forgettables"
 
 
-def main(backbone: str, seed: str) -> None:
-    plan, start = paths.helper_plan(NAME), paths.PRETRAINED / backbone
-    with fitted(NAME, NAME, plan, start, paths.TRAINING_ROWS, int(seed)) as training:
+def main(backbone: str) -> None:
+    with fitted_helper(NAME, NAME, paths.helper_plan(NAME), backbone) as (training, _):
         objective: Any = training.objective
         forgettable = objective.forgettable().cpu().numpy()
         pd.DataFrame({"forgettable": forgettable}).to_parquet(paths.FORGETTABLES, index=False)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from nlibias.core.labels import NON_ENTAILMENT
 from nlibias.data.sampling import at_most, at_most_per_cell
 from nlibias.data.statistics import bin_counts
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime import paths
-from nlibias.runtime.errors import InputError
+from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.files import replacing, write_json
 from nlibias.study.params import load_settings
 
@@ -29,7 +28,8 @@ def _leave_out(pairs: Pairs, values: Mapping[str, Sequence[str]]) -> pd.DataFram
 
 
 def main(name: str) -> None:
-    dataset = load_settings().datasets[name]
+    settings = load_settings()
+    dataset = settings.datasets[name]
     options = dataset.model_dump(include={"premise", "hypothesis", "label", "label_names"})
     pairs = load_pairs(dataset.path, **options)
     if not pairs.labelled:
@@ -37,13 +37,13 @@ def main(name: str) -> None:
             f"{dataset.path} has no gold labels. Name their column in datasets.{name}.label."
         )
     rows, counts = _leave_out(pairs, dataset.leave_out), {}
-    binary = (rows["label"] == NON_ENTAILMENT).any()
-    if binary and name in (paths.TRAIN, paths.MATCHED, paths.MISMATCHED):
-        raise InputError(
-            f"{dataset.path} has two labels, but {name} needs entailment, neutral and "
-            "contradiction. Add it under another name in `datasets` to use it as a test set."
-        )
-    if name != paths.TRAIN:  # the training set is sampled after CWB Bal has borrowed from it
+    for column in dataset.slices:
+        if column not in rows:
+            raise InputError(
+                f"{paths.PARAMS}: datasets.{name}.slices: {dataset.path} has no column "
+                f"{column!r}. {suggest(column, map(str, rows.columns))}"
+            )
+    if name != settings.splits.train:  # the training set is sampled after CWB Bal has borrowed from it
         rows = at_most(rows, dataset.sample, dataset.seed)
     if dataset.per_cell:
         counts["unsampled_cells"] = bin_counts(rows)

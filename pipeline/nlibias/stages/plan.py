@@ -1,26 +1,25 @@
 """Write each model's plan, and refuse objectives and options that could not be trained."""
 
-from pathlib import Path
-
-from nlibias.core.plan import Plan
 from nlibias.runtime import paths
-from nlibias.runtime.files import sha256, write_text
+from nlibias.runtime.files import write_json, write_text
 from nlibias.study.params import load_settings
-from nlibias.study.plans import helper_plan, make_plan
-from nlibias.study.settings import TUNED_FAMILIES
+from nlibias.study.plans import DataFacts, as_written, helper_plan, helpers_read, run_plan
 
 
 def main() -> None:
-    settings, dev_hash = load_settings(), sha256(paths.pairs(paths.MISMATCHED))
-    plans: dict[Path, Plan] = {}
+    settings, data = load_settings(), DataFacts.read()
+    texts, used = {}, set()
+    for family, run in {run[:2]: (family, run) for family, run in settings.families()}.values():
+        plan = run_plan(settings, family, run, data)
+        texts[paths.plan(run.backbone, run.method)] = as_written(plan)
+        used |= helpers_read(settings, run.method, plan)
     for name, helper in (("forgettables", settings.forgettables), ("weak", settings.weak)):
-        plan = helper_plan(name, helper, settings.backbones[helper.backbone], dev_hash)
-        plans[paths.helper_plan(name)] = plan
-    runs = {run[:2]: family for family, run in settings.families()}
-    for (backbone_name, name), family in runs.items():
-        method, backbone = settings.method(name), settings.backbones[backbone_name]
-        plan = make_plan(name, method, backbone, family in TUNED_FAMILIES, dev_hash)
-        plans[paths.plan(backbone_name, name)] = plan
+        plan = helper_plan(name, helper, settings.backbones[helper.backbone], data)
+        texts[paths.helper_plan(name)] = as_written(plan)
+    for name, helper in settings.helpers.items():
+        plan = helper_plan(name, helper, settings.backbones[helper.backbone], data)
+        texts[paths.named_helper_plan(name)] = as_written(plan) if name in used else "null\n"
 
-    for path, plan in plans.items():
-        write_text(path, plan.model_dump_json(indent=2, exclude_defaults=True) + "\n")
+    for path, text in texts.items():
+        write_text(path, text)
+    write_json(paths.USED_HELPERS, sorted(used))

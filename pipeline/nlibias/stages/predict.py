@@ -12,7 +12,8 @@ from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import RunError
 from nlibias.runtime.files import key_of, write_json
-from nlibias.study.predictions import listed_test_sets, write_answers
+from nlibias.study.predictions import write_answers
+from nlibias.study.test_sets import listed_test_sets
 from nlibias.systems.provenance import provenance_of
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Build Stress* and WOB Stress: from matched dev to test on, from mismatched dev to tune on."""
+"""Build Stress* and WOB Stress: from the test set, and from the dev set to tune on."""
 
 import pandas as pd
 
@@ -7,13 +7,15 @@ from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
 from nlibias.runtime import paths
 from nlibias.study.params import load_settings
+from nlibias.study.test_sets import has_three_labels
 
 
 def main() -> None:
     sample = load_settings().stress
     paths.STRESS.mkdir(parents=True, exist_ok=True)
-    for source, suffix in ((paths.MATCHED, ""), (paths.MISMATCHED, "_mismatched")):
-        rows = at_most(pd.read_parquet(paths.pairs(source)), sample.rows, sample.seed)
+    for source, suffix in (("test", ""), ("dev", "_mismatched")):
+        rows = at_most(pd.read_parquet(paths.split(source)), sample.rows, sample.seed)
         for bias in PHRASES:
             path = paths.BUILT_TEST_SETS[f"{bias}_stress{suffix}"]
-            stress_set(rows, bias).to_parquet(path, index=False)
+            is_left_out = bias == "cwb" and not has_three_labels()
+            stress_set(rows, bias).head(0 if is_left_out else None).to_parquet(path, index=False)

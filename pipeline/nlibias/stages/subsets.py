@@ -1,29 +1,35 @@
 """Write the rows that each method trains on."""
 
+from functools import cache
+
 import pandas as pd
 
 from nlibias.core.plan import Plan
-from nlibias.data.row_kind import HELPER_COLUMNS
+from nlibias.data.row_kind import Pools
 from nlibias.runtime import paths
-from nlibias.runtime.files import write_json
+from nlibias.runtime.files import read_json, write_json
 from nlibias.study.params import load_settings
 from nlibias.study.subsets import read_pools
 
 
 def main() -> None:
     settings = load_settings()
-    pools = read_pools(
-        settings,
-        weak=pd.read_parquet(paths.WEAK)["weak"],
-        forgettable=pd.read_parquet(paths.FORGETTABLES)["forgettable"],
-    )
+    files = {"weak": paths.WEAK, "forgettable": paths.FORGETTABLES}
+    files |= {name: paths.helper(name) for name in read_json(paths.USED_HELPERS)}
+    said = {name: pd.read_parquet(path)[name] for name, path in files.items()}
+
+    @cache
+    def pools_with(weak: str) -> Pools:
+        return read_pools(settings, **said | {"weak": said[weak]})
+
     paths.SUBSETS.mkdir(parents=True, exist_ok=True)
     counts = {}
     for name, run in {run.method: run for _, run in settings.families()}.items():
+        pools = pools_with(settings.method(name).helper or "weak")
         chosen = pools.kinds[name].choose(pools, name)
         plan = Plan.model_validate_json(paths.plan(run.backbone, name).read_bytes())
         # Without its column, a change to a helper model cannot rerun this method.
-        unread = [column for column in HELPER_COLUMNS if column not in plan.inputs]
+        unread = [column for column in said if column not in plan.inputs]
         rows = chosen.rows.drop(columns=unread, errors="ignore")
         rows.to_parquet(paths.subset(name), index=False)
         counts[name] = {"rows": len(rows), **chosen.counts}

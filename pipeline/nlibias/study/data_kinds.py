@@ -8,15 +8,15 @@ from nlibias.runtime import paths
 GENERATED, REAL, MIXED = "generated", "real", "mixed"
 
 
-def made_from(name: str) -> tuple[str, ...]:
+def made_from(name: str, train: str, dev: str, test: str) -> tuple[str, ...]:
     """The data sets whose pairs a table holds: none for a set that rules write."""
     path = paths.BUILT_TEST_SETS.get(name)
     if path is None:
         return (name,)
     if path.parent not in (paths.BAL, paths.STRESS):
         return ()
-    source = paths.MISMATCHED if name.endswith("_mismatched") else paths.MATCHED
-    return (source, paths.TRAIN) if name == "cwb_bal" else (source,)
+    source = dev if name.endswith("_mismatched") else test
+    return (source, train) if name == "cwb_bal" else (source,)
 
 
 def is_generated(file: str) -> bool:

@@ -13,7 +13,7 @@ from nlibias.study.settings import Settings
 
 
 def _aside(path: Path) -> Path:
-    return paths.DROPPED / path.relative_to(paths.DROPPED.parent)
+    return paths.DROPPED.joinpath(*path.parts[1:])
 
 
 def _move(source: Path, target: Path) -> None:
@@ -30,11 +30,16 @@ def _set_aside(found: Iterable[Path], named: set[Path]) -> None:
 
 
 def tidy(settings: Settings) -> None:
-    """Set them aside, and bring back the predictions of a run that is named again."""
+    """Set them aside, and bring back the predictions and record of a run that is named again."""
     tables = [paths.pairs(name) for name in settings.datasets]
     _set_aside(paths.PAIRS.glob("*"), {*tables, *(path.with_suffix(".json") for path in tables)})
+    helpers = {paths.USED_HELPERS, *map(paths.helper, settings.helpers)}
+    _set_aside(paths.HELPERS.glob("*"), helpers)
+    records = {run.under(paths.RECORDS) for _, run in settings.families()}
+    records |= set(map(paths.helper_record, ("forgettables", "weak", *settings.helpers)))
+    _set_aside({path.parent for path in paths.RECORDS.rglob(paths.RUN)}, records)
     runs = {run.under(paths.PREDICTIONS) for run in settings.scored_runs()}
     _set_aside(paths.PREDICTIONS.glob("*/*/*"), runs)
-    for folder in runs:
+    for folder in runs | records:
         if _aside(folder).is_dir() and not folder.exists():
             _move(_aside(folder), folder)

@@ -41,6 +41,9 @@ class Method(ScheduleChanges):
     objective: Name = "cross_entropy"  # a module of nlibias.objectives
     options: dict[str, Any] = Field(default_factory=dict)  # checked by that module
     prompt: tuple[str, str, str] | None = None  # words for entailment, neutral, contradiction
+    helper: Name | None = None  # of `helpers`: what its rows and objective read as `weak`
+    # For a method among the tuned ones that needs the baseline's answers, but not its weights.
+    start: Literal["baseline", "pretrained"] = "baseline"
 
 
 def schedule_changes(changes: ScheduleChanges) -> dict[str, Any]:

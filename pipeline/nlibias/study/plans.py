@@ -1,23 +1,25 @@
 """From params.yaml to the plan of one backbone and method."""
 
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 from nlibias.core.plan import (
     BagOfWordsArchitecture,
     BiLSTMArchitecture,
+    HelperPlan,
     Plan,
     Schedule,
     TransformerArchitecture,
 )
-from nlibias.data.row_kind import find_row_kind
+from nlibias.data.row_kind import HELPER_COLUMNS, find_row_kind
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.runtime.files import key_of
+from nlibias.runtime.files import key_of, read_json, sha256
 from nlibias.study.fingerprints import fingerprint
 from nlibias.study.methods import Backbone, Method, schedule_changes
-from nlibias.study.settings import Helper
+from nlibias.study.settings import TUNED_FAMILIES, Helper, NamedHelper, Settings
 from nlibias.study.validation import validate
-from nlibias.training.batches import INPUTS
+from nlibias.training.batches import BASELINE, INPUTS
 from nlibias.training.objective import PACKAGE, find_objective
 
 _ARCHITECTURES: dict[str, Any] = {
@@ -27,11 +29,50 @@ _ARCHITECTURES: dict[str, Any] = {
 }
 
 
+class DataFacts(NamedTuple):
+    """What a plan takes from the data."""
+
+    dev_hash: str = ""
+    binary: bool = False
+
+    @classmethod
+    def read(cls) -> "DataFacts":
+        return cls(sha256(paths.split("dev")), read_json(paths.SPLIT_LABELS)["train"] == 2)
+
+
+_UNKNOWN = DataFacts()
+
+
+def _check_inputs(place: str, method: Method, inputs: Iterable[str], helpers: Collection[str]) -> None:
+    kind = find_row_kind(method.rows["kind"])
+    for reader, read, known in (
+        ("objective", inputs, (*INPUTS, *helpers)),
+        ("row kind", kind.inputs, (*HELPER_COLUMNS, *helpers)),
+    ):
+        for column in sorted(set(read) - set(known)):
+            raise InputError(f"{place}: its {reader} reads {column!r}. {suggest(column, known)}")
+    if kind.has_new_pairs and (read := sorted({"weak", *helpers} & set(inputs))):
+        raise InputError(
+            f"{place}: the {method.helper or read[0]} model has scored the training rows only, not "
+            f"{method.rows['kind']} rows. Change the method's rows or its objective."
+        )
+    if method.helper and "weak" not in (*inputs, *kind.inputs):
+        raise InputError(
+            f"{place}.helper: neither its objective nor its rows read `weak`. Remove the key."
+        )
+
+
 def make_plan(
-    name: str, method: Method, backbone: Backbone, from_baseline: bool, dev_hash: str = ""
+    name: str,
+    method: Method,
+    backbone: Backbone,
+    from_baseline: bool,
+    data: DataFacts = _UNKNOWN,
+    helpers: Collection[str] = (),
 ) -> Plan:
-    """Merge and check the settings. `dev_hash` is that of mismatched dev."""
+    """Merge and check the settings."""
     place = f"{paths.PARAMS}: methods.{name}"
+    is_tuned = from_baseline and method.start == "baseline"
     try:
         objective = find_objective(method.objective)
     except InputError as error:
@@ -41,17 +82,16 @@ def make_plan(
             f"{place}: the objective {method.objective} needs a backbone of kind "
             f"{' or '.join(objective.backbones)}, not {backbone.kind}. Change `runs`."
         )
-    if method.prompt and (backbone.kind != "transformer" or from_baseline):
+    if method.prompt and (backbone.kind != "transformer" or is_tuned):
         raise InputError(
             f"{place}: a prompt needs a pretrained transformer. List the method under runs.train "
             "or runs.probe, with transformer backbones."
         )
-    for column in sorted(set(objective.inputs) - set(INPUTS)):
-        raise InputError(f"{place}: its objective reads {column!r}. {suggest(column, INPUTS)}")
-    if "weak" in objective.inputs and find_row_kind(kind := method.rows["kind"]).has_new_pairs:
+    _check_inputs(place, method, objective.inputs, helpers)
+    if BASELINE in objective.inputs and not from_baseline:
         raise InputError(
-            f"{place}: the weak model has scored the training rows only, not {kind} rows. "
-            "Change the method's rows or its objective."
+            f"{place}: its objective reads the baseline's answers, so list it under runs.tune. "
+            "With `start: pretrained` it is still trained afresh."
         )
     options = validate(objective.Options, method.options, place, "options.")
     schedule = Schedule(**backbone.training.model_dump() | schedule_changes(method))
@@ -59,20 +99,39 @@ def make_plan(
     architecture = own.model_validate(backbone.model_dump(include=set(own.model_fields)))
     hashes = {"objective": key_of(fingerprint(f"{PACKAGE}.{method.objective}"))}
     if schedule.select_every:
-        hashes[paths.MISMATCHED] = dev_hash
+        hashes[paths.MISMATCHED] = data.dev_hash
+    prompt = method.prompt or ()
     return Plan(
         schedule=schedule,
         objective=method.objective,
         options=options.model_dump(mode="json", exclude_defaults=True),
         inputs=objective.inputs,
-        architecture=None if from_baseline else architecture,
-        prompt=method.prompt or (),
+        architecture=None if is_tuned else architecture,
+        prompt=prompt[::2] if data.binary else prompt,
+        binary=data.binary and not is_tuned,
         hashes=hashes,
     )
 
 
-def helper_plan(name: str, helper: Helper, backbone: Backbone, dev_hash: str = "") -> Plan:
-    """Of `forgettables` or `weak`."""
+def run_plan(settings: Settings, family: str, run: paths.Run, data: DataFacts) -> Plan:
+    method, backbone = settings.method(run.method), settings.backbones[run.backbone]
+    return make_plan(run.method, method, backbone, family in TUNED_FAMILIES, data, settings.helpers)
+
+
+def helper_plan(name: str, helper: Helper, backbone: Backbone, data: DataFacts = _UNKNOWN) -> HelperPlan:
+    """Of `forgettables`, `weak` or one of `helpers`."""
     objective = "forgetting" if name == "forgettables" else "cross_entropy"
     method = Method(objective=objective, **schedule_changes(helper))
-    return make_plan(name, method, backbone, False, dev_hash)
+    plan = make_plan(name, method, backbone, False, data)
+    view: Any = {"sees": helper.sees, "rows": helper.rows} if isinstance(helper, NamedHelper) else {}
+    return HelperPlan(**dict(plan), seed=helper.seed, **view)
+
+
+def helpers_read(settings: Settings, method: str, plan: Plan) -> set[str]:
+    """Those of `helpers` that a method's objective or rows read."""
+    read = {*plan.inputs, *settings.row_kinds[method].inputs, settings.method(method).helper}
+    return {name for name in settings.helpers if name in read}
+
+
+def as_written(plan: Plan) -> str:
+    return plan.model_dump_json(indent=2, exclude_defaults=True) + "\n"

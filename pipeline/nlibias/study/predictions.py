@@ -7,13 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nlibias.runtime import paths
-from nlibias.runtime.files import read_json, replacing
+from nlibias.runtime.files import replacing
 from nlibias.scoring.answers import PROVENANCE, from_probabilities, probabilities_of
-
-
-def listed_test_sets() -> dict[str, Path]:
-    """Every table that each model is scored on, as the `inventory` stage listed them."""
-    return {name: Path(path) for name, path in read_json(paths.TEST_SETS).items()}
 
 
 def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from nlibias.core.plan import Name, ScheduleChanges, Section, Seed, Share
-from nlibias.data.row_kind import RowKind, find_row_kind
+from nlibias.core.plan import Name, ScheduleChanges, Section, Seed, Share, View
+from nlibias.data.row_kind import COLUMNS, HELPER_COLUMNS, RowKind, find_row_kind
 from nlibias.data.sources import File, Pin
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
@@ -21,6 +21,7 @@ FORMAT = 1
 BASELINE, CALIBRATED = "baseline", "calibrated"
 # The families of dvc.yaml that start from the baseline of the same backbone and seed.
 TUNED_FAMILIES = ("tune", "debias", "hex", "combine")
+_OTHER_INPUTS = (BASELINE, "cell", "earlier", "forgettables")
 
 
 def _distinct(values: tuple) -> tuple:
@@ -71,6 +72,16 @@ class DataSource(Section):
     hypothesis: str | None = None
     label: str | None = None
     label_names: list[str] | dict[str | int, str] | None = None
+    slices: tuple[str, ...] = ()  # columns, each of whose values gets scores of its own
+    scored: bool = True  # or else it is there for methods to train on
+
+
+class Splits(Section):
+    """Which of `datasets` the models are trained on, tuned on, and first of all tested on."""
+
+    train: Name = paths.TRAIN
+    dev: Name = paths.MISMATCHED
+    test: Name = paths.MATCHED
 
 
 class Generated(Section):
@@ -79,7 +90,7 @@ class Generated(Section):
 
 
 class Bal(Section):
-    per_side: PositiveInt = 550
+    per_side: NonNegativeInt = 550
     not_jaccard: Share = 0.35
     seed: Seed = 0
 
@@ -100,8 +111,30 @@ class Helper(ScheduleChanges):
     seed: Seed = 1
 
 
+class NamedHelper(Helper):
+    sees: View = "pair"
+    rows: PositiveInt | None = None  # a sample to train on
+
+
 class Evaluation(Section):
     resamples: Annotated[int, Field(ge=100)] = 1000
+    rank_by: str = "mean_cell"  # how the dev and test sets' scores end; "accuracy" for no ending
+
+
+def _as_shown(names: object) -> object:
+    is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    return {name: name for name in names} if is_list else names  # type: ignore[attr-defined]
+
+
+# A list of names, or each name with what a table shows for it.
+Shown = Annotated[dict[str, str], BeforeValidator(_as_shown)]
+
+
+class OwnTable(Section):
+    title: str | None = None
+    methods: Annotated[Shown, Field(min_length=1)]
+    scores: Annotated[Shown, Field(min_length=1)]
+    backbones: Shown = Field(default_factory=dict)  # all, if none is named
 
 
 class Explain(Section):
@@ -119,11 +152,14 @@ class Settings(Section):
     encoders: dict[Name, Encoder]
     forgettables: Helper
     weak: Helper
+    helpers: dict[Name, NamedHelper] = Field(default_factory=dict)
     datasets: dict[Name, DataSource]
+    splits: Splits = Splits()
     bal: Bal
     stress: Sample
     challenge: Challenge
     evaluation: Evaluation
+    tables: dict[Name, OwnTable] = Field(default_factory=dict)
     explain: Explain
     generated: Generated
     downloads: dict[Name, tuple[File, ...]]
@@ -140,18 +176,27 @@ class Settings(Section):
 
     def kind_of(self, *tables: str) -> str:
         """The same for the data sets that these tables are made from."""
-        sources = ([name] if name in self.datasets else made_from(name) for name in tables)
-        return kind_of(is_generated(self.datasets[name].path) for each in sources for name in each)
+        sources = (source for name in tables for source in self.made_from(name))
+        return kind_of(is_generated(self.datasets[name].path) for name in sources)
+
+    def made_from(self, table: str) -> tuple[str, ...]:
+        if table in self.datasets:
+            return (table,)
+        return made_from(table, self.splits.train, self.splits.dev, self.splits.test)
 
     @property
     def overlap_set(self) -> str:
         """The data set whose overlap bins the report shows."""
-        return "snli" if "snli" in self.datasets else paths.MATCHED
+        return "snli" if "snli" in self.test_sets else self.splits.test
 
     @property
     def test_sets(self) -> dict[str, Path]:
         """Every table that each model is scored on."""
-        own = {name: paths.pairs(name) for name in self.datasets if name != paths.TRAIN}
+        own = {
+            name: paths.pairs(name)
+            for name, dataset in self.datasets.items()
+            if dataset.scored and name not in (self.splits.train, paths.TRAIN)
+        }
         return own | self.built_test_sets
 
     @property
@@ -213,7 +258,15 @@ class Settings(Section):
             known(f"runs.{name}.methods", getattr(family, "methods", ()), "method", self.methods)
         for name, helper in (("weak", self.weak), ("forgettables", self.forgettables)):
             known(f"{name}.backbone", (helper.backbone,), "backbone", self.backbones)
-        for name in self.methods:
+        for name, helper in self.helpers.items():
+            known(f"helpers.{name}.backbone", (helper.backbone,), "backbone", self.backbones)
+        for name, table in self.tables.items():
+            methods = {**self.methods, CALIBRATED: None}
+            known(f"tables.{name}.methods", tuple(table.methods), "method", methods)
+            known(f"tables.{name}.backbones", tuple(table.backbones), "backbone", self.backbones)
+        for name, method in self.methods.items():
+            if method.helper:
+                known(f"methods.{name}.helper", (method.helper,), "helper", self.helpers)
             chain = [name]
             while (like := self.methods[chain[-1]].like) is not None:
                 known(f"methods.{chain[-1]}.like", (like,), "method", self.methods)
@@ -226,12 +279,20 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:
-        for name in (paths.TRAIN, paths.MATCHED, paths.MISMATCHED):
+        for part, name in self.splits:
             if name not in self.datasets:
-                raise ValueError(f"datasets.{name} is missing. Point it at a file of pairs.")
+                raise ValueError(
+                    f"datasets.{name} is missing. Point it at a file of pairs, or name another "
+                    f"data set in splits.{part}."
+                )
+            if part != "train" and name not in self.test_sets:
+                raise ValueError(f"splits.{part}: {name} is for training. Name a set that is scored.")
+        if self.splits.dev == self.splits.test:
+            raise ValueError("splits: dev and test are the same set. Methods are tuned on dev.")
         for section, taken in (
             ("datasets", {*self.built_test_sets, "mnli", "worst_cell"}),
             ("methods", {CALIBRATED}),
+            ("helpers", {*COLUMNS, *HELPER_COLUMNS, *_OTHER_INPUTS}),
             ("encoders", {*self.transformers, "data"}),
             ("transformers", {"data"}),
         ):

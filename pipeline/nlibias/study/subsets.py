@@ -10,6 +10,8 @@ from nlibias.study.settings import Settings
 def read_pools(settings: Settings, **helpers: pd.Series) -> Pools:
     train, dev, test = (
         pd.read_parquet(path, columns=COLUMNS)
-        for path in (paths.TRAINING_ROWS, *map(paths.pairs, (paths.MISMATCHED, paths.MATCHED)))
+        for path in (paths.TRAINING_ROWS, paths.split("dev"), paths.split("test"))
     )
-    return Pools(train.assign(**helpers), dev, test, settings.bal.not_jaccard, settings.row_kinds)
+    own = {path.stem: pd.read_parquet(path, columns=COLUMNS) for path in paths.UNSCORED.glob("*")}
+    jaccard = settings.bal.not_jaccard
+    return Pools(train.assign(**helpers), dev, test, jaccard, settings.row_kinds, own)

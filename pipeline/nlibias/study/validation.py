@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from nlibias.runtime.errors import InputError, suggest
 
 M = TypeVar("M", bound=BaseModel)
+_NAMED = ("methods", "datasets", "transformers", "encoders", "helpers", "tables")  # by the user
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -29,7 +30,7 @@ def _locate(model: type[BaseModel], location: tuple) -> tuple[list[str], list[st
         if len(sections) > 1 and tagged and keys[-1] != "encoders":
             sections = tagged
             continue
-        named = keys[-1:] in (["methods"], ["datasets"], ["transformers"], ["encoders"])
+        named = len(keys) == 1 and keys[0] in _NAMED
         fields = [] if named else [s.model_fields[part] for s in sections if part in s.model_fields]
         sections = [s for field in fields for s in _sections(field.annotation)] or sections
         keys.append(str(part))

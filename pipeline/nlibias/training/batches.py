@@ -12,12 +12,15 @@ from nlibias.core.labels import ENTAILMENT, LABELS, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.plan import Schedule
 from nlibias.core.words import BINS
 from nlibias.models.base import PairModel, to_device
-from nlibias.models.predict import encode_pairs
+from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch
 
 CELLS = 2 * len(BINS)
-INPUTS = ("overlap", "bin", "cell", "weak", "earlier")
+EARLIER, BASELINE = "earlier", "baseline"
+# Any other input is a model's log-probabilities, stored as `weak_of` gives them.
+_AS_THEY_ARE = ("overlap", "bin", "cell", EARLIER)
+INPUTS = (*_AS_THEY_ARE, "weak", BASELINE)
 
 
 def weak_of(logits: Tensor, labels: tuple[str, ...]) -> Tensor:
@@ -28,6 +31,12 @@ def weak_of(logits: Tensor, labels: tuple[str, ...]) -> Tensor:
     names = [name if name in labels else NON_ENTAILMENT for name in THREE_WAY]
     halved = torch.tensor([name == NON_ENTAILMENT for name in names]) * math.log(2)
     return logits.log_softmax(dim=1)[:, [labels.index(name) for name in names]] - halved
+
+
+def opinions(model: PairModel, rows: pd.DataFrame) -> list[np.ndarray]:
+    """That column for these rows."""
+    logits = predict_logits(model, encode_pairs(model, rows), "Answering the training rows")
+    return list(weak_of(torch.from_numpy(logits), model.labels).numpy())
 
 
 def weak_for(log_probabilities: Tensor, labels: tuple[str, ...]) -> Tensor:
@@ -62,11 +71,16 @@ class Batches:
         self.encoded = encode_pairs(model, rows)
         self.gold = Gold.of(rows, model.labels)
         self.columns = {name: _column(rows, name) for name in inputs}
-        if "weak" in inputs:
-            self.columns["weak"] = weak_for(self.columns["weak"], model.labels)
+        for name in set(inputs) - set(_AS_THEY_ARE):
+            self.columns[name] = weak_for(self.columns[name].view(-1, 3), model.labels)
         self.per_epoch = math.ceil(len(rows) / self.size)
         wanted = schedule.steps or (schedule.epochs or 0) * self.per_epoch
         self.steps = wanted if len(rows) else 0
+
+    def rows_by(self, steps: int) -> int:
+        """How many rows that many steps see."""
+        epochs, rest = divmod(steps, max(1, self.per_epoch))
+        return epochs * len(self.gold) + rest * self.size
 
     def rows_from(self, first: int) -> Iterator[tuple[int, np.ndarray]]:
         for step in range(first, self.steps):

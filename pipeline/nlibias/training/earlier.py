@@ -10,10 +10,9 @@ from nlibias.core.labels import ENTAILMENT
 from nlibias.core.plan import Schedule
 from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.training.batches import Batches
+from nlibias.training.batches import EARLIER, Batches
 from nlibias.training.objective import Batch, Objective
 
-EARLIER = "earlier"
 KEPT_SHARE = 0.5  # pairs to keep in each step, for each training row
 
 

@@ -8,10 +8,11 @@ import torch
 from nlibias.core.plan import Plan
 from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.training.batches import Batches
+from nlibias.training.batches import BASELINE, EARLIER, Batches, opinions
 from nlibias.training.checkpoints import Checkpoints
-from nlibias.training.earlier import EARLIER, Keeping, with_earlier
+from nlibias.training.earlier import Keeping, with_earlier
 from nlibias.training.gold import Gold
+from nlibias.training.history import History
 from nlibias.training.loop import Training
 from nlibias.training.objective import Setup, find_objective
 
@@ -37,6 +38,8 @@ def prepare(
     """What `fit` runs."""
     if EARLIER in plan.inputs:
         rows = with_earlier(model, rows)
+    if BASELINE in plan.inputs and BASELINE not in rows:  # then this model is the baseline
+        rows = rows.assign(baseline=opinions(model, rows))
     batches = Batches(model, rows, plan.inputs, plan.schedule, seed)
     kind = find_objective(plan.objective)
     setup = Setup(batches.gold, batches.columns, batches.steps)
@@ -56,6 +59,7 @@ def fit(
     *,
     dev: pd.DataFrame | Callable[[int], float] | None = None,
     keep: pd.DataFrame | None = None,
+    watch: pd.DataFrame | None = None,
     checkpoints: Checkpoints | None = None,
     description: str = "Training",
 ) -> Training:
@@ -64,9 +68,12 @@ def fit(
     `seed` orders the rows. Dropout and the objective's layers draw from torch's random state, as
     a model's new layers do, so seed torch once before opening the model. A schedule that selects
     its best step takes the accuracy on `dev`, or calls it with the step. On the pairs in `keep`
-    the model is held to the answers that it starts with.
+    the model is held to the answers that it starts with. With pairs to `watch`, the run has a
+    history.
     """
     training = prepare(model, rows, plan, seed, dev, keep)
+    if watch is not None:
+        training.history = History(training.batches, watch, description)
     training.run(description, checkpoints)
     if model.origin:
         model.origin["steps"] += training.done

@@ -55,6 +55,10 @@ class Gold:
     def is_right(self, logits: Tensor) -> Tensor:
         return self.allowed().gather(1, logits.argmax(dim=1, keepdim=True))[:, 0]
 
+    def probability(self, log_probabilities: Tensor) -> Tensor:
+        """What some model gives each row's gold label."""
+        return (log_probabilities.exp() * self.allowed()).sum(dim=1).clamp(max=1)
+
     def cross_entropy(self, logits: Tensor, *, each: bool = False) -> Tensor:
         """The mean loss, or each row's. For EITHER it is −log(P(neutral) + P(contradiction))."""
         if not self.has_either:

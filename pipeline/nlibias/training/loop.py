@@ -1,20 +1,22 @@
 """The one training loop. It knows no method: all that differs is rows, start and objective."""
 
 import sys
+import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from nlibias.core.plan import Schedule
 from nlibias.models.base import PairModel
 from nlibias.models.hardware import autocast, choose_device, choose_precision
-from nlibias.runtime.errors import RunError
+from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.progress import progress
 from nlibias.training.batches import Batches
 from nlibias.training.checkpoints import Checkpoints
+from nlibias.training.history import History
 from nlibias.training.objective import Batch, Objective
 
 # Reading the loss makes the host wait for the device, so it is summed there and read seldom.
@@ -45,6 +47,7 @@ class Training:
     ) -> None:
         self.model, self.objective, self.batches = model, objective, batches
         self.schedule, self.score = schedule, score
+        self.history: History | None = None
         self.device = choose_device()
         self.precision = choose_precision(self.device, model.width)
         self.modules = nn.ModuleList([model, objective]).to(self.device)
@@ -55,7 +58,7 @@ class Training:
             self.parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
         )
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == torch.float16)
-        self.done = 0
+        self.done, self.seconds = 0, 0.0  # over all the times that it has been resumed
         self.best: dict[str, Any] | None = None
         self._loss = torch.zeros((), device=self.device)
 
@@ -65,6 +68,7 @@ class Training:
             print(f"{description}: resuming after step {self.done}", file=sys.stderr)
         self.modules.train()
         steps, every = self.batches.steps, self.schedule.select_every
+        started = time.monotonic() - self.seconds
         with (
             checkpoints.catching_signals() if checkpoints else nullcontext(),
             progress(description, steps, self.done) as advance,
@@ -76,8 +80,12 @@ class Training:
                 if self.done % _CHECK_STEPS == 0 or self.done == steps:
                     self._check_loss(description)
                     self._clear_faded_moments()
+                if self.history and self.done in self.history.due:
+                    self._check_loss(description)
+                    self.history.note(self.done, self._rate(step))
                 if every and (self.done % every == 0 or self.done == steps):
                     self._keep_if_best()
+                self.seconds = time.monotonic() - started
                 if checkpoints and checkpoints.due():
                     self._check_loss(description)
                     checkpoints.save(self._state())
@@ -93,16 +101,25 @@ class Training:
             loss = self.objective.loss(self.model, batch, step)
         if loss is None:
             return
+        if not isinstance(loss, Tensor) or loss.ndim or not loss.requires_grad:
+            raise InputError(
+                f"{self.objective.place()}: `loss` must return a tensor of one number that depends "
+                "on the weights, such as the mean of the rows' losses."
+            )
         self._loss += loss.detach()
+        if self.history:
+            self.history.add(loss.detach())
         self.scaler.scale(loss).backward()
         if self.schedule.clip:
             self.scaler.unscale_(self.optimiser)
             nn.utils.clip_grad_norm_(self.parameters, self.schedule.clip)
-        factor = rate_factor(self.schedule, step, self.batches.steps)
-        self.optimiser.param_groups[0]["lr"] = self.schedule.learning_rate * factor
+        self.optimiser.param_groups[0]["lr"] = self._rate(step)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.optimiser.zero_grad()
+
+    def _rate(self, step: int) -> float:
+        return self.schedule.learning_rate * rate_factor(self.schedule, step, self.batches.steps)
 
     def _check_loss(self, description: str) -> None:
         if not self._loss.isfinite():
@@ -133,6 +150,8 @@ class Training:
         return {
             "done": self.done,
             "best": self.best,
+            "seconds": self.seconds,
+            "history": self.history and self.history.state(),
             "modules": self.modules.state_dict(),
             "optimiser": self.optimiser.state_dict(),
             "scaler": self.scaler.state_dict(),
@@ -141,6 +160,9 @@ class Training:
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.done, self.best = state["done"], state["best"]
+        self.seconds = state.get("seconds", 0.0)
+        if self.history and state.get("history"):
+            self.history.restore(state["history"])
         self.modules.load_state_dict(state["modules"])
         self.optimiser.load_state_dict(state["optimiser"])
         if state["scaler"]:

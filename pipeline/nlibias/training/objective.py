@@ -1,5 +1,6 @@
 """What an objective is, and how one is found by its module's name."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -7,6 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from nlibias.core.plan import Section
+from nlibias.runtime.errors import InputError, source_line
 from nlibias.runtime.plugins import find_class
 from nlibias.training.gold import Gold
 
@@ -46,8 +48,8 @@ class Objective(nn.Module):
         """Its settings, given under `options` in params.yaml."""
 
     # Per-row inputs: "overlap", "bin" (0 to 6), "cell" (0 to 13), and log-probabilities in
-    # the order of the model's labels: "weak", and "earlier" (the model's own, before training;
-    # NaN for a pair that an edit made anew).
+    # the order of the model's labels: "baseline", any helper's name, "weak" (the helper that the
+    # method names), and "earlier" (the model's own before training; NaN for an edit's new pair).
     inputs: ClassVar[tuple[str, ...]] = ()
     backbones: ClassVar[tuple[str, ...]] = ("transformer", "bilstm", "bow")
 
@@ -58,7 +60,12 @@ class Objective(nn.Module):
 
     def loss(self, model: Any, batch: Batch, step: int) -> Tensor | None:
         """The batch's loss, or None to skip it. Steps count from 0."""
-        raise NotImplementedError
+        raise InputError(f"{self.place()}: it needs a method named `loss`.")
+
+    @classmethod
+    def place(cls) -> str:
+        """Where it is defined, for messages."""
+        return source_line(inspect.getfile(cls), inspect.getsourcelines(cls)[1])
 
 
 def find_objective(name: str) -> type[Objective]:

@@ -8,12 +8,13 @@ seeds: [1, 2, 3]  # for runs.train, runs.tune and runs.calibrate
 runs:
   train:  # from the pretrained weights
     backbones: [bert, roberta]
-    methods: [baseline, long_tuning, poe,
+    methods: [baseline, long_tuning, poe, focal, self_debias, jtt,
       few_shot_16, few_shot_32, few_shot_64, few_shot_128, few_shot_256, few_shot_512,
       balanced_16, balanced_32, balanced_64, balanced_128, balanced_256, balanced_512]
   tune:  # from that seed's baseline
     backbones: [bert, roberta]
-    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random, edits]
+    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random, edits,
+      confidence]
   calibrate:  # the baseline with a shift by overlap, fitted on mismatched dev
     backbones: [bert, roberta]
     budget: 0.03
@@ -94,6 +95,10 @@ methods:
   group_dro: {objective: group_dro, options: {step: 0.01}}
   last_layer: {objective: last_layer, rows: {kind: held_out}, epochs: 3, learning_rate: 1.0e-3, batch_size: 128}
   swap_shared: {objective: swap_shared, options: {share: 0.3, neighbours: 3, lift: 0.0}}
+  confidence: {objective: confidence, helper: overlap_only, start: pretrained}
+  focal: {objective: focal, helper: hypothesis_only, options: {gamma: 2.0}}
+  self_debias: {objective: self_debias, helper: shallow, options: {anneal_to: 0.8}}
+  jtt: {rows: {kind: errors, copies: 4}, helper: early}
   edits:  # what `nlibias repair` trains by
     rows:
       kind: edited
@@ -153,6 +158,12 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
 forgettables: {backbone: bow, seed: 1}  # the model whose mistakes mark the forgettable rows
 weak: {backbone: tiny, seed: 1}  # the weak model of the product of experts
 
+helpers:  # each is trained only if a method in `runs` reads it
+  overlap_only: {backbone: bow, sees: overlap, epochs: 1}
+  hypothesis_only: {backbone: bert, sees: hypothesis}
+  shallow: {backbone: bert, rows: 2000, epochs: 5}
+  early: {backbone: bert, epochs: 2}
+
 # Point a path at a file of your own, or add a test set. `sample: N` takes N rows.
 datasets:
   mnli_train: {path: data/raw/mnli_train, sample: null}
@@ -161,11 +172,13 @@ datasets:
   snli: {path: data/raw/snli, sample: null}
   hans: {path: data/raw/hans, sample: null}
   wanli: {path: data/raw/wanli, sample: null}
+splits: {train: mnli_train, dev: mnli_mismatched, test: mnli_matched}
 
 bal: {per_side: 550, not_jaccard: 0.35, seed: 0}
 stress: {rows: null, seed: 0}  # rows of each dev set to build Stress from; null takes all
 challenge: {rows: null, seed: 0, twins: true}  # rows of the reverse challenge set; the twins are whole
 evaluation: {resamples: 1000}
+tables: {}  # your own, for the report
 explain: {samples: 5000, features: 6}
 
 generated:  # written to data/generated/<name>.parquet

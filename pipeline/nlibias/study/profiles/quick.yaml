@@ -1,5 +1,8 @@
 # What `quick` changes in `small`.
 profile: quick
+runs:
+  train: {methods: [baseline, long_tuning, poe, swap_shared, few_shot_64, balanced_64]}
+  tune: {methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random]}
 methods:
   long_tuning: {epochs: 4}
   few_shot_16: {steps: 100}
@@ -12,6 +15,10 @@ encoders:
   bilstm: &bilstm
     training: {steps: 400, select_every: 100}
   bilstm2: *bilstm
+helpers:
+  hypothesis_only: {backbone: bow}
+  shallow: {backbone: bow, warmup_steps: delete}
+  early: {backbone: bow}
 datasets:
   mnli_train: {path: data/generated/mnli_train.parquet, sample: null}
   mnli_matched: {path: data/generated/mnli_matched.parquet}

@@ -2,10 +2,12 @@
 profile: small
 seeds: [1]
 runs:
-  train: {backbones: [bert], methods: [baseline, long_tuning, poe, swap_shared, few_shot_64, balanced_64]}
+  train:
+    backbones: [bert]
+    methods: [baseline, long_tuning, poe, swap_shared, focal, self_debias, jtt, few_shot_64, balanced_64]
   tune:
     backbones: [bert]
-    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random]
+    methods: [forgettables, minus_full_nent, minus_high_nent, minus_low_ent, minus_none_ent, minus_random, confidence]
   calibrate: {backbones: [bert]}
   probe: {backbones: [bert]}
   augment: {methods: [synthetic_cwb_500, synthetic_wob_500]}
@@ -42,6 +44,9 @@ encoders:
   bow: {vectors: data/pretrained/tiny}
 # One epoch: in five it learns the training rows by heart, and leaves the main model no loss.
 weak: {backbone: bow, epochs: 1}
+helpers:
+  shallow: {warmup_steps: 30}
+  early: {epochs: 1}
 datasets:
   mnli_train: {sample: 60000}
   snli: {sample: 80000}

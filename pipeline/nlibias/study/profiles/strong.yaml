@@ -16,12 +16,17 @@ methods:
   baseline: {epochs: 0}
   forgettables: {epochs: 1, learning_rate: 1.0e-5, batch_size: 32}
   last_layer: {epochs: 1, learning_rate: 1.0e-3}
+  confidence: {start: delete}
 transformers:
   bert: delete
   nli:
     model: cross-encoder/nli-MiniLM2-L6-H768
     max_length: null
     training: {epochs: 1, learning_rate: 1.0e-5, batch_size: 32}
+helpers:
+  hypothesis_only: {backbone: bow, epochs: 1}
+  shallow: {backbone: bow, warmup_steps: delete}
+  early: {backbone: bow}
 datasets:
   # That model was trained on SNLI's training set.
   snli: {sample: null, leave_out: {split: [train]}, per_cell: 400}

@@ -1,0 +1,17 @@
+"""Train one of `helpers`, if a method in `runs` reads it, and store what it says of each row."""
+
+from nlibias.runtime import paths
+from nlibias.runtime.files import read_json, write_text
+
+
+def main(name: str, backbone: str) -> None:
+    plan = paths.named_helper_plan(name)
+    if read_json(plan) is None:
+        write_text(paths.helper(name), "")
+        paths.helper_record(name).mkdir(parents=True, exist_ok=True)
+        print(f"No method in `runs` reads the helper {name}, so it is not trained.")
+        return
+
+    from nlibias.study.fitting import write_opinions  # slow, so only if there is work
+
+    write_opinions("helper", name, plan, backbone, paths.helper(name))
