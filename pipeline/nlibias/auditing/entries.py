@@ -11,7 +11,7 @@ from nlibias.auditing.controls import controls
 from nlibias.auditing.label_order import better_order
 from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
 from nlibias.auditing.subjects import Subject
-from nlibias.auditing.test_sets import TestSet, group_values
+from nlibias.auditing.test_sets import TestSet
 from nlibias.auditing.twins import twin_scores
 from nlibias.core.words import BINS, DOCUMENT_RULE
 from nlibias.scoring import slices
@@ -78,7 +78,7 @@ def _scores(test_set: TestSet, frame: pd.DataFrame, answers: pd.DataFrame | None
     wanted = chain(
         [slices.whole(frame, ACCURACY, BINARY_ACCURACY, BY_LABEL, BALANCED)],
         slices.bins(frame),
-        *(slices.groups(group_values(frame[column])) for column in groups),
+        *(slices.groups(slices.group_values(frame[column])) for column in groups),
     )
     [table] = score(frame, [answers], wanted, Rules(), test_set.repeats(frame))
     overall = {"accuracy": table[Key(ACCURACY)], "balanced_accuracy": table[Key(BALANCED)]}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.test_sets import TestSet, group_values
+from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import BINARY
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_labels
@@ -91,7 +91,7 @@ def _tests(frame: pd.DataFrame, groups: list[str], overall: str) -> Iterator[Tes
         for label, side in sides:
             yield Test("cells", f"{label} in bin {piece.name}", piece.rows & side, binary=True)
     for column in groups:
-        for piece in slices.groups(group_values(frame[column])):
+        for piece in slices.groups(slices.group_values(frame[column])):
             where = f"{column} {piece.name[:80]!r}"
             yield Test("groups", f"{overall} in {where}", piece.rows, binary=False)
             for label, side in sides:
@@ -103,7 +103,7 @@ def _row(test_set: TestSet, row: int, earlier: pd.Series, answers: pd.DataFrame)
     ids = first_of(IDS, test_set.frame.columns)
     return {
         "place": test_set.pairs.table.place(row).removeprefix(f"{test_set.pairs.table.origin}, "),
-        "id": group_values(test_set.frame.loc[[row], ids]).item() if ids else None,
+        "id": slices.group_values(test_set.frame.loc[[row], ids]).item() if ids else None,
         **{key: pair[key][:SHOWN_CHARACTERS] for key in ("premise", "hypothesis", "label")},
         "before": earlier[row],
         "after": None if pd.isna(now) else now,

@@ -20,7 +20,7 @@ from nlibias.auditing.mistakes import worst_mistakes
 from nlibias.auditing.regressions import Regressions, regressions
 from nlibias.auditing.result import Audit
 from nlibias.auditing.subjects import Subject, collect
-from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, group_values, load_test_sets, several
+from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, load_test_sets, several
 from nlibias.auditing.twins import about_twins
 from nlibias.core.labels import label_named, listed
 from nlibias.reading.gold import LabelNames
@@ -28,6 +28,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import write_text
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.answers import PROVENANCE
+from nlibias.scoring.slices import group_values
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.columns import IDS, first_of
 from nlibias.systems.stored import PredictionOptions

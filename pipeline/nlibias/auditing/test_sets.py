@@ -15,6 +15,7 @@ from nlibias.data.challenge.twins import twins_set
 from nlibias.reading.layouts import plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
+from nlibias.scoring.slices import group_values
 from nlibias.systems.columns import first_of
 
 REVERSE, TWINS = "reverse", "twins"
@@ -100,12 +101,6 @@ def load_test_sets(sources: Sequence[Any], groups: Sequence[str], **columns: Any
 def unique_name(name: str, taken: Collection[str]) -> str:
     numbered = (f"{name} ({number})" for number in range(2, len(taken) + 3))
     return name if name not in taken else next(n for n in numbered if n not in taken)
-
-
-def group_values(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "f":
-        column = column.convert_dtypes()
-    return column.astype("string").fillna("(empty)")
 
 
 def _group_columns(pairs: Pairs, asked: Sequence[str]) -> list[str]:

@@ -94,7 +94,11 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 
 def _classifier(
-    name: str, new_head: bool | None, for_training: bool, trust_remote_code: bool, new_labels: tuple[str, ...]
+    name: str,
+    new_head: bool | None,
+    for_training: bool,
+    trust_remote_code: bool,
+    new_labels: tuple[str, ...],
 ) -> tuple[Any, bool]:
     """The network, and whether its head is a trained one."""
     random_state = torch.get_rng_state()

@@ -113,7 +113,13 @@ class BagOfWords(SentenceModel):
     kind = "bow"
 
     def __init__(
-        self, vocabulary: list[str], vectors: Tensor, max_length: int, hidden: int, mlp: int, binary: bool = False
+        self,
+        vocabulary: list[str],
+        vectors: Tensor,
+        max_length: int,
+        hidden: int,
+        mlp: int,
+        binary: bool = False,
     ) -> None:
         super().__init__(vocabulary, vectors, max_length, binary, hidden=hidden, mlp=mlp)
         self.project = nn.Linear(vectors.shape[1], hidden)

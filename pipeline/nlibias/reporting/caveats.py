@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nlibias.reporting.study import Study
 from nlibias.runtime import paths
-from nlibias.study.data_kinds import GENERATED, MIXED, made_from
+from nlibias.study.data_kinds import GENERATED, MIXED
 
 _NO_EVIDENCE = "which are no evidence about MNLI"
 
@@ -18,7 +18,7 @@ def file_of(study: Study, dataset: str) -> str:
 
 
 def training_set(study: Study) -> str:
-    facts, rows = study.statistics["datasets"][paths.TRAIN], study.statistics["training_rows"]
+    facts, rows = study.statistics["datasets"][study.train], study.statistics["training_rows"]
     dropped = sum(facts["dropped"].values())
     losses = (
         (dropped, "dropped on reading"),
@@ -26,14 +26,14 @@ def training_set(study: Study) -> str:
         (rows["not_sampled"], "left out by sampling"),
     )
     lost = ", ".join(f"{count:,} {reason}" for count, reason in losses if count)
-    return f"The training set is {rows['used']:,} rows of {file_of(study, paths.TRAIN)}" + (
+    return f"The training set is {rows['used']:,} rows of {file_of(study, study.train)}" + (
         f": its {facts['rows'] + dropped:,}, less {lost}." if lost else "."
     )
 
 
 def kinds_in_words(study: Study, sources: tuple[str, ...]) -> str:
     settings = study.settings
-    datasets = list(dict.fromkeys(each for name in sources for each in made_from(name)))
+    datasets = list(dict.fromkeys(each for name in sources for each in settings.made_from(name)))
     if (kind := settings.kind_of(*datasets)) != MIXED:
         return f"Results on {kind} data" + (f", {_NO_EVIDENCE}." if kind == GENERATED else ".")
     generated = [name for name in datasets if settings.kind_of(name) == GENERATED]
@@ -44,11 +44,17 @@ def kinds_in_words(study: Study, sources: tuple[str, ...]) -> str:
 def caveat(study: Study, sources: tuple[str, ...]) -> str:
     """What stands beside a table or figure that rests on these tables of pairs."""
     sentences = [kinds_in_words(study, sources)]
-    sentences += [f"The {name} set is rule-generated." for name in sources if not made_from(name)]
-    if paths.TRAIN not in sources:
+    sentences += [
+        f"The {name} set is rule-generated."
+        for name in sources
+        if not study.settings.made_from(name)
+    ]
+    if study.gaps:
+        sentences.append(f"Partial: {len(study.gaps):,} of the study's runs are missing.")
+    if study.train not in sources:
         return " ".join(sentences)
     used, seen = study.statistics["training_rows"]["used"], study.statistics["seen"]["training"]
-    file = Path(study.settings.datasets[paths.TRAIN].path).name
+    file = Path(study.settings.datasets[study.train].path).name
     sentences.append(f"Training set: {used:,} rows of {file}.")
     if among := [f"{seen[name]:,} of {name}" for name in sources if name in seen]:
         sentences.append(f"Test pairs among them: {', '.join(among)}.")

@@ -6,7 +6,6 @@ from nlibias.reporting.score_tables import about_covers, with_interval
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.reporting.verdicts import RULE, Claim, Unmeasured
-from nlibias.runtime import paths
 from nlibias.scoring.seeds import Covers
 
 RAJAEE, ZHOU_BANSAL = "Rajaee et al.", "Zhou and Bansal"
@@ -26,8 +25,11 @@ def claims(study: Study) -> list[Claim]:
 def claims_table(study: Study, found: list[Claim]) -> ReportTable:
     heads = ["Paper", "Backbone", "Claim", "Verdict", "Measured", "Points", "Needs", "Covers"]
     note = f"{RULE} {about_covers(set(Covers))}"
+    splits = study.settings.splits
     sources = tuple(
-        n for n in paths.STANDARD if n in study.settings.datasets and n != paths.MISMATCHED
+        n
+        for n in (study.train, splits.test, "snli", "hans", "wanli")
+        if n in study.settings.datasets
     )
     title = "The papers' claims"
     table = ReportTable("claims", title, note, heads, sources, labels=4, prose=(2, 4))

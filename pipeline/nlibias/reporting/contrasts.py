@@ -12,6 +12,7 @@ from nlibias.rows.shots import Shots
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Measured, Seeded, combine
 from nlibias.study.results import Arm
+from nlibias.study.score_names import SIDES
 from nlibias.study.settings import BASELINE
 
 Stated = Iterator[tuple[str, list[Part]]]  # each claim's text and parts
@@ -61,7 +62,9 @@ class Evidence:
         self.study, self.backbone = study, backbone
 
     def methods(self, *groups: str) -> list[str]:
-        return [arm.method for arm in self.study.arms(*groups) if arm.backbone == self.backbone]
+        """Those with gaps too, so that no claim is judged on a part of its methods."""
+        arms = self.study.lineup.arms(*groups)
+        return [arm.method for arm in arms if arm.backbone == self.backbone]
 
     def rows(self, score: str) -> int:
         found = self.study.results.get(self.study.results.arms[0], score)
@@ -105,23 +108,23 @@ class Evidence:
 
     def _collapse(self, methods: Iterable[str]) -> Unmeasured | None:
         """A model that has stopped reading loses every bias, and can gain on any one label."""
-        usual, _ = self._skill(BASELINE)
+        (usual, _), name = self._skill(BASELINE), self.study.main_name
         for method in methods:
             skill, doubt = self._skill(method)
             if skill < LEAST_SKILL:
-                return Unmeasured(MOOT, f"{method} is at or near chance on MNLI")
+                return Unmeasured(MOOT, f"{method} is at or near chance on {name}")
             if skill < usual / 2 and method not in self.methods("prompt"):
                 return Unmeasured(
-                    MOOT, f"{method} is nearer to chance than to the baseline on MNLI"
+                    MOOT, f"{method} is nearer to chance than to the baseline on {name}"
                 )
             if not skill > doubt:
-                return Unmeasured(UNKNOWN, f"too few rows of MNLI to tell {method} from chance")
+                return Unmeasured(UNKNOWN, f"too few rows of {name} to tell {method} from chance")
         return None
 
     def _skill(self, method: str) -> tuple[float, float]:
         """That of its worst seed, and how much lower it may be. NaN without enough rows."""
         arm = Arm(self.backbone, method)
-        first, second = (self.study.results.get(arm, name) for name in ("mnli_pos", "mnli_neg"))
+        first, second = (self.study.results.get(arm, f"{self.study.main}_{side}") for side in SIDES)
         if first is None or second is None or min(first.n, second.n) < MIN_ROWS:
             return math.nan, math.nan
         worst = float((first.seeded + second.seeded).values.min())

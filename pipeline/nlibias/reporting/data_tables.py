@@ -6,7 +6,6 @@ from nlibias.reporting.caveats import file_of, training_set
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
 from nlibias.reporting.table import ReportTable, Row
-from nlibias.runtime import paths
 
 
 def examples_table(study: Study) -> ReportTable:
@@ -40,7 +39,7 @@ def words_table(study: Study) -> ReportTable:
         "than half the time, with each label's share in percent. The five CWB words are always "
         "listed. Published: no, any, never and anything lead for contradiction; not has 45.3%.",
         ["Marks", "Word", "Hypotheses", *(label.capitalize() for label in THREE_WAY)],
-        (paths.TRAIN,),
+        (study.train,),
         labels=2,
         rows=rows,
         for_csv=counts,
@@ -56,7 +55,7 @@ def datasets_table(study: Study) -> ReportTable:
     sources, texts = tuple(study.settings.datasets), (len(heads) - 2, len(heads) - 1)
     table = ReportTable("datasets", "The data sets", note, heads, sources, labels=2, prose=texts)
     trained_on = study.statistics["seen"]["training"]
-    trained_on = trained_on | {paths.TRAIN: study.statistics["training_rows"]["used"]}
+    trained_on = trained_on | {study.train: study.statistics["training_rows"]["used"]}
     for name, facts in study.statistics["datasets"].items():
         cells = [" / ".join(f"{facts['cells'][b][label]:,}" for label in BINARY) for b in BINS]
         dropped = "; ".join(f"{n:,} {reason}" for reason, n in facts["dropped"].items() if n)

@@ -1,6 +1,5 @@
 """The pipeline's figures. Colours are safe for colour blindness, and never the only cue."""
 
-import textwrap
 from collections.abc import Iterator, Mapping
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -15,7 +14,6 @@ from nlibias.core.words import BINS
 from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
-from nlibias.runtime import paths
 from nlibias.scoring.formulas import MIN_ROWS, Accuracy, accuracy_of, wilson
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
@@ -141,8 +139,14 @@ def _by_backbone(arms: list[Arm]) -> dict[str, list[Arm]]:
     return {s.backbone: [t for t in arms if t.backbone == s.backbone] for s in arms}
 
 
-def methods_plot(study: Study) -> Plot:
-    arms = study.arms("baseline", "method", transformers=True) or study.baselines()
+def methods_plots(study: Study) -> Iterator[Plot]:
+    arms = study.finished(study.lineup.tables["rajaee_2"]) or study.baselines()
+    yield _across_bins(study, "rajaee_3", "Rajaee et al., Figure 3: methods across the bins", arms)
+    if arms := study.finished(study.lineup.tables["other_methods"]):
+        yield _across_bins(study, "other_methods", "Other methods across the bins", arms)
+
+
+def _across_bins(study: Study, name: str, title: str, arms: list[Arm]) -> Plot:
     backbones = _by_backbone(arms)
     figure, grid = panels(len(backbones), 2, (5.4, 3.5))
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
@@ -154,8 +158,7 @@ def methods_plot(study: Study) -> Plot:
             axes.set_title(f"{backbone}: {label}")
         row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     caption = f"Accuracy on {study.overlap_name}. {study.about_intervals(arms)}"
-    title = "Rajaee et al., Figure 3: methods across the bins"
-    return Plot("rajaee_3", title, caption, figure, study.behind_overlap)
+    return Plot(name, title, caption, figure, study.behind_overlap)
 
 
 def forgettables_plot(study: Study) -> Plot:
@@ -169,18 +172,20 @@ def forgettables_plot(study: Study) -> Plot:
         axes.set_title(label)
     title = "Rajaee et al., Figure 4: the training set and its forgettables"
     caption = "Shares within each label, with 95% Wilson intervals."
-    return Plot("rajaee_4", title, caption, figure, (paths.TRAIN,))
+    return Plot("rajaee_4", title, caption, figure, (study.train,))
 
 
 def tradeoff_plot(study: Study) -> Plot:
     backbones = _by_backbone(study.results.arms)
     figure, grid = panels(len(backbones), 2, (5.4, 3.9))
+    accuracy = study.set_name(study.settings.splits.test)
     worst = {"worst_cell": "Worst of 14 cells (%)", "worst_low_cell": "Worst under 40% overlap (%)"}
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, (score, name) in zip(row, worst.items(), strict=True):
             for arm, style in zip(members, _styles(), strict=False):
                 found = [
-                    study.results.get(arm, s) for s in ("mnli", f"{study.overlap_scores}_{score}")
+                    study.results.get(arm, s)
+                    for s in (study.main, f"{study.overlap_scores}_{score}")
                 ]
                 if all(found):
                     x, y = (100 * np.array(e.interval[:3]) for e in found if e)
@@ -191,7 +196,7 @@ def tradeoff_plot(study: Study) -> Plot:
             cells = (study.results.get(arm, f"{study.overlap_scores}_{score}") for arm in members)
             n = min((cell.n for cell in cells if cell), default=MIN_ROWS)
             few = f" (a worst cell has n = {n})" if n < MIN_ROWS else ""
-            axes.set(title=backbone + few, xlabel="MNLI matched accuracy (%)", ylabel=name)
+            axes.set(title=backbone + few, xlabel=f"{accuracy} accuracy (%)", ylabel=name)
             tidy(axes)
         entries = row[0].get_legend_handles_labels()
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1.08), "ncols": 1 + len(members) // 20}
@@ -201,17 +206,6 @@ def tradeoff_plot(study: Study) -> Plot:
         + study.about_intervals(study.results.arms)
     )
     title = "Every method: accuracy against the worst cell"
-    return Plot("tradeoff", title, caption, figure, (*study.behind_overlap, paths.MATCHED))
-
-
-def finish(plot: Plot, caveat: str) -> Plot:
-    """Put the title, the caption and the caveat into the image, which travels without its page."""
-    width = int(plot.figure.get_figwidth() * 11)
-    plot.figure.suptitle(textwrap.fill(plot.title, width), fontweight="bold", fontsize=11)
-    plot.figure.supxlabel(
-        textwrap.fill(f"{plot.caption} {caveat}", width * 4 // 3),
-        fontsize=8,
-        color="#525b66",
-        parse_math=False,
+    return Plot(
+        "tradeoff", title, caption, figure, (*study.behind_overlap, study.settings.splits.test)
     )
-    return plot

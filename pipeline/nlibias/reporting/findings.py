@@ -8,21 +8,13 @@ from nlibias.data.seen import seen_warnings
 from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
-from nlibias.runtime import paths
 from nlibias.scoring.formulas import MIN_ROWS
-
-_METRICS = ("mnli", "mnli_mismatched", "hans", "hans_pos", "hans_neg", "wanli")
-_METRICS_AFTER = ("cwb_bal_hr", "wob_bal_hr", "reverse")
+from nlibias.study.headline import headline_scores
 
 
 def metrics(study: Study) -> dict[str, Any]:
     """Few enough that `dvc metrics diff` stays readable; reports/scores.csv has the rest."""
-    scores = {name: name for name in (*_METRICS, *_METRICS_AFTER, *study.own_test_sets)}
-    if study.origins:  # someone else's model has seen the rows that CWB Bal borrows
-        scores["cwb_bal_hr_dev"] = "cwb_bal_hr_dev"
-    if study.settings.challenge.twins:
-        scores["twins"] = "twins"
-    scores["worst_cell"] = "snli_worst_cell"
+    scores = headline_scores(study.settings, bool(study.origins))
     result: dict[str, Any] = {"data": study.settings.data_kind}
     for arm in study.results.arms:
         found = {key: study.results.get(arm, score) for key, score in scores.items()}
@@ -33,9 +25,11 @@ def metrics(study: Study) -> dict[str, Any]:
 
 def findings(study: Study) -> Iterator[str]:
     for arm in study.baselines():
-        overall, cells = study.results.get(arm, "mnli"), overlap_of(study, arm)
+        overall, cells = study.results.get(arm, study.main), overlap_of(study, arm)
         right = percent(overall.mean if overall else None)
-        sentences = [f"The {arm} gets {right}% of MNLI matched right."]
+        sentences = [
+            f"The {arm} gets {right}% of {study.set_name(study.settings.splits.test)} right."
+        ]
         covers = ", rows only" if study.results.seeds[arm] == 1 else ""
         for name, label, template in (
             ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
@@ -53,8 +47,28 @@ def findings(study: Study) -> Iterator[str]:
         yield " ".join(sentences)
 
 
+def _left_out(study: Study) -> Iterator[str]:
+    binary = [getattr(study.settings.splits, part) for part in study.statistics.get("binary", ())]
+    if binary:
+        yield (
+            f"{' and '.join(binary)} {'have' if binary[1:] else 'has'} two labels, so what needs "
+            "three is left out: CWB Bal, Stress* and their explanations"
+            + (", and the words that give a label away." if study.train in binary else ".")
+        )
+    if study.is_left_out("wob_bal"):
+        yield "The Bal sets are left out, since bal.per_side is 0."
+
+
+def gaps(study: Study) -> Iterator[str]:
+    for reason in dict.fromkeys(study.gaps.values()):
+        runs = [str(run) for run, own in study.gaps.items() if own == reason]
+        yield f"{reason.capitalize()}: {', '.join(runs)}."
+
+
 def warnings(study: Study) -> Iterator[str]:
-    yield from seen_warnings(study.statistics["seen"])
+    splits = study.settings.splits
+    yield from seen_warnings(study.statistics["seen"], (splits.test, splits.dev))
+    yield from _left_out(study)
     for name, origin in study.origins.items():
         yield (
             f"{origin['model']}, the start of every {name} model, was trained by someone else. If "
@@ -63,10 +77,11 @@ def warnings(study: Study) -> Iterator[str]:
         )
     for name, facts in study.backbones.items():
         if facts["labels"] == 2:
-            yield f"{name} has two labels, so all its scores are binary, MNLI and Acc_hr too."
+            yield f"{name} has two labels, so all its scores are binary, {study.main_name} and Acc_hr too."
     for run, test_sets in study.collapsed.items():
-        if paths.MATCHED in test_sets:
-            yield f"{run} gives one label to every row of MNLI matched. Its scores mean nothing."
+        if splits.test in test_sets:
+            name = study.set_name(splits.test)
+            yield f"{run} gives one label to every row of {name}. Its scores mean nothing."
     on_hans = [run for run, test_sets in study.collapsed.items() if "hans" in test_sets]
     if on_hans:
         yield f"These give one label to every row of HANS: {', '.join(on_hans)}."

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from nlibias.reporting.figures import Plot, panels
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import PALETTE
-from nlibias.runtime import paths
 
 _FIGURES = {"cwb_bal": (3, "CWB Bal"), "cwb_stress": (4, "Stress*")}
 
@@ -34,6 +33,8 @@ def _draw(axes: Axes, explanation: dict[str, Any]) -> None:
 
 def lime_plots(study: Study) -> Iterator[Plot]:
     for test_set, (number, name) in _FIGURES.items():
+        if study.explanations is None or study.is_left_out(test_set):
+            continue
         found = study.explanations.get(test_set)
         if found and found["corrected"]:
             figure = Figure(figsize=(9.5, 4.5), layout="constrained")
@@ -56,4 +57,4 @@ def lime_plots(study: Study) -> Iterator[Plot]:
         axes.set_axis_off()
         axes.text(0.5, 0.5, text, ha="center", va="center", parse_math=False, in_layout=False)
         title = f"Zhou and Bansal, Figure {number}: LIME before and after HEX, on {name}"
-        yield Plot(f"zhou_{number}", title, caption, figure, (paths.TRAIN, test_set))
+        yield Plot(f"zhou_{number}", title, caption, figure, (study.train, test_set))

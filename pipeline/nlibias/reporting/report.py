@@ -1,32 +1,45 @@
 """Write the pipeline's report: metrics, tables, figures and the page."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
+from ruamel.yaml import YAML
 
 from nlibias.reporting import figures
 from nlibias.reporting.caveats import caveat, kinds_in_words, training_set
 from nlibias.reporting.claims import claims, claims_table
 from nlibias.reporting.data_tables import datasets_table, examples_table, words_table
-from nlibias.reporting.findings import findings, metrics, warnings
+from nlibias.reporting.figure_files import write_figure
+from nlibias.reporting.findings import findings, gaps, metrics, warnings
+from nlibias.reporting.latex import LATEX_DOCUMENT, to_latex
 from nlibias.reporting.lime_figures import lime_plots
-from nlibias.reporting.page import TEMPLATES, data_url, render, to_png
+from nlibias.reporting.own_tables import own_tables
+from nlibias.reporting.page import TEMPLATES, data_url, render
+from nlibias.reporting.ranking import Ranking
 from nlibias.reporting.score_tables import further_tables, rajaee_tables, zhou_tables
 from nlibias.reporting.study import Study
-from nlibias.reporting.table import LATEX_DOCUMENT, ReportTable
+from nlibias.reporting.table import ReportTable
 from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.files import write_json, write_text
+from nlibias.study.data_kinds import REAL
 
-# The page's sections, each with its tables (t) and figures (f) in order.
-_SECTIONS = {
-    "Looking at the Overlooked (Rajaee et al. 2022)": "t:rajaee_1 f:rajaee_1 t:rajaee_2 f:rajaee_2 "
-    "t:rajaee_3 f:rajaee_3 f:rajaee_4 t:rajaee_4 t:rajaee_5",
-    "Towards Robustifying NLI Models (Zhou and Bansal 2020)": "t:zhou_words t:zhou_2 t:zhou_6 "
-    "t:zhou_7 t:zhou_8 t:zhou_3 t:zhou_4 f:zhou_3 f:zhou_4",
-    "Remedies for the reverse bias": "f:tradeoff t:remedies t:auc",
-    "Every model": "t:all_models t:twins t:other_scores t:cells t:datasets",
-    "Evidence for the claims": "t:claims",
-}
+
+def _sections(study: Study) -> dict[str, list[str]]:
+    """The page's later sections, each with its tables (t) and figures (f) in order."""
+    own = [*study.settings.tables, *(f"slices_{name}" for name in study.settings.datasets)]
+    sections = {
+        "Your tables": " ".join(f"t:{name}" for name in own),
+        "Methods beyond the two papers": "t:other_methods f:other_methods",
+        "Looking at the Overlooked (Rajaee et al. 2022)": "t:rajaee_1 f:rajaee_1 t:rajaee_2 "
+        "f:rajaee_2 t:rajaee_3 f:rajaee_3 f:rajaee_4 t:rajaee_4 t:rajaee_5",
+        "Towards Robustifying NLI Models (Zhou and Bansal 2020)": "t:zhou_words t:zhou_2 t:zhou_6 "
+        "t:zhou_7 t:zhou_8 t:zhou_3 t:zhou_4 f:zhou_3 f:zhou_4",
+        "Remedies for the reverse bias": "f:tradeoff t:remedies t:auc",
+        "Every model": "t:all_models t:twins t:other_scores t:cells t:datasets",
+        "Evidence for the claims": "t:claims",
+    }
+    return {title: keys.split() for title, keys in sections.items()}
 
 
 def _write_tables(tables: list[ReportTable], study: Study, folder: Path) -> None:
@@ -36,18 +49,31 @@ def _write_tables(tables: list[ReportTable], study: Study, folder: Path) -> None
             folder / f"{table.name}.csv", table.to_csv(study.settings.kind_of(*table.sources))
         )
         write_text(folder / f"{table.name}.md", table.to_markdown(beside))
-        write_text(folder / f"{table.name}.tex", table.to_latex(beside))
-    inputs = "\n".join(rf"\input{{{table.name}}}" for table in tables)
+        write_text(folder / f"{table.name}.tex", to_latex(table, beside))
+    inputs = "\n".join(rf"\input{{{table.name}}}\clearpage" for table in tables)
     write_text(folder / "all.tex", LATEX_DOCUMENT % inputs)
 
 
-def _write_figure(plot: figures.Plot, folder: Path) -> str:
-    """Write the PNG and the PDF, and return the image for the page."""
-    png = to_png(plot.figure)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{plot.name}.png").write_bytes(png)
-    plot.figure.savefig(folder / f"{plot.name}.pdf", metadata={"CreationDate": None})
-    return data_url(png)
+def _write_figure(plot: figures.Plot, study: Study, folder: Path) -> str:
+    """Return the image for the page."""
+    is_real = study.settings.kind_of(*plot.sources) == REAL
+    warning = "" if is_real else kinds_in_words(study, plot.sources)
+    return data_url(write_figure(plot, caveat(study, plot.sources), warning, folder))
+
+
+def _write_curves(study: Study, path: Path) -> None:
+    columns = ["data", "run", "step", "loss", "dev_accuracy"]
+    kind = study.settings.kind_of(study.train, study.settings.splits.dev)
+    lines = [own.assign(data=kind, run=name).dropna() for name, own in study.histories.items()]
+    table = pd.concat(lines)[columns] if lines else pd.DataFrame(columns=columns)
+    write_text(path, table.to_csv(index=False, lineterminator="\n"))
+
+
+def _settings_text(study: Study) -> str:
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.width, yaml.sort_base_mapping_type_on_output = 120, False  # type: ignore[assignment]
+    yaml.dump(study.settings.model_dump(mode="json", exclude_unset=True), text)
+    return text.getvalue()
 
 
 def _write_dvc_plot(study: Study, path: Path) -> None:
@@ -66,8 +92,10 @@ def _write_dvc_plot(study: Study, path: Path) -> None:
 
 
 def write_report(study: Study, folder: Path) -> None:
-    verdicts = claims(study)
+    verdicts, ranking = claims(study), Ranking(study)
     tables = [
+        ranking.table(),
+        *own_tables(study),
         examples_table(study),
         *rajaee_tables(study),
         words_table(study),
@@ -78,22 +106,23 @@ def write_report(study: Study, folder: Path) -> None:
         claims_table(study, verdicts),
     ]
     tables = [table for table in tables if table.rows]
-    drawn = [
+    plots = [
         figures.overlap_plot(study),
         figures.confidence_plot(study),
         figures.distribution_plot(study),
-        figures.methods_plot(study),
+        *figures.methods_plots(study),
         figures.forgettables_plot(study),
         figures.tradeoff_plot(study),
         *lime_plots(study),
     ]
-    plots = [figures.finish(plot, caveat(study, plot.sources)) for plot in drawn]
 
     _write_tables(tables, study, folder / "tables")
-    images = {plot.name: _write_figure(plot, folder / "figures") for plot in plots}
+    images = {plot.name: _write_figure(plot, study, folder / "figures") for plot in plots}
     _write_dvc_plot(study, folder / "plots" / "overlap.csv")
+    _write_curves(study, folder / "plots" / "curves.csv")
     items: dict[str, ReportTable | figures.Plot] = {f"t:{table.name}": table for table in tables}
     items |= {f"f:{plot.name}": plot for plot in plots}
+    sections = {title: [k for k in keys if k in items] for title, keys in _sections(study).items()}
     page = render(
         TEMPLATES / "report.html",
         study=study,
@@ -105,7 +134,18 @@ def write_report(study: Study, folder: Path) -> None:
         caveats={key: caveat(study, item.sources) for key, item in items.items()},
         kinds=kinds_in_words(study, tuple(study.settings.datasets)),
         training_set=training_set(study),
-        sections={title: keys.split() for title, keys in _SECTIONS.items()},
+        sections={title: keys for title, keys in sections.items() if keys},
+        best=list(ranking.verdicts()),
+        gaps=list(gaps(study)),
+        settings=_settings_text(study),
     )
     write_text(folder / "index.html", page)
     write_json(folder / "metrics.json", metrics(study))
+
+
+def summary(study: Study, folder: Path) -> str:
+    """For the terminal."""
+    lines = [f"{kinds_in_words(study, tuple(study.settings.datasets))} {training_set(study)}"]
+    lines += [*Ranking(study).verdicts(), *findings(study), *gaps(study)]
+    lines += [f"Warning: {warning}" for warning in warnings(study)]
+    return "\n".join([*lines, f"Open {folder / 'index.html'}"])

@@ -1,6 +1,6 @@
 """Tables of scores: the papers' own, with the published numbers, and those that they lack."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from nlibias.core.labels import BINARY
@@ -10,12 +10,11 @@ from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Covers, Measured
-from nlibias.study.results import Arm, Estimate
+from nlibias.study.results import Estimate
 from nlibias.study.score_names import SIDES
 from nlibias.study.settings import BASELINE, CALIBRATED
 
-RAJAEE = {
-    "mnli": "MNLI",
+_RAJAEE = {
     "hans": "HANS",
     "hans_pos": "HANS+",
     "hans_neg": "HANS−",
@@ -37,7 +36,8 @@ _COVERS = {
     Covers.BORROWED: "Borrowed variance: a side with one seed is taken to vary as the other does.",
     Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
 }
-_SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
+SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
+MARKS = "▲ and ▼ mark a difference whose 95% interval excludes zero."
 
 
 def about_covers(found: Container[Covers]) -> str:
@@ -56,6 +56,22 @@ def with_interval(difference: Measured | None) -> str:
     return f"{points(difference.value)} [{points(difference.low)}, {points(difference.high)}]"
 
 
+def direction(difference: Measured | None) -> str:
+    """A mark for a difference whose interval excludes zero."""
+    if difference is None or difference.low <= 0 <= difference.high:
+        return ""
+    return " ▲" if difference.low > 0 else " ▼"
+
+
+def means_from(first: int, estimates: Iterable[Estimate | None]) -> dict[int, float]:
+    """A row's `values`, for estimates that start in that column."""
+    return {column: found.mean for column, found in enumerate(estimates, first) if found}
+
+
+def rajaee_scores(study: Study) -> dict[str, str]:
+    return {study.main: study.main_name} | _RAJAEE
+
+
 def _as_published(number: Published | None) -> str:
     if number is None:
         return NO_VALUE
@@ -69,7 +85,12 @@ def _csv_line(estimate: Estimate | None, number: Published | None) -> dict[str, 
     return line | {"published": mean, "published_sd": sd}
 
 
-def _marked(estimate: Estimate | None) -> str:
+def difference_columns(method: str, gap: Measured | None) -> dict[str, Any]:
+    keys = (f"minus_{method}{end}" for end in ("", "_low", "_high", "_covers"))
+    return dict(zip(keys, gap or (), strict=False))
+
+
+def marked(estimate: Estimate | None) -> str:
     few = f" (n = {estimate.n})" if estimate and estimate.n < MIN_ROWS else ""
     return mean_and_sd(estimate) + few
 
@@ -83,25 +104,25 @@ def score_table(
     study: Study,
     name: str,
     title: str,
-    arms: list[Arm],
     scores: Mapping[str, str],
     references: tuple[str, ...] = (BASELINE,),
     note: str = "",
     counts: tuple[str, ...] = (),
 ) -> ReportTable:
     """For each arm a row of ours, one per reference method, and one of published numbers."""
+    scores = {score: shown for score, shown in scores.items() if not study.is_left_out(score)}
     heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
     table = ReportTable(
-        name, title, f"{_SCORES} {note}".strip(), heads, study.behind(scores), labels=3
+        name, title, f"{SCORES} {note}".strip(), heads, study.behind(scores), labels=3
     )
     covered = set()
-    for arm in arms:
+    for arm in study.lineup.tables[name]:
         ours = [study.results.get(arm, score) for score in scores]
         theirs = [study.published(name, arm, score) for score in scores]
         facts = {count: study.subsets.get(arm.method, {}).get(count) for count in counts}
         weight = study.bow_weight(arm.method)
         lines = [
-            {**arm._asdict(), "seeds": study.results.seeds[arm], "score": score}
+            {**arm._asdict(), "seeds": study.results.seeds.get(arm, 0), "score": score}
             | _csv_line(estimate, number)
             | facts
             | {"test_data": _test_data(study, score)}
@@ -109,19 +130,17 @@ def score_table(
             for score, estimate, number in zip(scores, ours, theirs, strict=True)
         ]
         shown = ["" if fact is None else f"{fact:,}" for fact in facts.values()]
-        table.rows.append(
-            Row([arm.backbone, study.label(arm.method), "ours", *map(_marked, ours), *shown])
-        )
+        entries = [arm.backbone, study.row_label(arm), "ours", *map(marked, ours), *shown]
+        table.rows.append(Row(entries, values=means_from(3, ours), group=arm.backbone))
 
         for method in references:
             reference = arm._replace(method=method)
-            if arm.method in (BASELINE, method) or reference not in study.results.seeds:
+            if arm.method in (BASELINE, method) or {arm, reference} - set(study.results.seeds):
                 continue
             others = [study.results.get(reference, score) for score in scores]
             gaps = [a.minus(b) if a and b else None for a, b in zip(ours, others, strict=True)]
             for line, gap in zip(lines, gaps, strict=True):
-                keys = (f"minus_{method}{end}" for end in ("", "_low", "_high", "_covers"))
-                line.update(zip(keys, gap or (), strict=False))
+                line |= difference_columns(method, gap)
             covers = next((gap.covers for gap in gaps if gap), Covers.SEEDS)
             covered.add(covers)
             label = f"Δ {method}" + ("" if covers == Covers.SEEDS else f", {covers}")
@@ -131,7 +150,9 @@ def score_table(
         if any(theirs):
             numbers = [study.published(name, arm, count) for count in counts]
             shown = ["" if number is None else f"{number[0]:,.0f}" for number in numbers]
-            label = "published" + (f", weight {HEX_WEIGHT}" if study.group(arm) == "hex" else "")
+            label = "published" + (
+                f", weight {HEX_WEIGHT}" if study.lineup.group(arm) == "hex" else ""
+            )
             entries = ["", "", label, *map(_as_published, theirs), *shown]
             table.rows.append(Row(entries, "published"))
         table.for_csv += lines
@@ -144,8 +165,9 @@ def score_table(
     return table
 
 
-def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTable:
+def cell_table(study: Study, name: str, title: str) -> ReportTable:
     """The 14 cells of the overlap set, from full overlap down, with each bin's AUC."""
+    arms = study.lineup.tables[name]
     scores = [f"{study.overlap_scores}_{overlap_bin}_{SIDES[0]}" for overlap_bin in BINS]
     beside = any(study.published(name, arm, scores[0]) for arm in arms)
     note = f"Accuracy in percent; AUC ranks by P(entailment). {study.about_intervals(arms)}"
@@ -155,7 +177,7 @@ def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTa
     table = ReportTable(name, title, note, heads, study.behind_overlap, labels=3)
     for arm in arms:
         for overlap_bin in reversed(BINS):
-            names = (arm.backbone, study.label(arm.method))
+            names = (arm.backbone, study.row_label(arm))
             entries = [*(names if overlap_bin == BINS[-1] else ("", "")), overlap_bin]
             area = study.results.get(arm, f"{study.overlap_scores}_{overlap_bin}_auc")
             for side, label in zip(SIDES, BINARY, strict=True):
@@ -176,71 +198,67 @@ def cell_table(study: Study, name: str, title: str, arms: list[Arm]) -> ReportTa
 
 
 def rajaee_tables(study: Study) -> Iterator[ReportTable]:
-    def table(number: int, title: str, arms: list[Arm], **more: Any) -> ReportTable:
+    def table(number: int, title: str, **more: Any) -> ReportTable:
         heading = f"Rajaee et al., Table {number}: {title}"
-        return score_table(study, f"rajaee_{number}", heading, arms, RAJAEE, **more)
+        return score_table(study, f"rajaee_{number}", heading, rajaee_scores(study), **more)
 
-    note = "MNLI is three-way; the others are binary."
-    methods = study.arms("baseline", "method", transformers=True)
-    yield table(2, "debiasing methods", methods, note=note)
-    title = f"Rajaee et al., Table 3: {study.overlap_name} by overlap and label"
-    yield cell_table(study, "rajaee_3", title, study.arms("baseline", transformers=True))
-    ablations = study.with_references(study.arms("ablation"), BASELINE, "forgettables")
-    both = (BASELINE, "forgettables")
-    yield table(
-        4, "forgettables without a minority", ablations, references=both, counts=("removed",)
+    note = f"{study.main_name} is three-way; the others are binary."
+    note = (
+        "All are binary." if {"train", "test"} & set(study.statistics.get("binary", ())) else note
     )
-    yield table(5, "zero- and few-shot prompts", study.arms("prompt"), note=note)
+    yield table(2, "debiasing methods", note=note)
+    title = f"Rajaee et al., Table 3: {study.overlap_name} by overlap and label"
+    yield cell_table(study, "rajaee_3", title)
+    both = (BASELINE, "forgettables")
+    yield table(4, "forgettables without a minority", references=both, counts=("removed",))
+    yield table(5, "zero- and few-shot prompts", note=note)
 
 
 def zhou_tables(study: Study) -> Iterator[ReportTable]:
-    def table(number: int, title: str, arms: list[Arm], *biases: str, **more: Any) -> ReportTable:
-        scores = {"mnli": "MNLI"} | {k: v for bias in biases for k, v in ZHOU[bias].items()}
+    def table(number: int, title: str, *biases: str, **more: Any) -> ReportTable:
+        scores = {study.main: study.main_name} | {k: v for b in biases for k, v in ZHOU[b].items()}
         note = "Acc_hr is accuracy on the rows where the shortcut is wrong."
         heading = f"Zhou and Bansal, Table {number}: {title}"
-        arms = study.with_references(arms, BASELINE)
-        return score_table(study, f"zhou_{number}", heading, arms, scores, note=note, **more)
+        return score_table(study, f"zhou_{number}", heading, scores, note=note, **more)
 
-    def added(number: int, bias: str, transformers: bool) -> ReportTable:
-        title = f"added data against {bias.upper()}, {'BERT' if transformers else 'BiLSTM'}"
-        arms = study.arms(f"added_{bias}", transformers=transformers)
-        return table(number, title, arms, bias, counts=("repeats",))
+    def added(number: int, bias: str, backbone: str) -> ReportTable:
+        title = f"added data against {bias.upper()}, {backbone}"
+        return table(number, title, bias, counts=("repeats",))
 
-    yield added(2, "cwb", transformers=False)
-    yield table(3, "embedding debiasing", study.arms("adversary"), "cwb", "wob")
-    with_hex = study.arms("baseline", "hex", "method", transformers=False)
-    yield table(4, "bag of words with HEX", with_hex, "cwb", "wob")
-    yield added(6, "wob", transformers=False)
-    yield added(7, "cwb", transformers=True)
-    yield added(8, "wob", transformers=True)
+    yield added(2, "cwb", "BiLSTM")
+    yield table(3, "embedding debiasing", "cwb", "wob")
+    yield table(4, "bag of words with HEX", "cwb", "wob")
+    yield added(6, "wob", "BiLSTM")
+    yield added(7, "cwb", "BERT")
+    yield added(8, "wob", "BERT")
 
 
 def further_tables(study: Study) -> Iterator[ReportTable]:
-    overlap, everything = study.overlap_scores, study.results.arms
-    methods, both = study.arms("baseline", "method"), (BASELINE, CALIBRATED)
+    overlap, both = study.overlap_scores, (BASELINE, CALIBRATED)
+    yield score_table(study, "other_methods", "Other methods", rajaee_scores(study) | HARD, both)
     remedies = {
-        "mnli": "MNLI",
+        study.main: study.main_name,
         f"{overlap}_worst_cell": "Worst cell",
         f"{overlap}_worst_low_cell": "Worst cell under 40%",
-        "mnli_mismatched_worst_low_cell": "The same, mismatched",
+        f"{study.dev}_worst_low_cell": "The same, dev set",
         "reverse": "Reverse set",
     }
+    dev = study.set_name(study.settings.splits.dev)
     note = (
-        f"Cells are {study.overlap_name}'s. Choose a method on mismatched dev, but note that "
+        f"Cells are {study.overlap_name}'s. Choose a method on the dev set, {dev}, but note that "
         "calibrated and methods on held-out rows were fitted on it."
     )
-    title = "Accuracy against the worst cell"
-    yield score_table(study, "remedies", title, methods, remedies, both, note)
+    yield score_table(study, "remedies", "Accuracy against the worst cell", remedies, both, note)
     note = "A method that lifts a cell and leaves the AUC alone has only moved a threshold."
     areas = {f"{overlap}_{name}_auc": name for name in BINS}
     title = f"AUC within each overlap bin of {study.overlap_name}"
-    yield score_table(study, "auc", title, methods, areas, both, note)
+    yield score_table(study, "auc", title, areas, both, note)
 
     title = "Every model on both papers' test sets"
     unseen = {"cwb_bal_hr_dev": "CWB Bal Acc_hr, dev rows"} if study.origins else {}
-    yield score_table(study, "all_models", title, everything, RAJAEE | unseen | HARD, ())
+    yield score_table(study, "all_models", title, rajaee_scores(study) | unseen | HARD, ())
     others = {
-        "mnli_mismatched": "MNLI mismatched",
+        study.dev: dev,
         "wanli_three_way": "WANLI three-way",
         "cwb_bal_hr_dev": "CWB Bal Acc_hr, dev rows",
         "cwb_bal_hr_borrowed": "CWB Bal Acc_hr, borrowed",
@@ -249,5 +267,9 @@ def further_tables(study: Study) -> Iterator[ReportTable]:
         "reverse_neg": "Reverse−",
     } | {name: name for name in study.own_test_sets}
     note = "Reverse+ is the reverse set's entailments, and Reverse− the rest."
-    yield score_table(study, "other_scores", "Other scores", everything, others, (), note)
-    yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}", everything)
+    yield score_table(study, "other_scores", "Other scores", others, (), note)
+    yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}")
+    for name, found in study.statistics.get("slices", {}).items():
+        scores = {s["score"]: f"{s['column']} = {s['value']} (n = {s['n']:,})" for s in found}
+        note = "Accuracy on each slice; scores.csv also has each label's, and the AUC."
+        yield score_table(study, f"slices_{name}", f"Slices of {name}", scores, note=note)

@@ -1,21 +1,21 @@
-"""All that the report is made from, and which arms belong in which table."""
+"""All that the report is made from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from nlibias.rows._added import Added
-from nlibias.rows.forgettables import Forgettables
 from nlibias.runtime import paths
+from nlibias.study.lineup import Lineup
 from nlibias.study.results import Arm, Results
 from nlibias.study.score_names import prefix
-from nlibias.study.settings import BASELINE, CALIBRATED, Settings
+from nlibias.study.settings import Settings
 
 HEX_WEIGHT = 0.3  # of the bag of words' loss, in Zhou and Bansal
+_SET_NAMES = {"snli": "SNLI", paths.MATCHED: "MNLI matched", paths.MISMATCHED: "MNLI mismatched"}
 Published = tuple[float, float | None]  # mean and standard deviation, in the paper's units
 
 
@@ -40,8 +40,40 @@ class Study:
     collapsed: dict[str, list[str]]  # for each run, the test sets on which it gave one label
     backbones: dict[str, dict[str, Any]]  # of each one's baseline: `labels` and `origin`
     confidence: pd.DataFrame
-    explanations: dict[str, Any]
+    explanations: dict[str, Any] | None  # a partial report has none
     departures: list[str]  # how the set-up differs from the papers'
+    gaps: dict[paths.Run, str] = field(default_factory=dict)  # why a run has no scores
+    histories: dict[str, pd.DataFrame] = field(default_factory=dict)  # of each run's training
+    commit: str | None = None  # in words
+
+    @cached_property
+    def lineup(self) -> Lineup:
+        """The arms with scores, and those with gaps."""
+        return Lineup(self.settings, None if self.gaps else self.results.arms)
+
+    @property
+    def train(self) -> str:
+        return self.settings.splits.train
+
+    @property
+    def main(self) -> str:
+        """How the scores of the test split begin: `mnli`, unless params.yaml names another."""
+        return prefix(self.settings.splits.test)
+
+    @property
+    def dev(self) -> str:
+        return prefix(self.settings.splits.dev)
+
+    @property
+    def main_name(self) -> str:
+        return "MNLI" if self.main == "mnli" else self.main
+
+    def set_name(self, test_set: str) -> str:
+        return _SET_NAMES.get(test_set, test_set)
+
+    def is_left_out(self, score: str) -> bool:
+        """Whether its set is one that this study's data cannot give."""
+        return score.startswith(tuple(self.statistics.get("left_out", ())))
 
     @property
     def overlap_scores(self) -> str:
@@ -50,20 +82,23 @@ class Study:
 
     @property
     def overlap_name(self) -> str:
-        return "SNLI" if self.overlap_scores == "snli" else "MNLI matched"
+        return self.set_name(self.settings.overlap_set)
 
     @property
     def own_test_sets(self) -> list[str]:
-        return [name for name in self.settings.datasets if name not in paths.STANDARD]
+        scored = self.settings.test_sets
+        return [
+            name for name in self.settings.datasets if name in scored and name not in paths.STANDARD
+        ]
 
     def behind(self, scores: Iterable[str]) -> tuple[str, ...]:
         """The tables of pairs that these scores rest on: the training set, and their test sets."""
         known = self.results.test_sets
-        return (paths.TRAIN, *dict.fromkeys(known[score] for score in scores if score in known))
+        return (self.train, *dict.fromkeys(known[score] for score in scores if score in known))
 
     @property
     def behind_overlap(self) -> tuple[str, ...]:
-        return paths.TRAIN, self.settings.overlap_set
+        return self.train, self.settings.overlap_set
 
     @property
     def origins(self) -> dict[str, dict[str, Any]]:
@@ -92,9 +127,19 @@ class Study:
         weight = self.bow_weight(method)
         return method if weight is None else f"{method} (weight {weight:g})"
 
+    def gap(self, arm: Arm) -> str:
+        """What a table says beside an arm that lacks some of its runs, or all."""
+        reasons = [reason for run, reason in self.gaps.items() if run[:2] == arm]
+        if done := self.results.seeds.get(arm):
+            return f" (gap: {done} of {done + len(reasons)} seeds)" if reasons else ""
+        return f" (gap: {reasons[0]})"
+
+    def row_label(self, arm: Arm) -> str:
+        return self.label(arm.method) + self.gap(arm)
+
     def about_intervals(self, arms: list[Arm]) -> str:
         """What the intervals of single arms cover."""
-        single = [arm for arm in arms if self.results.seeds[arm] == 1]
+        single = [arm for arm in arms if self.results.seeds.get(arm, 1) == 1]
         if len(single) == len(arms):
             return "With one seed, the 95% intervals cover the rows only, not the luck of training."
         names = ", ".join(map(str, single)) if len(single) <= 4 else "a method with one seed"
@@ -116,38 +161,11 @@ class Study:
             f"{', '.join(self.departures)}."
         ) + (f" Beside {', '.join(sorted(others))} they are BERT-base's." if others else "")
 
-    def group(self, arm: Arm) -> str:
-        """The part of the papers that an arm belongs to, from its settings and not its name."""
-        if arm.method == BASELINE:
-            return "baseline"
-        if arm.method == CALIBRATED:
-            return "method"
-        method = self.settings.method(arm.method)
-        rows = self.settings.row_kinds[arm.method]
-        if method.prompt:
-            return "prompt"
-        if isinstance(rows, Forgettables) and (rows.without or rows.without_as_many_as):
-            return "ablation"
-        if method.objective in ("adversary", "hex"):
-            return method.objective
-        return f"added_{rows.bias}" if isinstance(rows, Added) else "method"
+    def finished(self, arms: list[Arm]) -> list[Arm]:
+        return [arm for arm in arms if arm in self.results.seeds]
 
     def arms(self, *groups: str, transformers: bool | None = None) -> list[Arm]:
-        return [
-            arm
-            for arm in self.results.arms
-            if self.group(arm) in groups
-            and transformers in (None, arm.backbone in self.settings.transformers)
-        ]
-
-    def with_references(self, arms: list[Arm], *methods: str) -> list[Arm]:
-        """The arms, and their backbones' runs of `methods` to compare them with."""
-        backbones = {arm.backbone for arm in arms}
-        return [
-            arm
-            for arm in self.results.arms
-            if arm in arms or (arm.backbone in backbones and arm.method in methods)
-        ]
+        return self.finished(self.lineup.arms(*groups, transformers=transformers))
 
     def baselines(self) -> list[Arm]:
         """The baselines; or, in a run without any, the first arm."""

@@ -1,58 +1,30 @@
-"""A table, and its CSV, Markdown and LaTeX. Users' text stays text in each."""
+"""A table: its layout, its CSV and its Markdown. Users' text stays text in each."""
 
+import math
 import re
-import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "–": "--",
-    "—": "---",
-    "Δ": r"$\Delta$",
-    "×": r"$\times$",
-    "‘": "`",
-    "’": "'",
-    "“": "``",
-    "”": "''",
-}
-_ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"'}
-LATEX_DOCUMENT = r"""\documentclass{article}
-\usepackage[a4paper,landscape,margin=12mm]{geometry}
-\usepackage{booktabs,longtable}
-\begin{document}
-%s
-\end{document}
-"""
+from nlibias.reporting.style import percent
+
+_WIDEST_LABEL, _NARROWEST_PROSE = 17.0, 11.0  # in ems; a longer text is wrapped
 
 
-def latex(text: str) -> str:
-    """Text that any pdfLaTeX sets. A character that it has no glyph for becomes its code point."""
+def width_of(text: str) -> float:
+    """About how many ems a text takes, in a wide font."""
 
-    def one(character: str) -> str:
-        if character in _LATEX:
-            return _LATEX[character]
-        if character.isascii():
-            return character if character.isprintable() else " "
-        parts = unicodedata.normalize("NFD", character)
-        if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
-            return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
-        return f"U+{ord(character):04X}"
+    def one(character: str) -> float:
+        if character in " .,:;[]()/'iljft":
+            return 0.35
+        if character.isupper() or character in "mw%+−±*":
+            return 0.85
+        return 0.62 if character.isascii() else 1.0
 
-    return "".join(map(one, text))
+    return sum(map(one, text))
 
 
 def markdown(text: str) -> str:
@@ -71,6 +43,8 @@ def spreadsheet(value: Any) -> Any:
 class Row:
     entries: list[str]
     kind: str = "ours"  # or "difference" or "published", which a page sets apart
+    values: dict[int, float] = field(default_factory=dict)  # by column, where higher is better
+    group: str = ""  # the rows that they compete with
 
 
 @dataclass
@@ -100,30 +74,50 @@ class ReportTable:
         caption = f"**{markdown(self.title)}.** {markdown(f'{self.note} {caveat}')}"
         return "\n".join([caption, "", *head, *lines]) + "\n"
 
-    def to_latex(self, caveat: str) -> str:
-        """Needs the packages booktabs and longtable."""
+    def best(self) -> set[tuple[int, int]]:
+        """The row and column of the highest value, as it is shown, among each group's rivals."""
+        rivals: dict[tuple[str, int], dict[int, float]] = defaultdict(dict)
+        for number, row in enumerate(self.rows):
+            for column, value in row.values.items():
+                rivals[row.group, column][number] = float(percent(value))
+        return {
+            (number, column)
+            for (_, column), values in rivals.items()
+            for number, value in values.items()
+            if len(values) > 1 and value == max(values.values())
+        }
 
-        def line(entries: list[str]) -> str:
-            return " & ".join(map(latex, entries)) + r" \\"
+    def _widths(self) -> list[float]:
+        """What each column needs, if its heading and any long text are wrapped."""
+        widths = []
+        for index, head in enumerate(self.columns):
+            widest = max(width_of(row.entries[index]) for row in self.rows)
+            if self.is_text(index):
+                widest = min(widest, _NARROWEST_PROSE if index in self.prose else _WIDEST_LABEL)
+            widths.append(max(1.0, widest, *map(width_of, head.split())))
+        return widths
 
-        width = 0.7 / max(1, len(self.prose))
-        columns = "".join(
-            rf"p{{{width:.2f}\linewidth}}" if i in self.prose else "l" if self.is_text(i) else "r"
-            for i in range(len(self.columns))
-        )
-        size = r"\scriptsize" if len(self.columns) > 7 else r"\small"
-        caption = rf"\textbf{{{latex(self.title)}.}} {latex(f'{self.note} {caveat}')}"
-        return "\n".join(
-            [
-                rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
-                rf"\begin{{longtable}}{{{columns}}}",
-                rf"\caption*{{{caption}}} \\",
-                *(r"\toprule", line(self.columns), r"\midrule", r"\endfirsthead"),
-                *(r"\toprule", line(self.columns), r"\midrule", r"\endhead"),
-                *(line(row.entries) for row in self.rows),
-                *(r"\bottomrule", r"\end{longtable}}", ""),
-            ]
-        )
+    def width(self, padding: float) -> float:
+        return math.inf if self.prose else sum(self._widths()) + padding * len(self.columns)
+
+    def parts(self, room: float, padding: float) -> list[dict[int, float]]:
+        """Columns that fit in so many ems, with their widths. Each part repeats the labels."""
+        widths = self._widths()
+        labels, others = list(range(self.labels)), range(self.labels, len(widths))
+
+        def spare(columns: list[int]) -> float:
+            return room - sum(widths[i] + padding for i in labels + columns)
+
+        for count in range(1, len(others) + 1):
+            groups = [group.tolist() for group in np.array_split(others, count)]
+            if min(map(spare, groups)) >= 0:
+                break
+        parts = []
+        for group in groups:
+            prose = [i for i in labels + group if i in self.prose]
+            extra = dict.fromkeys(prose, max(0, spare(group)) / max(1, len(prose)))
+            parts.append({i: widths[i] + extra.get(i, 0) for i in labels + group})
+        return parts
 
     def is_text(self, column: int) -> bool:
         return column < self.labels or column in self.prose

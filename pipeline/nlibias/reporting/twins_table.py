@@ -1,7 +1,7 @@
 """Every model on the matched twins."""
 
 from nlibias.reporting.contrasts import Evidence, mean, of
-from nlibias.reporting.score_tables import about_covers, mean_and_sd, with_interval
+from nlibias.reporting.score_tables import about_covers, mean_and_sd, means_from, with_interval
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.scoring.seeds import Measured
@@ -22,9 +22,9 @@ def twins_table(study: Study) -> ReportTable:
     if "twins_overlap_control" not in study.results.test_sets:
         return table
     covered = set()
-    for arm in study.results.arms:
+    for arm in study.lineup.all:
         scores = {name: study.results.get(arm, name) for name in _SCORES}
-        entries = [arm.backbone, study.label(arm.method), *map(mean_and_sd, scores.values())]
+        entries = [arm.backbone, study.row_label(arm), *map(mean_and_sd, scores.values())]
         line = arm._asdict() | {name: found and found.mean for name, found in scores.items()}
         for bias in BIASES:
             lost = mean(f"twins_{bias}_control") - mean(f"twins_{bias}_misleading")
@@ -33,6 +33,6 @@ def twins_table(study: Study) -> ReportTable:
             if isinstance(gap, Measured):
                 covered.add(gap.covers)
                 table.for_csv.append(line | {"bias": bias} | gap._asdict())
-        table.rows.append(Row(entries))
+        table.rows.append(Row(entries, values=means_from(2, scores.values()), group=arm.backbone))
     table.note += f" {about_covers(covered)}"
     return table

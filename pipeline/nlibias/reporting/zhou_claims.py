@@ -29,7 +29,9 @@ def _shortcut(scores: Evidence, test_set: str) -> Sum:
         labels = [label for label in THREE_WAY if ((label == marked) == is_hard) == hard]
         counts = {label: scores.rows(of_label(test_set, label)) for label in labels}
         total = sum(counts.values())
-        before = Sum(tuple((of_label("mnli", x), n / total) for x, n in counts.items() if n))
+        before = Sum(
+            tuple((of_label(scores.study.main, x), n / total) for x, n in counts.items() if n)
+        )
         return before - mean(f"{test_set}_{'hr' if hard else 'easy'}")
 
     return fall(True) - fall(False)
@@ -117,7 +119,9 @@ def _hex_claims(scores: Evidence, method: str) -> Stated:
     measures["Acc_hr, mean of the Stress sets"] = mean(*(s for s in HARD if "_stress" in s))
     gains = [scores.part(f"Gain in {name}", gain([method], m)) for name, m in measures.items()]
     yield f"HEX raises Acc_hr{suffix}", gains
-    cost = scores.part("Change on MNLI", gain([method], mean("mnli")), LITTLE_LOSS)
+    cost = scores.part(
+        f"Change on {scores.study.main_name}", gain([method], mean(scores.study.main)), LITTLE_LOSS
+    )
     yield f"HEX costs little accuracy{suffix}", [cost]
 
 

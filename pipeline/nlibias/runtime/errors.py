@@ -36,7 +36,9 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 
 def source_line(file: str, line: int | None) -> str:
     path = Path(file)
-    return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}, line {line}"
+    return (
+        f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}, line {line}"
+    )
 
 
 def _own_code(error: BaseException) -> str:

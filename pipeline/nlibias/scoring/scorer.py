@@ -208,6 +208,21 @@ def balanced(first: Score, second: Score) -> Score:
     return Score(n, mean, mean - below, mean + above, np.mean(drawn, axis=0) if drawn else None)
 
 
+def mean_over_bins(table: ScoreTable, measure: str) -> Score:
+    """Of BY_LABEL or AUC, in the bins where each label has MIN_ROWS rows.
+
+    Within a bin neither label counts for more, so that overlap alone scores one half.
+    """
+    found, rows = [], 0
+    for name in BINS:
+        cells = [table[Key(BY_LABEL, BIN, name, label)] for label in BINARY]
+        if min(cell.counted for cell in cells) >= MIN_ROWS:
+            found += cells if measure == BY_LABEL else [table[Key(measure, BIN, name)]]
+            rows += sum(cell.n for cell in cells)
+    drawn = [each.replicates for each in found if each.replicates is not None]
+    return _resampled(rows, np.mean(drawn, axis=0)) if drawn else Score(0)
+
+
 def _worst(table: ScoreTable, bins: Sequence[str], smallest: int) -> Score:
     """The least accurate of the cells that are large enough. In a resample it may be another."""
     keys = [Key(BY_LABEL, BIN, name, label) for name in bins for label in BINARY]

@@ -17,6 +17,7 @@ BALANCED = "balanced"  # the mean of those two, so it comes after BY_LABEL
 
 ALL, BIN, PART = "all", "bin", "part"  # what a slice is cut by, besides a `group_of` some column
 LOW_BINS, HIGH_BINS = BINS[:3], BINS[-2:]  # under 40% overlap; 80% or more
+_MOST_VALUES = 30  # of a column whose slices a table shows
 
 # Acc_hr is on the rows where the shortcut is wrong. For each set: a label, and whether those are
 # the rows with it or the rows without.
@@ -53,11 +54,30 @@ def group_of(column: str) -> str:
     return f"group {column}"
 
 
-def groups(values: pd.Series) -> Iterator[Slice]:
+def group_values(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f":
+        column = column.convert_dtypes()
+    return column.astype("string").fillna("(empty)")
+
+
+def few_values(column: pd.Series) -> pd.Series:
+    """As `group_values`. Of many, numbers become their quarters and rare texts "(other)"."""
+    values = group_values(column)
+    if values.nunique() <= _MOST_VALUES:
+        return values
+    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    if (np.isfinite(numbers) | (values == "(empty)")).all():
+        quarters = numbers.groupby(np.ceil(4 * numbers.rank(pct=True)))
+        ends = zip(quarters.transform("min"), quarters.transform("max"), strict=True)
+        return values.mask(numbers.notna(), [f"{low:.10g} to {high:.10g}" for low, high in ends])
+    return values.where(values.isin(values.value_counts().index[: _MOST_VALUES - 1]), "(other)")
+
+
+def groups(values: pd.Series, measures: tuple[str, ...] = (BY_LABEL,)) -> Iterator[Slice]:
     """One for each value of a column."""
     codes, names = pd.factorize(values, sort=True)
     for code, name in enumerate(names):
-        yield Slice(group_of(str(values.name)), name, codes == code, (BY_LABEL,))
+        yield Slice(group_of(str(values.name)), name, codes == code, measures)
 
 
 def hard_rows(kind: str, pairs: pd.DataFrame) -> Mask:

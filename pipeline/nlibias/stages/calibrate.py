@@ -8,7 +8,7 @@ from nlibias.auditing.calibrating import calibrate
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import load_test_sets
 from nlibias.runtime import paths
-from nlibias.runtime.files import write_json
+from nlibias.runtime.files import sha256, write_json
 from nlibias.study.params import load_settings
 from nlibias.study.predictions import read_answers, write_answers
 from nlibias.study.settings import BASELINE, CALIBRATED
@@ -32,5 +32,5 @@ def main(backbone: str, seed: str) -> None:
     for name, path in listed_test_sets().items():
         pairs = pd.read_parquet(path, columns=["premise", "hypothesis"])
         answers = calibration.apply(read_answers(baseline, name), pairs, str(baseline))
-        write_answers(run.predictions(name), answers, provenance)
+        write_answers(run.predictions(name), answers, provenance | {"pairs_hash": sha256(path)})
     print(f"{run}: shift = {shift.intercept} {shift.slope:+} × overlap")

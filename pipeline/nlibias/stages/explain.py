@@ -14,6 +14,7 @@ from nlibias.scoring.lime import explain
 from nlibias.study.params import load_settings
 from nlibias.study.predictions import read_answers
 from nlibias.study.settings import BASELINE, Explain
+from nlibias.study.test_sets import filled
 
 TEST_SETS = ("cwb_bal", "cwb_stress")
 _READABLE = 200  # characters of a pair that fit a figure
@@ -54,6 +55,9 @@ def main() -> None:
     settings = load_settings()
     with_hex = [run for family, run in settings.families() if family == "hex"]
     found = {
-        name: _corrected(run, name, settings.explain) for run in with_hex[:1] for name in TEST_SETS
+        name: _corrected(run, name, settings.explain)
+        for run in with_hex[:1]
+        for name in TEST_SETS
+        if name in filled(settings.built_test_sets)
     }
     write_json(paths.EXPLANATIONS, found)

@@ -17,7 +17,10 @@ def main() -> None:
     # So that the stage is stale, and tidies, when git puts back a dvc.lock with fewer runs.
     write_json(paths.INVENTORY / "runs.json", [str(run) for run in settings.scored_runs()])
     write_json(paths.SPLIT_NAMES, dict(settings.splits))
-    write_json(paths.INVENTORY / "helpers.json", {name: dict(each) for name, each in settings.helpers.items()})
+    write_json(
+        paths.INVENTORY / "helpers.json",
+        {name: dict(each) for name, each in settings.helpers.items()},
+    )
     train = settings.datasets[settings.splits.train]
     write_json(paths.TRAINING_SAMPLE, {"sample": train.sample, "seed": train.seed})
     read = [Path(dataset.path) for dataset in settings.datasets.values()]

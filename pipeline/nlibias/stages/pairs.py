@@ -43,7 +43,9 @@ def main(name: str) -> None:
                 f"{paths.PARAMS}: datasets.{name}.slices: {dataset.path} has no column "
                 f"{column!r}. {suggest(column, map(str, rows.columns))}"
             )
-    if name != settings.splits.train:  # the training set is sampled after CWB Bal has borrowed from it
+    if (
+        name != settings.splits.train
+    ):  # the training set is sampled after CWB Bal has borrowed from it
         rows = at_most(rows, dataset.sample, dataset.seed)
     if dataset.per_cell:
         counts["unsampled_cells"] = bin_counts(rows)

@@ -11,7 +11,7 @@ import pandas as pd
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import RunError
-from nlibias.runtime.files import key_of, write_json
+from nlibias.runtime.files import key_of, sha256, write_json
 from nlibias.study.predictions import write_answers
 from nlibias.study.test_sets import listed_test_sets
 from nlibias.systems.provenance import provenance_of
@@ -42,7 +42,7 @@ def main(backbone: str, method: str, seed: str) -> None:
             if answers["prediction"].isna().any():
                 raise RunError(f"{run} gives NaN on {name}. Try NLIBIAS_PRECISION=float32.")
             provenance = {**made_by, "origin": system().model.origin, "key": key}
-            provenance["shortened"] = answers.attrs["shortened"]
+            provenance |= {"pairs_hash": sha256(path), "shortened": answers.attrs["shortened"]}
             write_answers(target, answers, provenance)
             new.append(name)
         shortened[name] = provenance["shortened"]

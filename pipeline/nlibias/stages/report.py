@@ -2,15 +2,14 @@
 
 import pandas as pd
 
-from nlibias.reporting.caveats import kinds_in_words, training_set
-from nlibias.reporting.findings import findings, warnings
-from nlibias.reporting.report import write_report
+from nlibias.reporting.report import summary, write_report
 from nlibias.reporting.study import Study
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
 from nlibias.study.params import load_settings
 from nlibias.study.profiles.departures import departures
 from nlibias.study.results import Results
+from nlibias.study.surroundings import commit, histories
 
 
 def main() -> None:
@@ -25,10 +24,8 @@ def main() -> None:
         confidence=pd.read_parquet(paths.CONFIDENCE),
         explanations=read_json(paths.EXPLANATIONS),
         departures=departures(settings),
+        histories=histories(settings),
+        commit=commit(),
     )
     write_report(study, paths.REPORTS)
-    print(kinds_in_words(study, tuple(settings.datasets)), training_set(study))
-    print(*findings(study), sep="\n")
-    for warning in warnings(study):
-        print(f"Warning: {warning}")
-    print(f"Open {paths.REPORTS / 'index.html'}")
+    print(summary(study, paths.REPORTS))

@@ -64,8 +64,9 @@ def fitted(
     training = fit(
         model, rows, plan, seed, dev=chooser, watch=dev, checkpoints=checkpoints, description=name
     )
-    print(f"{name}: {write_record(record, training, plan, seed, hashes)}")
     yield training
+    summary = write_record(record, training, plan, seed, hashes)
+    print(f"{name}: {summary}")
     checkpoints.clear()
 
 

@@ -43,7 +43,9 @@ class DataFacts(NamedTuple):
 _UNKNOWN = DataFacts()
 
 
-def _check_inputs(place: str, method: Method, inputs: Iterable[str], helpers: Collection[str]) -> None:
+def _check_inputs(
+    place: str, method: Method, inputs: Iterable[str], helpers: Collection[str]
+) -> None:
     kind = find_row_kind(method.rows["kind"])
     for reader, read, known in (
         ("objective", inputs, (*INPUTS, *helpers)),
@@ -118,12 +120,16 @@ def run_plan(settings: Settings, family: str, run: paths.Run, data: DataFacts) -
     return make_plan(run.method, method, backbone, family in TUNED_FAMILIES, data, settings.helpers)
 
 
-def helper_plan(name: str, helper: Helper, backbone: Backbone, data: DataFacts = _UNKNOWN) -> HelperPlan:
+def helper_plan(
+    name: str, helper: Helper, backbone: Backbone, data: DataFacts = _UNKNOWN
+) -> HelperPlan:
     """Of `forgettables`, `weak` or one of `helpers`."""
     objective = "forgetting" if name == "forgettables" else "cross_entropy"
     method = Method(objective=objective, **schedule_changes(helper))
     plan = make_plan(name, method, backbone, False, data)
-    view: Any = {"sees": helper.sees, "rows": helper.rows} if isinstance(helper, NamedHelper) else {}
+    view: Any = (
+        {"sees": helper.sees, "rows": helper.rows} if isinstance(helper, NamedHelper) else {}
+    )
     return HelperPlan(**dict(plan), seed=helper.seed, **view)
 
 

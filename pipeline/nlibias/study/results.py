@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -108,7 +108,7 @@ class Results:
             )
 
     @classmethod
-    def read(cls, scores: Path, replicates: Path) -> "Results":
+    def read(cls, scores: Path | IO, replicates: Path | IO) -> "Results":
         table = pd.read_csv(scores, keep_default_na=False, na_values=[""])
         return cls(table, pd.read_parquet(replicates))
 

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 import torch
 
-
 from nlibias.core.plan import Plan
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json, write_text

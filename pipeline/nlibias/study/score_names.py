@@ -10,13 +10,23 @@ from nlibias.core.phrases import CWB_PHRASES
 from nlibias.core.twins import DESIGN, RELATION
 from nlibias.core.words import BINS
 from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
 from nlibias.scoring import slices, twins
 from nlibias.scoring.formulas import wilson
-from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Key, Rules, Score, score
+from nlibias.scoring.scorer import (
+    WORST_CELL,
+    WORST_LOW_CELL,
+    Key,
+    Rules,
+    Score,
+    mean_over_bins,
+    score,
+)
 from nlibias.scoring.slices import ACCURACY, AUC, BIN, BINARY_ACCURACY, BY_LABEL, PART, Slice
 
 SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
 _GROUPS = {"hans": "heuristic", "reverse": "subcase", "twins": "subcase"}
+_MEANS = {"_mean_cell": BY_LABEL, "_mean_auc": AUC}
 
 NamedScores = dict[str, list[Score]]  # each name's score for every run
 
@@ -27,7 +37,7 @@ def prefix(test_set: str) -> str:
 
 
 def of_label(start: str, label: str) -> str:
-    """The name of the three-way accuracy on one gold label, which MNLI, Bal and Stress have."""
+    """The name of the three-way accuracy on one gold label, where a set has three."""
     return f"{start}_gold_{label}"
 
 
@@ -82,8 +92,8 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     for overlap in BINS:
         keys |= _sides(f"_{overlap}", BIN, overlap)
     keys |= {f"_{measure}": Key(measure) for measure in (WORST_CELL, WORST_LOW_CELL)}
-    if name == prefix(paths.MATCHED):  # what Bal and Stress are compared with
-        parts = list(_label_slices(pairs))
+    if name not in paths.BUILT_TEST_SETS and not (pairs["label"] == NON_ENTAILMENT).any():
+        parts = list(_label_slices(pairs))  # what Bal and Stress are compared with
         wanted, keys = wanted + parts, keys | _keys(parts)
     if _are_twins(name, pairs):
         parts = [side for bias in twins.BIASES for side in twins.sides(pairs, bias)]
@@ -93,6 +103,13 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
             wanted.append(group)
             keys |= _sides(f"_{column}_{group.name}", group.by, group.name)
     return wanted, keys
+
+
+def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[str, str, Slice]]:
+    """Each slice that `datasets.NAME.slices` asks for: how its scores go on, and its column."""
+    for column in columns:
+        for group in slices.groups(slices.few_values(pairs[column]), (ACCURACY, BY_LABEL, AUC)):
+            yield f"_{column}_{group.name}", column, group
 
 
 def _at_least_wilson(key: Key, found: Score, variants: float) -> Score:
@@ -105,10 +122,26 @@ def _at_least_wilson(key: Key, found: Score, variants: float) -> Score:
 
 
 def named_scores(
-    test_set: str, pairs: pd.DataFrame, answers: Sequence[pd.DataFrame], resamples: int
+    test_set: str,
+    pairs: pd.DataFrame,
+    answers: Sequence[pd.DataFrame],
+    resamples: int,
+    columns: Sequence[str] = (),
 ) -> NamedScores:
     name = prefix(test_set)
     wanted, keys = _view(name, pairs)
+    for start, column, group in own_slices(pairs, columns):
+        wanted.append(group)
+        own = _sides(start, group.by, group.name)
+        own |= {
+            start + end: Key(m, group.by, group.name) for end, m in (("", ACCURACY), ("_auc", AUC))
+        }
+        for ending, key in own.items():
+            if keys.setdefault(ending, key) != key or ending in _MEANS:
+                raise InputError(
+                    f"datasets.{test_set}.slices: two scores would be named {name}{ending}. "
+                    f"Rename the column {column!r} or its value {group.name!r}."
+                )
     # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
     are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
     unit = RELATION if _are_twins(name, pairs) else "premise"
@@ -117,7 +150,11 @@ def named_scores(
     )
     variants = len(pairs) / pairs[unit].nunique() if are_variants else 1
     tables = score(pairs, answers, wanted, rules)
-    return {
+    named = {
         name + ending: [_at_least_wilson(key, table[key], variants) for table in tables]
         for ending, key in keys.items()
     }
+    if Key(WORST_CELL) in tables[0]:
+        for ending, measure in _MEANS.items():
+            named[name + ending] = [mean_over_bins(table, measure) for table in tables]
+    return named

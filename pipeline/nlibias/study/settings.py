@@ -1,11 +1,19 @@
 """The typed form of params.yaml."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from nlibias.core.plan import Name, ScheduleChanges, Section, Seed, Share, View
 from nlibias.data.row_kind import COLUMNS, HELPER_COLUMNS, RowKind, find_row_kind
@@ -21,6 +29,10 @@ FORMAT = 1
 BASELINE, CALIBRATED = "baseline", "calibrated"
 # The families of dvc.yaml that start from the baseline of the same backbone and seed.
 TUNED_FAMILIES = ("tune", "debias", "hex", "combine")
+_OUR_TABLES = re.compile(
+    r"(rajaee|zhou|slices)_.*|all|all_models|auc|cells|claims|datasets|other_methods|other_scores"
+    r"|ranking|remedies|twins"
+)
 _OTHER_INPUTS = (BASELINE, "cell", "earlier", "forgettables")
 
 
@@ -286,12 +298,15 @@ class Settings(Section):
                     f"data set in splits.{part}."
                 )
             if part != "train" and name not in self.test_sets:
-                raise ValueError(f"splits.{part}: {name} is for training. Name a set that is scored.")
+                raise ValueError(
+                    f"splits.{part}: {name} is for training. Name a set that is scored."
+                )
         if self.splits.dev == self.splits.test:
             raise ValueError("splits: dev and test are the same set. Methods are tuned on dev.")
         for section, taken in (
             ("datasets", {*self.built_test_sets, "mnli", "worst_cell"}),
             ("methods", {CALIBRATED}),
+            ("tables", {name for name in self.tables if _OUR_TABLES.fullmatch(name)}),
             ("helpers", {*COLUMNS, *HELPER_COLUMNS, *_OTHER_INPUTS}),
             ("encoders", {*self.transformers, "data"}),
             ("transformers", {"data"}),

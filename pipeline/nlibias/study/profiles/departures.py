@@ -1,5 +1,6 @@
 """How a run's settings differ from the papers' set-up."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,14 @@ from nlibias.study.params import load_settings
 from nlibias.study.settings import Settings
 
 
+@cache
+def paper_settings() -> Settings:
+    return load_settings(Path(__file__).with_name("paper.yaml"))
+
+
 def departures(settings: Settings) -> list[str]:
     """The kinds of setting that differ. Running fewer or further methods is no difference."""
-    paper = load_settings(Path(__file__).with_name("paper.yaml"))
+    paper = paper_settings()
     runs = [run for _, run in settings.families()]
     backbones = {run.backbone for run in runs} & set(paper.backbones)
     # A transformer of another name is shown beside the papers' BERT.
@@ -22,7 +28,12 @@ def departures(settings: Settings) -> list[str]:
         chosen = {name: of.backbones[name] for name in backbones}
         helpers = (of.weak, of.forgettables)
         return {
-            "data": ([of.datasets.get(name) for name in paths.STANDARD], of.bal, of.stress),
+            "data": (
+                [of.datasets.get(name) for name in paths.STANDARD],
+                of.splits,
+                of.bal,
+                of.stress,
+            ),
             "models": (
                 {
                     name: backbone.model_dump(exclude={"training"})

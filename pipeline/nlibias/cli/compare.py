@@ -1,0 +1,39 @@
+"""`nlibias compare`: paired differences between two methods, experiments or commits."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nlibias.runtime.errors import printable
+from nlibias.runtime.files import write_text
+
+_SIDE = "A method (poe or bert/poe), a commit, an experiment, workspace, or both (HEAD:poe)."
+
+
+def compare(
+    first: Annotated[str, typer.Argument(metavar="A", help=_SIDE)],
+    second: Annotated[str, typer.Argument(metavar="B", help="The same.")],
+    score: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN",
+            help="Scores of reports/scores.csv, such as 'hans*' or '*'. Repeat it for more. "
+            "The default is those of metrics.json, and some AUCs.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the differences as CSV.")
+    ] = None,
+) -> None:
+    """Give each score's difference, B minus A, with its interval over rows and seeds."""
+    from nlibias.reporting.comparison import comparison_csv, comparison_lines
+    from nlibias.study.comparison import chosen_scores, differences, matched_arms
+    from nlibias.study.versions import open_side
+
+    sides = open_side(first), open_side(second)
+    scores = chosen_scores(*sides, score or [])
+    compared = {arms: list(differences(*sides, arms, scores)) for arms in matched_arms(*sides)}
+    print(printable("\n".join(comparison_lines(*sides, compared))))
+    if out:
+        write_text(out, comparison_csv(*sides, compared))

@@ -1,0 +1,67 @@
+"""What `nlibias compare` prints, and its table."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from nlibias.reporting.score_tables import MARKS, about_covers, direction, marked, with_interval
+from nlibias.reporting.table import spreadsheet
+from nlibias.study.comparison import Difference, Side, is_unchanged
+from nlibias.study.data_kinds import REAL
+from nlibias.study.results import Arm
+
+Compared = dict[tuple[Arm, Arm], list[Difference]]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *numbers, mark in rows:
+        entries = (text.rjust(width) for text, width in zip(numbers, widths[1:], strict=False))
+        yield f"  {name.ljust(widths[0])}  {'  '.join(entries)}{mark}".rstrip()
+
+
+def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[str]:
+    yield f"A is {first.name}, and B is {second.name}. Scores are percentages."
+    if kinds := {side.settings.data_kind for side in (first, second)} - {REAL}:
+        yield f"These are results on {' and '.join(sorted(kinds))} data."
+    same = [arms for arms, found in compared.items() if arms[0] == arms[1] and is_unchanged(found)]
+    shown = {arms: found for arms, found in compared.items() if arms not in same}
+    for arms, found in shown.items():
+        seeds = (first.results.seeds[arms[0]], second.results.seeds[arms[1]])
+        sides = (f"{arm} ({n} seed{'s' * (n > 1)})" for arm, n in zip(arms, seeds, strict=True))
+        yield "\n" + " → ".join(sides)
+        rows = [["score", "A", "B", "B − A [95% interval]", ""]]
+        for each in found:
+            mark = direction(each.gap) + " other rows" * (not each.is_paired)
+            rows.append(
+                [each.score, marked(each.first), marked(each.second), with_interval(each.gap), mark]
+            )
+        yield from _aligned(rows)
+    yield ""
+    if same:
+        yield f"Unchanged: {', '.join(str(arm) for arm, _ in same)}."
+    for side, used in ((first, {a for a, _ in compared}), (second, {b for _, b in compared})):
+        if not (first.method or second.method) and (
+            alone := [str(a) for a in side.arms if a not in used]
+        ):
+            yield f"Only in {side.name}: {', '.join(alone)}."
+    if every := [each for found in shown.values() for each in found]:
+        yield f"{MARKS} Each has one chance in 20 of doing so by luck."
+        yield about_covers({each.gap.covers for each in every})
+    if not all(each.is_paired for each in every):
+        yield "Other rows: that test set differs between the two, so the difference is not paired."
+
+
+def comparison_csv(first: Side, second: Side, compared: Compared) -> str:
+    lines = [
+        {"data_a": first.settings.data_kind, "data_b": second.settings.data_kind}
+        | {"backbone_a": one.backbone, "method_a": one.method}
+        | {"backbone_b": other.backbone, "method_b": other.method}
+        | {"score": each.score, "a": each.first.mean, "b": each.second.mean}
+        | dict(zip(("difference", "low", "high", "covers"), each.gap, strict=True))
+        | {"paired": each.is_paired}
+        for (one, other), found in compared.items()
+        for each in found
+    ]
+    table = pd.DataFrame(lines).map(spreadsheet)
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")

@@ -1,0 +1,60 @@
+"""The tables that params.yaml names, with its methods, scores and display names."""
+
+from collections.abc import Iterator
+
+from nlibias.reporting.score_tables import (
+    MARKS,
+    SCORES,
+    about_covers,
+    difference_columns,
+    direction,
+    marked,
+    means_from,
+)
+from nlibias.reporting.study import Study
+from nlibias.reporting.table import ReportTable, Row
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, suggest
+from nlibias.study.settings import BASELINE, OwnTable
+
+
+def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
+    results, arms = study.results, study.lineup.tables[name]
+    for score in own.scores:
+        if score not in results.test_sets:
+            raise InputError(
+                f"{paths.PARAMS}: tables.{name}.scores: there is no score {score!r}. "
+                f"{suggest(score, results.test_sets)}"
+            )
+    labels = 1 + (len({arm.backbone for arm in arms}) > 1)
+    heads = [*["Backbone", "Method"][-labels:], *own.scores.values()]
+    table = ReportTable(name, own.title or name, "", heads, study.behind(own.scores), labels)
+    covered = set()
+    for arm in arms:
+        ours = [results.get(arm, score) for score in own.scores]
+        shown = [
+            own.backbones.get(arm.backbone, arm.backbone),
+            own.methods[arm.method] + study.gap(arm),
+        ]
+        entries = shown[-labels:]
+        for score, found in zip(own.scores, ours, strict=True):
+            usual = results.get(arm._replace(method=BASELINE), score)
+            gap = found.minus(usual) if found and usual and arm.method != BASELINE else None
+            entries.append(marked(found) + direction(gap))
+            line = {**arm._asdict(), "seeds": results.seeds.get(arm, 0), "score": score}
+            line |= {key: getattr(found, key, None) for key in ("n", "mean", "sd")}
+            table.for_csv.append(line | difference_columns(BASELINE, gap))
+            covered |= {gap.covers} if gap else set()
+        table.rows.append(Row(entries, values=means_from(labels, ours), group=arm.backbone))
+    for method in [each for each in own.methods if each not in {arm.method for arm in arms}]:
+        entries = ["", f"{own.methods[method]} (not in runs)"][-labels:]
+        table.rows.append(Row(entries + [marked(None)] * len(own.scores)))
+    table.note = SCORES
+    if covered:
+        table.note += f" Against the baseline, {MARKS} {about_covers(covered)}"
+    return table
+
+
+def own_tables(study: Study) -> Iterator[ReportTable]:
+    for name, own in study.settings.tables.items():
+        yield _table(study, name, own)

@@ -1,0 +1,180 @@
+"""Which method is best, and whether to believe it: ranked on the dev set, checked on the test set."""
+
+from collections.abc import Iterator
+
+from nlibias.reporting.score_tables import (
+    MARKS,
+    about_covers,
+    difference_columns,
+    direction,
+    marked,
+    means_from,
+    with_interval,
+)
+from nlibias.reporting.study import Study
+from nlibias.reporting.style import NO_VALUE, percent
+from nlibias.reporting.table import ReportTable, Row
+from nlibias.rows.held_out import HeldOut
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, suggest
+from nlibias.scoring.seeds import Covers, Measured
+from nlibias.study.results import Arm
+from nlibias.study.settings import BASELINE, CALIBRATED
+
+_ACCURACY = "accuracy"
+_MEAN_CELL = (
+    "The mean cell is the mean accuracy of the entailments and of the rest in each overlap bin that "
+    "has 20 rows of both, so overlap alone scores 50."
+)
+
+
+class Ranking:
+    def __init__(self, study: Study) -> None:
+        self.study, self.results = study, study.results
+        self.by = study.settings.evaluation.rank_by
+        endings = [
+            s.removeprefix(f"{study.dev}_")
+            for s in self.results.test_sets
+            if s.startswith(f"{study.dev}_")
+        ]
+        if self.by not in (_ACCURACY, *endings):
+            raise InputError(
+                f"{paths.PARAMS}: evaluation.rank_by: the dev set has no score that ends in "
+                f"{self.by!r}. {suggest(self.by, [_ACCURACY, *endings])}"
+            )
+        self.note = _MEAN_CELL if self.by == "mean_cell" else ""
+        if not all(self.results.get(self.results.arms[0], score) for score in self._scores()):
+            self.note, self.by = f"There are too few rows to rank by {self.by}.", _ACCURACY
+        self.dev, self.test = self._scores()
+        self.measure, self.area = self.by.replace("_", " "), f"{study.main}_mean_auc"
+        if not self.results.get(self.results.arms[0], self.area):
+            self.area = f"{study.main}_auc"
+        self.names = [
+            study.set_name(n) for n in (study.settings.splits.dev, study.settings.splits.test)
+        ]
+
+    def _scores(self) -> tuple[str, str]:
+        ending = "" if self.by == _ACCURACY else f"_{self.by}"
+        return self.study.dev + ending, self.study.main + ending
+
+    def _has_collapsed(self, arm: Arm) -> bool:
+        study = self.study
+        runs = (run for run in study.settings.scored_runs() if run[:2] == arm)
+        return any(study.settings.splits.dev in study.collapsed.get(str(run), ()) for run in runs)
+
+    def _saw_dev(self, arm: Arm) -> bool:
+        return arm.method == CALIBRATED or isinstance(
+            self.study.settings.row_kinds[arm.method], HeldOut
+        )
+
+    def ranked(self, backbone: str) -> list[Arm]:
+        """Best first. An arm with a collapsed run is left out."""
+        scores = {
+            arm: found.mean
+            for arm in self.results.arms
+            if arm.backbone == backbone and not self._has_collapsed(arm)
+            if (found := self.results.get(arm, self.dev))
+        }
+        return sorted(scores, key=lambda arm: -scores[arm])
+
+    def _gap(self, arm: Arm, method: str, score: str) -> Measured | None:
+        ours, theirs = (
+            self.results.get(each, score) for each in (arm, arm._replace(method=method))
+        )
+        return ours.minus(theirs) if ours and theirs and arm.method != method else None
+
+    def table(self) -> ReportTable:
+        study = self.study
+        gaps = {
+            "Minus baseline": (BASELINE, self.test),
+            "Minus calibrated": (CALIBRATED, self.test),
+            "AUC minus baseline": (BASELINE, self.area),
+            "Accuracy minus baseline": (BASELINE, study.main),
+        }
+        heads = ["Rank", "Backbone", "Method", "Dev", "Test", *gaps]
+        title, sources = f"Methods ranked by {self.measure}", study.behind((self.dev, self.test))
+        table, covered = ReportTable("ranking", title, "", heads, sources, labels=3), set()
+        for backbone in dict.fromkeys(arm.backbone for arm in study.lineup.all):
+            ranked = self.ranked(backbone)
+            others = [a for a in study.lineup.all if a.backbone == backbone and a not in ranked]
+            for arm in ranked + others:
+                rank = ranked.index(arm) + 1 if arm in ranked else None
+                ours = [self.results.get(arm, score) for score in (self.dev, self.test)]
+                found = [self._gap(arm, *each) for each in gaps.values()]
+                label = study.row_label(arm) + " †" * self._saw_dev(arm)
+                label += " (collapsed)" * self._has_collapsed(arm)
+                entries = [str(rank or NO_VALUE), backbone, label, *map(marked, ours)]
+                entries += [with_interval(gap) + direction(gap) for gap in found]
+                table.rows.append(Row(entries, values=means_from(3, ours), group=backbone))
+                line = {"rank": rank, **arm._asdict(), "seeds": self.results.seeds.get(arm, 0)}
+                line |= {"dev": ours[0] and ours[0].mean, "test": ours[1] and ours[1].mean}
+                for name, gap in zip(
+                    (BASELINE, CALIBRATED, "baseline_auc", "baseline_accuracy"), found, strict=True
+                ):
+                    line |= difference_columns(name, gap)
+                table.for_csv.append(line)
+                covered |= {gap.covers for gap in found if gap}
+        within = " within the overlap bins" * self.area.endswith("_mean_auc")
+        sentences = [
+            f"The order is that on the dev set, {self.names[0]}. The differences are in points on "
+            f"the test set, {self.names[1]}, which has no say in it.",
+            self.note,
+            f"A gain that calibrated matches, with no gain in AUC{within}, is a moved threshold.",
+            MARKS,
+            "† was fitted on the dev set, which flatters its rank."
+            * any(map(self._saw_dev, study.lineup.all)),
+            about_covers(covered),
+        ]
+        table.note = " ".join(filter(None, sentences))
+        return table
+
+    def _verdict(self, first: Arm, second: Arm) -> Iterator[str]:
+        def said(gap: Measured) -> str:
+            return f"{with_interval(gap)} points"
+
+        score = self.results.get(first, self.dev)
+        yield (
+            f"For {first.backbone}, {first.method} ranks first, with {percent(score and score.mean)} "
+            f"for {self.measure} on {self.names[0]}"
+            + ", which it was fitted on" * self._saw_dev(first)
+            + "."
+        )
+        gain, lead = (self._gap(first, each, self.test) for each in (BASELINE, second.method))
+        if gain:
+            outcome = (
+                "beats" if gain.low > 0 else "is below" if gain.high < 0 else "is not shown to beat"
+            )
+            yield f"On {self.names[1]} it {outcome} the baseline: {said(gain)}."
+        if lead and second.method != BASELINE:
+            outcome = (
+                "holds" if lead.low > 0 else "is reversed" if lead.high < 0 else "may be chance"
+            )
+            yield f"Its lead over {second.method} {outcome} on the test set: {said(lead)}."
+        area, beyond = (
+            self._gap(first, BASELINE, self.area),
+            self._gap(first, CALIBRATED, self.test),
+        )
+        if first.method == CALIBRATED:
+            yield "It only moves the baseline's threshold."
+        elif gain and gain.low > 0 and area:
+            control = f", and it is {said(beyond)} from a threshold alone" if beyond else ""
+            meaning = (
+                "It ranks the pairs better too"
+                if area.low > 0
+                else "That may be only a moved threshold"
+            )
+            yield f"{meaning}: its AUC changes by {said(area)}{control}."
+        covers = {gap.covers for gap in (gain, lead) if gap}
+        if Covers.ROWS in covers:
+            yield "With one seed, the luck of training may explain a difference: add seeds."
+        elif Covers.BORROWED in covers:
+            yield "A side with one seed is taken to vary as the other does."
+        if any(run.backbone == first.backbone for run in self.study.gaps):
+            yield "Runs that are missing may change this."
+
+    def verdicts(self) -> Iterator[str]:
+        for backbone in dict.fromkeys(arm.backbone for arm in self.results.arms):
+            if len(ranked := self.ranked(backbone)) > 1:
+                yield " ".join(self._verdict(*ranked[:2]))
+            else:
+                yield f"For {backbone} there are no two methods to rank."

@@ -1,0 +1,100 @@
+"""Paired differences between two arms, in one study or in two versions of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+from nlibias.runtime.errors import InputError, suggest
+from nlibias.scoring.seeds import Measured, combine
+from nlibias.study.headline import headline_scores
+from nlibias.study.results import Arm, Estimate, Results
+from nlibias.study.score_names import prefix
+from nlibias.study.settings import Settings
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str  # as it was given
+    settings: Settings
+    results: Results
+    hashes: Mapping[str, str]  # of each test set
+    backbone: str | None = None
+    method: str | None = None
+
+    @property
+    def arms(self) -> list[Arm]:
+        return [
+            arm
+            for arm in self.results.arms
+            if self.backbone in (None, arm.backbone) and self.method in (None, arm.method)
+        ]
+
+
+class Difference(NamedTuple):
+    score: str
+    first: Estimate
+    second: Estimate
+    gap: Measured  # the second minus the first
+    is_paired: bool  # both were scored on the same rows
+
+
+def matched_arms(first: Side, second: Side) -> list[tuple[Arm, Arm]]:
+    """What neither side names is the same on both: the backbone, the method, or both."""
+    backbones, methods = first.backbone and second.backbone, first.method and second.method
+    pairs = [
+        (one, other)
+        for one in first.arms
+        for other in second.arms
+        if (backbones or one.backbone == other.backbone) and (methods or one.method == other.method)
+    ]
+    if not pairs:
+        raise InputError(
+            f"{first.name} and {second.name} have no backbone and method in common. Name one on "
+            "each side, such as bert/baseline."
+        )
+    return pairs
+
+
+def chosen_scores(first: Side, second: Side, patterns: Sequence[str]) -> list[str]:
+    """Those of both sides that match. By default the headline ones, with their sets' AUCs."""
+    shared = [name for name in second.results.test_sets if name in first.results.test_sets]
+    if not patterns:
+        main = prefix(second.settings.splits.test)
+        names = {*headline_scores(second.settings).values(), f"{main}_mean_cell"}
+        names |= {f"{main}_mean_auc", f"{main}_auc", "hans_auc"}
+        return [name for name in shared if name in names]
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in shared):
+            raise InputError(f"--score {pattern} matches no score. {suggest(pattern, shared)}")
+    return [name for name in shared if any(fnmatchcase(name, each) for each in patterns)]
+
+
+def differences(
+    first: Side, second: Side, arms: tuple[Arm, Arm], scores: Sequence[str]
+) -> Iterator[Difference]:
+    for score in scores:
+        before, after = first.results.get(arms[0], score), second.results.get(arms[1], score)
+        if before is None or after is None:
+            continue
+        test_set = second.results.test_sets[score]
+        is_paired = first.hashes.get(test_set) == second.hashes[test_set]
+        # More resamples begin with the same draws. Moved on by one, the draws are independent.
+        count = min(len(before.seeded.replicates), len(after.seeded.replicates))
+        old, new = (each.seeded.replicates[:count] for each in (before, after))
+        new = new if is_paired else np.append(new[0], np.roll(new[1:], 1))
+        terms = [
+            (1.0, replace(after.seeded, replicates=new)),
+            (-1.0, replace(before.seeded, replicates=old)),
+        ]
+        yield Difference(score, before, after, combine(terms), is_paired)
+
+
+def is_unchanged(found: Sequence[Difference]) -> bool:
+    return all(
+        np.array_equal(one.replicates, other.replicates, equal_nan=True)
+        and np.array_equal(one.values, other.values)
+        for one, other in ((each.first.seeded, each.second.seeded) for each in found)
+    )

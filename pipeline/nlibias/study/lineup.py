@@ -1,0 +1,107 @@
+"""Which arms stand in which table of the report. It follows from the settings alone."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from nlibias.rows._added import Added
+from nlibias.rows.forgettables import Forgettables
+from nlibias.study.profiles.departures import paper_settings
+from nlibias.study.results import Arm
+from nlibias.study.settings import BASELINE, CALIBRATED, Settings
+
+# What the two papers use. The `paper` profile defines further methods.
+_OBJECTIVES = ("cross_entropy", "poe", "adversary", "hex")
+_ROW_KINDS = ("all", "forgettables", "shots", "origin", "synthetic")
+
+
+class Lineup:
+    def __init__(self, settings: Settings, arms: Iterable[Arm] | None = None) -> None:
+        """Without `arms`, all that the settings name."""
+        self.settings = settings
+        named = (Arm(*run[:2]) for run in settings.scored_runs())
+        self.all = list(dict.fromkeys(named if arms is None else arms))
+
+    def group(self, arm: Arm) -> str:
+        """What kind of method an arm is, from its settings and not its name."""
+        if arm.method == BASELINE:
+            return "baseline"
+        if arm.method == CALIBRATED:
+            return "method"
+        method, rows = self.settings.method(arm.method), self.settings.row_kinds[arm.method]
+        if method.objective in ("adversary", "hex"):
+            return method.objective
+        if method.objective != "cross_entropy":
+            return "method"
+        if method.prompt:
+            return "prompt"
+        if isinstance(rows, Forgettables) and (rows.without or rows.without_as_many_as):
+            return "ablation"
+        return f"added_{rows.bias}" if isinstance(rows, Added) else "method"
+
+    def is_papers(self, method: str) -> bool:
+        """Whether it has the name, the objective and the kind of rows of a paper's method."""
+        if method not in paper_settings().methods or method not in self.settings.methods:
+            return False
+        ours, theirs = (
+            (each.method(method).objective, each.row_kinds[method].kind)
+            for each in (self.settings, paper_settings())
+        )
+        return ours == theirs and ours[0] in _OBJECTIVES and ours[1] in _ROW_KINDS
+
+    def arms(self, *groups: str, transformers: bool | None = None) -> list[Arm]:
+        return [
+            arm
+            for arm in self.all
+            if self.group(arm) in groups
+            and transformers in (None, arm.backbone in self.settings.transformers)
+        ]
+
+    def with_references(self, arms: list[Arm], *methods: str) -> list[Arm]:
+        """The arms, and their backbones' runs of `methods` to compare them with."""
+        backbones = {arm.backbone for arm in arms}
+        return [
+            arm
+            for arm in self.all
+            if arm in arms or (arm.backbone in backbones and arm.method in methods)
+        ]
+
+    def _papers_tables(self) -> dict[str, list[Arm]]:
+        def papers(*groups: str, transformers: bool | None = None) -> list[Arm]:
+            found = self.arms(*groups, transformers=transformers)
+            return [arm for arm in found if arm.method == BASELINE or self.is_papers(arm.method)]
+
+        def beside_baseline(*groups: str, transformers: bool | None = None) -> list[Arm]:
+            return self.with_references(papers(*groups, transformers=transformers), BASELINE)
+
+        return {
+            "rajaee_2": papers("baseline", "method", transformers=True),
+            "rajaee_3": papers("baseline", transformers=True),
+            "rajaee_4": self.with_references(papers("ablation"), BASELINE, "forgettables"),
+            "rajaee_5": papers("prompt"),
+            "zhou_2": beside_baseline("added_cwb", transformers=False),
+            "zhou_3": beside_baseline("adversary"),
+            "zhou_4": beside_baseline("baseline", "hex", transformers=False),
+            "zhou_6": beside_baseline("added_wob", transformers=False),
+            "zhou_7": beside_baseline("added_cwb", transformers=True),
+            "zhou_8": beside_baseline("added_wob", transformers=True),
+        }
+
+    @cached_property
+    def tables(self) -> dict[str, list[Arm]]:
+        """Each table's arms. A table of the data alone has those that any report needs."""
+        settings, tables = self.settings, self._papers_tables()
+        filed = {arm for arms in tables.values() for arm in arms}
+        tables["other_methods"] = self.with_references(
+            [arm for arm in self.all if arm not in filed], BASELINE
+        )
+        tables |= dict.fromkeys(("remedies", "auc"), self.arms("baseline", "method"))
+        whole = ["ranking", "all_models", "other_scores", "cells", "twins", "claims"]
+        whole += [f"slices_{name}" for name, each in settings.datasets.items() if each.slices]
+        tables |= dict.fromkeys(whole, self.all)
+        first = (self.arms("baseline") or self.all)[:1]
+        tables |= dict.fromkeys(("rajaee_1", "zhou_words", "datasets"), first)
+        for name, own in settings.tables.items():
+            backbones = own.backbones or settings.backbones
+            wanted = (Arm(backbone, method) for backbone in backbones for method in own.methods)
+            tables[name] = [arm for arm in wanted if arm in self.all]
+        return tables
