@@ -1,12 +1,18 @@
 """`nlibias run`: `dvc repro`, in parallel."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import cache
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nlibias.runtime.errors import InputError, printable
+from nlibias.cli.report import report
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, RunError, printable
+
+if TYPE_CHECKING:
+    from dvc.stage import Stage
+    from networkx import DiGraph
 
 
 def run(
@@ -14,8 +20,9 @@ def run(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET]...",
-            help="Stages or groups of dvc.yaml, such as train@bert-baseline-1 or train. "
-            "The default is all of them.",
+            help="Stages or groups of dvc.yaml, such as train@bert-baseline-1 or train; tables "
+            "of the report, such as rajaee_2; or patterns, such as '*-poe-*'. The default is "
+            "every stage.",
         ),
     ] = None,
     workers: Annotated[
@@ -32,7 +39,10 @@ def run(
         typer.Option(metavar="ADDRESS", help="Use a Dask cluster that shares this file system."),
     ] = None,
     dry: Annotated[
-        bool, typer.Option("--dry", help="List what would run, and change nothing.")
+        bool,
+        typer.Option(
+            "--dry", help="List what would run, with its steps, disk and hours. Change nothing."
+        ),
     ] = False,
 ) -> None:
     """Run the stale stages of dvc.yaml in parallel."""
@@ -41,18 +51,39 @@ def run(
 
     from nlibias.cluster.coordinator import Coordinator
     from nlibias.cluster.graph import forecast, locked_repository, stage_graph
+    from nlibias.cluster.targets import is_study
     from nlibias.cluster.workers import join, shares, start_local
 
     with locked_repository() as repo, ExitStack() as stack:
-        graph = stage_graph(repo, targets or [])
+        stack.enter_context(chdir(repo.root_dir if is_study(repo) else "."))
+        graph, tables = stage_graph(repo, targets or [])
         if dry:
             reasons = forecast(graph)
             for stage, reason in reasons.items():
                 print(printable(f"{stage.addressing} ({reason})"))
-            print(f"Up to {len(reasons)} of {len(graph)} stages would run.")
+            print(f"Up to {len(reasons)} of {len(graph)} stages would run.", flush=True)
+            if reasons and is_study(repo):
+                _estimate(graph, reasons, shares(workers))
             return
         cluster = start_local(shares(workers)) if scheduler is None else join(scheduler)
         code = Coordinator(graph, cache(lambda: stack.enter_context(cluster))).run()
         if repo.scm_context.autostage:
             repo.scm_context.track_changed_files()
+        if code and is_study(repo):
+            print("`nlibias report` reports on the models that have finished.")
+        elif tables:
+            report()
+            print(*(f"Wrote {paths.PARTIAL / 'tables' / name}.md" for name in tables), sep="\n")
     raise typer.Exit(code)
+
+
+def _estimate(graph: "DiGraph", reasons: dict["Stage", str], shares: list[dict[str, str]]) -> None:
+    from nlibias.cluster.estimate import estimate
+    from nlibias.study.params import load_settings
+
+    settings, threads = load_settings(), int(shares[0]["OMP_NUM_THREADS"])
+    try:
+        lines = list(estimate(settings, graph, reasons, len(shares), threads))
+    except (InputError, RunError) as error:
+        lines = [f"No estimate of steps, disk and hours: {error}"]
+    print(printable("\n".join(["", *lines])))

@@ -145,6 +145,7 @@ class Coordinator:
         for path in (job.log, job.lease):
             path.parent.mkdir(exist_ok=True)
             path.unlink(missing_ok=True)
+        self._progress.forget(job.log)
         future = self._connect().submit(execute, job, workers=[worker], pure=False)
         future.add_done_callback(lambda _: self._wake.set())
         self._tries[stage] += 1
@@ -153,7 +154,9 @@ class Coordinator:
 
     def _collect(self) -> None:
         for stage, attempt in list(self._running.items()):
-            if attempt.future.done():
+            is_done = attempt.future.done()  # asked first, so that its last lines are read
+            self._progress.pass_on_warnings(_log(stage))
+            if is_done:
                 del self._running[stage]
                 with self._failing_alone(stage):
                     self._finish(stage, _exit_code(attempt), time.monotonic() - attempt.started)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import networkx as nx
@@ -15,7 +16,10 @@ from dvc.stage import Stage
 from dvc.utils import parse_target
 
 from nlibias.cluster.overhead import parsing_params_once
+from nlibias.cluster.targets import table_stages
 from nlibias.runtime.errors import InputError, RunError, suggest
+
+STALE = "stale"
 
 
 @contextmanager
@@ -46,18 +50,27 @@ def describe(error: BaseException) -> str:
     return f"{text}: {describe(error.__cause__)}" if error.__cause__ else text
 
 
-def stage_graph(repo: Repo, targets: Sequence[str]) -> nx.DiGraph:
-    """The targets and all that they need, in `dvc repro`'s order. Edges run parent to child."""
-    needs = get_active_graph(repo.index.graph)
-    wanted = [stage for target in targets or [""] for stage in _matching(repo, target)]
+def stage_graph(repo: Repo, targets: Sequence[str]) -> tuple[nx.DiGraph, list[str]]:
+    """The targets and all that they need, in `dvc repro`'s order; and the tables among them.
+
+    Edges run parent to child.
+    """
+    needs, wanted, tables = get_active_graph(repo.index.graph), [], []
+    for target in targets or [""]:
+        stages, own_tables = _matching(repo, target)
+        wanted += stages
+        tables += own_tables
     graph = nx.DiGraph()
-    graph.add_nodes_from(plan_repro(needs, wanted))
+    graph.add_nodes_from(plan_repro(needs, list(dict.fromkeys(wanted))))
     graph.add_edges_from([(parent, stage) for stage in graph for parent in needs[stage]])
-    return graph
+    return graph, list(dict.fromkeys(tables))
 
 
-def _matching(repo: Repo, target: str) -> list[Stage]:
-    """The stages of a file, a group or a name. DVC's own look-up parses dvc.lock per target."""
+def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:
+    """The stages of a file, a group, a name, a table or a pattern, and the tables that it names.
+
+    DVC's own look-up parses dvc.lock for each target.
+    """
     file, name = parse_target(target)
     path = Path(file or PROJECT_FILE).resolve()
     if not path.exists():
@@ -66,15 +79,22 @@ def _matching(repo: Repo, target: str) -> list[Stage]:
     if not stages:
         raise InputError(f"{path} is missing or has no stages.")
     if not name:
-        return stages
+        return stages, []
     named: dict[str, list[Stage]] = {}
     for stage in stages:
         full = getattr(stage, "name", "")
         for key in dict.fromkeys([full.partition("@")[0], full]):
             named.setdefault(key, []).append(stage)
-    if name not in named:
-        raise InputError(f"{path} has no stage {name!r}. {suggest(name, named)}")
-    return named[name]
+    if name in named:
+        return named[name], []
+    tables = table_stages(repo)
+    known = tables | named
+    if not (found := [key for key in known if fnmatchcase(key, name)]):
+        raise InputError(
+            f"{path} has no stage {name!r}, and no table with rows has that name. "
+            f"{suggest(name, (key for key in known if '@' in name or '@' not in key))}"
+        )
+    return [stage for key in found for stage in known[key]], [k for k in found if k not in named]
 
 
 def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:
@@ -91,7 +111,7 @@ def forecast(graph: nx.DiGraph) -> dict[Stage, str]:
     for stage in graph:
         parents = [parent.addressing for parent in graph.pred[stage] if parent in reasons]
         if stage.changed():
-            reasons[stage] = "stale"
+            reasons[stage] = STALE
         elif parents:
             others = f" and {len(parents) - 1} more" if len(parents) > 1 else ""
             reasons[stage] = f"after {parents[0]}{others}"

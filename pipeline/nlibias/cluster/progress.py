@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TextIO
 
@@ -20,6 +21,7 @@ class Progress:
         self._outcomes: Counter[str] = Counter()
         self._failures: list[str] = []
         self._notes: set[str] = set()
+        self._read: Counter[Path] = Counter()  # bytes of each log
 
     def event(self, what: str, stage: str, detail: str = "") -> None:
         count = f"{self._outcomes.total():{len(str(self._total))}}/{self._total}"
@@ -41,6 +43,18 @@ class Progress:
             tail = [f"  | {line}" for line in _last_lines(log)]
         self._failures.append(report)
         _say("\n".join([report, *tail]), sys.stderr)
+
+    def pass_on_warnings(self, log: Path) -> None:
+        """Show the warnings that a stage has logged since the last call."""
+        with suppress(FileNotFoundError), log.open("rb") as file:
+            file.seek(self._read[log])
+            for line in takewhile(lambda line: line.endswith(b"\n"), file):
+                self._read[log] += len(line)
+                if line.startswith(b"Warning: "):
+                    self.note_once(line.decode(errors="replace").rstrip())
+
+    def forget(self, log: Path) -> None:
+        del self._read[log]
 
     def note_once(self, text: str) -> None:
         if text not in self._notes:

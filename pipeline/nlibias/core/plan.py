@@ -1,5 +1,6 @@
 """The plan of one model: its architecture, its objective and its schedule."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -55,6 +56,9 @@ class Schedule(ScheduleChanges):
         if self.epochs is None and self.steps is None:
             raise ValueError("give epochs or steps")
         return self
+
+    def steps_over(self, rows: int) -> int:
+        return (self.steps or (self.epochs or 0) * math.ceil(rows / self.batch_size)) if rows else 0
 
 
 class TransformerArchitecture(Section):

@@ -77,7 +77,10 @@ def warnings(study: Study) -> Iterator[str]:
         )
     for name, facts in study.backbones.items():
         if facts["labels"] == 2:
-            yield f"{name} has two labels, so all its scores are binary, {study.main_name} and Acc_hr too."
+            yield (
+                f"{name} has two labels, so all its scores are binary, {study.main_name} and "
+                "Acc_hr too."
+            )
     for run, test_sets in study.collapsed.items():
         if splits.test in test_sets:
             name = study.set_name(splits.test)

@@ -1,4 +1,4 @@
-"""Which method is best, and whether to believe it: ranked on the dev set, checked on the test set."""
+"""Which method is best, and whether to believe it: ranked on dev, and checked on the test set."""
 
 from collections.abc import Iterator
 
@@ -23,8 +23,8 @@ from nlibias.study.settings import BASELINE, CALIBRATED
 
 _ACCURACY = "accuracy"
 _MEAN_CELL = (
-    "The mean cell is the mean accuracy of the entailments and of the rest in each overlap bin that "
-    "has 20 rows of both, so overlap alone scores 50."
+    "The mean cell is the mean accuracy of the entailments and of the rest in each overlap bin "
+    "that has 20 rows of both, so overlap alone scores 50."
 )
 
 
@@ -133,8 +133,9 @@ class Ranking:
             return f"{with_interval(gap)} points"
 
         score = self.results.get(first, self.dev)
+        assert score
         yield (
-            f"For {first.backbone}, {first.method} ranks first, with {percent(score and score.mean)} "
+            f"For {first.backbone}, {first.method} ranks first, with {percent(score.mean)} "
             f"for {self.measure} on {self.names[0]}"
             + ", which it was fitted on" * self._saw_dev(first)
             + "."

@@ -20,8 +20,8 @@ class Dataset(RowKind):
     def choose(self, pools: Pools, method: str) -> Chosen:
         if self.name not in pools.datasets:
             raise InputError(
-                f"methods.{method}.rows.name: `datasets` has no {self.name!r} with `scored: false`, "
-                f"and a test set is not trained on. {suggest(self.name, pools.datasets)}"
+                f"methods.{method}.rows.name: `datasets` has no {self.name!r} with `scored: "
+                f"false`, and a test set is not trained on. {suggest(self.name, pools.datasets)}"
             )
         given = pools.datasets[self.name]
         own = without(given, pools.dev, pools.test)

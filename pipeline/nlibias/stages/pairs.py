@@ -1,62 +1,15 @@
 """Read one data set into labelled pairs with their overlap and bin."""
 
-from collections.abc import Mapping, Sequence
-
-import pandas as pd
-
-from nlibias.data.sampling import at_most, at_most_per_cell
-from nlibias.data.statistics import bin_counts
-from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime import paths
-from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.files import replacing, write_json
+from nlibias.study.datasets import read_dataset
 from nlibias.study.params import load_settings
 
 
-def _leave_out(pairs: Pairs, values: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    rows = pairs.frame
-    for column, unwanted in values.items():
-        if column not in rows:
-            pairs.notes.append(f"It has no column {column!r}, so `leave_out` left no row out.")
-            continue
-        out = rows[column].astype("string").isin(unwanted)
-        pairs.dropped[f"{column} {' or '.join(unwanted)}"] = int(out.sum())
-        rows = rows[~out]
-    if rows.empty:
-        raise InputError(f"`leave_out` leaves no row of {pairs.table.origin}. Change that setting.")
-    return rows
-
-
 def main(name: str) -> None:
-    settings = load_settings()
-    dataset = settings.datasets[name]
-    options = dataset.model_dump(include={"premise", "hypothesis", "label", "label_names"})
-    pairs = load_pairs(dataset.path, **options)
-    if not pairs.labelled:
-        raise InputError(
-            f"{dataset.path} has no gold labels. Name their column in datasets.{name}.label."
-        )
-    rows, counts = _leave_out(pairs, dataset.leave_out), {}
-    for column in dataset.slices:
-        if column not in rows:
-            raise InputError(
-                f"{paths.PARAMS}: datasets.{name}.slices: {dataset.path} has no column "
-                f"{column!r}. {suggest(column, map(str, rows.columns))}"
-            )
-    if (
-        name != settings.splits.train
-    ):  # the training set is sampled after CWB Bal has borrowed from it
-        rows = at_most(rows, dataset.sample, dataset.seed)
-    if dataset.per_cell:
-        counts["unsampled_cells"] = bin_counts(rows)
-        pairs.notes.append(
-            f"Each cell is sampled down to {dataset.per_cell:,} rows, so a score over several "
-            "cells is not that of the whole set."
-        )
-        rows = at_most_per_cell(rows, dataset.per_cell, dataset.seed)
+    rows, facts = read_dataset(load_settings(), name)
     with replacing(paths.pairs(name)) as temporary:
         rows.to_parquet(temporary, index=False)
-    facts = {"rows": len(rows), "dropped": pairs.dropped, "notes": pairs.notes}
-    write_json(paths.pairs(name).with_suffix(".json"), facts | counts)
-    dropped = "".join(f", {n:,} dropped ({reason})" for reason, n in pairs.dropped.items() if n)
-    print(f"{name}: {len(rows):,} pairs{dropped}", *pairs.notes, sep="\n")
+    write_json(paths.pairs(name).with_suffix(".json"), facts)
+    dropped = "".join(f", {n:,} dropped ({reason})" for reason, n in facts["dropped"].items() if n)
+    print(f"{name}: {len(rows):,} pairs{dropped}", *facts["notes"], sep="\n")

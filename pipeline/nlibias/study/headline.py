@@ -1,4 +1,4 @@
-"""The few scores that metrics.json holds, and that `nlibias compare` shows unless told otherwise."""
+"""The few scores that metrics.json holds, and that `nlibias compare` shows by default."""
 
 from nlibias.runtime import paths
 from nlibias.study.score_names import prefix

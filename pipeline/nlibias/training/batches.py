@@ -74,8 +74,7 @@ class Batches:
         for name in set(inputs) - set(_AS_THEY_ARE):
             self.columns[name] = weak_for(self.columns[name].view(-1, 3), model.labels)
         self.per_epoch = math.ceil(len(rows) / self.size)
-        wanted = schedule.steps or (schedule.epochs or 0) * self.per_epoch
-        self.steps = wanted if len(rows) else 0
+        self.steps = schedule.steps_over(len(rows))
 
     def rows_by(self, steps: int) -> int:
         """How many rows that many steps see."""
