@@ -5,12 +5,17 @@ import shutil
 import pytest
 
 PHONE = {"width": 375, "height": 700}
+CUT_TABLES = """() => [...document.querySelectorAll('.scroll')]
+    .filter(box => box.scrollWidth > box.clientWidth).map(box => box.closest('[id]')?.id)"""
 SMALLEST_FONT = """() => Math.min(...[...document.querySelectorAll('p, li, td, th')]
     .map(element => parseFloat(getComputedStyle(element).fontSize)))"""
 
 
-def check_page(path):
-    """Fail on a console error, a request, a broken image or sideways scroll. Return the text."""
+def check_page(path, whole_tables_at=None):
+    """Fail on a console error, a request, a broken image or sideways scroll. Return the text.
+
+    With a width in pixels, also fail on a table that is cut off in a window of that width.
+    """
     playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
     names = ("chromium", "chromium-browser", "google-chrome")
     chromium = next(filter(None, map(shutil.which, names)), None)
@@ -41,6 +46,9 @@ def check_page(path):
         images_load = page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         smallest = page.evaluate(SMALLEST_FONT)
         text = page.inner_text("body")
+        if whole_tables_at:
+            page.set_viewport_size({"width": whole_tables_at, "height": 800})
+            problems += [f"cut off: {name}" for name in page.evaluate(CUT_TABLES)]
         browser.close()
     assert problems == []
     assert images_load

@@ -6,7 +6,7 @@ HARMLESS = {
     "an objective's docstring": ("objectives/cross_entropy.py", "The usual", "The plain"),
     "a message in runtime": ("runtime/errors.py", "Did you mean", "Perhaps"),
     "the text of an error": ("training/loop.py", "stopped being finite", "blew up"),
-    "a stage's summary": ("stages/train.py", "shortened", "cut"),
+    "a stage's summary": ("stages/helper.py", "so it is not trained", "so it is skipped"),
     "a setting of the study": (
         "study/settings.py",
         "class Evaluation(Section):\n",

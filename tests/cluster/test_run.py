@@ -284,3 +284,17 @@ def test_bad_input_is_explained(toy, run, monkeypatch, tmp_path):
         assert f"Cannot reach a Dask scheduler at {closed}" in run(code=2, scheduler=closed)
     monkeypatch.chdir(tmp_path)
     assert "not in a DVC repository" in run(code=2)
+
+
+def test_a_target_can_be_a_pattern(toy, external, run):
+    define_study(toy, external)
+    run("*bert-[2]")
+    assert toy.ran() == ["pairs", "train@bert-2"]
+    assert "has no stage '*-3'" in run("*-3", code=2)
+
+
+def test_a_stages_warning_shows_while_it_runs(toy, run):
+    toy.define(train={"cmd": "echo 'Warning: collapsed' >&2; echo other; sleep 1"})
+    output = run()
+    assert output.count("Warning: collapsed") == 1 and "other" not in output
+    assert output.index("Warning: collapsed") < output.index("ran ")

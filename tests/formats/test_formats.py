@@ -67,3 +67,11 @@ def test_a_saved_fine_tuned_head_keeps_its_order():
     stored = json.loads((FIRST / "probabilities.json").read_text())["classifier"]
     found = answers[["p_contradiction", "p_entailment", "p_neutral"]].iloc[0]
     assert list(found) == pytest.approx(stored, abs=1e-4)
+
+
+def test_a_saved_model_with_two_labels_gives_two_probabilities():
+    folder = FIRST.with_name("4")
+    answers = nlibias.load_model(folder / "bilstm")([("The cat sat.", "A dog ran.")])
+    stored = json.loads((folder / "probabilities.json").read_text())["bilstm"]
+    found = answers[["p_entailment", "p_non-entailment"]].iloc[0]
+    assert list(found) == pytest.approx(stored, abs=1e-4)

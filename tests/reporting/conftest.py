@@ -1,5 +1,6 @@
 """Studies whose models are simulated, so that a test can choose what the scores are."""
 
+import copy
 from functools import cache
 
 import numpy as np
@@ -20,11 +21,12 @@ from nlibias.study.settings import Settings
 RESAMPLES = 200
 LABELLED = [f"_gold_{label}" for label in THREE_WAY]
 ENDINGS = {
-    "mnli_matched": ["", "_pos", "_neg", *LABELLED],
+    "mnli_matched": ["", "_pos", "_neg", "_mean_cell", "_mean_auc", *LABELLED],
+    "mnli_mismatched": ["", "_mean_cell", "_worst_cell"],
     "hans": ["", "_pos", "_neg"],
     "snli": [f"_{name}_{side}" for name in BINS for side in ("pos", "neg", "auc")]
     + ["_worst_cell", "_worst_low_cell"],
-    **{name: [""] for name in ("mnli_mismatched", "wanli", "reverse")},
+    **{name: [""] for name in ("wanli", "reverse")},
     **{
         f"{b}_{kind}": ["", "_hr", "_easy", *LABELLED]
         for b in ("cwb", "wob")
@@ -56,8 +58,11 @@ def simulate():
     def study(profile, accuracy=lambda method, score: 0.7, noise=0.001, n=1000, **changes):
         values = parsed(profile) | {"evaluation": {"resamples": RESAMPLES}}
         values["datasets"] = values["datasets"] | changes.pop("datasets", {})
+        values = copy.deepcopy(values)
+        changes.pop("edit", lambda values: None)(values)
         settings, rng = Settings(**values), np.random.default_rng(0)
-        runs, sizes = settings.scored_runs(), changes.pop("sizes", {})
+        gaps, sizes = changes.pop("gaps", {}), changes.pop("sizes", {})
+        runs = [run for run in settings.scored_runs() if run not in gaps]
 
         def scores(name):
             draws = rng.normal(0, noise, (len(runs), RESAMPLES + 1))
@@ -82,6 +87,8 @@ def simulate():
             confidence=pd.DataFrame(rows.assign(backbone="bert", entailment=rows["overlap"])),
             explanations=changes.pop("explanations", {}),
             departures=[] if profile == "paper" else ["data"],
+            gaps=gaps,
+            commit=changes.pop("commit", None),
         )
 
     return study

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 
@@ -120,14 +121,42 @@ def test_users_text_stays_text(report):
     assert r"\<script\>" in (report / "tables/rajaee_1.md").read_text()
     page = (report / "index.html").read_text()
     assert "<script" not in page and "<b>" not in page and "&lt;b&gt;$x$.csv" in page
-    check_page(report / "index.html")
+    check_page(report / "index.html", whole_tables_at=1300)
+
+
+@pytest.fixture(scope="module")
+def paper_report(simulate, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paper")
+    write_report(simulate("paper", noise=0.06), folder)
+    return folder
+
+
+def test_no_table_of_the_paper_profile_is_cut_off(paper_report):
+    check_page(paper_report / "index.html", whole_tables_at=1300)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles(report):
+def test_the_latex_fits_a_two_column_article_with_no_package(report, paper_report):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=report / "tables", capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-2000:]
+    for folder in (report / "tables", paper_report / "tables"):
+        source = (folder / "all.tex").read_text()
+        assert "[twocolumn]{article}" in source and "usepackage" not in source
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-2000:]
+        assert re.findall(r".*(?:Overfull|too large).*", done.stdout) == []
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler is not installed")
+def test_a_pdf_figure_has_no_title_and_no_type_3_font(report, paper_report):
+    def read(tool, path, *more):
+        return subprocess.check_output([tool, path, *more], text=True)
+
+    for path in (report / "figures").glob("*.pdf"):
+        fonts = read("pdffonts", path)
+        assert "TrueType" in fonts and "Type 3" not in fonts
+        text = read("pdftotext", path, "-")
+        assert "Figure" not in text and "generated" in text
+    assert "generated" not in read("pdftotext", paper_report / "figures/rajaee_3.pdf", "-")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ from nlibias.study.plans import make_plan
 from nlibias.study.profiles.departures import departures
 from nlibias.study.profiles.render import render
 
+FOUR = ("confidence", "focal", "self_debias", "jtt")
+
 
 @pytest.fixture(autouse=True)
 def in_a_repository(tmp_path, monkeypatch):
@@ -85,7 +87,7 @@ def test_the_paper_profile_lists_every_run_of_both_papers():
     assert {str(run) for _, run in settings_of("paper").families()} == (
         runs(both, ["baseline", "long_tuning", "forgettables", "poe", *minus, *shots], 3)
         | runs(both, ["zero_shot"], 1)
-        | runs(both, ["edits"], 3)
+        | runs(both, ["edits", *FOUR], 3)
         | runs(["bert", "bilstm"], added, 1)
         | runs(["bilstm", "bilstm2"], ["baseline", "hex"], 5)
         | runs(["bilstm"], ["emb_basic", "emb_cond", "sgl_sent"], 5)
@@ -93,9 +95,10 @@ def test_the_paper_profile_lists_every_run_of_both_papers():
     )
 
 
-def test_the_small_profiles_share_a_list_of_at_most_twenty_one_models():
+def test_quick_has_at_most_twenty_one_models_and_small_four_more():
     small, quick = settings_of("small"), settings_of("quick")
-    assert list(small.families()) == list(quick.families())
+    more = {run.method for _, run in set(small.families()) ^ set(quick.families())}
+    assert more == set(FOUR)
     assert len(list(quick.families())) <= 21
     assert (small.data_kind, quick.data_kind) == ("real", "generated")
     assert departures(small) == ["data", "models", "training", "number of seeds"]

@@ -34,7 +34,7 @@ METHODS = {
 
 def training_of(method, start, rows=None, dev=None, seed=1):
     backbone = BILSTM if start.name == "vectors" else TRANSFORMER
-    plan = make_plan("m", method, backbone, from_baseline=False)
+    plan = make_plan("m", method, backbone, from_baseline=method.start == "pretrained")
     rows = tiny.corpus().head(70) if rows is None else rows
     torch.manual_seed(seed)
     model = open_model(start, plan.architecture.model_dump(), prompt=plan.prompt)

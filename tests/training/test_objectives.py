@@ -148,3 +148,34 @@ def test_confidence_regularisation_flattens_what_overlap_gives_away():
     objective = build("distil", options={"regularise": True}, cell=[2, 3, 0])
     objective.loss(echo, rows, 0).backward()
     assert logits.grad[0].tolist() == pytest.approx([1 / 3 - 4 / 6, 1 / 6, 1 / 6])
+
+
+HELPER = torch.tensor([[0.8, 0.1, 0.1], [0.5, 0.25, 0.25]]).log()  # β is 0.8, and 0.25 for label 1
+
+
+def test_focal_loss_by_hand():
+    loss = build("focal").loss(echo, batch(LOGITS[:2], [0, 1], weak=HELPER), 0)
+    assert loss.item() == pytest.approx((0.2**2 * LN2 + 0.75**2 * 2 * LN2) / 2)
+
+
+@pytest.mark.parametrize(("step", "power"), [(0, 1), (4, 0.9), (8, 0.8)])
+def test_self_debiasing_anneals_its_weights(step, power):
+    loss = build("self_debias").loss(echo, batch(LOGITS[:2], [0, 1], weak=HELPER), step)
+    first, second = 0.2**power, 0.75**power
+    assert loss.item() == pytest.approx((first * LN2 + second * 2 * LN2) / (first + second))
+
+
+@pytest.mark.parametrize(
+    ("helper", "target"),
+    [
+        ([0, 0.5, 0.5], [16 / 21, 4 / 21, 1 / 21]),
+        ([0.5, 0.25, 0.25], [4 / 7, 2 / 7, 1 / 7]),  # the square roots
+        ([1, 0, 0], [1 / 3] * 3),
+    ],
+)
+def test_confidence_regularisation_flattens_the_teacher_where_the_helper_is_right(helper, target):
+    logits = torch.zeros(1, 3, requires_grad=True)
+    columns = {"weak": [helper], "baseline": [[16 / 21, 4 / 21, 1 / 21]]}
+    columns = {name: torch.tensor(values).log() for name, values in columns.items()}
+    build("confidence").loss(echo, batch(logits, [0], **columns), 0).backward()
+    assert (1 / 3 - logits.grad[0]).tolist() == pytest.approx(target, abs=1e-6)

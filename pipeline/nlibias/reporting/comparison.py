@@ -32,7 +32,7 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
         yield "\n" + " → ".join(sides)
         rows = [["score", "A", "B", "B − A [95% interval]", ""]]
         for each in found:
-            mark = direction(each.gap) + " other rows" * (not each.is_paired)
+            mark = direction(each.gap) + " unpaired" * (not each.is_paired)
             rows.append(
                 [each.score, marked(each.first), marked(each.second), with_interval(each.gap), mark]
             )
@@ -49,7 +49,7 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
         yield f"{MARKS} Each has one chance in 20 of doing so by luck."
         yield about_covers({each.gap.covers for each in every})
     if not all(each.is_paired for each in every):
-        yield "Other rows: that test set differs between the two, so the difference is not paired."
+        yield "Unpaired: that test set is not known to have the same rows on both sides."
 
 
 def comparison_csv(first: Side, second: Side, compared: Compared) -> str:

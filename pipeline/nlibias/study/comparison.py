@@ -80,7 +80,9 @@ def differences(
         if before is None or after is None:
             continue
         test_set = second.results.test_sets[score]
-        is_paired = first.hashes.get(test_set) == second.hashes[test_set]
+        is_paired = first.results is second.results or (
+            test_set in first.hashes and first.hashes[test_set] == second.hashes.get(test_set)
+        )
         # More resamples begin with the same draws. Moved on by one, the draws are independent.
         count = min(len(before.seeded.replicates), len(after.seeded.replicates))
         old, new = (each.seeded.replicates[:count] for each in (before, after))

@@ -4,7 +4,6 @@ import io
 import json
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -17,44 +16,39 @@ from nlibias.study.settings import CALIBRATED, Settings
 from nlibias.study.validation import validate
 
 WORKSPACE = "workspace"
-_FILES = (paths.PARAMS, paths.SCORES, paths.REPLICATES, paths.TEST_SET_HASHES)
+_FILES = (paths.PARAMS, paths.SCORES, paths.REPLICATES)
 
 
 class UnknownVersionError(InputError):
     pass
 
 
-def _contents(version: str) -> list[bytes]:
-    remedy = "`dvc repro` makes it, and `dvc pull evaluate` fetches it."
-    if version == WORKSPACE:
-        for path in _FILES:
-            if not path.exists():
-                raise InputError(f"There is no {path} here. {remedy}")
-        return list(map(Path.read_bytes, _FILES))
-
+def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
+    """Its files, and its test sets' hashes. Release 0.1 stored none."""
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
     from dvc.scm import RevError
+    from fsspec.implementations.local import LocalFileSystem
 
+    hashes = paths.TEST_SET_HASHES.as_posix()
     try:
-        files = DVCFileSystem(".", rev=version)
-        return [files.read_bytes(path.as_posix()) for path in _FILES]
+        files = LocalFileSystem() if version == WORKSPACE else DVCFileSystem(".", rev=version)
+        contents = [files.read_bytes(path.as_posix()) for path in _FILES]
+        return contents, json.loads(files.read_bytes(hashes)) if files.exists(hashes) else {}
     except RevError:
         raise UnknownVersionError(f"There is no commit or experiment {version!r}.") from None
     except (OSError, DvcException) as error:
         raise InputError(
-            f"The scores of {version} are neither in DVC's cache nor in its remote ({error}). "
-            f"With that version checked out, {remedy}"
+            f"The scores of {version} cannot be read ({error}). With that version checked out, "
+            "`dvc repro` makes them, and `dvc pull evaluate` fetches them."
         ) from None
 
 
 @cache
 def _version(name: str) -> Side:
-    params, scores, replicates, hashes = _contents(name)
+    (params, scores, replicates), hashes = _contents(name)
     settings = validate(Settings, YAML(typ="safe").load(params), f"{paths.PARAMS} at {name}")
-    return Side(
-        name, settings, Results.read(io.BytesIO(scores), io.BytesIO(replicates)), json.loads(hashes)
-    )
+    return Side(name, settings, Results.read(io.BytesIO(scores), io.BytesIO(replicates)), hashes)
 
 
 def _narrowed(side: Side, name: str, arm: str) -> Side:
