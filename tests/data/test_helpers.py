@@ -45,7 +45,13 @@ def test_errors_with_three_labels_and_with_two():
 def test_just_train_twice_repeats_each_error():
     train = said(*[[0.1, 0.6, 0.3]] * 5)
     chosen = choose(Pools(train, DEV, TEST), "errors", copies=4)
-    assert chosen.rows["premise"].value_counts().to_dict() == dict(a=5, b=1, c=5, d=1, e=1)
+    assert chosen.rows["premise"].value_counts().to_dict() == {
+        "a": 5,
+        "b": 1,
+        "c": 5,
+        "d": 1,
+        "e": 1,
+    }
     assert chosen.counts == {"errors": 2, "added": 8}
 
 

@@ -73,5 +73,5 @@ def test_a_saved_model_with_two_labels_gives_two_probabilities():
     folder = FIRST.with_name("4")
     answers = nlibias.load_model(folder / "bilstm")([("The cat sat.", "A dog ran.")])
     stored = json.loads((folder / "probabilities.json").read_text())["bilstm"]
-    found = answers[["p_entailment", "p_non-entailment"]].iloc[0]
+    found = answers[["p_entailment", "p_non_entailment"]].iloc[0]
     assert list(found) == pytest.approx(stored, abs=1e-4)

@@ -26,7 +26,7 @@ def side(name, right, hashes):
         yes = ((PAIRS["label"] == "entailment") == rows).astype(float)
         said = np.where(yes, "entailment", "non-entailment")
         answers.append(
-            pd.DataFrame({"prediction": said, "p_entailment": yes, "p_non-entailment": 1 - yes})
+            pd.DataFrame({"prediction": said, "p_entailment": yes, "p_non_entailment": 1 - yes})
         )
     scores = [("hans", named_scores("hans", PAIRS, answers, 2000))]
     return Side(name, paper_settings(), Results(*tabulate(runs, scores)), hashes)

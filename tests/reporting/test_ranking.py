@@ -65,7 +65,9 @@ def test_a_collapsed_run_has_no_rank(simulate):
 def test_another_score_can_rank(simulate):
     def by(name):
         gains = planted(poe={DEV: 0.1}, swap_shared={"mnli_mismatched": 0.1})
-        return verdict(simulate("quick", gains, edit=lambda v: v["evaluation"].update(rank_by=name)))
+        return verdict(
+            simulate("quick", gains, edit=lambda v: v["evaluation"].update(rank_by=name))
+        )
 
     assert "swap_shared ranks first" in by("accuracy")
     with pytest.raises(InputError, match="Did you mean 'mean_cell'"):

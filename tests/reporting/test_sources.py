@@ -33,6 +33,9 @@ def test_the_rows_used_and_the_test_pairs_among_them(simulate, tmp_path, monkeyp
     # The SNLI pairs are sampled out, so no model sees them.
     tables[paths.pairs(paths.TRAIN)] = used + numbered("cwb_bal", 4) + numbered("snli", 5)
     tables[paths.TRAINING_ROWS] = used
+    tables[paths.split("train")] = tables[paths.pairs(paths.TRAIN)]
+    tables[paths.split("dev")] = tables[paths.pairs(paths.MISMATCHED)]
+    write_json(paths.SPLIT_LABELS, {"train": 3})
     tables[paths.subset("last_layer")] = (
         used + numbered("mnli_mismatched", 7) + numbered("wanli", 2)
     )
@@ -41,7 +44,7 @@ def test_the_rows_used_and_the_test_pairs_among_them(simulate, tmp_path, monkeyp
         write_json(path.with_suffix(".json"), {"rows": len(rows), "dropped": {"no label": 2}})
         tiny.measured(rows).to_parquet(path)
     pd.DataFrame({"forgettable": [False] * len(used)}).to_parquet(paths.FORGETTABLES)
-    monkeypatch.setattr(statistics, "equal_classes", lambda rows, seed: rows)
+    monkeypatch.setattr("nlibias.study.statistics.equal_classes", lambda rows, seed: rows)
     statistics.main()
 
     study = simulate("strong", datasets={"mnli_train": {"path": "mine/claims.csv"}})

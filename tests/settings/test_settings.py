@@ -152,7 +152,8 @@ def test_a_data_set_leaves_out_rows_by_value_and_then_samples_its_cells():
 
 def test_a_helper_changes_its_backbones_schedule_for_itself_alone():
     settings = settings_of("paper", "weak: {backbone: tiny", "weak: {backbone: bow, steps: 7")
-    write_text(paths.pairs(paths.MISMATCHED), "")
+    write_text(paths.split("dev"), "")
+    write_text(paths.SPLIT_LABELS, '{"train": 3}')
     plan.main()
     weak, other = (read_json(paths.helper_plan(n))["schedule"] for n in ("weak", "forgettables"))
     assert (weak.get("epochs"), weak["steps"], weak["batch_size"]) == (None, 7, 256)
@@ -249,3 +250,25 @@ def test_profile_takes_a_folder_of_files_in_any_format(tmp_path):
     assert (train.path, train.sample) == (str(tmp_path / "d/mnli_train.csv"), None)
     assert settings.downloads == {}
     assert profile("quick").exit_code == 0  # the folder does not count as an edit
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("helper: early", "helper: erly", r"jtt\.helper: .* mean 'early'"),
+        ("{epochs: 20}", "{helper: early}", r"long_tuning\.helper: neither"),
+        ("{objective: poe}", "{objective: confidence}", r"poe: .* list it under runs\.tune"),
+        ("sees: hypothesis}", "sees: claim}", r"hypothesis_only\.sees"),
+        ("  shallow:", "  overlap: {backbone: bow}\n  shallow:", r"helpers\.overlap: .* taken"),
+        ("dev: mnli_mismatched", "dev: mnli_matched", "dev and test are the same"),
+        ("train: mnli_train", "train: mine", r"datasets\.mine is missing"),
+        ("tables: {}", "tables: {t: {methods: [po], scores: [hans]}}", "mean 'poe'"),
+        ("tables: {}", "tables: {ranking: {methods: [poe], scores: [hans]}}", "taken"),
+    ],
+)
+def test_bad_helpers_splits_and_tables_are_explained(old, new, message):
+    write_text(paths.split("dev"), "")
+    write_text(paths.SPLIT_LABELS, '{"train": 3}')
+    with pytest.raises(InputError, match=message):
+        settings_of("paper", old, new)
+        plan.main()

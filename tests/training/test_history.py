@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from test_loop import stop_after, training_of, weights
+from loops import stop_after, training_of, weights
 
 from nlibias.core.plan import Plan
 from nlibias.models.predict import encode_pairs, predict_logits

@@ -1,19 +1,17 @@
 import errno
-import os
-import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tiny
 import torch
+from loops import SCHEDULE, stop_after, training_of, weights
 
 import nlibias.study.profiles
-from nlibias.core.plan import Schedule
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.runtime.errors import RunError
-from nlibias.study.methods import BiLSTMBackbone, Method, TransformerBackbone
+from nlibias.study.methods import Method
 from nlibias.study.params import load_settings
 from nlibias.study.plans import make_plan
 from nlibias.training.checkpoints import Checkpoints
@@ -21,28 +19,12 @@ from nlibias.training.fit import prepare
 from nlibias.training.loop import rate_factor
 
 PAPER = load_settings(Path(nlibias.study.profiles.__file__).with_name("paper.yaml"))
-SCHEDULE = Schedule(epochs=2, learning_rate=1e-2, batch_size=16)
-TRANSFORMER = TransformerBackbone(model="tiny", training=SCHEDULE)
-BILSTM = BiLSTMBackbone(kind="bilstm", vectors="tiny", training=SCHEDULE, **tiny.BILSTM)
 # One method for each combination of objective, head and kind of rows.
 METHODS = {
     (method.objective, str(method.options), method.prompt, method.rows["kind"], name[:3]): name
     for name in PAPER.methods
     for method in [PAPER.method(name)]
 }.values()
-
-
-def training_of(method, start, rows=None, dev=None, seed=1):
-    backbone = BILSTM if start.name == "vectors" else TRANSFORMER
-    plan = make_plan("m", method, backbone, from_baseline=method.start == "pretrained")
-    rows = tiny.corpus().head(70) if rows is None else rows
-    torch.manual_seed(seed)
-    model = open_model(start, plan.architecture.model_dump(), prompt=plan.prompt)
-    return prepare(model, rows, plan, seed, dev)
-
-
-def weights(training):
-    return {name: value.clone() for name, value in training.model.state_dict().items()}
 
 
 def applies(name, family):
@@ -155,19 +137,6 @@ def test_a_loss_that_is_not_finite_stops_the_run(pretrained):
     training.model.output.bias.data.fill_(torch.nan)
     with pytest.raises(RunError, match=r"finite.*learning_rate"):
         training.run("test")
-
-
-def stop_after(training, checkpoints, steps):
-    loss = training.objective.loss
-
-    def signalling(model, batch, step):
-        if step == steps - 1:
-            os.kill(os.getpid(), signal.SIGTERM)
-        return loss(model, batch, step)
-
-    training.objective.loss = signalling
-    with pytest.raises(SystemExit, match="143"):
-        training.run("test", checkpoints)
 
 
 @pytest.mark.parametrize(

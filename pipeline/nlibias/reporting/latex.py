@@ -63,7 +63,7 @@ def latex(text: str) -> str:
 def _entry(text: str, box: float | None, is_best: bool) -> str:
     if box:
         breakable = re.sub(r"\\_|/", r"\g<0>\\allowbreak{}", latex(text))
-        return rf"\parbox[t]{{{box:.1f}em}}{{\raggedright {breakable}\strut}}"
+        return rf"\parbox[t]{{{box:.0f}pt}}{{\raggedright {breakable}\strut}}"
     return rf"\textbf{{{latex(text)}}}" if is_best else latex(text)
 
 
@@ -87,7 +87,7 @@ def _tabulars(table: ReportTable, widths: dict[int, float], size: int) -> Iterat
     height, best = 0.0, table.best()
     for number, row in enumerate(table.rows):
         lines = {i: 1.15 * width_of(row.entries[i]) / widths[i] for i in widths}
-        boxes = {i: widths[i] for i in widths if width_of(row.entries[i]) > widths[i]}
+        boxes = {i: widths[i] * size for i in widths if width_of(row.entries[i]) > widths[i]}
         if height > _HEIGHT and (row.entries[0] or height > 1.2 * _HEIGHT):
             parts.append([])
             height = 0

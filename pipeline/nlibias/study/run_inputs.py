@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nlibias.core.plan import Plan
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256
-from nlibias.study.settings import BASELINE
+from nlibias.training.batches import BASELINE
 
 
 class Inputs(NamedTuple):

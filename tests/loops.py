@@ -1,0 +1,44 @@
+"""Small training runs that a test can stop and inspect."""
+
+import os
+import signal
+
+import pytest
+import tiny
+import torch
+
+from nlibias.core.plan import Schedule
+from nlibias.models.loading import open_model
+from nlibias.study.methods import BiLSTMBackbone, TransformerBackbone
+from nlibias.study.plans import make_plan
+from nlibias.training.fit import prepare
+
+SCHEDULE = Schedule(epochs=2, learning_rate=1e-2, batch_size=16)
+TRANSFORMER = TransformerBackbone(model="tiny", training=SCHEDULE)
+BILSTM = BiLSTMBackbone(kind="bilstm", vectors="tiny", training=SCHEDULE, **tiny.BILSTM)
+
+
+def training_of(method, start, rows=None, dev=None, seed=1):
+    backbone = BILSTM if start.name == "vectors" else TRANSFORMER
+    plan = make_plan("m", method, backbone, from_baseline=method.start == "pretrained")
+    rows = tiny.corpus().head(70) if rows is None else rows
+    torch.manual_seed(seed)
+    model = open_model(start, plan.architecture.model_dump(), prompt=plan.prompt)
+    return prepare(model, rows, plan, seed, dev)
+
+
+def weights(training):
+    return {name: value.clone() for name, value in training.model.state_dict().items()}
+
+
+def stop_after(training, checkpoints, steps):
+    loss = training.objective.loss
+
+    def signalling(model, batch, step):
+        if step == steps - 1:
+            os.kill(os.getpid(), signal.SIGTERM)
+        return loss(model, batch, step)
+
+    training.objective.loss = signalling
+    with pytest.raises(SystemExit, match="143"):
+        training.run("test", checkpoints)
