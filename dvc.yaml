@@ -345,7 +345,7 @@ stages:
   explain:
     cmd: python pipeline explain
     deps:
-      - data/predictions  # which change with the models that made them
+      - data/evaluation/explained.json  # which changes with the two models that it explains
       - data/code/explain.json
     params:
       - runs.hex

@@ -136,3 +136,13 @@ def test_a_worst_cell_over_seeds_has_the_n_of_the_smallest_that_is_in_it():
     worst = table[table["score"] == "x_worst_cell"]
     assert list(zip(worst["n"], worst["value"], strict=True)) == [(40, 30 / 40), (9, 5 / 9)]
     assert Results(table, replicates).get(FIRST, "x_worst_cell").n == 9
+
+
+def test_an_interval_that_ends_at_zero_does_not_exclude_it_by_rounding():
+    def stored(values):
+        return Seeded(1000, np.round(values[:1], 6), np.array(values, np.float32).astype(float))
+
+    for right in range(11, 20):
+        before, after = np.full(101, right / 21), np.full(101, (right - 5) / 21)
+        after[-10:] = before[-10:]  # in a tenth of the resamples the two are equal
+        assert combine([(1, stored(after)), (-1, stored(before))]).high == 0

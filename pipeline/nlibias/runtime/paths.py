@@ -38,6 +38,7 @@ CONFIDENCE = Path("data/evaluation/confidence.parquet")
 COLLAPSED = Path("data/evaluation/collapsed.json")
 TEST_SET_HASHES = Path("data/evaluation/test_sets.json")
 BACKBONES = Path("data/evaluation/backbones.json")
+EXPLAINED = Path("data/evaluation/explained.json")
 EXPLANATIONS = Path("data/explanations.json")
 REPORTS = Path("reports")
 SCORES = REPORTS / "scores.csv"

@@ -17,6 +17,8 @@ from scipy.special import stdtrit
 
 from nlibias.scoring.bootstrap import interval
 
+_ROUNDING = 2e-6  # of stored scores. An interval that ends at zero must not seem to exclude it.
+
 
 class Covers(StrEnum):
     """What an interval allows for."""
@@ -83,7 +85,8 @@ def with_seeds(terms: Sequence[Term], below: float, above: float) -> Measured:
     """The weighted sum of the terms' means, given how far its interval over rows reaches."""
     value = float(sum(weight * each.values.mean() for weight, each in terms))
     reach, covers = _seeds_reach(terms)
-    low, high = value - math.hypot(below, reach), value + math.hypot(above, reach)
+    ends = value - math.hypot(below, reach), value + math.hypot(above, reach)
+    low, high = (0.0 if abs(end) < _ROUNDING else end for end in ends)
     return Measured(value, low, high, covers)
 
 

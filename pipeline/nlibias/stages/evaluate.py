@@ -3,6 +3,7 @@
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_json, write_text
 from nlibias.study.evaluation import evaluate
+from nlibias.study.explained import explained_hashes
 from nlibias.study.params import load_settings
 
 
@@ -13,6 +14,7 @@ def main() -> None:
     write_json(paths.COLLAPSED, found.collapsed)
     write_json(paths.BACKBONES, found.backbones)
     write_json(paths.TEST_SET_HASHES, {name: sha256(p) for name, p in settings.test_sets.items()})
+    write_json(paths.EXPLAINED, explained_hashes(settings))
     found.replicates.to_parquet(paths.REPLICATES, index=False)
     found.confidence.to_parquet(paths.CONFIDENCE, index=False)
     for run, names in found.collapsed.items():

@@ -11,12 +11,11 @@ from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
 from nlibias.scoring.answers import probabilities_of
 from nlibias.scoring.lime import explain
+from nlibias.study.explained import explained
 from nlibias.study.params import load_settings
 from nlibias.study.predictions import read_answers
-from nlibias.study.settings import BASELINE, Explain
-from nlibias.study.test_sets import filled
+from nlibias.study.settings import Explain
 
-TEST_SETS = ("cwb_bal", "cwb_stress")
 _READABLE = 200  # characters of a pair that fit a figure
 
 
@@ -29,10 +28,11 @@ def _explain_with(run: paths.Run, pair: pd.Series, options: Explain) -> dict[str
     return {"run": str(run), **asdict(explanation)}
 
 
-def _corrected(run: paths.Run, test_set: str, options: Explain) -> dict[str, Any]:
-    """Of the pairs that the baseline wrongly calls contradictions and `run` gets right, the
+def _corrected(
+    runs: tuple[paths.Run, paths.Run], test_set: str, options: Explain
+) -> dict[str, Any]:
+    """Of the pairs that the baseline wrongly calls contradictions and the other gets right, the
     short one whose gold label gains most."""
-    runs = (run._replace(method=BASELINE), run)
     pairs = pd.read_parquet(paths.BUILT_TEST_SETS[test_set])
     before, after = (probabilities_of(read_answers(each, test_set))[0] for each in runs)
     gold, misled = pd.Index(THREE_WAY).get_indexer(pairs["label"]), THREE_WAY.index(CONTRADICTION)
@@ -53,11 +53,7 @@ def _corrected(run: paths.Run, test_set: str, options: Explain) -> dict[str, Any
 
 def main() -> None:
     settings = load_settings()
-    with_hex = [run for family, run in settings.families() if family == "hex"]
     found = {
-        name: _corrected(run, name, settings.explain)
-        for run in with_hex[:1]
-        for name in TEST_SETS
-        if name in filled(settings.built_test_sets)
+        name: _corrected(runs, name, settings.explain) for name, runs in explained(settings).items()
     }
     write_json(paths.EXPLANATIONS, found)
