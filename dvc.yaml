@@ -21,13 +21,12 @@ stages:
       - params.yaml:
     outs:
       - data/checked.json
+      - data/settings  # hashes of the whole file, of all but methods and tables, and of the methods' rows
   inventory:
     cmd: python pipeline inventory
     deps:
-      - data/checked.json
+      - data/settings/layout.json
       - data/code/inventory.json
-    params:
-      - params.yaml:
     outs:
       - data/inventory:
           persist: true
@@ -133,14 +132,13 @@ stages:
   pools:
     cmd: python pipeline pools
     deps:
-      - data/checked.json
+      - data/settings/rows.json
       - data/splits
       - data/bal/train.parquet
       - data/code/pools.json
       - data/code/rows.json
     params:
       - runs
-      - methods
       - bal
     outs:
       - data/pools.json
@@ -199,7 +197,8 @@ stages:
   subsets:
     cmd: python pipeline subsets
     deps:
-      - data/plans
+      - data/plans/inputs-by-method.json
+      - data/settings/rows.json
       - data/bal/train.parquet
       - data/splits
       - data/forgettables.parquet
@@ -208,7 +207,6 @@ stages:
       - data/code/subsets.json
       - data/code/rows.json
     params:
-      - methods
       - bal
     outs:
       - data/subsets
@@ -378,9 +376,8 @@ stages:
       - data/statistics.json
       - data/subsets/counts.json
       - reports/runs
+      - data/settings/all.json
       - data/code/report.json
-    params:
-      - params.yaml:
     outs:
       - reports/index.html
       - reports/tables

@@ -22,9 +22,8 @@ _DATA_STAGES = ("download", "generate", "pairs", "splits", "bal", "stress", "cha
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds / 3600:,.{1 if seconds >= 3600 else 2}f} hours" + (
-        f" ({max(1, round(seconds / 60))} min)" if seconds < 3600 else ""
-    )
+    minutes = max(1, round(seconds / 60))
+    return f"{seconds / 3600:,.1f} hours" if minutes >= 60 else f"{minutes} min"
 
 
 def wall_seconds(graph: nx.DiGraph, seconds: Mapping[Stage, float], workers: int) -> float:

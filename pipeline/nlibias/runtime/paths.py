@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 PARAMS = Path("params.yaml")
 CHECKED = Path("data/checked.json")
+DIGESTS = Path("data/settings")
 CODE = Path("data/code")
 INVENTORY = Path("data/inventory")
 TEST_SETS = INVENTORY / "test_sets.json"
@@ -24,6 +25,7 @@ REVERSE = Path("data/challenge/reverse.parquet")
 TWINS = Path("data/challenge/twins.parquet")
 POOLS = Path("data/pools.json")
 PLANS = Path("data/plans")
+PLANNED_INPUTS = PLANS / "inputs-by-method.json"
 FORGETTABLES = Path("data/forgettables.parquet")
 WEAK = Path("data/weak.parquet")
 HELPERS = Path("data/helpers")

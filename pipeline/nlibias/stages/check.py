@@ -4,8 +4,17 @@ from pathlib import Path
 
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import write_json
+from nlibias.runtime.files import key_of, write_json
 from nlibias.study.params import load_settings
+from nlibias.study.settings import Settings
+
+
+def _digests(settings: Settings) -> dict[str, str]:
+    """Stages depend on these in place of large parts of params.yaml, which dvc.lock would copy."""
+    rows = {name: [(m := settings.method(name)).rows, m.helper] for name in settings.methods}
+    layout = settings.model_dump_json(exclude={"methods", "tables"}, exclude_unset=True)
+    whole = settings.model_dump_json(exclude_unset=True)
+    return {"all": key_of(whole), "layout": key_of(layout), "rows": key_of(rows)}
 
 
 def main() -> None:
@@ -28,3 +37,5 @@ def main() -> None:
                 "Give an absolute path, or one relative to the repository."
             )
     write_json(paths.CHECKED, {"valid": True})
+    for name, digest in _digests(settings).items():
+        write_json(paths.DIGESTS / f"{name}.json", digest)

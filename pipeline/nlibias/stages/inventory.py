@@ -15,7 +15,7 @@ def main() -> None:
     shutil.rmtree(paths.INVENTORY, ignore_errors=True)
     write_json(paths.TEST_SETS, {name: p.as_posix() for name, p in settings.test_sets.items()})
     # So that the stage is stale, and tidies, when git puts back a dvc.lock with fewer runs.
-    write_json(paths.INVENTORY / "runs.json", [str(run) for run in settings.scored_runs()])
+    write_json(paths.INVENTORY / "runs.json", sorted(map(str, settings.scored_runs())))
     write_json(paths.SPLIT_NAMES, dict(settings.splits))
     write_json(
         paths.INVENTORY / "helpers.json",

@@ -8,10 +8,11 @@ from nlibias.study.plans import DataFacts, as_written, helper_plan, helpers_read
 
 def main() -> None:
     settings, data = load_settings(), DataFacts.read()
-    texts, used = {}, set()
+    texts, used, inputs = {}, set(), {}
     for family, run in {run[:2]: (family, run) for family, run in settings.families()}.values():
         plan = run_plan(settings, family, run, data)
         texts[paths.plan(run.backbone, run.method)] = as_written(plan)
+        inputs[run.method] = plan.inputs
         used |= helpers_read(settings, run.method, plan)
     for name, helper in (("forgettables", settings.forgettables), ("weak", settings.weak)):
         plan = helper_plan(name, helper, settings.backbones[helper.backbone], data)
@@ -22,4 +23,5 @@ def main() -> None:
 
     for path, text in texts.items():
         write_text(path, text)
+    write_json(paths.PLANNED_INPUTS, inputs)
     write_json(paths.USED_HELPERS, sorted(used))

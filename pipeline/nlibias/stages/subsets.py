@@ -4,7 +4,6 @@ from functools import cache
 
 import pandas as pd
 
-from nlibias.core.plan import Plan
 from nlibias.data.row_kind import Pools
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json, write_json
@@ -24,12 +23,11 @@ def main() -> None:
 
     paths.SUBSETS.mkdir(parents=True, exist_ok=True)
     counts = {}
-    for name, run in {run.method: run for _, run in settings.families()}.items():
+    for name, inputs in read_json(paths.PLANNED_INPUTS).items():
         pools = pools_with(settings.method(name).helper or "weak")
         chosen = pools.kinds[name].choose(pools, name)
-        plan = Plan.model_validate_json(paths.plan(run.backbone, name).read_bytes())
         # Without its column, a change to a helper model cannot rerun this method.
-        unread = [column for column in said if column not in plan.inputs]
+        unread = [column for column in said if column not in inputs]
         rows = chosen.rows.drop(columns=unread, errors="ignore")
         rows.to_parquet(paths.subset(name), index=False)
         counts[name] = {"rows": len(rows), **chosen.counts}
