@@ -329,6 +329,7 @@ stages:
       - data/bal
       - data/stress
       - data/challenge
+      - reports/runs
       - data/inventory/splits.json
       - data/code/evaluate.json
     params:
@@ -375,7 +376,6 @@ stages:
       - data/explanations.json
       - data/statistics.json
       - data/subsets/counts.json
-      - reports/runs
       - data/settings/all.json
       - data/code/report.json
     outs:

@@ -62,10 +62,8 @@ def _write_figure(plot: figures.Plot, study: Study, folder: Path) -> str:
 
 
 def _write_curves(study: Study, path: Path) -> None:
-    columns = ["data", "run", "step", "loss", "dev_accuracy"]
-    kind = study.settings.kind_of(study.train, study.settings.splits.dev)
-    lines = [own.assign(data=kind, run=name).dropna() for name, own in study.histories.items()]
-    table = pd.concat(lines)[columns] if lines else pd.DataFrame(columns=columns)
+    table = study.histories.copy()
+    table.insert(0, "data", study.settings.kind_of(study.train, study.settings.splits.dev))
     write_text(path, table.to_csv(index=False, lineterminator="\n"))
 
 

@@ -43,7 +43,7 @@ class Study:
     explanations: dict[str, Any] | None  # a partial report has none
     departures: list[str]  # how the set-up differs from the papers'
     gaps: dict[paths.Run, str] = field(default_factory=dict)  # why a run has no scores
-    histories: dict[str, pd.DataFrame] = field(default_factory=dict)  # of each run's training
+    histories: pd.DataFrame = field(default_factory=pd.DataFrame)  # of each run's training
     commit: str | None = None  # in words
 
     @cached_property

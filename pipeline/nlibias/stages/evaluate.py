@@ -5,6 +5,7 @@ from nlibias.runtime.files import sha256, write_json, write_text
 from nlibias.study.evaluation import evaluate
 from nlibias.study.explained import explained_hashes
 from nlibias.study.params import load_settings
+from nlibias.study.surroundings import histories
 
 
 def main() -> None:
@@ -17,6 +18,7 @@ def main() -> None:
     write_json(paths.EXPLAINED, explained_hashes(settings))
     found.replicates.to_parquet(paths.REPLICATES, index=False)
     found.confidence.to_parquet(paths.CONFIDENCE, index=False)
+    histories(settings).to_parquet(paths.HISTORIES, index=False)
     for run, names in found.collapsed.items():
         if settings.splits.test in names:
             print(f"Warning: {run} gives one label to every row of {settings.splits.test}.")

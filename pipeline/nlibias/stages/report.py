@@ -9,7 +9,7 @@ from nlibias.runtime.files import read_json
 from nlibias.study.params import load_settings
 from nlibias.study.profiles.departures import departures
 from nlibias.study.results import Results
-from nlibias.study.surroundings import commit, histories
+from nlibias.study.surroundings import commit
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
         confidence=pd.read_parquet(paths.CONFIDENCE),
         explanations=read_json(paths.EXPLANATIONS),
         departures=departures(settings),
-        histories=histories(settings),
+        histories=pd.read_parquet(paths.HISTORIES),
         commit=commit(),
     )
     write_report(study, paths.REPORTS)

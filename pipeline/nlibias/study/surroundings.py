@@ -8,9 +8,12 @@ from nlibias.runtime import paths
 from nlibias.study.settings import Settings
 
 
-def histories(settings: Settings) -> dict[str, pd.DataFrame]:
+def histories(settings: Settings) -> pd.DataFrame:
+    """The lines of every run's history.csv that have a loss."""
     files = {str(run): run.under(paths.RECORDS) / paths.HISTORY for _, run in settings.families()}
-    return {name: pd.read_csv(path) for name, path in files.items() if path.exists()}
+    found = [pd.read_csv(path).assign(run=name) for name, path in files.items() if path.exists()]
+    lines = pd.concat(found) if found else pd.DataFrame()
+    return lines.reindex(columns=["run", "step", "loss", "dev_accuracy"]).dropna()
 
 
 def commit() -> str | None:
