@@ -6,10 +6,13 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 
 
-def blocks(page, heading, language="sh"):
-    """The code blocks between a heading and the next one of the second level."""
+def section(page, heading):
+    """The text between a heading and the next one of the second level."""
     text = (ROOT / page).read_text(encoding="utf-8")
-    section = text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    found = re.findall(rf"```{language}\n(.*?)```", section, re.S)
+    return text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+
+
+def blocks(page, heading, language="sh"):
+    found = re.findall(rf"```{language}\n(.*?)```", section(page, heading), re.S)
     assert found, f"{page} has no {language} block under {heading}"
     return found

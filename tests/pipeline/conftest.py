@@ -43,6 +43,12 @@ class Repository:
         yield values
         yaml.dump(values, self.root / "params.yaml")
 
+    def configure(self, text):
+        """Add the entries of some YAML to the sections of params.yaml."""
+        with self.params() as values:
+            for section, entries in YAML().load(text).items():
+                values[section].update(entries)
+
     def append(self, name, text):
         with (self.root / name).open("a") as file:
             file.write(text)
@@ -61,6 +67,10 @@ def shrink(values, encoder):
     bow = {"kind": "bow", "vectors": "data/pretrained/bert", "hidden": 8, "mlp": 8}
     values["encoders"] = {"bow": bow | {"training": dict(training)}}
     del values["datasets"]["wanli"]
+    if "helpers" in values:  # release 0.1 has none
+        values["helpers"] = {"overlap_only": values["helpers"]["overlap_only"]}
+        for method in ("focal", "self_debias", "jtt"):
+            values["methods"][method]["helper"] = "overlap_only"
     values["generated"]["rows"] = dict.fromkeys(values["datasets"], 200) | {"mnli_train": 600}
     values["bal"]["per_side"] = values["stress"]["rows"] = values["challenge"]["rows"] = 10
     values["evaluation"]["resamples"] = 100

@@ -32,5 +32,8 @@ def test_finished_runs_survive_and_equal_those_of_todays_code(new_repository, fi
     today = finished.metrics()
     for scores in today["bert"].values():
         del scores["twins"]  # which the older params.yaml does not ask for
-    assert repository.metrics() == before == today
+    assert repository.metrics() == today
+    for method, scores in before["bert"].items():
+        assert scores.items() <= today["bert"][method].items()
+    assert "Unchanged: bert baseline" in repository.run("nlibias compare HEAD workspace")
     assert (repository.root / WEIGHTS).read_bytes() == (finished.root / WEIGHTS).read_bytes()

@@ -1,0 +1,73 @@
+"""The commands of docs/experiments.md, as it shows them."""
+
+import json
+import math
+import re
+
+import manual
+import pandas as pd
+import pytest
+
+pytestmark = pytest.mark.slow
+
+PAGE = "docs/experiments.md"
+[TABLE] = manual.blocks(PAGE, "Name your own tables", "yaml")
+
+
+def test_a_comparison_is_the_difference_of_the_metrics(repository):
+    output = repository.run("set -e\n" + manual.blocks(PAGE, "Compare two methods or versions")[0])
+    assert "Unchanged: bert baseline, bert forgettables." in output
+    found = pd.read_csv(repository.root / "hans.csv").set_index("score").loc["hans_neg"]
+    first, second = (scores["hans_neg"] for scores in repository.metrics()["bert"].values())
+    assert found["difference"] == pytest.approx(second - first, abs=2e-4)
+    assert found["paired"] and found["low"] < found["difference"] < found["high"]
+    refused = repository.run("nlibias compare baseline forgetables", succeeds=False)
+    assert "Did you mean 'forgettables'" in refused
+
+
+def test_a_table_is_planned_and_run_without_the_other_models(repository):
+    repository.configure(TABLE)
+    with repository.params() as values:
+        values["seeds"] = [1, 2]
+        values["runs"]["train"]["methods"].append("long_tuning")
+    dry, run = manual.blocks(PAGE, "Plan a long run")[0].splitlines()
+    plan = repository.run(dry)
+    assert "long_tuning" not in plan
+    assert repository.run("git status --porcelain") == " M params.yaml\n"
+
+    repository.run(run)
+    records = repository.root.glob("reports/runs/bert/*/2/run.json")
+    steps = sum(json.loads(path.read_text())["steps"] for path in records)
+    assert steps > 2 * math.ceil(580 / 16)
+    assert re.search(rf"In all: {steps} steps, .*B of disk, and about \d+ min", plan), plan
+    assert not (repository.root / "models/bert/long_tuning").exists()
+    tables = repository.root / "reports/partial/tables"
+    assert re.search(r"\| BERT \| [\d.]+ ± ", (tables / "main.md").read_text())
+    assert "long_tuning (gap: not trained)" in (tables / "ranking.md").read_text()
+
+
+def test_a_report_leaves_out_what_failed_and_what_is_out_of_date(repository):
+    before = repository.metrics()["bert"]["baseline"]
+    with repository.params() as values:
+        values["methods"]["forgettables"]["epochs"] = 3
+        values["methods"]["broken"] = {"learning_rate": 1e30, "clip": None}
+        values["runs"]["train"]["methods"].append("broken")
+    assert "`nlibias report` reports" in repository.run("nlibias run train", succeeds=False)
+    output = repository.run(*manual.blocks(PAGE, "Report on an unfinished run"))
+    assert "Not trained: bert-broken-1." in output and "Out of date: bert-forgettables-1." in output
+    partial = json.loads((repository.root / "reports/partial/metrics.json").read_text())
+    assert partial["bert"] == {"baseline": before}
+
+
+def test_a_colleague_gets_the_report_and_a_new_table_with_no_model(repository, tmp_path):
+    push, pull, rebuild = manual.blocks(PAGE, "Share through a DVC remote")
+    repository.run(f"set -e\n{push}git clone . ../colleague")
+    colleague = type(repository)(tmp_path / "colleague")
+    colleague.run(f"set -e\n{pull}nlibias compare baseline forgettables")
+    page = "reports/index.html"
+    assert (colleague.root / page).read_bytes() == (repository.root / page).read_bytes()
+    colleague.configure(TABLE)
+    colleague.run(rebuild)
+    assert "| + forgettables |" in (colleague.root / "reports/tables/main.md").read_text()
+    assert not (colleague.root / "models").exists()
+    assert not (colleague.root / "data/predictions").exists()

@@ -1,0 +1,135 @@
+"""The code of docs/extending.md, as a reader copies it."""
+
+import json
+import re
+
+import manual
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+from stages import predicted, trained
+
+pytestmark = pytest.mark.slow
+
+PAGE = "docs/extending.md"
+# Each section's method, and the family to list it in.
+METHODS = {
+    "A loss": ("smoothed", "train"),
+    "The baseline's probabilities": ("born_again", "tune"),
+    "A helper model": ("unsure", "train"),
+    "A choice of rows": ("short", "tune"),
+    "Rows chosen by a model's errors": ("missed", "tune"),
+    "Rows from your own file": ("with_mine", "train"),
+    "An edit of the training rows": ("copied", "train"),
+}
+COLUMNS = ["premise", "hypothesis", "label"]
+
+
+def follow(repository, title):
+    """Return the module's path, if the section has one."""
+    [settings] = manual.blocks(PAGE, title, "yaml")
+    repository.configure(settings)
+    if title in METHODS:
+        method, family = METHODS[title]
+        with repository.params() as values:
+            values["runs"][family]["methods"].append(method)
+    if not (named := re.search(r"Write\s`(.*?)`", manual.section(PAGE, title))):
+        return None
+    path = repository.root / "pipeline/nlibias" / named[1]
+    path.write_text(*manual.blocks(PAGE, title, "python"))
+    return path
+
+
+def test_every_extension_trains_its_own_model_and_no_other(repository):
+    root = repository.root
+    repository.append("mine.csv", "claim,evidence,label\nIt is wet.,It rains.,SUPPORTS\n")
+    tickets = tiny.corpus("mnli_matched")[COLUMNS].head(30)
+    tickets.assign(team=["billing"] * 10 + ["sales"] * 20).to_csv(root / "tickets.csv", index=False)
+    titles = set(re.findall(r"^## (.*)", (manual.ROOT / PAGE).read_text(), re.M))
+    assert titles - set(METHODS) == {"Slices of a test set", "Another training set"}
+    modules = {title: follow(repository, title) for title in [*METHODS, "Slices of a test set"]}
+    stages = {f"{family}@bert-{method}-1" for method, family in METHODS.values()}
+    assert trained(repository.repro()) == stages | {"helper@premise_only", "helper@overlap_only"}
+
+    for table in ("ranking", "other_methods", "rajaee_2"):
+        shown = set(pd.read_csv(root / f"reports/tables/{table}.csv")["method"])
+        own = {method for method, _ in METHODS.values()}
+        assert shown & own == (set() if table == "rajaee_2" else own)
+
+    def rows(method):
+        return pd.read_parquet(root / f"data/subsets/{method}.parquet")
+
+    everything = rows("baseline")
+    assert 0 < len(rows("short")) < len(everything)
+    assert len(rows("with_mine")) == len(everything) + 3
+    said = pd.read_parquet(root / "data/helpers/overlap_only.parquet")["overlap_only"]
+    answers = np.array(["entailment", "neutral", "contradiction"])[np.stack(said).argmax(axis=1)]
+    missed = everything[everything["label"] != answers]
+    assert list(rows("missed")["hypothesis"]) == list(missed["hypothesis"])
+    copies = rows("copied").query("edit == 'copied'")
+    assert len(copies) == 200 and copies["premise"].equals(copies["hypothesis"])
+    assert (rows("copied")["edit"] == "").sum() == len(everything)
+    record = json.loads((root / "reports/runs/bert/born_again/1/run.json").read_text())
+    assert record["inputs"]["teacher"] != record["inputs"]["start"]
+
+    scores = pd.read_csv(root / "reports/scores.csv").query("method == 'baseline'")
+    billing = scores.set_index("score").loc["tickets_team_billing"]
+    stored = pd.read_parquet(root / "data/predictions/bert/baseline/1/tickets.parquet")
+    right = stored.idxmax(axis=1) == tickets["label"]
+    assert (billing["n"], billing["value"]) == (10, pytest.approx(right[:10].mean()))
+    assert "team = billing" in (root / "reports/tables/slices_tickets.md").read_text()
+
+    for title, old, new in (
+        ("A loss", "options.amount", "options.amount / 2"),
+        ("An edit of the training rows", '"entailment"', '"neutral"'),
+    ):
+        modules[title].write_text(modules[title].read_text().replace(old, new))
+    assert trained(repository.repro("train tune")) == {
+        *("train@bert-smoothed-1", "train@bert-copied-1")
+    }
+
+
+def test_a_temporary_experiment_needs_its_module_in_git(repository):
+    module = follow(repository, "A loss")
+    command = "dvc exp run --temp plan"
+    assert "no objective 'smoothed'" in repository.run(command, succeeds=False)
+    repository.run(f"git add {module} && {command}")
+
+
+def test_an_error_in_a_module_names_its_file_and_line(repository):
+    module = follow(repository, "A loss")
+    module.write_text(module.read_text().replace("log_softmax", "log_softmacks"))
+    output = repository.run("dvc repro train", succeeds=False)
+    assert "pipeline/nlibias/objectives/smoothed.py, line 11: uniform =" in output
+    assert "AttributeError" in output and "Traceback" not in output
+
+
+def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
+    root, before = repository.root, repository.metrics()
+    rows = tiny.corpus()[COLUMNS].assign(label=lambda t: t["label"] == "entailment")
+    for name, part in (("train", rows[:500]), ("dev", rows[500:700]), ("test", rows[700:])):
+        part.to_csv(root / f"claims_{name}.csv", index=False)
+    follow(repository, "Another training set")
+    with repository.params() as values:
+        for name in ("mnli_train", "mnli_matched", "mnli_mismatched"):
+            del values["datasets"][name]
+        values["runs"]["train"]["methods"] += ["focal", "self_debias", "jtt"]
+        values["runs"]["tune"]["methods"].append("confidence")
+        values["runs"]["calibrate"]["backbones"] = ["bert"]
+    repository.repro()
+
+    stored = pd.read_parquet(root / "data/predictions/bert/baseline/1/claims_test.parquet")
+    assert list(stored) == ["entailment", "non-entailment"]
+    right = (stored["entailment"] >= 0.5).to_numpy() == rows["label"][700:].to_numpy()
+    scores = repository.metrics()["bert"]["baseline"]
+    assert scores["claims_test"] == pytest.approx(right.mean(), abs=1e-4)
+    assert scores["cwb_bal_hr"] is None and scores["wob_bal_hr"] is not None
+    assert not [key for key in scores if "mnli" in key]
+    page = (root / "reports/index.html").read_text()
+    assert "what needs three is left out" in page and "MNLI m" not in page
+
+    repository.run("git checkout params.yaml")
+    stages = repository.repro()
+    assert trained(stages) == set(), predicted(stages)
+    assert repository.metrics() == before
