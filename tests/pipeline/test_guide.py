@@ -115,7 +115,7 @@ def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
         for name in ("mnli_train", "mnli_matched", "mnli_mismatched"):
             del values["datasets"][name]
         values["runs"]["train"]["methods"] += ["focal", "self_debias", "jtt"]
-        values["runs"]["tune"]["methods"].append("confidence")
+        values["runs"]["tune"]["methods"] = ["confidence"]
         values["runs"]["calibrate"]["backbones"] = ["bert"]
     repository.repro()
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.slow
 def test_the_readmes_dvc_commands_work(repository):
     with repository.params() as values:
         values["runs"]["train"]["methods"].append("few_shot_64")
+        values["generated"]["rows"]["mnli_mismatched"] = 800  # enough for a mean cell
     repository.run("dvc repro && git add . && git commit -m Prompts")
     repository.environment["COLUMNS"] = "80"
     [block] = manual.blocks("README.md", "Run experiments")

@@ -51,6 +51,9 @@ class Forgettables(RowKind):
         rows = balanced[~self.without.among(balanced)] if self.without else balanced
         sizes = [int(minority.among(rows).sum()) for minority in self._controlled(pools.kinds)]
         rows = at_most(rows, len(rows) - max(sizes, default=0), self.seed)
-        remedy = "Train the bag of words for fewer epochs, or on more rows."
+        remedy = (
+            "Train the bag of words on more rows, for fewer epochs if it learns them by heart, "
+            "or for more if it has collapsed."
+        )
         require(rows, 1, f"forgettable rows for {method}", remedy)
         return Chosen(rows, {"removed": len(balanced) - len(rows)})
