@@ -13,7 +13,7 @@ from nlibias.training.batches import Batches
 from nlibias.training.gold import Gold
 
 COLUMNS = ["step", "epoch", "loss", "rate", "dev_accuracy", "dev_commonest"]
-_MOST_LINES, _LEAST_STEPS = 20, 25  # in all, and between two lines
+_FEWEST_LINES, _MOST_LINES, _USUAL_STEPS = 3, 20, 25  # in all, and between two lines
 # All the lines together score a tenth as many rows as the run trains on, within these bounds.
 DEV_SHARE, _FEWEST_ROWS, _MOST_ROWS = 0.1, 200, 2000
 _STARTING = 0.25  # the share of its steps in which a new model may still give one label
@@ -22,7 +22,7 @@ _STARTING = 0.25  # the share of its steps in which a new model may still give o
 class History:
     def __init__(self, batches: Batches, dev: pd.DataFrame, name: str) -> None:
         self.batches, self.name = batches, name
-        count = min(_MOST_LINES, max(1, batches.steps // _LEAST_STEPS))
+        count = min(_MOST_LINES, max(_FEWEST_LINES, batches.steps // _USUAL_STEPS))
         self.due = {batches.steps * (line + 1) // count for line in range(count)}
         wanted = round(DEV_SHARE * batches.rows_by(batches.steps) / count)
         sample = at_most(dev, min(_MOST_ROWS, max(_FEWEST_ROWS, wanted)), seed=0)
