@@ -84,7 +84,7 @@ class ReportTable:
             (number, column)
             for (_, column), values in rivals.items()
             for number, value in values.items()
-            if len(values) > 1 and value == max(values.values())
+            if value == max(values.values()) > min(values.values())
         }
 
     def _widths(self) -> list[float]:
