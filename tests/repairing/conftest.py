@@ -39,7 +39,7 @@ def checkpoints(tmp_path_factory, pretrained):
     root = tmp_path_factory.mktemp("checkpoints")
     order = ["contradiction", "entailment", "neutral"]
     start = tiny.save_fine_tuned(root / "start", pretrained("bert"), order)
-    plan = Plan(schedule=Schedule(steps=300, learning_rate=1e-2, batch_size=32))
+    plan = Plan(schedule=Schedule(steps=600, learning_rate=5e-3, batch_size=32, warmup_steps=50))
     torch.manual_seed(0)
     model, rows = open_model(start), _cued(CUES, seed=1)
     fit(model, rows, plan, 0)

@@ -48,7 +48,9 @@ def stage(pretrained, tmp_path, monkeypatch):
         write_json(paths.code("train"), {})
         paths.SUBSETS.mkdir(exist_ok=True)
         tiny.corpus().to_parquet(paths.subset("m"))
-        train.main("mine", "m", "1", str(start))
+        paths.SPLITS.mkdir(exist_ok=True)
+        tiny.corpus("mnli_matched").head(20).to_parquet(paths.split("dev"))
+        train.main("mine", "m", "1")
         return start
 
     return run

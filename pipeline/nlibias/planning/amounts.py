@@ -63,6 +63,7 @@ class Amounts:
         """A helper's column, or a guess at it."""
         train = self.pools.train
         path = {"weak": paths.WEAK, "forgettable": paths.FORGETTABLES}.get(name, paths.helper(name))
+        # The file of a helper that nothing read holds `null`.
         is_there = self.is_prepared and path.exists() and path.read_bytes().strip() != b"null"
         if is_there and len(said := pd.read_parquet(path)[name]) == len(train):
             return said.to_numpy()

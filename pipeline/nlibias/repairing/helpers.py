@@ -20,9 +20,7 @@ _DIMENSIONS = 128
 
 def helper_column(name: str, rows: pd.DataFrame, settings: Settings) -> list:
     """Word vectors start at random, so that nothing is downloaded for them."""
-    helper = {"weak": settings.weak, "forgettables": settings.forgettables, **settings.helpers}[
-        name
-    ]
+    helper = settings.every_helper[name]
     plan = helper_plan(name, helper, settings.backbones[helper.backbone])
     assert plan.architecture
     seen = viewed(rows, plan.sees)

@@ -39,7 +39,7 @@ LATEX_DOCUMENT = r"""\documentclass[twocolumn]{article}
 \end{document}
 """
 # In points, with room to spare in LaTeX's article and in ACL's style.
-_COLUMN, _PAGE, _HEIGHT = 210, 440, 420
+_COLUMN, _PAGE, _HEIGHT = 210, 440, 340
 _SIZES = {"small": 9, "scriptsize": 7}
 _PADDING = 0.9  # in ems, around each column
 

@@ -182,6 +182,10 @@ class Settings(Section):
         return {**self.transformers, **self.encoders}
 
     @property
+    def every_helper(self) -> dict[str, Helper]:
+        return {"forgettables": self.forgettables, "weak": self.weak, **self.helpers}
+
+    @property
     def data_kind(self) -> str:
         """`generated`, `real` or `mixed`, over all of `datasets`."""
         return self.kind_of(*self.datasets)
