@@ -1,6 +1,7 @@
 """A task that a tiny model learns in seconds: one word of the claim gives its label."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
 import torch
@@ -42,7 +43,9 @@ def checkpoints(tmp_path_factory, pretrained):
     plan = Plan(schedule=Schedule(steps=600, learning_rate=5e-3, batch_size=32, warmup_steps=50))
     torch.manual_seed(0)
     model, rows = open_model(start), _cued(CUES, seed=1)
-    fit(model, rows, plan, 0)
+    # Some tests set their pairs apart by these premises, whose words must not count as cues.
+    apart = [_cued(CUES, 200, seed=4).assign(premise=p) for p in ("maybe , yes", "no , maybe")]
+    fit(model, pd.concat([rows, *apart]), plan, 0)
     model.save(root / "sound")
     true = rows[rows["label"] == "entailment"]
     logits = predict_logits(model, encode_pairs(model, true))

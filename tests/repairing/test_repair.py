@@ -117,9 +117,9 @@ def test_keep_holds_answers_that_the_data_would_change(checkpoints, cued, tmp_pa
 
 
 def test_a_gain_over_the_budget_is_refused(checkpoints, cued, tmp_path):
-    # Learning to accept the true claims means accepting the many that dev calls neutral.
-    dev = cued({"?": "neutral", "yes": "entailment"}, seed=2).assign(premise="no , maybe")
-    dev = dev[(dev["label"] == "neutral") | (dev.index < 100)]
+    # Learning to accept the true claims means accepting the many that dev calls false.
+    dev = cued({"?": "non-entailment", "yes": "entailment"}, seed=2).assign(premise="no , maybe")
+    dev = dev[(dev["label"] == "non-entailment") | (dev.index < 100)]
     result = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", dev=dev, **PLAIN)
     original, *tried = result.record["candidates"]
     assert [each["name"] for each in tried[:3]] == ["step 20", "step 40", "85% of step 40"]
