@@ -1,7 +1,7 @@
 """Time and peak memory of the data stages at the papers' sizes, and what DVC adds.
 
 Rows of one file are repeated up to each data set's real size, each copy with a premise of its
-own. Random values stand in for what the two helper models give to `subsets`. The last line is
+own. Random values stand in for what the helper models give to `subsets`. The last line is
 JSON; `ratio` is the time of `pairs` on all of SNLI over that on a tenth.
 """
 
@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from nlibias.runtime import paths
+from nlibias.runtime.files import read_json
 from nlibias.study.profiles.render import render
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
-STAGES = [*(f"pairs {name}" for name in SIZES), "bal", "stress", "pools", "plan"]
+STAGES = [*(f"pairs {name}" for name in SIZES), "splits", "bal", "stress", "pools", "plan"]
 
 
 def write_pairs(data, path, size):
@@ -30,6 +31,8 @@ def write_helpers(root):
     size, rng = len(pd.read_parquet(root / paths.TRAINING_ROWS)), np.random.default_rng(0)
     weak = np.log(rng.dirichlet([1, 1, 1], size)).astype(np.float32)
     pd.DataFrame({"weak": list(weak)}).to_parquet(root / paths.WEAK)
+    for name in read_json(root / paths.USED_HELPERS):
+        pd.DataFrame({name: list(weak)}).to_parquet(root / paths.helper(name))
     pd.DataFrame({"forgettable": rng.random(size) < 0.2}).to_parquet(root / paths.FORGETTABLES)
 
 

@@ -60,7 +60,8 @@ def start_and_freeze(command, repository, hooks):
     ],
 )
 def test_a_rerun_finishes_what_a_kill_broke_off(repository, finished, victim, command, tmp_path):
-    for made in ("models", "data/predictions", "reports", ".dvc/cache"):
+    reports = ("reports/runs/bert", "reports/tables", "data/evaluation")
+    for made in ("models", "data/predictions", *reports, ".dvc/cache"):
         shutil.rmtree(repository.root / made)
     repository.run("dvc commit --force subsets --with-deps")
 
