@@ -8,9 +8,9 @@ import tiny
 import torch
 
 from nlibias.core.plan import Schedule
-from nlibias.models.loading import open_model
+from nlibias.study.fitting import open_start
 from nlibias.study.methods import BiLSTMBackbone, TransformerBackbone
-from nlibias.study.plans import make_plan
+from nlibias.study.plans import DataFacts, make_plan
 from nlibias.training.fit import prepare
 
 SCHEDULE = Schedule(epochs=2, learning_rate=1e-2, batch_size=16)
@@ -18,12 +18,12 @@ TRANSFORMER = TransformerBackbone(model="tiny", training=SCHEDULE)
 BILSTM = BiLSTMBackbone(kind="bilstm", vectors="tiny", training=SCHEDULE, **tiny.BILSTM)
 
 
-def training_of(method, start, rows=None, dev=None, seed=1):
+def training_of(method, start, rows=None, dev=None, seed=1, binary=False):
     backbone = BILSTM if start.name == "vectors" else TRANSFORMER
-    plan = make_plan("m", method, backbone, from_baseline=method.start == "pretrained")
+    plan = make_plan("m", method, backbone, method.start == "pretrained", DataFacts(binary=binary))
     rows = tiny.corpus().head(70) if rows is None else rows
     torch.manual_seed(seed)
-    model = open_model(start, plan.architecture.model_dump(), prompt=plan.prompt)
+    model = open_start(start, plan)
     return prepare(model, rows, plan, seed, dev)
 
 

@@ -1,5 +1,7 @@
+import networkx as nx
 import pytest
 
+from nlibias.cluster.estimate import wall_seconds
 from nlibias.cluster.workers import shares
 
 
@@ -45,3 +47,10 @@ def test_each_worker_gets_one_visible_gpu(two_gpus, monkeypatch, visible, worker
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert [share.get("CUDA_VISIBLE_DEVICES") for share in shares(workers, 8)] == devices
+
+
+def test_the_hours_are_the_workers_share_or_the_longest_chain():
+    graph = nx.DiGraph([("baseline", "tuned"), ("tuned", "predict"), ("other", "predict")])
+    seconds = {"baseline": 10, "tuned": 5, "other": 8, "predict": 1}
+    graph = nx.DiGraph({stage: graph[stage] for stage in nx.topological_sort(graph)})
+    assert [wall_seconds(graph, seconds, workers) for workers in (1, 2)] == [24, 16]

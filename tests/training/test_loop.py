@@ -35,14 +35,15 @@ def applies(name, family):
 
 
 @pytest.mark.parametrize(
-    ("name", "family"),
-    [(n, f) for n in METHODS for f in ("bert", "roberta", "vectors") if applies(n, f)],
+    ("name", "family", "labels"),
+    [(n, f, 3) for n in METHODS for f in ("bert", "roberta", "vectors") if applies(n, f)]
+    + [(n, f, 2) for n in METHODS for f in ("bert", "vectors") if applies(n, f)],
 )
-def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, family):
+def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, family, labels):
     method = PAPER.method(name).model_copy(update={"steps": 3, "epochs": None})
     rows = tiny.corpus().assign(weak=[np.log([0.5, 0.3, 0.2])] * 900)
     rows = rows.head(method.rows.get("per_label"))
-    training = training_of(method, pretrained(family), rows)
+    training = training_of(method, pretrained(family), rows, binary=labels == 2)
     before = weights(training)
     training.run(name)
     changed = [key for key, value in weights(training).items() if not value.equal(before[key])]
@@ -53,6 +54,7 @@ def test_every_method_trains_saves_and_predicts(pretrained, tmp_path, name, fami
     ours, saved = (
         predict_logits(m, encode_pairs(m, dev)) for m in (training.model, open_model(tmp_path))
     )
+    assert saved.shape == (8, labels)
     np.testing.assert_allclose(ours, saved, atol=1e-6)
 
 

@@ -47,7 +47,7 @@ def fitted(
 ) -> Iterator[Training]:
     """Train, and keep the checkpoint until the block has written the stage's outputs."""
     hashes = inputs.hashes()
-    key = key_of(seed, plan.model_dump_json(), hashes, paths.code(stage))
+    key = key_of(seed, plan.model_dump_json(exclude_defaults=True), hashes, paths.code(stage))
     checkpoints = Checkpoints(paths.CHECKPOINTS / name, key)
     dev = pd.read_parquet(paths.split("dev"), columns=COLUMNS)
     if isinstance(plan, HelperPlan):
