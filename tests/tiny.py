@@ -1,5 +1,6 @@
 """Small random models and small data, built on the spot so that tests need no network."""
 
+import copy
 from functools import cache
 
 import numpy as np
@@ -37,30 +38,42 @@ def texts():
     return [*corpus()["premise"], *corpus()["hypothesis"], *phrases, *["a yes maybe no ? ,"] * 50]
 
 
+@cache
+def _byte_pairs():
+    import transformers
+
+    specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    empty = transformers.RobertaTokenizer(vocab={t: i for i, t in enumerate(specials)}, merges=[])
+    return empty.train_new_from_iterator(texts(), 1500, show_progress=False)
+
+
+def tokenizer_of(family):
+    """RoBERTa's kind for the families that share its special tokens, and else BERT's."""
+    import transformers
+
+    if family in ("roberta", "bart"):
+        return copy.deepcopy(_byte_pairs())
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"?,.[]", *vocabulary_of(texts())]
+    has_types = family not in ("distilbert", "modernbert")
+    kind = transformers.BertTokenizer if has_types else transformers.DistilBertTokenizer
+    return kind(vocab={piece: index for index, piece in enumerate(pieces)})
+
+
 def save_encoder(folder, family):
     """A random two-layer masked language model of a family, with a tokenizer of that family."""
     import transformers
 
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes |= {"intermediate_size": 32, "initializer_range": 0.3}
+    tokenizer = tokenizer_of(family)
     if family == "roberta":
-        specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-        empty = transformers.RobertaTokenizer(
-            vocab={t: i for i, t in enumerate(specials)}, merges=[]
-        )
-        tokenizer = empty.train_new_from_iterator(texts(), 1500, show_progress=False)
         config = transformers.RobertaConfig(vocab_size=len(tokenizer), type_vocab_size=1, **sizes)
+    elif family == "bert":
+        config = transformers.BertConfig(vocab_size=len(tokenizer), **sizes)
     else:
-        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"?,.[]", *vocabulary_of(texts())]
-        vocab = {piece: index for index, piece in enumerate(pieces)}
-        if family == "bert":
-            tokenizer = transformers.BertTokenizer(vocab=vocab)
-            config = transformers.BertConfig(vocab_size=len(vocab), **sizes)
-        else:
-            tokenizer = transformers.DistilBertTokenizer(vocab=vocab)
-            config = transformers.DistilBertConfig(
-                vocab_size=len(vocab), dim=16, n_layers=2, n_heads=2, hidden_dim=32
-            )
+        config = transformers.DistilBertConfig(
+            vocab_size=len(tokenizer), dim=16, n_layers=2, n_heads=2, hidden_dim=32
+        )
     torch.manual_seed(0)
     transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

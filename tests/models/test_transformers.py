@@ -1,6 +1,4 @@
-import copy
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -8,11 +6,10 @@ import tiny
 import torch
 import transformers
 
-from nlibias.models import hardware
 from nlibias.models.base import FORMAT
 from nlibias.models.dropout import dropout
 from nlibias.models.loading import open_model
-from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
+from nlibias.models.predict import predict_logits
 from nlibias.runtime.errors import InputError
 
 WORDS = ["yes", "maybe", "no"]
@@ -33,62 +30,9 @@ def test_a_saved_classifier_gives_plain_transformers_the_same_logits(pretrained,
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
     expected = network(**tokenizer(premises, hypotheses, padding=True, return_tensors="pt")).logits
     assert network.config.id2label == {0: "entailment", 1: "neutral", 2: "contradiction"}
-    assert model.packed == (family != "distilbert")
     again = open_model(tmp_path)
     logits = predict_logits(again, again.encode(premises * 2, hypotheses * 2))
     np.testing.assert_allclose(logits, expected.detach().repeat(2, 1), atol=1e-5)
-
-
-@pytest.mark.parametrize("words", [None, WORDS])
-@pytest.mark.parametrize("family", ["bert", "roberta"])
-@pytest.mark.parametrize("training", [False, True])
-def test_the_fast_pass_has_the_plain_logits_and_gradients(pretrained, family, words, training):
-    model = load(pretrained(family), words=words).double().train(training)
-    for module in model.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 1e-12  # takes the training path, and drops nothing
-    batch, results = tiny.batch_of(model, tiny.corpus().head(32)), []
-    assert len(batch.groups) > 1
-    for model.packed in (True, False):
-        model.zero_grad()
-        output = model(batch)
-        torch.nn.functional.cross_entropy(output.logits, torch.arange(32) % 3).backward()
-        results.append([*output, {name: p.grad for name, p in model.named_parameters()}])
-    torch.testing.assert_close(*results, atol=1e-8, rtol=1e-7)
-
-
-def lively(model):
-    """Fresh weights are so small that a wrong activation or bias would hardly show."""
-    for weights in model.network.base_model.encoder.parameters():
-        weights.data.normal_(std=0.3)
-    return model
-
-
-@pytest.mark.parametrize("words", [None, WORDS])
-@pytest.mark.parametrize(
-    ("family", "activation"), [("bert", "gelu"), ("bert", "relu"), ("roberta", "gelu")]
-)
-@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.05)])
-@pytest.mark.parametrize("one_dnn", [True, False])
-def test_a_frozen_model_and_its_copy_give_the_plain_logits(
-    pretrained, monkeypatch, tmp_path, words, family, activation, precision, tolerance, one_dnn
-):
-    folder = shutil.copytree(pretrained(family), tmp_path / "model")
-    transformers.AutoConfig.from_pretrained(folder, hidden_act=activation).save_pretrained(folder)
-    model = lively(load(folder, words=words))
-    encoded, model.packed = encode_pairs(model, tiny.corpus().head(20)), False
-    plain, model.packed = predict_logits(model, encoded), True
-
-    if not one_dnn:
-        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
-    elif torch.backends.cpu.get_cpu_capability() == "AVX2":  # it works there too, only slower
-        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
-    monkeypatch.setenv("NLIBIAS_PRECISION", precision)
-    for_prediction(model)
-    monkeypatch.setenv("NLIBIAS_PRECISION", "float16")  # too late for a model that is loaded
-    frozen = predict_logits(model, encoded)
-    np.testing.assert_allclose(frozen, plain, atol=tolerance)
-    np.testing.assert_array_equal(predict_logits(copy.deepcopy(model), encoded), frozen)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -149,21 +93,6 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
     values = dropout(torch.ones(100_001, 4), rate)
     assert (values == 0).float().mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.005)
     assert values.max().item() == pytest.approx(1 / (1 - rate), rel=1e-4)
-
-
-def test_precision_follows_hardware_and_size(monkeypatch):
-    cpu = torch.device("cpu")
-    monkeypatch.delenv("NLIBIAS_PRECISION", raising=False)
-    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: True)
-    assert [hardware.choose_precision(cpu, w) for w in (128, 768)] == [
-        torch.float32,
-        torch.bfloat16,
-    ]
-    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: False)
-    assert hardware.choose_precision(cpu, 768) == torch.float32
-    monkeypatch.setenv("NLIBIAS_DEVICE", "abacus")
-    with pytest.raises(InputError, match="NLIBIAS_DEVICE=abacus"):
-        hardware.choose_device()
 
 
 @pytest.mark.parametrize(("family", "limit"), [("bert", 512), ("roberta", 510)])

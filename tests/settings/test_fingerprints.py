@@ -55,7 +55,7 @@ TRAINING = {"stages.train", "stages.weak", "stages.forgettables"}
         (("objectives/poe.py", "logits + weak", "logits - weak"), {"objectives.swap_shared"}),
         (("objectives/swap_shared.py", "Share = 0.3", "Share = 0.4"), {"objectives.swap_shared"}),
         (
-            ("models/fast_pass.py", "pad_token_id + 1", "pad_token_id"),
+            ("models/fast/bert.py", "pad_token_id + 1", "pad_token_id"),
             {*TRAINING, "stages.predict"},
         ),
     ],

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
@@ -13,6 +12,7 @@ from distributed import Client, Nanny, Scheduler, Security, SpecCluster
 from distributed.comm import resolve_address
 
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.gpus import visible_gpus
 
 CONNECT_SECONDS = 10
 CORES_PER_WORKER = 8
@@ -28,20 +28,6 @@ LOCAL_SETTINGS: dict[str, object] = {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
 }
-
-
-def visible_gpus() -> list[str]:
-    """The devices in CUDA_VISIBLE_DEVICES or, if that is not set, all that the driver lists."""
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if listed is None:
-        query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
-        try:
-            listed = subprocess.check_output(query, text=True, stderr=subprocess.PIPE, timeout=60)
-        except (OSError, subprocess.SubprocessError):
-            return []
-    # CUDA ignores an invalid index, such as -1, and all that follow it.
-    valid, _, _ = f" {listed.replace(',', ' ')}".partition(" -")
-    return valid.split()
 
 
 def shares(workers: int | None, cores: int = CPU_COUNT) -> list[dict[str, str]]:

@@ -1,6 +1,7 @@
 """Word vectors for a vocabulary: from GloVe, or from a transformer's table of token vectors."""
 
 import gzip
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ from nlibias.runtime.errors import InputError
 
 GLOVE_SCALE = 0.4  # about the standard deviation of GloVe's entries
 _TABLES = ("word_embeddings.weight", "tok_embeddings.weight", "shared.weight")
+_CLITIC = re.compile(r"(?<=.)(?=n't\b|'(?:s|re|ve|ll|d|m)\b)")
 
 Vectors = dict[str, NDArray[np.float32]]
 
@@ -71,6 +73,22 @@ def read_glove(path: Path, vocabulary: Iterable[str]) -> Vectors:
     return found
 
 
+def _parts(word: str) -> list[str]:
+    """As GloVe's text was split: `can't` is `ca` and `n't`, and `she'd` is `she` and `'d`."""
+    return _CLITIC.split(word)
+
+
+def from_glove(path: Path, vocabulary: list[str]) -> Vectors:
+    """A contraction that the file lacks, as it does nearly all, is the mean of its parts."""
+    known = read_glove(path, {*vocabulary, *(part for w in vocabulary for part in _parts(w))})
+    found = {}
+    for word in vocabulary:
+        parts = [word] if word in known else _parts(word)
+        if known.keys() >= set(parts):
+            found[word] = np.mean([known[part] for part in parts], axis=0)
+    return found
+
+
 def from_transformer(folder: Path, vocabulary: list[str]) -> Vectors:
     """Each word's mean token vector, centred and brought to GloVe's scale."""
     with safe_open(folder / "model.safetensors", framework="numpy") as weights:
@@ -95,7 +113,7 @@ def word_vectors(source: Path, vocabulary: list[str]) -> tuple[NDArray[np.float3
         files = sorted(source.iterdir()) if source.is_dir() else [source]
         if len(files) != 1:
             raise InputError(f"{source} holds {len(files)} files. Name the one with the vectors.")
-        found = read_glove(files[0], vocabulary)
+        found = from_glove(files[0], vocabulary)
     if not found:
         raise InputError(
             f"{source} has a vector for no word of the training set. Is it GloVe text?"

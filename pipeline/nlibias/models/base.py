@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from nlibias.core.labels import THREE_WAY
+from nlibias.models.hardware import choose_precision
 from nlibias.runtime.files import write_json
 
 MANIFEST = "nlibias.json"
@@ -75,6 +76,7 @@ class PairModel(nn.Module):
     origin: dict[str, Any] | None = None
     notes: Sequence[str] = ()  # what the loader had to assume
     width = 0  # of a transformer's matrices, which decides whether half precision pays
+    needs_float32 = False  # whatever the hardware and the environment say
     frozen_in: torch.dtype | None = None  # the precision that `freeze` fixed
 
     @property
@@ -113,6 +115,11 @@ class PairModel(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def precision_on(self, device: torch.device) -> torch.dtype:
+        if self.needs_float32:
+            return torch.float32
+        return self.frozen_in or choose_precision(device, self.width)
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:

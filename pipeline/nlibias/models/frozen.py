@@ -4,6 +4,7 @@ Autocast copies every matrix on each call, which takes longer than scoring a few
 CPU then rearranges it for each product. Both are done here ahead of time.
 """
 
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -17,15 +18,15 @@ _USUAL_TOKENS = 1024  # a hint for the layout; any number works
 class ArrangedLinear(nn.Module):
     """A linear layer in oneDNN's layout, with the operators that `torch.compile` would use."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
         super().__init__()
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_TOKENS)
-        self.bias, self.gelu = bias.detach(), gelu
+        self.bias, self.gelu = None if bias is None else bias.detach(), gelu
 
     def forward(self, states: Tensor) -> Tensor:
         activation, approximation = ("gelu", "none") if self.gelu else ("none", "")
         return torch.ops.mkldnn._linear_pointwise(
-            states.to(self.bias.dtype), self.weight, self.bias, activation, [], approximation
+            states.to(self.weight.dtype), self.weight, self.bias, activation, [], approximation
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -43,14 +44,21 @@ def _can_arrange(device: torch.device, precision: torch.dtype) -> bool:
     )
 
 
-def freeze_layers(network: Any, precision: torch.dtype) -> None:
-    """For a network of the fast pass, already on its device."""
-    encoder = network.base_model.encoder
-    for name in [name for name, m in encoder.named_modules() if isinstance(m, nn.Linear)]:
-        layer = encoder.get_submodule(name).to(precision)
-        if not _can_arrange(network.device, precision):
-            continue
-        # With its activation, so that the widest states are written once.
-        gelu = name.endswith("intermediate.dense") and network.config.hidden_act == "gelu"
-        arranged = ArrangedLinear(layer.weight, layer.bias, gelu)
-        encoder.set_submodule(name.removesuffix(".dense") if gelu else name, arranged)
+def freeze_layers(
+    layers: list[Any], precision: torch.dtype, widening: tuple[str, str] | None
+) -> None:
+    """`widening` names a layer's widest linear layer and its activation, which are done as one.
+
+    The last layer keeps its usual layout, since a fast pass may read its weights.
+    """
+    for layer in layers:
+        for name in [name for name, m in layer.named_modules() if isinstance(m, nn.Linear)]:
+            linear = layer.get_submodule(name).to(precision)
+            if layer is layers[-1] or not _can_arrange(linear.weight.device, precision):
+                continue
+            gelu = False
+            if widening and name == widening[0]:
+                gelu = type(attrgetter(widening[1])(layer)).__name__ == "GELUActivation"
+                if gelu:
+                    layer.set_submodule(widening[1], nn.Identity())
+            layer.set_submodule(name, ArrangedLinear(linear.weight, linear.bias, gelu))

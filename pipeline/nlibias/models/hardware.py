@@ -1,28 +1,74 @@
 """Device and precision. The environment can set both, so that changing them reruns no stage."""
 
 import os
+import platform
+import sys
+from functools import cache
 
 import torch
 
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.gpus import visible_gpus
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # Narrower models spend more on converting than they save on multiplying.
 _HALF_PRECISION_WIDTH = 384
 
 
+@cache
+def _warn_of_unused_gpu() -> None:
+    if not visible_gpus():
+        return
+    cause = (
+        f"needs a driver and a GPU for CUDA {torch.version.cuda}"
+        if torch.version.cuda
+        else "is built for CPUs only"
+    )
+    print(
+        f"Warning: this machine has a GPU, but nlibias is using the CPU. torch {torch.__version__} "
+        f"{cause}. Install a build of torch that suits what `nvidia-smi` shows, or set "
+        "NLIBIAS_DEVICE=cpu to silence this.",
+        file=sys.stderr,
+    )
+
+
+def _best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if torch.backends.mps.is_available():
+        return torch.device("mps")
+    _warn_of_unused_gpu()
+    return torch.device("cpu")
+
+
 def choose_device() -> torch.device:
     name = os.environ.get("NLIBIAS_DEVICE")
-    if not name:
-        if torch.cuda.is_available():
-            return torch.device("cuda")
-        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
-        return torch.empty(0, device=name).device
+        device = torch.empty(0, device=name).device if name else _best_device()
     except (RuntimeError, AssertionError) as error:
         raise InputError(
             f"NLIBIAS_DEVICE={name} cannot be used here. Set it to cpu, cuda or mps, or unset it."
         ) from error
+    if device.type == "cuda":  # cuDNN's attention takes up to a second to plan for each new shape
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    return device
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
+
+
+def precision_name(precision: torch.dtype) -> str:
+    return str(precision).removeprefix("torch.")
+
+
+def described(device: torch.device, precision: torch.dtype) -> str:
+    """Such as `cpu (2 threads) in float32`."""
+    threads = torch.get_num_threads()
+    detail = (
+        f"{threads} thread{'s' * (threads > 1)}" if device.type == "cpu" else device_name(device)
+    )
+    return f"{device} ({detail}) in {precision_name(precision)}"
 
 
 def cpu_has_bfloat16() -> bool:

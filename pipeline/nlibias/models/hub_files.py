@@ -1,5 +1,6 @@
 """Weights and tokenizers in Hugging Face's formats, with errors that say what to do."""
 
+import os
 import struct
 from pathlib import Path
 from pickle import UnpicklingError
@@ -22,6 +23,8 @@ from nlibias.runtime.errors import InputError
 def _from_pretrained(loader: str, name: str, **options: Any) -> Any:
     import transformers  # slow, and the sentence models do without it
 
+    # Or a repository that has only .bin weights is converted, and downloaded a second time.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source, revision = split_revision(name)
@@ -40,6 +43,7 @@ def open_network(
             name,
             dtype=torch.float32,
             weights_only=True,
+            use_kernels=False,  # or training on a GPU would fetch code from the Hub
             output_loading_info=True,
             trust_remote_code=trust_remote_code,
             **config,

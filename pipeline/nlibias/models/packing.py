@@ -4,7 +4,7 @@ A random batch is more than half padding. Here its tokens lie end to end, so lin
 real tokens only. Attention and LSTMs get groups of sequences of similar length.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nlibias.models.base import Encoded
-from nlibias.models.dropout import dropout
+
+# Apple's MPS compiles, and keeps for ever, a graph for each new shape. There lengths and numbers
+# of tokens are rounded up to multiples of these.
+_LENGTH_STEP, _TOKEN_STEP = 16, 256
+_PER_TOKEN = ("ids", "owner", "position", "in_hypothesis", "unpad")
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ class Tokens:
     groups: list[Group]
     pad: Tensor  # for each padded slot of the groups, the token that fills it
     unpad: Tensor  # for each token, its slot
+    in_order: bool = False  # whether the groups are the tokens as they lie, with no padding
+    few_shapes: bool = False
+    real: Tensor | None = None  # which tokens are not the filling of `filled`
 
     @property
     def longest(self) -> int:
@@ -51,23 +58,45 @@ class Tokens:
     def grouped(self, states: Tensor) -> list[Tensor]:
         """(tokens, …) → for each group, (members, length, …), with the padding at the end."""
         sizes = [len(group.members) * group.length for group in self.groups]
-        parts = zip(states.index_select(0, self.pad).split(sizes), self.groups, strict=True)
+        slots = states if self.in_order else states.index_select(0, self.pad)
+        parts = zip(slots.split(sizes), self.groups, strict=True)
         return [part.unflatten(0, (-1, group.length)) for part, group in parts]
 
     def ungrouped(self, parts: list[Tensor]) -> Tensor:
-        return torch.cat([part.flatten(0, 1) for part in parts]).index_select(0, self.unpad)
+        flat = [part.flatten(0, 1) for part in parts]
+        slots = torch.cat(flat) if len(flat) > 1 else flat[0]
+        return slots if self.in_order else slots.index_select(0, self.unpad)
+
+    def by_sequence(self, parts: list[Tensor]) -> Tensor:
+        """For each group (members, …) → (sequences, …)."""
+        return torch.cat(parts)[torch.cat([group.members for group in self.groups]).argsort()]
+
+    def filled(self) -> "Tokens":
+        """With `few_shapes`, more tokens at the end, which no group and no sum holds."""
+        if not self.few_shapes:
+            return self
+        per_token = {name: getattr(self, name) for name in _PER_TOKEN}
+        per_token["real"] = torch.ones_like(self.in_hypothesis)
+        more = (0, -len(self.ids) % _TOKEN_STEP)
+        longer: dict[str, Any] = {name: F.pad(values, more) for name, values in per_token.items()}
+        return replace(self, few_shapes=False, **longer)
 
     def sums(self, states: Tensor) -> Tensor:
-        """(tokens, …) → (sequences, …)."""
+        """(tokens, width) → (sequences, width)."""
         zeros = states.new_zeros(len(self.focus), *states.shape[1:])
-        return zeros.index_add(0, self.owner, states)
+        counted = states if self.real is None else states * self.real[:, None]
+        return zeros.index_add(0, self.owner, counted)
 
     def means(self, states: Tensor) -> Tensor:
         return self.sums(states) / self.lengths[:, None]
 
 
 def pack(
-    encoded: Encoded, rows: NDArray[np.int64], share: float, focus_on_split: bool = False
+    encoded: Encoded,
+    rows: NDArray[np.int64],
+    share: float,
+    focus_on_split: bool = False,
+    few_shapes: bool = False,
 ) -> Tokens:
     """Sequences are grouped while the shortest is at least `share` of the longest."""
     lengths, splits = encoded.lengths[rows], encoded.splits[rows]
@@ -81,6 +110,7 @@ def pack(
         longest = int(lengths[waiting[0]])
         count = int((lengths[waiting] >= longest * share).sum())
         members, waiting = waiting[:count], waiting[count:]
+        longest += -longest % _LENGTH_STEP * few_shapes
         mask = np.arange(longest) < lengths[members, None]
         slots.append((bounds[members, None] + np.arange(longest) * mask).ravel())
         real.append(mask.ravel())
@@ -100,49 +130,6 @@ def pack(
         groups=groups,
         pad=torch.from_numpy(pad),
         unpad=torch.from_numpy(unpad),
+        in_order=not few_shapes and np.array_equal(pad, np.arange(bounds[-1])),
+        few_shapes=few_shapes,
     )
-
-
-def _has_varlen(query: Tensor, rate: float) -> bool:
-    """PyTorch's variable-length kernel needs half precision and Ampere, and has no dropout."""
-    return (
-        query.is_cuda
-        and rate == 0
-        and query.dtype in (torch.bfloat16, torch.float16)
-        and query.shape[-1] % 8 == 0
-        and torch.backends.cuda.is_flash_attention_available()
-        and torch.cuda.get_device_capability(query.device)[0] >= 8
-    )
-
-
-def _attend_group(query: Tensor, key: Tensor, value: Tensor, group: Group, rate: float) -> Tensor:
-    query, key, value = (states.transpose(1, 2) for states in (query, key, value))
-    if rate == 0 or not query.is_cpu:
-        return F.scaled_dot_product_attention(query, key, value, group.mask, rate).transpose(1, 2)
-    # A CPU has no fused kernel with dropout, and PyTorch's fallback is slower than this.
-    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-    if group.mask is not None:
-        scores = scores + torch.where(group.mask, 0.0, -torch.inf).to(scores.dtype)
-    return (dropout(scores.softmax(dim=-1), rate) @ value).transpose(1, 2)
-
-
-def attend(query: Tensor, key: Tensor, value: Tensor, tokens: Tokens, rate: float = 0.0) -> Tensor:
-    """Attention within each sequence, on (tokens, heads, size), with dropout at `rate`.
-
-    `query` has a row per token, or else a row per sequence.
-    """
-    every_token = len(query) == len(key)
-    if every_token and _has_varlen(query, rate):
-        from torch.nn.attention.varlen import varlen_attn
-
-        bounds, longest = tokens.bounds, tokens.longest
-        attended: Any = varlen_attn(query, key, value, bounds, bounds, longest, longest)
-        return attended.flatten(1)
-
-    groups = tokens.groups
-    queries = tokens.grouped(query) if every_token else [query[g.members, None] for g in groups]
-    inputs = zip(queries, tokens.grouped(key), tokens.grouped(value), groups, strict=True)
-    parts = [_attend_group(*each, rate) for each in inputs]
-    if every_token:
-        return tokens.ungrouped(parts).flatten(1)
-    return torch.cat(parts).flatten(1)[torch.cat([g.members for g in groups]).argsort()]

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from nlibias.models.base import Encoded, PairModel, to_device
-from nlibias.models.hardware import autocast, choose_device, choose_precision
+from nlibias.models.hardware import autocast, choose_device
 from nlibias.runtime.progress import progress
 
 # Enough to keep the matrix products efficient; on a CPU, little enough to stay in cache.
@@ -24,7 +24,7 @@ def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
 def for_prediction(model: PairModel) -> PairModel:
     """Freeze a model that will only predict, on the device and in the precision that suit it."""
     device = choose_device()
-    model.to(device).freeze(choose_precision(device, model.width))
+    model.to(device).freeze(model.precision_on(device))
     return model
 
 
@@ -60,7 +60,7 @@ def predict_logits(
     # Not inference_mode: autocast converts the weights once only under no_grad.
     with (
         torch.no_grad(),
-        autocast(device, model.frozen_in or choose_precision(device, model.width)),
+        autocast(device, model.precision_on(device)),
         progress(description, int(lengths.sum())) as advance,
     ):
         for batch in _batches(lengths, budget):

@@ -20,6 +20,7 @@ class Template:
     before_hypothesis: list[int]
     suffix: list[int]
     second_type: int = 0  # the token type from `before_hypothesis` on
+    end_types: tuple[int, int] | None = None  # of the first and last token, if not their texts'
 
     def __len__(self) -> int:
         return len(self.prefix + self.after_premise + self.before_hypothesis + self.suffix)
@@ -27,16 +28,21 @@ class Template:
 
 def pair_template(tokenizer: Any) -> Template:
     """Read the special tokens off an encoded pair, whatever the model's family."""
-    sample = tokenizer("a", "a", return_token_type_ids=True)
-    ids, types, owners = sample["input_ids"], sample["token_type_ids"], sample.sequence_ids()
-    first = [i for i, owner in enumerate(owners) if owner == 0]
-    second = [i for i, owner in enumerate(owners) if owner == 1]
-    if not first or not second:
+    sample = tokenizer("a", "a", return_token_type_ids=True, return_special_tokens_mask=True)
+    ids, types = sample["input_ids"], sample["token_type_ids"]
+    texts = [place for place, special in enumerate(sample["special_tokens_mask"]) if not special]
+    first, second = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+    if not first or len(first) != len(second):
         raise InputError(f"The tokenizer of {tokenizer.name_or_path} cannot encode a pair.")
-    between = ids[first[-1] + 1 : second[0]]
-    uses_types = "token_type_ids" in tokenizer.model_input_names
-    second_type = types[second[0]] if uses_types else 0
-    return Template(ids[: first[0]], between, [], ids[second[-1] + 1 :], second_type)
+    if "token_type_ids" not in tokenizer.model_input_names:
+        types = [0] * len(ids)
+    between, second_type, ends = (
+        ids[first[-1] + 1 : second[0]],
+        types[second[0]],
+        (types[0], types[-1]),
+    )
+    end_types = None if ends == (0, second_type) else ends
+    return Template(ids[: first[0]], between, [], ids[second[-1] + 1 :], second_type, end_types)
 
 
 class PairTokens:

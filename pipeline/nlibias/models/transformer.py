@@ -14,14 +14,15 @@ from torch import Tensor, nn
 from nlibias.core.labels import BINARY, THREE_WAY
 from nlibias.models.base import Encoded, Output, PairModel, Windows, write_manifest
 from nlibias.models.dropout import use_quick_dropout
-from nlibias.models.fast_pass import can_pack, focus_states
-from nlibias.models.frozen import freeze_layers
-from nlibias.models.packing import Tokens, pack
+from nlibias.models.fast import fast_pass_of
+from nlibias.models.packing import Group, Tokens, pack
+from nlibias.models.plain_pass import name_padding, plain_inputs, takes_padding
 from nlibias.models.tokens import PairTokens, Template, pair_template
 from nlibias.runtime.errors import InputError
 
 _NO_LIMIT = 100_000  # tokenizers write a huge number for "not known"
 _USUAL_LENGTH = 512
+_FLOAT32_ONLY = {"deberta"}  # v1, whose mask overflows in half precision
 
 
 def length_limit(network: Any, tokenizer: Any) -> int | None:
@@ -34,9 +35,11 @@ def length_limit(network: Any, tokenizer: Any) -> int | None:
     return min(limits, default=None)
 
 
-def last_linear(network: nn.Module) -> tuple[str, nn.Linear]:
-    """A classifier's last layer, and its name."""
-    return [(name, m) for name, m in network.named_modules() if isinstance(m, nn.Linear)][-1]
+def last_linear(network: Any) -> tuple[str, nn.Linear]:
+    """A classifier's last layer, and its name. XLM-RoBERTa lists its head before its encoder."""
+    layers = [(name, m) for name, m in network.named_modules() if isinstance(m, nn.Linear)]
+    body = set(network.base_model.modules())
+    return ([each for each in layers if each[1] not in body] or layers)[-1]
 
 
 @contextmanager
@@ -47,7 +50,7 @@ def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
 
 
 class Transformer(PairModel):
-    """What the two heads share. `packed` says whether the fast pass is used.
+    """What the two heads share. `fast` is the family's fast pass, if it has one.
 
     Without a `max_length` it reads as many tokens as the network can.
     """
@@ -65,9 +68,11 @@ class Transformer(PairModel):
             )
         self.network, self.max_length = network, max_length
         self.tokens = PairTokens(tokenizer, max_length, template)
-        self.packed = can_pack(network)
+        self.fast = fast_pass_of(network)
+        name_padding(network, tokenizer, self.tokens.template.suffix[-1:])
         use_quick_dropout(network)
         self.width = getattr(network.config, "hidden_size", 0)
+        self.needs_float32 = network.config.model_type in _FLOAT32_ONLY
 
     @property
     def embeddings(self) -> nn.Module:
@@ -88,31 +93,45 @@ class Transformer(PairModel):
         return hypotheses
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
+        focus_on_split, few_shapes = isinstance(self, PromptModel), self.device.type == "mps"
+        if not takes_padding(self.network):
+            return pack(encoded, rows, 1.0, focus_on_split)
         # A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups.
-        # A frozen model's batches come sorted, so its groups can be closer and still be few.
-        share = (0.85 if self.frozen_in else 0.6) if self.device.type == "cpu" else 0.0
-        return pack(encoded, rows, share, focus_on_split=isinstance(self, PromptModel))
+        # A predictor's batches come sorted, so there its groups need no padding and are still few.
+        share = (0.6 if self.training else 1.0) if self.fast and self.device.type == "cpu" else 0.0
+        return pack(encoded, rows, share, focus_on_split, few_shapes and self.fast is not None)
 
     def freeze(self, precision: torch.dtype) -> None:
         super().freeze(precision)
-        if self.packed:
-            freeze_layers(self.network, precision)
+        if self.fast:
+            self.fast.freeze(precision)
 
     def _types(self, batch: Tokens) -> Tensor:
-        return batch.in_hypothesis.long() * self.tokens.template.second_type
+        template = self.tokens.template
+        types = batch.in_hypothesis.long() * template.second_type
+        if template.end_types:
+            types[batch.bounds[:-1]], types[batch.bounds[1:] - 1] = template.end_types
+        return types
 
-    def _plain_logits(self, batch: Tokens) -> Tensor:
-        def padded(values: Tensor, filler: int) -> Tensor:
-            grid = values.new_full((len(batch.focus), batch.longest), filler)
-            return grid.index_put_((batch.owner, batch.position), values)
+    def _plain(self, batch: Tokens) -> Output:
+        template, outputs = self.tokens.template, []
+        types = self._types(batch) if template.second_type or template.end_types else None
+        for group, inputs in plain_inputs(self.network, batch, types):
+            with _inputs_of(self.classifier) as features:
+                logits = self.network(**inputs).logits
+            outputs.append(self._read(logits, features[-1], batch, group, inputs))
+        return Output(*(batch.by_sequence(list(parts)) for parts in zip(*outputs, strict=True)))
 
-        inputs = {
-            "input_ids": padded(batch.ids, self.tokens.tokenizer.pad_token_id or 0),
-            "attention_mask": padded(torch.ones_like(batch.ids), 0),
-        }
-        if self.tokens.template.second_type:
-            inputs["token_type_ids"] = padded(self._types(batch), 0)
-        return self.network(**inputs).logits
+    def _read(
+        self,
+        logits: Tensor,
+        features: Tensor,
+        batch: Tokens,
+        group: Group,
+        inputs: dict[str, Tensor],
+    ) -> Output:
+        """A row for each of the group's pairs, from what the network and its last layer got."""
+        raise NotImplementedError
 
     def _save(self, folder: Path, kind: str, **settings: Any) -> None:
         self.network.save_pretrained(folder)
@@ -130,28 +149,37 @@ class TransformerClassifier(Transformer):
         max_length: int | None,
         labels: tuple[str, ...] = THREE_WAY,
     ) -> None:
-        if tokenizer.pad_token is None:  # a decoder, which finds a pair's end by its padding
-            tokenizer.pad_token = tokenizer.eos_token
-            network.config.pad_token_id = tokenizer.pad_token_id
         super().__init__(network, tokenizer, max_length)
+        self._classifier_name = last_linear(network)[0]
         self.has_lone_score = len(labels) == 1
         self.labels = tuple(dict.fromkeys(labels + BINARY)) if self.has_lone_score else labels
 
     @property
     def classifier(self) -> nn.Linear:
-        return last_linear(self.network)[1]
+        return self.network.get_submodule(self._classifier_name)
 
     def forward(self, batch: Tokens) -> Output:
-        network = self.network
-        with _inputs_of(self.classifier) as features:
-            if self.packed:
-                states = focus_states(network, batch, self._types(batch))
-                if network.config.model_type == "bert":
-                    states = network.dropout(network.base_model.pooler(states))
-                logits = network.classifier(states)
-            else:
-                logits = self._plain_logits(batch)
-        return Output(F.pad(logits, (0, 1)) if self.has_lone_score else logits, features[-1])
+        if self.fast:
+            batch = batch.filled()
+            with _inputs_of(self.classifier) as seen:
+                logits, features = self.fast.label_logits(batch, self._types(batch)), seen[-1]
+        else:
+            logits, features = self._plain(batch)
+        return Output(F.pad(logits, (0, 1)) if self.has_lone_score else logits, features)
+
+    def _read(
+        self,
+        logits: Tensor,
+        features: Tensor,
+        batch: Tokens,
+        group: Group,
+        inputs: dict[str, Tensor],
+    ) -> Output:
+        if features.ndim == 3:  # a decoder scores every token, and keeps the last but for padding
+            is_real = inputs["input_ids"] != self.network.config.get_text_config().pad_token_id
+            last = is_real.cumsum(dim=1).argmax(dim=1).clamp(max=features.shape[1] - 1)
+            features = features[torch.arange(len(features), device=last.device), last]
+        return Output(logits, features)
 
     def save(self, folder: Path) -> None:
         self._save(folder, "classifier", **({"origin": self.origin} if self.origin else {}))
@@ -192,16 +220,24 @@ class PromptModel(Transformer):
         return [f" {text}" for text in hypotheses]
 
     def forward(self, batch: Tokens) -> Output:
-        network = self.network
-        pairs = torch.arange(len(batch.focus), device=batch.focus.device)
+        if not self.fast:
+            return self._plain(batch)
+        batch = batch.filled()
         with _inputs_of(self.classifier) as features:
-            if self.packed:
-                head = network.cls if network.config.model_type == "bert" else network.lm_head
-                logits = head(focus_states(network, batch, self._types(batch)))
-                place = torch.zeros_like(pairs)
-            else:
-                logits, place = self._plain_logits(batch), batch.position[batch.focus]
-        return Output(logits[pairs, place][:, self.answers], features[-1][pairs, place])
+            logits = self.fast.word_logits(batch, self._types(batch))
+        return Output(logits[:, 0, self.answers], features[-1][:, 0])
+
+    def _read(
+        self,
+        logits: Tensor,
+        features: Tensor,
+        batch: Tokens,
+        group: Group,
+        inputs: dict[str, Tensor],
+    ) -> Output:
+        pairs = torch.arange(len(logits), device=logits.device)
+        place = batch.position[batch.focus[group.members]]
+        return Output(logits[pairs, place][:, self.answers], features[pairs, place])
 
     def save(self, folder: Path) -> None:
         binary = {"binary": True} if self.labels == BINARY else {}

@@ -11,8 +11,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 
 from nlibias.core.plan import Section, Share
+from nlibias.models.attention import attend
 from nlibias.models.dropout import Dropout
-from nlibias.models.packing import Tokens, attend
+from nlibias.models.packing import Tokens
 from nlibias.models.sentences import BiLSTM, column_norm, pair_features
 from nlibias.training.objective import Batch, Objective, Setup
 
@@ -27,7 +28,9 @@ def project_out(joint: Tensor, biased: Tensor, ridge: float) -> Tensor:
         gram = biased.T @ biased
         damping = ridge * gram.detach().diagonal().mean() + 1e-12
         damped = gram + damping * torch.eye(len(gram), device=gram.device)
-        return joint - biased @ torch.linalg.solve_ex(damped, biased.T @ joint).result
+        where = "cpu" if gram.is_mps else gram.device  # on MPS, torch 2.11's gradients are wrong
+        solved = torch.linalg.solve_ex(damped.to(where), (biased.T @ joint).to(where)).result
+        return joint - biased @ solved.to(gram.device)
 
 
 class SelfAttention(nn.Module):
@@ -75,6 +78,7 @@ class BagOfWordsBranch(nn.Module):
         )
 
     def forward(self, tokens: Tokens) -> Tensor:
+        tokens = tokens.filled()
         states = self.attention(self.dropout(self.embedding(tokens.ids)), tokens)
         return self.mlp(pair_features(tokens.means(states)))
 

@@ -35,10 +35,9 @@ class Costs:
         self.test_characters = sum(map(characters, amounts.tests))
         arms = {run[:2]: (family, run) for family, run in settings.families()}
         self.plans = {arm: run_plan(settings, *each, DataFacts()) for arm, each in arms.items()}
-        self.helpers = {"forgettables": settings.forgettables, "weak": settings.weak}
-        for (_, method), plan in self.plans.items():
-            read = helpers_read(settings, method, plan)
-            self.helpers |= {name: settings.helpers[name] for name in read}
+        read = {n for arm, p in self.plans.items() for n in helpers_read(settings, arm[1], p)}
+        unread = settings.helpers.keys() - read
+        self.helpers = {n: each for n, each in settings.every_helper.items() if n not in unread}
 
     def _training(self, backbone: str, plan: Plan, rows: int, answered: int) -> Cost:
         """`answered` rows are predicted besides those of the dev set."""

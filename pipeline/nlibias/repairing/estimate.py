@@ -8,6 +8,7 @@ import pandas as pd
 
 from nlibias.data.sampling import at_most
 from nlibias.models.base import PairModel
+from nlibias.models.hardware import described
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.repairing.method import CHECKS, Course, tokens_in
 from nlibias.training.earlier import EARLIER, KEPT_SHARE
@@ -42,7 +43,8 @@ def announce(
     minutes = math.ceil(tokens * _seconds_per_token(model, rows) / 60)
     print(
         f"Training for {schedule.steps:,} steps on {len(rows):,} rows, with {len(held_out):,} held "
-        f"out. From start to end that takes about {minutes:,} minute{'s' * (minutes > 1)} here. "
+        f"out. From start to end that takes about {minutes:,} minute{'s' * (minutes > 1)} here, "
+        f"on {described(model.device, model.precision_on(model.device))}. "
         "If it is stopped, the same command goes on from there.",
         file=sys.stderr,
     )

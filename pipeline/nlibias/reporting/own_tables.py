@@ -38,8 +38,7 @@ def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
         ]
         entries = shown[-labels:]
         for score, found in zip(own.scores, ours, strict=True):
-            usual = results.get(arm._replace(method=BASELINE), score)
-            gap = found.minus(usual) if found and usual and arm.method != BASELINE else None
+            gap = results.gap(arm, BASELINE, score)
             entries.append(marked(found) + direction(gap))
             line = {**arm._asdict(), "seeds": results.seeds.get(arm, 0), "score": score}
             line |= {key: getattr(found, key, None) for key in ("n", "mean", "sd")}

@@ -77,12 +77,6 @@ class Ranking:
         }
         return sorted(scores, key=lambda arm: -scores[arm])
 
-    def _gap(self, arm: Arm, method: str, score: str) -> Measured | None:
-        ours, theirs = (
-            self.results.get(each, score) for each in (arm, arm._replace(method=method))
-        )
-        return ours.minus(theirs) if ours and theirs and arm.method != method else None
-
     def table(self) -> ReportTable:
         study = self.study
         gaps = {
@@ -100,7 +94,7 @@ class Ranking:
             for arm in ranked + others:
                 rank = ranked.index(arm) + 1 if arm in ranked else None
                 ours = [self.results.get(arm, score) for score in (self.dev, self.test)]
-                found = [self._gap(arm, *each) for each in gaps.values()]
+                found = [self.results.gap(arm, *each) for each in gaps.values()]
                 label = study.row_label(arm) + " †" * self._saw_dev(arm)
                 label += " (collapsed)" * self._has_collapsed(arm)
                 entries = [str(rank or NO_VALUE), backbone, label, *map(marked, ours)]
@@ -140,7 +134,9 @@ class Ranking:
             + ", which it was fitted on" * self._saw_dev(first)
             + "."
         )
-        gain, lead = (self._gap(first, each, self.test) for each in (BASELINE, second.method))
+        gain, lead = (
+            self.results.gap(first, each, self.test) for each in (BASELINE, second.method)
+        )
         if gain:
             outcome = (
                 "beats" if gain.low > 0 else "is below" if gain.high < 0 else "is not shown to beat"
@@ -152,8 +148,8 @@ class Ranking:
             )
             yield f"Its lead over {second.method} {outcome} on the test set: {said(lead)}."
         area, beyond = (
-            self._gap(first, BASELINE, self.area),
-            self._gap(first, CALIBRATED, self.test),
+            self.results.gap(first, BASELINE, self.area),
+            self.results.gap(first, CALIBRATED, self.test),
         )
         if first.method == CALIBRATED:
             yield "It only moves the baseline's threshold."

@@ -36,7 +36,7 @@ def tidy(settings: Settings) -> None:
     helpers = {paths.USED_HELPERS, *map(paths.helper, settings.helpers)}
     _set_aside(paths.HELPERS.glob("*"), helpers)
     records = {run.under(paths.RECORDS) for _, run in settings.families()}
-    records |= set(map(paths.helper_record, ("forgettables", "weak", *settings.helpers)))
+    records |= set(map(paths.helper_record, settings.every_helper))
     _set_aside({path.parent for path in paths.RECORDS.rglob(paths.RUN)}, records)
     runs = {run.under(paths.PREDICTIONS) for run in settings.scored_runs()}
     _set_aside(paths.PREDICTIONS.glob("*/*/*"), runs)

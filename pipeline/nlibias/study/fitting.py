@@ -14,6 +14,7 @@ from nlibias.data.row_kind import COLUMNS
 from nlibias.data.sampling import at_most
 from nlibias.data.views import viewed
 from nlibias.models.base import PairModel
+from nlibias.models.hardware import choose_device, described
 from nlibias.models.loading import open_model
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
@@ -60,6 +61,8 @@ def fitted(
         model.origin["weights"] = weights_hash(inputs.start)
     for note in model.notes:
         print(note, file=sys.stderr)
+    device = choose_device()
+    print(f"{name}: training on {described(device, model.precision_on(device))}", flush=True)
     chooser = dev if plan.schedule.select_every else None
     training = fit(
         model, rows, plan, seed, dev=chooser, watch=dev, checkpoints=checkpoints, description=name

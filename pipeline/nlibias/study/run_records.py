@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from nlibias.core.plan import Plan
+from nlibias.models.hardware import device_name, precision_name
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json, write_text
 from nlibias.training.history import COLUMNS
@@ -19,13 +20,11 @@ FORMAT = 1
 
 
 def _machine(training: Training) -> dict[str, Any]:
-    device = training.device
-    is_cuda = device.type == "cuda"
     return {
-        "device": device.type,
-        "device_name": torch.cuda.get_device_name(device) if is_cuda else platform.machine(),
+        "device": training.device.type,
+        "device_name": device_name(training.device),
         "threads": torch.get_num_threads(),
-        "precision": str(training.precision).removeprefix("torch."),
+        "precision": precision_name(training.precision),
         "versions": {"python": platform.python_version()}
         | {name: version(name) for name in ("nlibias", "torch", "transformers")},
     }

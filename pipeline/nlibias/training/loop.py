@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nlibias.core.plan import Schedule
 from nlibias.models.base import PairModel
-from nlibias.models.hardware import autocast, choose_device, choose_precision
+from nlibias.models.hardware import autocast, choose_device
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.progress import progress
 from nlibias.training.batches import Batches
@@ -49,7 +49,7 @@ class Training:
         self.schedule, self.score = schedule, score
         self.history: History | None = None
         self.device = choose_device()
-        self.precision = choose_precision(self.device, model.width)
+        self.precision = model.precision_on(self.device)
         self.modules = nn.ModuleList([model, objective]).to(self.device)
         if schedule.freeze_embeddings:
             model.embeddings.requires_grad_(False)
@@ -146,7 +146,8 @@ class Training:
     def _state(self) -> dict[str, Any]:
         random = {"cpu": torch.get_rng_state()}
         if self.device.type != "cpu":
-            random[self.device.type] = torch.get_device_module(self.device).get_rng_state()
+            module = torch.get_device_module(self.device)
+            random[self.device.type] = module.get_rng_state(self.device)
         return {
             "done": self.done,
             "best": self.best,
@@ -169,4 +170,5 @@ class Training:
             self.scaler.load_state_dict(state["scaler"])
         torch.set_rng_state(state["random"]["cpu"])
         if self.device.type != "cpu" and self.device.type in state["random"]:
-            torch.get_device_module(self.device).set_rng_state(state["random"][self.device.type])
+            module = torch.get_device_module(self.device)
+            module.set_rng_state(state["random"][self.device.type], self.device)

@@ -47,6 +47,7 @@ def render(name: str, files: Mapping[str, Path] | None = None) -> str:
         _merge(values, changes)
     for dataset, path in (files or {}).items():
         values["datasets"][dataset]["path"] = str(path)
+        values["datasets"][dataset].pop("label_names", None)  # another file may have another order
         if name != "strong":
             values["datasets"][dataset]["sample"] = None
         values["downloads"].pop(dataset, None)

@@ -1,0 +1,60 @@
+"""Attention within each sequence of a packed batch."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from nlibias.models.dropout import dropout
+from nlibias.models.packing import Tokens
+
+# Queries, keys and values of one group as (members, heads, length, size), its mask, and a rate.
+Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None, float], Tensor]
+
+
+def as_bias(mask: Tensor, like: Tensor) -> Tensor:
+    """A mask of the keys that may be seen, as what to add to their scores."""
+    return torch.where(mask, 0.0, -torch.inf).to(like.dtype) if mask.dtype == torch.bool else mask
+
+
+def dot_product(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    rate: float,
+    scale: float | None = None,
+) -> Tensor:
+    """The usual kernel. `mask` says which keys may be seen, or else is added to their scores."""
+    if rate == 0 or not query.is_cpu:
+        return F.scaled_dot_product_attention(query, key, value, mask, rate, scale=scale)
+    # A CPU has no fused kernel with dropout, and PyTorch's fallback is slower than this.
+    scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(2, 3)
+    if mask is not None:
+        scores = scores + as_bias(mask, scores)
+    return dropout(scores.softmax(dim=-1), rate) @ value
+
+
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    tokens: Tokens,
+    rate: float = 0.0,
+    kernel: Kernel = dot_product,
+) -> Tensor:
+    """On (tokens, heads, size), with dropout at `rate`. The heads come back side by side.
+
+    `query` has a row per token, or else a row per sequence.
+    """
+    every_token, groups = len(query) == len(key), tokens.groups
+    queries = tokens.grouped(query) if every_token else [query[g.members, None] for g in groups]
+    inputs = zip(groups, queries, tokens.grouped(key), tokens.grouped(value), strict=True)
+    parts = [
+        kernel(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), group.mask, rate)
+        for group, q, k, v in inputs
+    ]
+    if every_token:
+        return tokens.ungrouped([part.transpose(1, 2) for part in parts]).flatten(1)
+    return tokens.by_sequence(parts).flatten(1)

@@ -1,0 +1,56 @@
+"""The fast pass for BERT, RoBERTa and XLM-RoBERTa."""
+
+from typing import Any
+
+from torch import Tensor
+
+from nlibias.models.fast.base import Attention, FastPass
+from nlibias.models.packing import Tokens
+
+
+def after_attention(layer: Any, context: Tensor, asking: Tensor) -> Tensor:
+    attended = layer.attention.output(context, asking)
+    return layer.output(layer.intermediate(attended), attended)
+
+
+class Bert(FastPass):
+    widening = ("intermediate.dense", "intermediate.intermediate_act_fn")
+
+    @classmethod
+    def fits(cls, network: Any) -> bool:
+        positions = getattr(network.config, "position_embedding_type", "absolute")
+        return positions == "absolute" and not network.config.is_decoder
+
+    @property
+    def layers(self) -> list[Any]:
+        return list(self.base.encoder.layer)
+
+    @property
+    def is_roberta(self) -> bool:
+        return self.config.model_type != "bert"
+
+    def read(self, tokens: Tokens, types: Tensor) -> Tensor:
+        first_position = self.config.pad_token_id + 1 if self.is_roberta else 0
+        hidden = self.base.embeddings(
+            input_ids=tokens.ids[None],
+            token_type_ids=types[None],
+            position_ids=tokens.position[None] + first_position,
+        ).squeeze(0)
+        for layer in self.layers:
+            own = layer.attention.self
+            attention = Attention(
+                own.query, own.key, own.value, own.num_attention_heads, own.dropout.p
+            )
+            asking = hidden[tokens.focus] if layer is self.layers[-1] else hidden
+            hidden = after_attention(layer, attention(asking, hidden, tokens), asking)
+        return hidden[:, None]
+
+    def label_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
+        states = self.read(tokens, types)
+        if not self.is_roberta:
+            states = self.network.dropout(self.base.pooler(states))
+        return self.network.classifier(states)
+
+    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
+        head = self.network.lm_head if self.is_roberta else self.network.cls
+        return head(self.read(tokens, types))

@@ -1,0 +1,175 @@
+"""The fast pass for DeBERTa v2 and v3.
+
+A score has three parts: query · key, query · the key of the distance between the two tokens, and
+key · the query of that distance. The plain pass multiplies every token by every distance that
+the model knows. This one takes only the distances that a sequence can hold.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from nlibias.models.attention import as_bias, attend, dot_product
+from nlibias.models.fast.base import FastPass
+from nlibias.models.fast.bert import after_attention
+from nlibias.models.packing import Tokens
+
+_BLOCK = 64  # tokens that are multiplied by the same distances
+
+
+class Distances(NamedTuple):
+    """A layer's vectors for the distances from −reach to reach, as (heads, 2 reach + 1, size).
+
+    A distance is the query's position less the key's. They are scaled as the scores will be.
+    """
+
+    keys: Tensor
+    queries: Tensor
+
+
+def _scale(size: int) -> float:
+    return (3 * size) ** -0.5
+
+
+def _by_offset(states: Tensor, table: Tensor) -> list[Tensor]:
+    """states[…, i, :] · table[j − i] at […, i, j], in blocks of i. Offset 0 is the middle row.
+
+    A block is multiplied by the offsets that it has, and each row is then read one place further
+    left than the one before, which is a view where looking each score up would be a copy.
+    """
+    (members, _, length, _), middle, blocks = states.shape, table.shape[1] // 2, []
+    for number, block in enumerate(states.transpose(0, 1).split(_BLOCK, dim=2)):
+        rows, zero = block.shape[2], middle - number * _BLOCK
+        offsets = table[:, zero - rows + 1 : zero + length]
+        scores = (block.flatten(1, 2) @ offsets.transpose(1, 2)).unflatten(1, (members, rows))
+        shifted = scores.flatten(2)[..., rows - 1 :].unfold(2, length, max(1, rows + length - 2))
+        blocks.append(shifted.transpose(0, 1))
+    return blocks
+
+
+def _disentangled(
+    distances: Distances,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    rate: float,
+) -> Tensor:
+    from_queries = _by_offset(query, distances.keys.flip(1))
+    from_keys = _by_offset(key, distances.queries)
+    bias = torch.cat(from_queries, dim=2) + torch.cat(from_keys, dim=2).transpose(2, 3)
+    if mask is not None:
+        bias = bias + as_bias(mask, bias)
+    return dot_product(query, key, value, bias, rate, _scale(query.shape[-1]))
+
+
+def _from_focus(
+    distances: Distances, query: Tensor, key: Tensor, value: Tensor, tokens: Tokens, rate: float
+) -> Tensor:
+    """With one query for each sequence, each token has one distance."""
+    place = distances.keys.shape[1] // 2 + tokens.position[tokens.focus][tokens.owner]
+    keys, queries = (table.transpose(0, 1)[place - tokens.position] for table in distances)
+    biases = iter(tokens.grouped((query[tokens.owner] * keys + key * queries).sum(dim=-1)))
+
+    def kernel(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
+        bias = next(biases).transpose(1, 2)[:, :, None].to(q.dtype).contiguous()
+        if mask is not None:
+            bias = bias + as_bias(mask, bias)
+        return dot_product(q, k, v, bias, rate, _scale(q.shape[-1]))
+
+    return attend(query, key, value, tokens, rate, kernel)
+
+
+class Deberta(FastPass):
+    widening = ("intermediate.dense", "intermediate.intermediate_act_fn")
+
+    def __init__(self, network: Any) -> None:
+        super().__init__(network)
+        self._frozen: dict[Any, tuple[Tensor, Tensor]] = {}  # each layer's projected table
+
+    @classmethod
+    def fits(cls, network: Any) -> bool:
+        encoder, parts = network.base_model.encoder, set(network.config.pos_att_type or ())
+        return encoder.relative_attention and parts == {"c2p", "p2c"} and len(encoder.layer) > 1
+
+    @property
+    def layers(self) -> list[Any]:
+        return list(self.base.encoder.layer)
+
+    def freeze(self, precision: torch.dtype) -> None:
+        with torch.no_grad():
+            table = self.base.encoder.get_rel_embedding()
+            self._frozen = {layer: self._project(layer, table) for layer in self.layers}
+        super().freeze(precision)
+
+    def _project(self, layer: Any, table: Tensor) -> tuple[Tensor, Tensor]:
+        own = layer.attention.self
+        table = own.pos_dropout(table)
+        if own.share_att_key:
+            return own.key_proj(table), own.query_proj(table)
+        return own.pos_key_proj(table), own.pos_query_proj(table)
+
+    def _rows(self, longest: int) -> Tensor:
+        """The table's row for each distance that a sequence can hold. Far ones share rows."""
+        from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
+
+        encoder, buckets = self.base.encoder, torch.arange(1 - longest, longest)
+        if encoder.position_buckets > 0:
+            sizes = encoder.position_buckets, encoder.max_relative_positions
+            buckets = make_log_bucket_position(buckets, *sizes).long()
+        count = encoder.rel_embeddings.num_embeddings
+        return (buckets + count // 2).clamp(0, count - 1)
+
+    def _distances(self, tokens: Tokens) -> list[Distances]:
+        rows = self._rows(tokens.longest)
+        if self._frozen:
+            projected = list(self._frozen.values())
+        else:
+            first, last = int(rows[0]), int(rows[-1])
+            table, rows = self.base.encoder.get_rel_embedding()[first : last + 1], rows - first
+            projected = [self._project(layer, table) for layer in self.layers]
+        rows, heads = rows.to(tokens.ids.device), self.config.num_attention_heads
+
+        def spread(vectors: Tensor) -> Tensor:
+            split = vectors.index_select(0, rows).unflatten(1, (heads, -1)).transpose(0, 1)
+            return split * _scale(split.shape[-1])
+
+        return [Distances(spread(keys), spread(queries)) for keys, queries in projected]
+
+    def _convolved(self, embedded: Tensor, hidden: Tensor, tokens: Tokens) -> Tensor:
+        """What v2's larger models add to their first layer. Padding must read as zeros."""
+        parts, pieces = [], (tokens.grouped(embedded), tokens.grouped(hidden))
+        for group, inputs, states in zip(tokens.groups, *pieces, strict=True):
+            real = torch.ones_like(inputs[..., 0]) if group.mask is None else group.mask[:, 0, 0]
+            parts.append(self.base.encoder.conv(inputs * real[..., None], states, real.long()))
+        return tokens.ungrouped(parts)
+
+    def read(self, tokens: Tokens, types: Tensor) -> Tensor:
+        embedded = self.base.embeddings(tokens.ids[None], types[None], tokens.position[None])
+        hidden = embedded = embedded.squeeze(0)
+        for layer, distances in zip(self.layers, self._distances(tokens), strict=True):
+            own, is_last = layer.attention.self, layer is self.layers[-1]
+            asking = hidden[tokens.focus] if is_last else hidden
+            projected = own.query_proj(asking), own.key_proj(hidden), own.value_proj(hidden)
+            query, key, value = (s.unflatten(1, (own.num_attention_heads, -1)) for s in projected)
+            rate = own.dropout.p if own.training else 0.0
+            if is_last:
+                context = _from_focus(distances, query, key, value, tokens, rate)
+            else:
+                context = attend(query, key, value, tokens, rate, partial(_disentangled, distances))
+            hidden = after_attention(layer, context, asking)
+            if layer is self.layers[0] and self.base.encoder.conv is not None:
+                hidden = self._convolved(embedded, hidden, tokens)
+        return hidden[:, None]
+
+    def label_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
+        network = self.network
+        return network.classifier(network.dropout(network.pooler(self.read(tokens, types))))
+
+    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
+        network, states = self.network, self.read(tokens, types)
+        if network.legacy:
+            return network.cls(states)
+        return network.lm_predictions(states, self.base.embeddings.word_embeddings)

@@ -1,0 +1,59 @@
+"""The plain pass: any network's own `forward`, called so that a batch changes no pair's answer.
+
+Padding changes the answers of many families, mask or no mask: some read the last token, some
+convolve or pool over it. So a family is padded only if it is listed here, where a test holds each
+to its answers on single pairs. Any other gets one call for each length.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nlibias.models.packing import Group, Tokens
+
+PADDED_AFTER = {
+    *("albert", "bert", "camembert", "deberta", "deberta-v2", "distilbert", "electra"),
+    *("longformer", "modernbert", "mpnet", "roberta", "xlm-roberta", "bart", "mbart", "mt5", "t5"),
+    *("gemma", "gemma2", "gpt2", "gpt_neox", "llama", "mistral", "opt", "phi3", "qwen2", "qwen3"),
+}
+PADDED_BEFORE = {"xlnet"}
+
+
+def takes_padding(network: Any) -> bool:
+    return network.config.model_type in PADDED_AFTER | PADDED_BEFORE
+
+
+def name_padding(network: Any, tokenizer: Any, last_ids: list[int]) -> None:
+    """A decoder finds a pair's end by its config's padding token, and refuses a batch without one.
+
+    Alone, it would read the last token. So the new padding is none of the template's `last_ids`.
+    """
+    config = network.config.get_text_config()
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    if getattr(config, "pad_token_id", None) is None:
+        choices = (tokenizer.pad_token_id, tokenizer.bos_token_id, tokenizer.unk_token_id, 0, 1)
+        config.pad_token_id = next(n for n in choices if n is not None and n not in last_ids)
+
+
+def plain_inputs(
+    network: Any, tokens: Tokens, types: Tensor | None
+) -> list[tuple[Group, dict[str, Tensor]]]:
+    """The arguments of the network's `forward` for each group."""
+    filler, calls = network.config.get_text_config().pad_token_id, []
+    columns = {"input_ids": tokens.ids, "attention_mask": torch.ones_like(tokens.ids)}
+    if types is not None:
+        columns["token_type_ids"] = types
+    grids = {name: tokens.grouped(values) for name, values in columns.items()}
+    for number, group in enumerate(tokens.groups):
+        inputs = {name: parts[number] for name, parts in grids.items()}
+        if group.mask is not None:
+            real = group.mask[:, 0, 0]
+            order = real.int().argsort(dim=1, stable=True)  # which puts the padding first
+            for name, grid in inputs.items():
+                inputs[name] = grid.where(real, filler if name == "input_ids" else 0)
+                if network.config.model_type in PADDED_BEFORE:
+                    inputs[name] = inputs[name].gather(1, order)
+        calls.append((group, inputs))
+    return calls

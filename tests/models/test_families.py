@@ -1,0 +1,174 @@
+"""A batch gives what plain `transformers` gives for each pair alone, whatever the family."""
+
+import copy
+
+import families
+import numpy as np
+import pytest
+import tiny
+import torch
+import transformers
+from tokenizers.processors import TemplateProcessing
+
+from nlibias.models.loading import open_model
+from nlibias.models.packing import pack
+from nlibias.models.plain_pass import PADDED_AFTER, PADDED_BEFORE
+from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
+from nlibias.models.transformer import PromptModel, TransformerClassifier
+
+HEADS = [(name, False) for name in families.FAST]
+HEADS += [(name, True) for name in families.FAST if name != "bart"]
+# Padding would change the answers of the first four. The others are simply not listed.
+UNPADDED = ["convbert", "fnet", "nystromformer", "yoso", "bloom", "ernie"]
+
+
+def assert_as_alone(model, rows, tolerance=2e-5):
+    with torch.no_grad():
+        expected = families.expected_logits(model, rows)
+        assert expected.std(dim=0).min() > 100 * tolerance
+        unsorted = model(tiny.batch_of(model, rows)).logits
+    np.testing.assert_allclose(unsorted, expected, atol=tolerance)
+    logits = predict_logits(model, encode_pairs(model, rows))
+    np.testing.assert_allclose(logits, expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("family", [*sorted(PADDED_AFTER | PADDED_BEFORE), *UNPADDED])
+def test_the_plain_pass_of_every_family(family):
+    tokenizer = families.tokenizer_of(family)
+    changes = {"attention_window": 8} if family == "longformer" else {}
+    network = families.network_of(family, tokenizer, **changes)
+    model = TransformerClassifier(network, tokenizer, 256).eval()
+    model.fast = None
+    assert_as_alone(model, families.pairs())
+
+
+@pytest.mark.parametrize("family", ["electra", "convbert"])
+def test_the_plain_pass_answers_a_prompt(family):
+    tokenizer = families.tokenizer_of(family)
+    network = families.network_of(family, tokenizer, "MaskedLM")
+    assert_as_alone(PromptModel(network, tokenizer, 256, families.WORDS).eval(), families.pairs())
+
+
+def with_template(pair, **settings):
+    backend = families.tokenizer_of("bert").backend_tokenizer
+    specials = [(token, backend.token_to_id(token)) for token in ("[CLS]", "[SEP]")]
+    backend.post_processor = TemplateProcessing("$A", pair, specials)
+    tokens = {"cls_token": "[CLS]", "sep_token": "[SEP]", "eos_token": "[SEP]"}
+    return transformers.TokenizersBackend(tokenizer_object=backend, **tokens | settings)
+
+
+@pytest.mark.parametrize(
+    ("family", "pair"),
+    [("xlnet", "$A:0 [SEP]:0 $B:1 [SEP]:1 [CLS]:2"), ("bert", "[CLS]:2 $A:0 [SEP]:0 $B:1 [SEP]:1")],
+)
+def test_a_token_type_of_its_own_at_either_end(family, pair):
+    names = ["input_ids", "token_type_ids", "attention_mask"]
+    tokenizer = with_template(pair, pad_token="[PAD]", model_input_names=names)
+    changes = {"type_vocab_size": 3} if family == "bert" else {}
+    network = families.network_of(family, tokenizer, **changes)
+    assert_as_alone(TransformerClassifier(network, tokenizer, 256).eval(), families.pairs())
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+@pytest.mark.parametrize("pair", ["$A $B", "[CLS] $A [SEP] $B [SEP]"])
+@pytest.mark.parametrize("in_tokenizer", [None, "[PAD]"])
+@pytest.mark.parametrize("in_config", [None, 3, 4])  # 3 is [SEP]
+def test_a_decoder_finds_each_pairs_end(tmp_path, family, pair, in_tokenizer, in_config):
+    tokenizer, rows = with_template(pair, pad_token=in_tokenizer), families.pairs()
+    network = families.network_of(family, tokenizer, pad_token_id=in_config)
+    expected = families.alone(network, tokenizer, rows).detach()
+    model = TransformerClassifier(network, tokenizer, 256).eval()
+    output = model(tiny.batch_of(model, rows))
+    torch.testing.assert_close(output.logits, expected, atol=2e-5, rtol=0)
+    torch.testing.assert_close(model.classifier(output.features), expected, atol=2e-5, rtol=0)
+    model.save(tmp_path)
+    again = open_model(tmp_path)
+    np.testing.assert_allclose(
+        predict_logits(again, encode_pairs(again, rows)), expected, atol=2e-5
+    )
+
+
+def test_a_tokenizer_written_in_python():
+    tokenizer = transformers.CanineTokenizer()
+    network = families.network_of("canine", families.tokenizer_of("bert"), num_hash_functions=2)
+    assert_as_alone(TransformerClassifier(network, tokenizer, 256).eval(), families.pairs()[2:])
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_deberta_v1_runs_in_float32(monkeypatch, precision):
+    monkeypatch.setenv("NLIBIAS_PRECISION", precision)
+    tokenizer = families.tokenizer_of("deberta")
+    network = families.network_of("deberta", tokenizer)
+    model = for_prediction(TransformerClassifier(network, tokenizer, 256).eval())
+    assert_as_alone(model, families.pairs())
+
+
+@pytest.mark.parametrize(("name", "prompt"), HEADS)
+@pytest.mark.parametrize("training", [False, True])
+def test_a_fast_pass_has_the_plain_logits_and_gradients(name, prompt, training):
+    model, rows = families.fast_model(name, prompt).double(), families.pairs()
+    if training:
+        families.without_dropping(model)
+    batch = tiny.batch_of(model, rows)
+    assert any(group.mask is not None for group in batch.groups) == training
+    output = model(batch)
+    ours = families.with_gradients(model, output.logits)
+    theirs = families.with_gradients(model, families.expected_logits(model, rows))
+    assert len(theirs[1]) > 20
+    torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-5)  # some steps are in float32
+    every_logit = model.classifier(output.features)
+    torch.testing.assert_close(every_logit[:, model.answers] if prompt else every_logit, ours[0])
+
+
+@pytest.mark.parametrize(("name", "prompt"), HEADS)
+@pytest.mark.parametrize("few_shapes", [False, True])
+def test_a_fast_pass_on_the_batches_of_a_gpu(name, prompt, few_shapes):
+    """One padded group, and on MPS its shapes rounded up."""
+    model, rows = families.fast_model(name, prompt).double(), families.pairs()
+    families.without_dropping(model)
+    batch = pack(encode_pairs(model, rows), np.arange(len(rows)), 0.0, prompt, few_shapes)
+    assert (len(batch.filled().ids) % 256 == batch.longest % 16 == 0) == few_shapes
+    ours = families.with_gradients(model, model(batch).logits)
+    theirs = families.with_gradients(model, families.expected_logits(model, rows))
+    torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", families.FAST)
+def test_a_fast_pass_drops_as_much_as_the_plain_one(name):
+    """Many copies of one pair spread alike, which they would not if a dropout were left out."""
+    model, spreads = families.without_dropping(families.fast_model(name)), []
+    batch = tiny.batch_of(model, tiny.corpus().iloc[[0] * 400])
+    places = [
+        (module, key)
+        for module in model.modules()
+        for key, value in vars(module).items()
+        if value == 1e-12 and "eps" not in key
+    ]
+    for module, key in places:
+        setattr(module, key, 0.05)
+    for fast in (model.fast, None):
+        model.fast = fast
+        torch.manual_seed(0)
+        with torch.no_grad():
+            spreads.append(float(model(batch).features.std(dim=0).mean()))
+    assert spreads[0] == pytest.approx(spreads[1], rel=0.1)
+
+
+@pytest.mark.parametrize(("name", "prompt"), HEADS)
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 2e-5), ("bfloat16", 0.1)])
+@pytest.mark.parametrize("one_dnn", [True, False])
+def test_a_frozen_model_and_its_copy_give_the_plain_logits(
+    monkeypatch, name, prompt, precision, tolerance, one_dnn
+):
+    model, rows = families.fast_model(name, prompt), families.pairs()
+    encoded, plain = encode_pairs(model, rows), families.expected_logits(model, rows).detach()
+    if not one_dnn:
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    elif torch.backends.cpu.get_cpu_capability() == "AVX2":  # it works there too, only slower
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setenv("NLIBIAS_PRECISION", precision)
+    for_prediction(model)
+    monkeypatch.setenv("NLIBIAS_PRECISION", "float16")  # too late for a model that is loaded
+    frozen = predict_logits(model, encoded)
+    np.testing.assert_allclose(frozen, plain, atol=tolerance)
+    np.testing.assert_array_equal(predict_logits(copy.deepcopy(model), encoded), frozen)
