@@ -9,8 +9,11 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
@@ -18,25 +21,69 @@ from nlibias import read_pairs
 from nlibias.data.download import model_folder
 
 ROOT = Path(__file__).parent.parent
-# Each with how many times more pairs it gets, so that both are timed for long enough.
-MODELS = {"google-bert/bert-base-uncased": 1, "sentence-transformers/all-MiniLM-L6-v2": 3}
 _MNLI = (ROOT / "data/raw/mnli_train", ROOT.parent / "shared/data/mnli_train.parquet")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     found = next((path for path in _MNLI if path.exists()), None)
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("--data", default=found, required=not found, help="a file of MNLI pairs")
+    result.add_argument("--data", default=found, help="a file of MNLI pairs")
     return result
 
 
-def sample(data: Path, rows: int) -> pd.DataFrame:
+def model_parser(description: str | None) -> argparse.ArgumentParser:
+    result = parser(description)
+    result.add_argument("--model", action="append", help="a Hub name or a folder; may be repeated")
+    result.add_argument(
+        "--random",
+        action="store_true",
+        help="randomly initialised base-size models on generated pairs, which need no network",
+    )
+    return result
+
+
+def sample(data: Path | None, rows: int) -> pd.DataFrame:
+    if data is None:
+        raise SystemExit("MNLI has not been downloaded. Give a file of its pairs with --data.")
     pairs = read_pairs(data)
     return pairs.sample(rows, random_state=0, replace=rows > len(pairs)).reset_index(drop=True)
 
 
 def folder_of(model: str) -> Path:
     return model_folder(model, None, "the model's name")
+
+
+@contextmanager
+def subjects(arguments: argparse.Namespace, usual: Iterable[str]) -> Iterator[tuple[Path, dict]]:
+    """The file of pairs, and each model's folder."""
+    quiet_transformers()
+    if not arguments.random:
+        yield arguments.data, {model: folder_of(model) for model in arguments.model or usual}
+        return
+    import random_models
+
+    with TemporaryDirectory() as scratch:
+        yield random_models.write(Path(scratch), arguments.model)
+
+
+def quiet_transformers() -> None:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
+def plain_network(folder: Path) -> tuple[Any, Any]:
+    """A classifier as `transformers` loads it, and its tokenizer. Any new head is seeded."""
+    import torch
+    import transformers
+
+    quiet_transformers()
+    torch.manual_seed(0)
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(
+        folder, num_labels=3, dtype=torch.float32, use_kernels=False
+    )
+    return network, transformers.AutoTokenizer.from_pretrained(folder)
 
 
 def megabytes(max_rss: int) -> int:
@@ -84,8 +131,10 @@ def wait_for_device() -> None:
 def hardware() -> str:
     import torch
 
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
+    from nlibias.models.hardware import choose_device, device_name
+
+    if (device := choose_device()).type == "cuda":
+        return device_name(device)
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return f"{named[1] if named else platform.processor()}, {torch.get_num_threads()} threads"

@@ -1,108 +1,196 @@
-"""Prediction speed against the transformers pipeline, from text to labels, on real pairs.
+"""Prediction speed, from text to labels, against ONNX Runtime, OpenVINO and the pipeline.
 
-Contenders take turns on new pairs, for three rounds or more until the time is up, so that a busy
-spell slows all alike. The last line is JSON; `ratio` is our speed over the pipeline's at its best
-batch size and our precision, on the model where it is least. Where we choose half precision,
-`defaults` also compares both sides' defaults on a trained model.
+All have our precision and our threads. The runtimes get batches sorted by length. Each rival is
+first tried in all its forms and batch sizes, and only its fastest goes on. Then the contenders
+take turns on new pairs, so that a busy spell slows all alike. A document is many premises joined,
+and cut at 512 tokens.
+
+The last line is JSON. `ratio_to_runtimes` is our speed on short pairs over the faster runtime's,
+for each model. `ratio` is the same against the pipeline, on the model where it is least.
 """
 
 import copy
 import json
+import os
 import time
+import warnings
 from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import harness
 import numpy as np
 import torch
 import transformers
 
-from nlibias.models.hardware import choose_device, choose_precision
+from nlibias.models.hardware import choose_device, precision_name
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier
 
-TRAINED = "cross-encoder/nli-MiniLM2-L6-H768"
-BATCH_SIZES, LENGTH = (1, 4, 8, 32), 128
-FEWEST_ROUNDS, MOST_ROUNDS, SECONDS = 3, 30, 120
+MODELS = (
+    "cross-encoder/nli-MiniLM2-L6-H768",
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "answerdotai/ModernBERT-base",
+)
+OURS, PIPELINE, SHORT, DOCUMENTS = "nlibias", "pipeline", "pairs", "documents"
+BATCH_SIZES = {SHORT: (1, 4, 8, 16, 32), DOCUMENTS: (1, 2, 4)}
+GPU_BATCH_SIZES = {SHORT: (32, 128, 512), DOCUMENTS: (8, 32)}
+LENGTH, PREMISES, ROWS = 512, 24, 20_000
+SAME = 0.01  # a rival whose probabilities are further from ours in float32 computes something else
 
 
-def compare(name, data, per_round, batch_sizes, equal_precision):
-    rows = harness.sample(data, per_round * MOST_ROUNDS)
-    folder, device = harness.folder_of(name), choose_device()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    network = transformers.AutoModelForSequenceClassification.from_pretrained(
-        folder, num_labels=3, dtype=torch.float32
-    )
-    precision = choose_precision(device, network.config.hidden_size)
-    theirs = copy.deepcopy(network).to(precision if equal_precision else torch.float32)
+def workloads(data):
+    pairs = harness.sample(data, ROWS)
+    joined = pairs["premise"].groupby(pairs.index // PREMISES).agg(" ".join)
+    return {SHORT: pairs, DOCUMENTS: pairs.iloc[::PREMISES].assign(premise=joined.to_numpy())}
+
+
+def softmax(logits):
+    return torch.from_numpy(logits).softmax(dim=1).numpy()
+
+
+def through_pipeline(pipeline, size, rows):
+    pairs = [{"text": row.premise, "text_pair": row.hypothesis} for row in rows.itertuples()]
+    found = pipeline(pairs, batch_size=size, truncation=True, max_length=LENGTH, top_k=None)
+    order = pipeline.model.config.id2label.values()
+    scores = [{each["label"]: each["score"] for each in answer} for answer in found]
+    return np.array([[answer[label] for label in order] for answer in scores])
+
+
+def through_runtime(run, tokenizer, size, rows):
+    texts = rows["premise"].tolist(), rows["hypothesis"].tolist()
+    encoded = tokenizer(*texts, truncation=True, max_length=LENGTH)
+    order = np.argsort([len(ids) for ids in encoded["input_ids"]])
+    parts = np.split(order, range(size, len(order), size))
+    chosen = ({name: [ids[i] for i in part] for name, ids in encoded.items()} for part in parts)
+    logits = np.concatenate(run([tokenizer.pad(part, return_tensors="np") for part in chosen]))
+    return softmax(logits[order.argsort()])
+
+
+def rivals_of(network, tokenizer, precision, runtimes):
+    """For each rival and each of its forms, a function of a batch size and rows."""
     pipeline = transformers.pipeline(
-        "text-classification", theirs, tokenizer=tokenizer, device=device
+        "text-classification",
+        copy.deepcopy(network).to(precision),
+        tokenizer=tokenizer,
+        device=choose_device(),
     )
-    model = for_prediction(TransformerClassifier(network, tokenizer, LENGTH))
+    rivals = {PIPELINE: {"as it comes": partial(through_pipeline, pipeline)}}
+    example = tokenizer(["A man sleeps. " * 40, "So."], ["He rests."] * 2, padding=True)
+    example = {name: torch.tensor(ids) for name, ids in example.items()}
+    for name, build in runtimes.items():
+        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+            forms = build(copy.deepcopy(network), example, Path(scratch))
+        rivals[name] = {f: partial(through_runtime, run, tokenizer) for f, run in forms.items()}
+    return rivals
 
-    def ours(part):
-        indices = predict_logits(model, encode_pairs(model, part)).argmax(axis=1)
-        return [network.config.id2label[index] for index in indices]
 
-    def with_batch_size(size):
-        def run(part):
-            pairs = [
-                {"text": row.premise, "text_pair": row.hypothesis} for row in part.itertuples()
-            ]
-            found = pipeline(pairs, batch_size=size, truncation=True, max_length=LENGTH)
-            return [answer["label"] for answer in found]
+def timed(run, rows):
+    started = time.perf_counter()
+    found = run(rows)
+    return time.perf_counter() - started, found
 
-        return run
 
-    contenders = {"nlibias": ours} | {
-        f"pipeline, batch {n}": with_batch_size(n) for n in batch_sizes
-    }
-    seconds, labels = defaultdict(float), defaultdict(list)
-    for run in contenders.values():
-        run(rows.head(4))  # warm up
-    for turn in range(MOST_ROUNDS):
-        if turn >= FEWEST_ROUNDS and sum(seconds.values()) > SECONDS:
+def fastest(forms, sizes, rows):
+    """Of each form, its batch sizes are tried from the smallest until two in a row are no better."""
+    tried = {}
+    for form, run in forms.items():
+        run(sizes[0], rows.head(2))
+        seconds = []
+        for size in sizes:
+            seconds.append(timed(partial(run, size), rows)[0])
+            tried[f"{form}, batch {size}"] = seconds[-1], partial(run, size)
+            if np.argmin(seconds) < len(seconds) - 2:
+                break
+    best = min(tried, key=lambda name: tried[name][0])
+    return best, tried[best][1]
+
+
+def race(ours, rivals, rows, sizes, arguments):
+    count = 4
+    while (seconds := timed(ours, rows.head(count))[0]) < arguments.seconds / 8 or count == 4:
+        if (count := count * 2) > len(rows):
             break
-        for contender, run in contenders.items():
-            started = time.perf_counter()
-            labels[contender] += run(rows.iloc[turn::MOST_ROUNDS])
-            seconds[contender] += time.perf_counter() - started
-
-    scored = len(labels["nlibias"])
-    speeds = {contender: round(scored / taken, 1) for contender, taken in seconds.items()}
-    best = max(list(speeds)[1:], key=speeds.get)
-    precision = str(precision).removeprefix("torch.")
-    print(
-        f"{name}, {precision}", *(f"  {c:<20}{s:>8} pairs/s" for c, s in speeds.items()), sep="\n"
-    )
+    # A multiple of 4, so that documents fill their batches.
+    count = min(max(4, round(count * arguments.seconds / seconds / 4) * 4), len(rows))
+    best = {name: fastest(forms, sizes, rows.tail(count)) for name, forms in rivals.items()}
+    contenders = {OURS: ours} | {name: run for name, (_, run) in best.items()}
+    taken, answers = defaultdict(float), defaultdict(list)
+    for turn in range(arguments.rounds):
+        part = rows.iloc[np.arange(turn * count, (turn + 1) * count) % len(rows)]
+        for name, run in contenders.items():
+            seconds, found = timed(run, part)
+            taken[name] += seconds
+            answers[name].append(found)
+    found = {name: np.concatenate(parts) for name, parts in answers.items()}
     return {
-        "ratio": round(speeds["nlibias"] / speeds[best], 2),
-        "same_labels": float(np.mean(np.array(labels["nlibias"]) == np.array(labels[best]))),
-        "pairs": scored,
-        "precision": precision,
-        "pairs_per_second": speeds,
+        name: {
+            "pairs_per_second": round(len(found[name]) / taken[name], 2),
+            "form": best[name][0] if name in best else "",
+            "same_labels": float(np.mean(found[name].argmax(1) == found[OURS].argmax(1))),
+            "largest_difference": float(f"{np.abs(found[name] - found[OURS]).max():.2g}"),
+        }
+        for name in contenders
     }
+
+
+def ratio(speeds, rivals):
+    fastest_rival = max((speeds[name]["pairs_per_second"] for name in rivals), default=None)
+    return fastest_rival and round(speeds[OURS]["pairs_per_second"] / fastest_rival, 2)
+
+
+def compare(name, folder, work, runtimes, arguments):
+    network, tokenizer = harness.plain_network(folder)
+    model = for_prediction(TransformerClassifier(copy.deepcopy(network), tokenizer, LENGTH))
+    rivals, result = rivals_of(network, tokenizer, model.frozen_in, runtimes), {}
+    sizes = BATCH_SIZES if model.device.type == "cpu" else GPU_BATCH_SIZES
+
+    def ours(rows):
+        return softmax(predict_logits(model, encode_pairs(model, rows)))
+
+    for kind, rows in work.items():
+        speeds = race(ours, rivals, rows, sizes[kind], arguments)
+        print(f"{name}, {precision_name(model.frozen_in)}, {kind}")
+        for contender, found in speeds.items():
+            print(f"  {contender:<14}{found['pairs_per_second']:>9} a second  {found['form']}")
+            if model.frozen_in == torch.float32 and found["largest_difference"] > SAME:
+                raise SystemExit(f"{contender} does not give our answers: {found}")
+        ratios = {"ratio": ratio(speeds, [PIPELINE]), "ratio_to_runtimes": ratio(speeds, runtimes)}
+        result[kind] = ratios | speeds
+    return {"precision": precision_name(model.frozen_in)} | result.pop(SHORT) | result
+
+
+def installed_runtimes():
+    try:
+        from runtimes import RUNTIMES
+    except ImportError as error:
+        print(f"Without the runtimes ({error}): pip install -r benchmarks/requirements.txt")
+        return {}
+    os.environ["NLIBIAS_PRECISION"] = "float32"  # which all of them have
+    return RUNTIMES
 
 
 def main():
-    parser = harness.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=64, help="pairs a round for BERT-base")
+    parser = harness.model_parser(__doc__)
+    parser.add_argument("--seconds", type=float, default=4, help="of one turn of ours")
+    parser.add_argument("--rounds", type=int, default=5, help="turns of each contender")
+    parser.add_argument("--no-documents", action="store_true", help="only short pairs")
+    parser.add_argument("--no-runtimes", action="store_true", help="in our usual precision")
     arguments = parser.parse_args()
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    torch.manual_seed(0)
-    results = {
-        model: compare(model, arguments.data, arguments.rows * scale, BATCH_SIZES, True)
-        for model, scale in harness.MODELS.items()
-    }
-    defaults = None
-    if choose_precision(choose_device(), 768) != torch.float32:
-        defaults = compare(TRAINED, arguments.data, arguments.rows * 10, (1,), False)
-    ratio = min(result["ratio"] for result in results.values())
+    wanted = choose_device().type == "cpu" and not arguments.no_runtimes
+    runtimes = installed_runtimes() if wanted else {}
+    with harness.subjects(arguments, MODELS) as (data, folders):
+        work = workloads(data)
+        if arguments.no_documents:
+            del work[DOCUMENTS]
+        results = {n: compare(n, folder, work, runtimes, arguments) for n, folder in folders.items()}
     summary = {
-        "ratio": ratio,
+        "ratio": min(result["ratio"] for result in results.values()),
+        "ratio_to_runtimes": {name: result["ratio_to_runtimes"] for name, result in results.items()},
+        "data": "generated" if arguments.random else "real",
         "hardware": harness.hardware(),
         "models": results,
-        "defaults": defaults,
     }
     print(json.dumps(summary))
 
