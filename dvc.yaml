@@ -21,7 +21,7 @@ stages:
       - params.yaml:
     outs:
       - data/checked.json
-      - data/settings  # hashes of the whole file, of all but methods and tables, and of the methods' rows
+      - data/settings  # hashes of its large parts, which dvc.lock would copy for each stage
   inventory:
     cmd: python pipeline inventory
     deps:
@@ -137,8 +137,8 @@ stages:
       - data/bal/train.parquet
       - data/code/pools.json
       - data/code/rows.json
+      - data/settings/runs.json
     params:
-      - runs
       - bal
     outs:
       - data/pools.json
@@ -152,13 +152,7 @@ stages:
       - data/code/plan.json
       - data/code/objectives.json
       - data/code/rows.json
-    params:
-      - runs
-      - methods
-      - transformers
-      - encoders
-      - forgettables
-      - weak
+      - data/settings/training.json
     outs:
       - data/plans
       - data/helpers/used.json
@@ -332,8 +326,8 @@ stages:
       - reports/runs
       - data/inventory/splits.json
       - data/code/evaluate.json
+      - data/settings/runs.json
     params:
-      - runs
       - seeds
       - datasets
       - challenge
@@ -363,9 +357,9 @@ stages:
       - data/inventory/test_sets.json
       - data/inventory/splits.json
       - data/code/statistics.json
+      - data/settings/runs.json
     params:
       - datasets
-      - runs
     outs:
       - data/statistics.json
   report:

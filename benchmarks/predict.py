@@ -184,10 +184,14 @@ def main():
         work = workloads(data)
         if arguments.no_documents:
             del work[DOCUMENTS]
-        results = {n: compare(n, folder, work, runtimes, arguments) for n, folder in folders.items()}
+        results = {
+            n: compare(n, folder, work, runtimes, arguments) for n, folder in folders.items()
+        }
     summary = {
         "ratio": min(result["ratio"] for result in results.values()),
-        "ratio_to_runtimes": {name: result["ratio_to_runtimes"] for name, result in results.items()},
+        "ratio_to_runtimes": {
+            name: result["ratio_to_runtimes"] for name, result in results.items()
+        },
         "data": "generated" if arguments.random else "real",
         "hardware": harness.hardware(),
         "models": results,

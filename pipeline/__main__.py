@@ -11,16 +11,38 @@ import pkgutil
 import sys
 
 import nlibias.stages
+from nlibias.runtime import warm_start
 from nlibias.runtime.errors import InputError, exit_on_error, suggest
+
+# The stages that import torch, and what they take seconds to import.
+HEAVY = {"pretrained", "plan", "forgettables", "weak", "helper", "train", "predict", "explain"}
+LIBRARIES = (
+    "pandas",
+    "pyarrow.dataset",
+    "pyarrow.parquet",
+    "pydantic.main",
+    "torch._dynamo",
+    "transformers.modeling_layers",
+    "transformers.models.auto.modeling_auto",
+    "transformers.models.auto.tokenization_auto",
+)
 
 # Full garbage collections, while torch and transformers load and again at exit, would take a
 # fifth of a short stage. Young objects are still collected as usual.
 gc.set_threshold(*gc.get_threshold()[:2], 1000)
 atexit.register(gc.freeze)
 
-with exit_on_error():
-    stage, *arguments = sys.argv[1:] or [""]
-    stages = [module.name for module in pkgutil.iter_modules(nlibias.stages.__path__)]
-    if stage not in stages:
-        raise InputError(f"Usage: python pipeline STAGE [ARGUMENT …]. {suggest(stage, stages)}")
-    importlib.import_module(f"nlibias.stages.{stage}").main(*arguments)
+
+def run(words: list[str]) -> None:
+    with exit_on_error():
+        stage, *arguments = words or [""]
+        stages = [module.name for module in pkgutil.iter_modules(nlibias.stages.__path__)]
+        if stage not in stages:
+            raise InputError(f"Usage: python pipeline STAGE [ARGUMENT …]. {suggest(stage, stages)}")
+        importlib.import_module(f"nlibias.stages.{stage}").main(*arguments)
+
+
+if HEAVY.intersection(sys.argv[1:2]) and warm_start.is_possible():
+    with exit_on_error():
+        warm_start.run(run, sys.argv[1:], LIBRARIES)
+run(sys.argv[1:])

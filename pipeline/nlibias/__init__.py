@@ -7,6 +7,10 @@ it is first used, so that importing the package costs nothing.
 from importlib import import_module
 from typing import Any
 
+from nlibias.runtime.threads import wait_without_spinning
+
+wait_without_spinning()
+
 HOMES = {
     "Audit": "auditing.result",
     "InputError": "runtime.errors",

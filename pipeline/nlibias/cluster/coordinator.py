@@ -22,6 +22,7 @@ from nlibias.cluster import bookkeeping, guard, overhead
 from nlibias.cluster.graph import describe, remaining_path
 from nlibias.cluster.job import Job, execute
 from nlibias.cluster.progress import Progress
+from nlibias.runtime import warm_start
 from nlibias.runtime.errors import BAD_INPUT, FAILURE, RunError
 
 TRIES = 3
@@ -138,6 +139,7 @@ class Coordinator:
             variables={
                 "DVC_ROOT": os.environ.get("DVC_ROOT", stage.repo.root_dir),
                 "DVC_STAGE": stage.addressing,
+                warm_start.SWITCH: "0",  # a stage's guard leaves none of its processes behind
             },
             log=_log(stage),
             lease=_lease(stage),

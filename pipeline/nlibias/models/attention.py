@@ -36,6 +36,13 @@ def dot_product(
     return dropout(scores.softmax(dim=-1), rate) @ value
 
 
+def joined(blocks: list[Tensor]) -> Tensor:
+    """A kernel's results for consecutive blocks of queries, laid out as `attend` needs them."""
+    if len(blocks) == 1:
+        return blocks[0]
+    return torch.cat([block.transpose(1, 2) for block in blocks], dim=1).transpose(1, 2)
+
+
 def attend(
     query: Tensor,
     key: Tensor,

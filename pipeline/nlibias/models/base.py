@@ -76,6 +76,7 @@ class PairModel(nn.Module):
     origin: dict[str, Any] | None = None
     notes: Sequence[str] = ()  # what the loader had to assume
     width = 0  # of a transformer's matrices, which decides whether half precision pays
+    is_packed = False  # a fast pass: padding costs it nothing, and threads can share it
     needs_float32 = False  # whatever the hardware and the environment say
     frozen_in: torch.dtype | None = None  # the precision that `freeze` fixed
 

@@ -10,9 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nlibias.models import strassen
 from nlibias.models.hardware import cpu_has_bfloat16
 
 _USUAL_TOKENS = 1024  # a hint for the layout; any number works
+_STRASSEN_WIDTH = 384  # a narrower matrix gains nothing
 
 
 class ArrangedLinear(nn.Module):
@@ -34,14 +36,33 @@ class ArrangedLinear(nn.Module):
         return ArrangedLinear, (self.weight.to_dense(), self.bias, self.gelu)
 
 
-def _can_arrange(device: torch.device, precision: torch.dtype) -> bool:
+class StrassenLinear(nn.Module):
+    """For a CPU whose products are slow beside its sums."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
+        super().__init__()
+        self.weight, self.gelu = weight.detach(), gelu
+        self.bias = None if bias is None else bias.detach()
+
+    def forward(self, states: Tensor) -> Tensor:
+        result = strassen.linear(states.detach(), self.weight, self.bias)
+        return torch.ops.aten.gelu_(result) if self.gelu else result
+
+
+def _frozen_kind(weight: Tensor) -> type[nn.Module] | None:
     """Without AVX-512, PyTorch's usual products are faster than oneDNN's."""
-    return (
-        device.type == "cpu"
-        and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and (precision == torch.float32 or (precision == torch.bfloat16 and cpu_has_bfloat16()))
-    )
+    capability, is_single = torch.backends.cpu.get_cpu_capability(), weight.dtype == torch.float32
+    if weight.is_cpu and capability == "AVX512" and torch.backends.mkldnn.is_available():
+        if is_single or (weight.dtype == torch.bfloat16 and cpu_has_bfloat16()):
+            return ArrangedLinear
+    elif (
+        weight.is_cpu
+        and capability == "AVX2"
+        and is_single
+        and min(weight.shape) >= _STRASSEN_WIDTH
+    ):
+        return StrassenLinear
+    return None
 
 
 def freeze_layers(
@@ -54,11 +75,11 @@ def freeze_layers(
     for layer in layers:
         for name in [name for name, m in layer.named_modules() if isinstance(m, nn.Linear)]:
             linear = layer.get_submodule(name).to(precision)
-            if layer is layers[-1] or not _can_arrange(linear.weight.device, precision):
+            if layer is layers[-1] or not (kind := _frozen_kind(linear.weight)):
                 continue
             gelu = False
             if widening and name == widening[0]:
                 gelu = type(attrgetter(widening[1])(layer)).__name__ == "GELUActivation"
                 if gelu:
                     layer.set_submodule(widening[1], nn.Identity())
-            layer.set_submodule(name, ArrangedLinear(linear.weight, linear.bias, gelu))
+            layer.set_submodule(name, kind(linear.weight, linear.bias, gelu))

@@ -1,18 +1,25 @@
 """The one predictor."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from nlibias.models.base import Encoded, PairModel, to_device
 from nlibias.models.hardware import autocast, choose_device
 from nlibias.runtime.progress import progress
 
 # Enough to keep the matrix products efficient; on a CPU, little enough to stay in cache.
-_CPU_TOKENS, _GPU_TOKENS = 2048, 32768
+_CPU_TOKENS, _GPU_TOKENS = 1536, 32768
+_FEWEST_TOKENS = 256  # for a thread to get a batch of its own
+_MOST_AT_ONCE = 16  # batches, each with its own states in memory
 
 
 def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
@@ -28,13 +35,56 @@ def for_prediction(model: PairModel) -> PairModel:
     return model
 
 
-def _batches(lengths: NDArray[np.int64], budget: int) -> Iterator[slice]:
+def _padded_batches(lengths: NDArray[np.int64], budget: int) -> Iterator[slice]:
     """Slices of rows sorted longest first, each within the budget of tokens once padded."""
     start = 0
     while start < len(lengths):
         stop = start + max(1, budget // int(lengths[start]))
         yield slice(start, stop)
         start = stop
+
+
+def _even_batches(lengths: NDArray[np.int64], threads: int) -> list[slice]:
+    """Slices with about as many tokens each, and as many slices for each thread."""
+    ends = np.cumsum(lengths)
+    count = threads * math.ceil(ends[-1] / _CPU_TOKENS / threads)
+    batch_of_row = (ends - lengths // 2 - 1) * count // ends[-1]
+    starts = np.unique(batch_of_row, return_index=True)[1].tolist()
+    return [slice(*each) for each in pairwise([*starts, len(lengths)])]
+
+
+def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice], int]:
+    """The batches, and how many of them run at once.
+
+    A thread with a batch of its own waits for no other, and keeps its states in its own cache.
+    """
+    is_cpu, threads = model.device.type == "cpu", torch.get_num_threads()
+    if is_cpu and model.is_packed:
+        is_enough = len(lengths) >= threads and lengths.sum() >= threads * _FEWEST_TOKENS
+        at_once = threads if is_enough and threads <= _MOST_AT_ONCE else 1
+        return _even_batches(lengths, at_once), at_once
+    # A sentence model's cost is in steps more than in tokens.
+    budget = (_CPU_TOKENS if is_cpu else _GPU_TOKENS) * (1 if model.width else 4)
+    return list(_padded_batches(lengths, budget)), 1
+
+
+@contextmanager
+def _mapping(at_once: int) -> Iterator[Callable[..., Iterator[Tensor]]]:
+    """`map`, over that many threads that each compute alone."""
+    if at_once == 1:
+        yield map
+        return
+
+    def alone() -> None:
+        torch.get_num_threads()  # a thread's first call takes on the process's number
+        torch.set_num_threads(1)
+
+    pool = ThreadPoolExecutor(at_once, initializer=alone)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(at_once)
 
 
 def predict_logits(
@@ -51,20 +101,21 @@ def predict_logits(
     lengths = encoded.lengths[rows]
 
     device = model.device if model.frozen_in else choose_device()
-    budget = _CPU_TOKENS if device.type == "cpu" else _GPU_TOKENS
-    if not model.width:  # a sentence model, whose cost is in steps more than in tokens
-        budget *= 4
-    was_training = model.training
-    model.to(device).eval()
+    was_training, precision = model.training, model.precision_on(device)
+    batches, at_once = _schedule(model.to(device).eval(), lengths)
+
+    def logits_of(batch: slice) -> Tensor:
+        with torch.no_grad(), autocast(device, precision):  # each thread has its own modes
+            return model(to_device(model.collate(encoded, rows[batch]), device)).logits
+
     parts = []
-    # Not inference_mode: autocast converts the weights once only under no_grad.
     with (
-        torch.no_grad(),
-        autocast(device, model.precision_on(device)),
+        autocast(device, precision),  # which keeps converted weights from one batch to the next
+        _mapping(at_once) as mapped,
         progress(description, int(lengths.sum())) as advance,
     ):
-        for batch in _batches(lengths, budget):
-            parts.append(model(to_device(model.collate(encoded, rows[batch]), device)).logits)
+        for batch, part in zip(batches, mapped(logits_of, batches), strict=True):
+            parts.append(part)
             advance(int(lengths[batch].sum()))
     model.train(was_training)
 

@@ -26,6 +26,7 @@ from nlibias.models.base import (
 )
 from nlibias.models.dropout import Dropout
 from nlibias.models.packing import Tokens, pack
+from nlibias.models.recurrence import both_ways
 from nlibias.runtime.files import write_json
 
 UNKNOWN = 0  # its vector is zero and stays so
@@ -99,7 +100,8 @@ class SentenceModel(PairModel):
         starts, splits = encoded.starts[rows], encoded.splits[rows]
         lengths = np.concatenate([splits, encoded.lengths[rows] - splits])
         apart = Encoded(encoded.ids, np.concatenate([starts, starts + splits]), lengths, lengths)
-        return pack(apart, np.arange(len(apart)), 0.5 if self.device.type == "cpu" else 0.0)
+        share, few_shapes = 0.5 if self.device.type == "cpu" else 0.0, self.device.type == "mps"
+        return pack(apart, np.arange(len(apart)), share, few_shapes=few_shapes)
 
     def save(self, folder: Path) -> None:
         write_manifest(folder, self.kind, max_length=self.max_length, **self.sizes)
@@ -136,10 +138,9 @@ class BagOfWords(SentenceModel):
 
 
 class BidirectionalLayer(nn.Module):
-    """Two LSTMs, each of which meets the padding last, so that it cannot change a real state.
+    """Equal to nn.LSTM(bidirectional=True) on packed sequences.
 
-    This equals nn.LSTM(bidirectional=True) on packed sequences, which a CPU runs step by step
-    and several times more slowly.
+    On a GPU it is two LSTMs, each of which meets the padding last, where it changes no real state.
     """
 
     def __init__(self, size: int, hidden: int) -> None:
@@ -148,6 +149,11 @@ class BidirectionalLayer(nn.Module):
         self.right_to_left = nn.LSTM(size, hidden, batch_first=True)
 
     def forward(self, states: Tensor, batch: Tokens) -> Tensor:
+        if states.is_cpu and not torch.is_autocast_enabled("cpu"):
+            return both_ways((self.left_to_right, self.right_to_left), states, batch)
+        return self.padded(states, batch)
+
+    def padded(self, states: Tensor, batch: Tokens) -> Tensor:
         def run(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
             return batch.ungrouped([lstm(group)[0] for group in batch.grouped(inputs)])
 
@@ -203,13 +209,14 @@ class BiLSTM(SentenceModel):
         self.sizes["normalised"] = True
 
     def read(self, batch: Tokens) -> Representation:
+        real, batch = len(batch.ids), batch.filled()
         vectors = self.embedding(batch.ids)
         inputs = self.dropout(vectors)
         states = total = self.layers[0](inputs, batch)
         for layer in list(self.layers)[1:]:
             states = layer(torch.cat([total, inputs], dim=-1), batch)
             total = total + states
-        return Representation(vectors, batch.means(states))
+        return Representation(vectors[:real], batch.means(states))
 
     def pair_vector(self, representation: Representation) -> Tensor:
         pair = self.pair_dropout(pair_features(representation.sentences))

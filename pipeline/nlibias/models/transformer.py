@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,15 @@ def last_linear(network: Any) -> tuple[str, nn.Linear]:
 
 @contextmanager
 def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
+    """What this thread gives the layer."""
     seen: list[Tensor] = []
-    with layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+    thread = get_ident()
+
+    def note(_layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        if get_ident() == thread:
+            seen.append(inputs[0])
+
+    with layer.register_forward_pre_hook(note):
         yield seen
 
 
@@ -73,6 +81,10 @@ class Transformer(PairModel):
         use_quick_dropout(network)
         self.width = getattr(network.config, "hidden_size", 0)
         self.needs_float32 = network.config.model_type in _FLOAT32_ONLY
+
+    @property
+    def is_packed(self) -> bool:  # type: ignore[override]
+        return self.fast is not None
 
     @property
     def embeddings(self) -> nn.Module:
@@ -223,9 +235,12 @@ class PromptModel(Transformer):
         if not self.fast:
             return self._plain(batch)
         batch = batch.filled()
-        with _inputs_of(self.classifier) as features:
-            logits = self.fast.word_logits(batch, self._types(batch))
-        return Output(logits[:, 0, self.answers], features[-1][:, 0])
+        features, words = self.fast.word_features(batch, self._types(batch))[:, 0], self.classifier
+        bias = None if words.bias is None else words.bias[self.answers]
+        # A table that the input shares has a whole gradient already, which a sparse one joins.
+        is_sparse = features.is_cpu and words.weight is self.embeddings.weight
+        vectors = F.embedding(self.answers, words.weight, sparse=is_sparse)
+        return Output(F.linear(features, vectors, bias), features)
 
     def _read(
         self,

@@ -1,6 +1,7 @@
 """Validate params.yaml and look for the files that it names, before anything else runs."""
 
 from pathlib import Path
+from typing import Any
 
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
@@ -8,13 +9,23 @@ from nlibias.runtime.files import key_of, write_json
 from nlibias.study.params import load_settings
 from nlibias.study.settings import Settings
 
+_TRAINING = {"runs", "methods", "transformers", "encoders", "forgettables", "weak"}
+
 
 def _digests(settings: Settings) -> dict[str, str]:
     """Stages depend on these in place of large parts of params.yaml, which dvc.lock would copy."""
     rows = {name: [(m := settings.method(name)).rows, m.helper] for name in settings.methods}
-    layout = settings.model_dump_json(exclude={"methods", "tables"}, exclude_unset=True)
-    whole = settings.model_dump_json(exclude_unset=True)
-    return {"all": key_of(whole), "layout": key_of(layout), "rows": key_of(rows)}
+
+    def digest(**choice: Any) -> str:
+        return key_of(settings.model_dump_json(exclude_unset=True, **choice))
+
+    return {
+        "all": digest(),
+        "layout": digest(exclude={"methods", "tables"}),
+        "rows": key_of(rows),
+        "runs": digest(include={"runs"}),
+        "training": digest(include=_TRAINING),
+    }
 
 
 def main() -> None:

@@ -38,8 +38,8 @@ class FastPass:
         """Of a sequence classifier."""
         raise NotImplementedError
 
-    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
-        """Of a masked language model, as (pairs, 1, words)."""
+    def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
+        """What a masked language model multiplies by each word's vector, as (pairs, 1, width)."""
         raise NotImplementedError
 
     def freeze(self, precision: torch.dtype) -> None:

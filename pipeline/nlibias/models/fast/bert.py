@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch.nn.functional as F
 from torch import Tensor
 
 from nlibias.models.fast.base import Attention, FastPass
@@ -51,6 +52,8 @@ class Bert(FastPass):
             states = self.network.dropout(self.base.pooler(states))
         return self.network.classifier(states)
 
-    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
-        head = self.network.lm_head if self.is_roberta else self.network.cls
-        return head(self.read(tokens, types))
+    def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
+        states = self.read(tokens, types)
+        if not self.is_roberta:
+            return self.network.cls.predictions.transform(states)
+        return self.network.lm_head.layer_norm(F.gelu(self.network.lm_head.dense(states)))

@@ -5,13 +5,14 @@ key · the query of that distance. The plain pass multiplies every token by ever
 the model knows. This one takes only the distances that a sequence can hold.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from nlibias.models.attention import as_bias, attend, dot_product
+from nlibias.models.attention import as_bias, attend, dot_product, joined
 from nlibias.models.fast.base import FastPass
 from nlibias.models.fast.bert import after_attention
 from nlibias.models.packing import Tokens
@@ -22,7 +23,8 @@ _BLOCK = 64  # tokens that are multiplied by the same distances
 class Distances(NamedTuple):
     """A layer's vectors for the distances from −reach to reach, as (heads, 2 reach + 1, size).
 
-    A distance is the query's position less the key's. They are scaled as the scores will be.
+    A distance is the query's position less the key's. `queries` rise with it and `keys` fall, so
+    that each rises with the other token's position. They are scaled as the scores will be.
     """
 
     keys: Tensor
@@ -33,20 +35,19 @@ def _scale(size: int) -> float:
     return (3 * size) ** -0.5
 
 
-def _by_offset(states: Tensor, table: Tensor) -> list[Tensor]:
+def _by_offset(states: Tensor, table: Tensor) -> Iterator[Tensor]:
     """states[…, i, :] · table[j − i] at […, i, j], in blocks of i. Offset 0 is the middle row.
 
     A block is multiplied by the offsets that it has, and each row is then read one place further
     left than the one before, which is a view where looking each score up would be a copy.
     """
-    (members, _, length, _), middle, blocks = states.shape, table.shape[1] // 2, []
+    (members, _, length, _), middle = states.shape, table.shape[1] // 2
     for number, block in enumerate(states.transpose(0, 1).split(_BLOCK, dim=2)):
         rows, zero = block.shape[2], middle - number * _BLOCK
         offsets = table[:, zero - rows + 1 : zero + length]
         scores = (block.flatten(1, 2) @ offsets.transpose(1, 2)).unflatten(1, (members, rows))
         shifted = scores.flatten(2)[..., rows - 1 :].unfold(2, length, max(1, rows + length - 2))
-        blocks.append(shifted.transpose(0, 1))
-    return blocks
+        yield shifted.transpose(0, 1)
 
 
 def _disentangled(
@@ -57,20 +58,28 @@ def _disentangled(
     mask: Tensor | None,
     rate: float,
 ) -> Tensor:
-    from_queries = _by_offset(query, distances.keys.flip(1))
-    from_keys = _by_offset(key, distances.queries)
-    bias = torch.cat(from_queries, dim=2) + torch.cat(from_keys, dim=2).transpose(2, 3)
+    """A block of queries at a time, so that a document's scores stay in cache."""
+    from_keys = torch.cat([b.transpose(2, 3) for b in _by_offset(key, distances.queries)], dim=3)
     if mask is not None:
-        bias = bias + as_bias(mask, bias)
-    return dot_product(query, key, value, bias, rate, _scale(query.shape[-1]))
+        from_keys = from_keys + as_bias(mask, from_keys)
+    blocks = zip(
+        query.split(_BLOCK, dim=2),
+        from_keys.split(_BLOCK, dim=2),
+        _by_offset(query, distances.keys),
+        strict=True,
+    )
+    scale = _scale(query.shape[-1])
+    return joined([dot_product(q, key, value, a + b, rate, scale) for q, a, b in blocks])
 
 
 def _from_focus(
     distances: Distances, query: Tensor, key: Tensor, value: Tensor, tokens: Tokens, rate: float
 ) -> Tensor:
     """With one query for each sequence, each token has one distance."""
-    place = distances.keys.shape[1] // 2 + tokens.position[tokens.focus][tokens.owner]
-    keys, queries = (table.transpose(0, 1)[place - tokens.position] for table in distances)
+    middle = distances.keys.shape[1] // 2
+    offset = tokens.position - tokens.position[tokens.focus][tokens.owner]
+    keys = distances.keys.transpose(0, 1)[middle + offset]
+    queries = distances.queries.transpose(0, 1)[middle - offset]
     biases = iter(tokens.grouped((query[tokens.owner] * keys + key * queries).sum(dim=-1)))
 
     def kernel(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
@@ -92,7 +101,8 @@ class Deberta(FastPass):
     @classmethod
     def fits(cls, network: Any) -> bool:
         encoder, parts = network.base_model.encoder, set(network.config.pos_att_type or ())
-        return encoder.relative_attention and parts == {"c2p", "p2c"} and len(encoder.layer) > 1
+        is_usual = encoder.relative_attention and parts == {"c2p", "p2c"} and len(encoder.layer) > 1
+        return is_usual and not hasattr(network, "lm_predictions")
 
     @property
     def layers(self) -> list[Any]:
@@ -136,7 +146,7 @@ class Deberta(FastPass):
             split = vectors.index_select(0, rows).unflatten(1, (heads, -1)).transpose(0, 1)
             return split * _scale(split.shape[-1])
 
-        return [Distances(spread(keys), spread(queries)) for keys, queries in projected]
+        return [Distances(spread(keys).flip(1), spread(queries)) for keys, queries in projected]
 
     def _convolved(self, embedded: Tensor, hidden: Tensor, tokens: Tokens) -> Tensor:
         """What v2's larger models add to their first layer. Padding must read as zeros."""
@@ -168,8 +178,5 @@ class Deberta(FastPass):
         network = self.network
         return network.classifier(network.dropout(network.pooler(self.read(tokens, types))))
 
-    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
-        network, states = self.network, self.read(tokens, types)
-        if network.legacy:
-            return network.cls(states)
-        return network.lm_predictions(states, self.base.embeddings.word_embeddings)
+    def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
+        return self.network.cls.predictions.transform(self.read(tokens, types))

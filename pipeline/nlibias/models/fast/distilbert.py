@@ -31,7 +31,7 @@ class DistilBert(FastPass):
         states = network.pre_classifier(self.read(tokens, types).squeeze(1)).relu()
         return network.classifier(network.dropout(states))
 
-    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
+    def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
         network = self.network
         states = network.activation(network.vocab_transform(self.read(tokens, types)))
-        return network.vocab_projector(network.vocab_layer_norm(states))
+        return network.vocab_layer_norm(states)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nlibias.models.attention import attend, dot_product
+from nlibias.models.attention import attend, dot_product, joined
 from nlibias.models.fast.base import FastPass
 from nlibias.models.packing import Tokens
 
@@ -32,7 +32,7 @@ def _local(
         parts.append(
             dot_product(query[:, :, asking], key[:, :, near], value[:, :, near], seen, rate)
         )
-    return torch.cat([part.transpose(1, 2) for part in parts], dim=1).transpose(1, 2)
+    return joined(parts)
 
 
 def _rotated(states: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
@@ -77,5 +77,5 @@ class ModernBert(FastPass):
         pooled = tokens.means(states) if takes_mean else states
         return network.classifier(network.drop(network.head(pooled)))
 
-    def word_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
-        return self.network.decoder(self.network.head(self.read(tokens, types)))
+    def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
+        return self.network.head(self.read(tokens, types))
