@@ -2,16 +2,20 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: repro test test-slow lint install
+.PHONY: repro test test-slow test-gpu lint install
 
 repro: install
 	"$(BIN)/dvc" repro
 
 test: install
-	"$(BIN)/pytest" -n 2 --dist loadscope -m "not slow"
+	"$(BIN)/pytest" -n 2 --dist loadscope -m "not slow and not gpu"
 
 test-slow: install
 	"$(BIN)/pytest" -n 2 --dist loadscope -m slow
+
+# It installs nothing, since a GPU node may have no network. It uses .venv if there is one.
+test-gpu:
+	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest tests/devices -m gpu -rsP
 
 lint: install
 	"$(BIN)/ruff" check .

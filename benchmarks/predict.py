@@ -93,7 +93,7 @@ def timed(run, rows):
 
 
 def fastest(forms, sizes, rows):
-    """Of each form, its batch sizes are tried from the smallest until two in a row are no better."""
+    """Each form's batch sizes are tried from the smallest, until two in a row are no better."""
     tried = {}
     for form, run in forms.items():
         run(sizes[0], rows.head(2))

@@ -3,6 +3,7 @@
 Each contender has its own process, for its own peak memory, and they take turns step by step, so
 that a busy machine slows all alike. The first step warms up and is not timed. The last line is
 JSON; `ratio` is our speed over the Trainer's with dynamic padding, on the model where it is least.
+Each model also has `memory_ratio`, our peak memory over that Trainer's.
 """
 
 import json
@@ -13,14 +14,21 @@ import time
 import harness
 import numpy as np
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from nlibias.core.labels import THREE_WAY
 from nlibias.core.plan import Plan, Schedule
-from nlibias.models.hardware import choose_device, choose_precision
+from nlibias.models.hardware import choose_device, choose_precision, precision_name
 from nlibias.models.loading import open_model
+from nlibias.runtime.files import read_json
 from nlibias.training.fit import prepare
 from nlibias.training.gold import Gold
 
+MODELS = (
+    "google-bert/bert-base-uncased",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "cross-encoder/nli-deberta-v3-xsmall",
+)
 SIZE, LENGTH, RATE, SEED = 32, 128, 2e-5, 1
 OURS, DYNAMIC, FIXED, GROUPED = "nlibias", "dynamic padding", "fixed padding", "length grouping"
 
@@ -60,10 +68,7 @@ def run_trainer(recipe, folder, rows, turns):
     import transformers
     from transformers.trainer_pt_utils import get_length_grouped_indices
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    network = transformers.AutoModelForSequenceClassification.from_pretrained(folder, num_labels=3)
+    network, tokenizer = harness.plain_network(folder)
     precision = choose_precision(choose_device(), network.config.hidden_size)
     options = {
         "truncation": True,
@@ -120,11 +125,11 @@ def contend(name, folder, rows, pipe):
         run_trainer(name, folder, rows, Turns(pipe))
 
 
-def race(folder, rows):
+def race(folder, rows, recipes):
     """Each contender's pairs per second and peak memory."""
     context, pipes, processes = multiprocessing.get_context("forkserver"), {}, []
-    context.set_forkserver_preload(["torch", "transformers"])
-    for name in (OURS, DYNAMIC, FIXED, GROUPED):
+    context.set_forkserver_preload(["nlibias", "torch"])
+    for name in (OURS, *recipes):
         pipes[name], theirs = context.Pipe()
         processes.append(context.Process(target=contend, args=(name, folder, rows, theirs)))
         processes[-1].start()
@@ -149,14 +154,15 @@ def race(folder, rows):
 def matrix_limit(folder, rows):
     """Pairs per second if a step were only its linear layers' products, at the machine's best."""
     training = ours(folder, rows)
-    config, encoded = training.model.network.config, training.batches.encoded
-    width, inner = config.hidden_size, config.intermediate_size
-    tokens = encoded.lengths[np.concatenate([r for _, r in training.batches.rows_from(1)])].mean()
-    layer, keys_and_values = 4 * width**2 + 2 * width * inner, 2 * width**2
-    # The last layer needs keys and values for every token, and the rest for one.
-    products = tokens * ((config.num_hidden_layers - 1) * layer + keys_and_values)
-    flops = 6 * (products + layer - keys_and_values)
+    model, batches = training.model.train(), training.batches
+    lengths, (_, first) = batches.encoded.lengths, next(batches.rows_from(0))
+    with FlopCounterMode(display=False) as counter:
+        model(batches.batch(first).inputs).logits.sum().backward()
+    counts = counter.get_flop_counts()["Global"]
+    per_token = (counts[torch.ops.aten.mm] + counts[torch.ops.aten.addmm]) / lengths[first].sum()
+    flops = per_token * lengths[np.concatenate([r for _, r in batches.rows_from(1)])].mean()
 
+    width, inner = model.width, 4 * model.width
     on = {"device": training.device, "dtype": training.precision}
     left, right = torch.randn(2048, width, **on), torch.randn(width, inner, **on)
     out, best = left @ right, float("inf")
@@ -165,30 +171,42 @@ def matrix_limit(folder, rows):
         torch.mm(left, right, out=out)
         harness.wait_for_device()
         best = min(best, time.perf_counter() - started)
-    return 2 * left.numel() * inner / best / flops, str(training.precision).removeprefix("torch.")
+    return 2 * left.numel() * inner / best / flops, precision_name(training.precision)
+
+
+def compare(model, folder, rows, recipes):
+    speeds = race(folder, rows, recipes)
+    limit, precision = matrix_limit(folder, rows)
+    print(f"{model}, {precision}: the matrix-multiply limit is {limit:.1f} pairs/s")
+    for name, found in speeds.items():
+        print("  {:<16}{:>9.1f} pairs/s{:>8,} MB".format(name, *found.values()), flush=True)
+    over = {key: round(value / speeds[DYNAMIC][key], 2) for key, value in speeds[OURS].items()}
+    return speeds | {
+        "precision": precision,
+        "ratio": over["pairs_per_second"],
+        "memory_ratio": over["peak_megabytes"],
+        "share_of_matrix_limit": round(speeds[OURS]["pairs_per_second"] / limit, 2),
+    }
 
 
 def main():
-    parser = harness.parser(__doc__)
-    parser.add_argument("--steps", type=int, default=5, help="timed steps of BERT-base")
-    arguments = parser.parse_args()
-    results = {}
-    for model, scale in harness.MODELS.items():
-        folder = harness.folder_of(model)
-        rows = harness.sample(arguments.data, SIZE * (1 + arguments.steps * scale))
-        speeds = race(folder, rows)
-        limit, precision = matrix_limit(folder, rows)
-        speed = speeds[OURS]["pairs_per_second"]
-        results[model] = speeds | {
-            "precision": precision,
-            "ratio": round(speed / speeds[DYNAMIC]["pairs_per_second"], 2),
-            "share_of_matrix_limit": round(speed / limit, 2),
-        }
-        print(f"{model}, {precision}: the matrix-multiply limit is {limit:.1f} pairs/s")
-        for name, found in speeds.items():
-            print("  {:<16}{:>9.1f} pairs/s{:>8,} MB".format(name, *found.values()), flush=True)
-    ratio = min(result["ratio"] for result in results.values())
-    print(json.dumps({"ratio": ratio, "hardware": harness.hardware(), "models": results}))
+    parser = harness.model_parser(__doc__)
+    parser.add_argument("--steps", type=int, default=5, help="timed; thrice for a narrow model")
+    parser.add_argument("--only-dynamic", action="store_true", help="one rival, for a large model")
+    arguments, results = parser.parse_args(), {}
+    recipes = (DYNAMIC,) if arguments.only_dynamic else (DYNAMIC, FIXED, GROUPED)
+    with harness.subjects(arguments, MODELS) as (data, folders):
+        for model, folder in folders.items():
+            is_narrow = read_json(folder / "config.json").get("hidden_size", 768) < 768
+            rows = harness.sample(data, SIZE * (1 + arguments.steps * (3 if is_narrow else 1)))
+            results[model] = compare(model, folder, rows, recipes)
+    summary = {
+        "ratio": min(result["ratio"] for result in results.values()),
+        "data": "generated" if arguments.random else "real",
+        "hardware": harness.hardware(),
+        "models": results,
+    }
+    print(json.dumps(summary))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,6 @@ def run(words: list[str]) -> None:
         importlib.import_module(f"nlibias.stages.{stage}").main(*arguments)
 
 
-if HEAVY.intersection(sys.argv[1:2]) and warm_start.is_possible():
-    with exit_on_error():
-        warm_start.run(run, sys.argv[1:], LIBRARIES)
+with exit_on_error():
+    warm_start.hand_over(run, sys.argv[1:], LIBRARIES if HEAVY & {*sys.argv[1:2]} else ())
 run(sys.argv[1:])

@@ -2,20 +2,37 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 import tiny
 import torch
 
+import nlibias.study.profiles
 from nlibias.core.plan import Schedule
 from nlibias.study.fitting import open_start
 from nlibias.study.methods import BiLSTMBackbone, TransformerBackbone
+from nlibias.study.params import load_settings
 from nlibias.study.plans import DataFacts, make_plan
 from nlibias.training.fit import prepare
 
 SCHEDULE = Schedule(epochs=2, learning_rate=1e-2, batch_size=16)
 TRANSFORMER = TransformerBackbone(model="tiny", training=SCHEDULE)
 BILSTM = BiLSTMBackbone(kind="bilstm", vectors="tiny", training=SCHEDULE, **tiny.BILSTM)
+PAPER = load_settings(Path(nlibias.study.profiles.__file__).with_name("paper.yaml"))
+# One method for each combination of objective, head and kind of rows.
+METHODS = {
+    (method.objective, str(method.options), method.prompt, method.rows["kind"], name[:3]): name
+    for name in PAPER.methods
+    for method in [PAPER.method(name)]
+}.values()
+
+
+def applies(name, family):
+    method = PAPER.method(name)
+    if family == "vectors":
+        return not method.prompt and method.objective != "swap_shared"
+    return method.objective not in ("hex", "adversary")
 
 
 def training_of(method, start, rows=None, dev=None, seed=1, binary=False):

@@ -131,3 +131,11 @@ def test_a_damaged_glove_line_is_named(tmp_path):
     (tmp_path / "glove.txt").write_text("the 1 2\nat 3")
     with pytest.raises(InputError, match="line 2: expected a word and 2 numbers"):
         read_glove(tmp_path / "glove.txt", ["the", "at"])
+
+
+def test_a_contraction_that_glove_lacks_is_the_mean_of_its_parts(tmp_path):
+    lines = ["do 2 0", "ca 4 0", "n't 0 2", "she 3 0", "'d 0 3", "'ve 0 0", "don't 9 9"]
+    (tmp_path / "glove.txt").write_text("\n".join(lines))
+    table, found = word_vectors(tmp_path, ["don't", "can't", "she'd've", "shan't", "o'clock"])
+    assert table[1:4].tolist() == [[9, 9], [2, 1], [1, 1]]
+    assert found == 3

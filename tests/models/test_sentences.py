@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 import tiny
 import torch
 
+from nlibias.models.base import Encoded
 from nlibias.models.loading import open_model
+from nlibias.models.packing import pack
+from nlibias.models.sentences import BidirectionalLayer
 from nlibias.runtime.files import read_json
 
 
@@ -74,3 +78,27 @@ def test_long_sentences_keep_their_phrase_and_empty_ones_still_encode(bilstm):
     encoded = bilstm.encode(["a " * 80, "?"], ["a " * 80 + phrase + ".", "zzyzx"], [phrase, ""])
     assert list(encoded.lengths) == [100, 2]
     assert [bilstm.vocabulary[i - 1] for i in encoded.row(0)[-5:]] == ["a", *phrase.split()]
+
+
+@pytest.mark.parametrize("lengths", [[5, 1, 9, 5, 2, 9], [1, 1], [4]])
+def test_a_layer_has_the_states_and_gradients_of_pytorchs_own(lengths):
+    torch.manual_seed(0)
+    layer, lengths = BidirectionalLayer(4, 3).double(), np.array(lengths)
+    encoded = Encoded(np.zeros(lengths.sum(), np.int32), lengths.cumsum() - lengths, *[lengths] * 2)
+    inputs, weights = torch.randn(2, lengths.sum(), 6, dtype=torch.float64)
+    inputs, results = inputs[:, :4].requires_grad_(), []
+    for route in (layer, layer.padded):
+        states = route(inputs, pack(encoded, np.arange(len(lengths)), 0.5))
+        gradients = torch.autograd.grad((states * weights).sum(), [inputs, *layer.parameters()])
+        results.append([states, *gradients])
+    torch.testing.assert_close(*results)
+
+
+def test_the_rounded_shapes_of_mps_change_no_vector(bilstm, monkeypatch):
+    rows = tiny.corpus().head(12)
+    expected = bilstm.read(tiny.batch_of(bilstm, rows))
+    monkeypatch.setattr(BidirectionalLayer, "forward", BidirectionalLayer.padded)
+    monkeypatch.setattr(type(bilstm), "device", torch.device("mps"))
+    batch, seen = tiny.batch_of(bilstm, rows), tiny.inputs_of(bilstm.layers[0])
+    torch.testing.assert_close(bilstm.read(batch), expected)
+    assert len(seen[0]) % 256 == batch.longest % 16 == 0

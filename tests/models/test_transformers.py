@@ -1,7 +1,9 @@
 import json
 
+import families
 import numpy as np
 import pytest
+import sentencepiece
 import tiny
 import torch
 import transformers
@@ -12,7 +14,7 @@ from nlibias.models.loading import open_model
 from nlibias.models.predict import predict_logits
 from nlibias.runtime.errors import InputError
 
-WORDS = ["yes", "maybe", "no"]
+WORDS = families.WORDS
 FAMILIES = ["bert", "roberta", "distilbert"]
 
 
@@ -101,3 +103,40 @@ def test_a_length_that_the_model_cannot_read_is_refused(pretrained, family, limi
     assert predict_logits(model, model.encode(["a " * 600], ["a"])).shape == (1, 3)
     with pytest.raises(InputError, match=f"at most {limit} tokens"):
         load(pretrained(family), limit + 1)
+
+
+def test_xlm_roberta_gets_a_new_head_although_it_lists_that_first(tmp_path):
+    tokenizer = families.tokenizer_of("xlm-roberta")
+    families.network_of("xlm-roberta", tokenizer, "MaskedLM").save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    model = load(tmp_path)
+    assert model.classifier is model.network.classifier.out_proj
+    assert model.origin is None
+
+
+def test_a_tokenizer_that_comes_only_as_a_sentencepiece_file(tmp_path):
+    families.fast_model("deberta v3").network.save_pretrained(tmp_path)
+    specials = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3}
+    specials |= {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]"}
+    with (tmp_path / "spm.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(tiny.texts()),
+            model_writer=file,
+            vocab_size=200,
+            minloglevel=2,
+            unk_piece="[UNK]",
+            **specials,
+        )
+    text = tiny.texts()[0]
+    pieces = sentencepiece.SentencePieceProcessor(str(tmp_path / "spm.model")).encode(text)
+    encoded = open_model(tmp_path).encode([text], [text])
+    assert encoded.row(0).tolist() == [1, *pieces, 2, *pieces, 2]
+
+
+def test_loading_and_training_ask_the_hub_for_no_kernel_and_no_conversion(pretrained, monkeypatch):
+    asked = []
+    monkeypatch.setattr(transformers.modeling_utils, "kernelize", lambda *a, **_: asked.append(a))
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    assert not load(pretrained("bert")).train().network.use_kernels
+    assert not asked
+    assert transformers.utils.is_env_variable_true("DISABLE_SAFETENSORS_CONVERSION")

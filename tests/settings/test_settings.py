@@ -272,3 +272,11 @@ def test_bad_helpers_splits_and_tables_are_explained(old, new, message):
     with pytest.raises(InputError, match=message):
         settings_of("paper", old, new)
         plan.main()
+
+
+@pytest.mark.parametrize("profile", ["small", "strong", "paper"])
+def test_the_hubs_snli_has_its_labels_named_and_a_file_of_ones_own_does_not(profile):
+    order = ["entailment", "neutral", "contradiction"]
+    assert list(settings_of(profile).datasets["snli"].label_names) == order
+    paths.PARAMS.write_text(render(profile, {"snli": "snli.csv"}))
+    assert load_settings().datasets["snli"].label_names is None

@@ -5,33 +5,16 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from loops import SCHEDULE, stop_after, training_of, weights
+from loops import METHODS, PAPER, SCHEDULE, applies, stop_after, training_of, weights
 
-import nlibias.study.profiles
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.runtime.errors import RunError
 from nlibias.study.methods import Method
-from nlibias.study.params import load_settings
 from nlibias.study.plans import make_plan
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.fit import prepare
 from nlibias.training.loop import rate_factor
-
-PAPER = load_settings(Path(nlibias.study.profiles.__file__).with_name("paper.yaml"))
-# One method for each combination of objective, head and kind of rows.
-METHODS = {
-    (method.objective, str(method.options), method.prompt, method.rows["kind"], name[:3]): name
-    for name in PAPER.methods
-    for method in [PAPER.method(name)]
-}.values()
-
-
-def applies(name, family):
-    method = PAPER.method(name)
-    if family == "vectors":
-        return not method.prompt and method.objective != "swap_shared"
-    return method.objective not in ("hex", "adversary")
 
 
 @pytest.mark.parametrize(

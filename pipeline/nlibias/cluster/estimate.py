@@ -12,7 +12,6 @@ from rich.filesize import decimal
 from nlibias.cluster.graph import STALE
 from nlibias.cluster.targets import command_of, run_of
 from nlibias.planning.amounts import Amounts
-from nlibias.study.gaps import UNSCORED, find_gaps
 from nlibias.study.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,6 +35,8 @@ def wall_seconds(graph: nx.DiGraph, seconds: Mapping[Stage, float], workers: int
 
 def _sure_to_run(settings: Settings, reasons: Mapping[Stage, str]) -> set[Stage]:
     """The stale stages, and those of runs that have no answers for today's settings."""
+    from nlibias.study.gaps import UNSCORED, find_gaps  # it imports torch, which `estimate` times
+
     gaps = find_gaps(settings)
 
     def has_gap(stage: Stage) -> bool:

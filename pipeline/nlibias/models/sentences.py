@@ -149,9 +149,10 @@ class BidirectionalLayer(nn.Module):
         self.right_to_left = nn.LSTM(size, hidden, batch_first=True)
 
     def forward(self, states: Tensor, batch: Tokens) -> Tensor:
-        if states.is_cpu and not torch.is_autocast_enabled("cpu"):
+        if not states.is_cpu:
+            return self.padded(states, batch)
+        with torch.autocast("cpu", enabled=False):
             return both_ways((self.left_to_right, self.right_to_left), states, batch)
-        return self.padded(states, batch)
 
     def padded(self, states: Tensor, batch: Tokens) -> Tensor:
         def run(lstm: nn.LSTM, inputs: Tensor) -> Tensor:

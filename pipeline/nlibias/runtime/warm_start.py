@@ -1,7 +1,7 @@
 """Import the slow libraries once for a whole `dvc repro`, where each stage would import them anew.
 
-The first stage that needs them leaves a process behind, which holds them until DVC ends. Each such
-stage then runs in a fork of that process, on its own input and output. nlibias's own code is
+The first stage that needs them leaves a process behind, which holds them until DVC ends. Each stage
+then runs in a fork of that process, on its own input and output. nlibias's own code is
 imported in the fork, so a stage shares nothing with the one before.
 """
 
@@ -16,7 +16,7 @@ import socket
 import struct
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -36,15 +36,24 @@ _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 Stage = Callable[[list[str]], None]
 
 
-def is_possible() -> bool:
+def hand_over(stage: Stage, arguments: list[str], libraries: Sequence[str]) -> None:
+    """Have `stage(arguments)` called in a fork, and end as that does; or return, if none can be.
+
+    With no `libraries` to import it only uses a process that is there already.
+    """
     has_gpu = any(Path(driver).exists() for driver in _GPU_DRIVERS)
     is_wanted = _STAGE in os.environ and os.environ.get(SWITCH) != "0"
-    return is_wanted and sys.platform == "linux" and not has_gpu and _dvc() is not None
+    if not is_wanted or sys.platform != "linux" or has_gpu or not (dvc := _dvc()):
+        return
+    address = _address(dvc)
+    if libraries:
+        _start(address, dvc, stage, libraries)
+    with _socket() as line:
+        if line.connect_ex(address) == 0 and _is_ours(line):
+            _wait_for_fork(line, arguments)
 
 
-def run(stage: Stage, arguments: list[str], libraries: Iterable[str]) -> NoReturn:
-    """Have `stage(arguments)` called in a fork, and end as that does."""
-    line = _connect(stage, libraries)
+def _wait_for_fork(line: socket.socket, arguments: list[str]) -> NoReturn:
     socket.send_fds(line, [json.dumps(arguments).encode()], _STREAMS)
     for number in _STOPS:
         signal.signal(number, lambda number, _: line.send(bytes([number])))
@@ -77,30 +86,26 @@ def _is_ours(line: socket.socket) -> bool:
     return user == os.getuid()
 
 
-def _connect(stage: Stage, libraries: Iterable[str]) -> socket.socket:
-    """To the process for this run of DVC, folder and environment, which libraries read once."""
-    dvc, variables = _dvc(), {k: v for k, v in os.environ.items() if k != _STAGE}
-    assert dvc
-    key = dvc.pid, dvc.create_time(), sys.executable, Path.cwd(), sorted(variables.items())
-    address = f"\0nlibias-{hashlib.sha256(ascii(key).encode()).hexdigest()}"
-    with _socket() as listener:
-        with suppress(OSError):  # the address is taken, by an earlier stage's process
-            listener.bind(address)
-            listener.listen()
-            if not os.fork():
-                try:
-                    _serve(listener, dvc, stage, libraries)
-                finally:
-                    os._exit(0)
-    line = _socket()
-    line.connect(address)
-    if not _is_ours(line):
-        raise RunError(f"Another user's process holds this run's address. Set {SWITCH}=0.")
-    return line
+def _address(dvc: psutil.Process) -> str:
+    """One for each run of DVC, folder and environment, since libraries read that only once."""
+    variables = sorted(item for item in os.environ.items() if item[0] != _STAGE)
+    key = dvc.pid, dvc.create_time(), sys.executable, Path.cwd(), variables
+    return f"\0nlibias-{hashlib.sha256(ascii(key).encode()).hexdigest()}"
+
+
+def _start(address: str, dvc: psutil.Process, stage: Stage, libraries: Sequence[str]) -> None:
+    with _socket() as listener, suppress(OSError):  # an earlier stage's process may hold it
+        listener.bind(address)
+        listener.listen()
+        if not os.fork():
+            try:
+                _serve(listener, dvc, stage, libraries)
+            finally:
+                os._exit(0)
 
 
 def _serve(
-    listener: socket.socket, dvc: psutil.Process, stage: Stage, libraries: Iterable[str]
+    listener: socket.socket, dvc: psutil.Process, stage: Stage, libraries: Sequence[str]
 ) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in _STREAMS:  # or whoever reads DVC's output would wait for this process too
@@ -126,6 +131,7 @@ def _answer(listener: socket.socket, line: socket.socket, stage: Stage) -> None:
         listener.close()
         for theirs, ours in zip(streams, _STREAMS, strict=True):
             os.dup2(theirs, ours)
+        sys.stdin = os.fdopen(0, closefd=False)  # which multiprocessing closes, and pdb needs
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, _interrupt)
         threading.Thread(target=_follow, args=[line], daemon=True).start()

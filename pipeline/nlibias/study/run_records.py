@@ -2,7 +2,7 @@
 
 import platform
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,13 @@ from nlibias.training.loop import Training
 FORMAT = 1
 
 
+def _version(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:  # a node may run this folder's source without installing it
+        return None
+
+
 def _machine(training: Training) -> dict[str, Any]:
     return {
         "device": training.device.type,
@@ -26,7 +33,7 @@ def _machine(training: Training) -> dict[str, Any]:
         "threads": torch.get_num_threads(),
         "precision": precision_name(training.precision),
         "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in ("nlibias", "torch", "transformers")},
+        | {name: _version(name) for name in ("nlibias", "torch", "transformers")},
     }
 
 

@@ -1,0 +1,28 @@
+"""Each test here runs on CUDA under `make test-gpu`, and on the CPU with the other tests."""
+
+import pytest
+import torch
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    if not torch.cuda.is_available():
+        pytest.skip(f"torch {torch.__version__} sees no CUDA device here")
+    monkeypatch.setenv("NLIBIAS_DEVICE", "cuda")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("cuda")
+    return torch.device(request.param)
+
+
+@pytest.fixture(params=["float32", "bfloat16", "float16"])
+def precision(request, device, monkeypatch):
+    if device.type == "cpu" and request.param == "float16":
+        pytest.skip("a CPU is never given float16 by default")
+    if device.type == "cuda" and request.param == "bfloat16" and not torch.cuda.is_bf16_supported():
+        pytest.skip("this GPU has no bfloat16")
+    monkeypatch.setenv("NLIBIAS_PRECISION", request.param)
+    return getattr(torch, request.param)

@@ -1,0 +1,116 @@
+import os
+import subprocess
+import sys
+import threading
+
+import families
+import numpy as np
+import pytest
+import tiny
+import torch
+import torch.nn.functional as F
+from loops import training_of
+
+from nlibias.models import frozen, hardware, predict, strassen
+from nlibias.runtime.errors import InputError
+from nlibias.study.methods import Method
+
+
+def test_precision_follows_hardware_and_size(monkeypatch):
+    cpu = torch.device("cpu")
+    monkeypatch.delenv("NLIBIAS_PRECISION", raising=False)
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: True)
+    found = [hardware.choose_precision(cpu, width) for width in (128, 768)]
+    assert found == [torch.float32, torch.bfloat16]
+    monkeypatch.setattr(hardware, "cpu_has_bfloat16", lambda: False)
+    assert hardware.choose_precision(cpu, 768) == torch.float32
+    monkeypatch.setenv("NLIBIAS_DEVICE", "abacus")
+    with pytest.raises(InputError, match="NLIBIAS_DEVICE=abacus"):
+        hardware.choose_device()
+
+
+@pytest.mark.parametrize(
+    ("gpus", "chosen", "warnings"), [("0", "", 1), ("", "", 0), ("0", "cpu", 0)]
+)
+def test_a_gpu_that_goes_unused_is_named_once(monkeypatch, capsys, gpus, chosen, warnings):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus)
+    monkeypatch.setenv("NLIBIAS_DEVICE", chosen)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    hardware._warn_of_unused_gpu.cache_clear()
+    assert hardware.choose_device() == hardware.choose_device() == torch.device("cpu")
+    assert capsys.readouterr().err.count("has a GPU, but nlibias is using the CPU") == warnings
+
+
+def test_cuda_does_without_cudnns_attention(monkeypatch):
+    monkeypatch.delenv("NLIBIAS_DEVICE")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    assert hardware.choose_device().type == "cuda"
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_a_checkpoint_holds_the_random_state_of_the_device_in_use(pretrained, monkeypatch):
+    training, restored = training_of(Method(), pretrained("vectors")), []
+    training.device = torch.device("cuda:1")
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda device="cuda": f"of {device}")
+    monkeypatch.setattr(torch.cuda, "set_rng_state", lambda *given: restored.append(given))
+    training._restore(training._state())
+    assert restored == [("of cuda:1", training.device)]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [({}, "PASSIVE 400"), ({"OMP_WAIT_POLICY": "ACTIVE"}, "ACTIVE None")]
+)
+def test_threads_do_not_spin_unless_the_user_says_so(given, expected):
+    names = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")
+    environment = {name: value for name, value in os.environ.items() if name not in names}
+    script = f"import nlibias, os, sys; print(*map(os.getenv, {names}), 'torch' in sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment | given)
+    assert output.decode().strip() == f"{expected} False"
+
+
+@pytest.fixture
+def threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("shape", [(512, 6, 4), (515, 8, 10), (600, 5, 4), (3, 4, 4)])
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_seven_products_give_what_eight_do(threads, shape, has_bias):
+    threads(1)
+    (rows, inputs, outputs), numbers = shape, torch.Generator().manual_seed(0)
+    states, weight, bias = (
+        torch.randint(-9, 9, size, generator=numbers).float()  # whose sums are exact
+        for size in ((rows, inputs), (outputs, inputs), (outputs,))
+    )
+    arguments = states, weight, bias if has_bias else None
+    assert strassen.linear(*arguments).equal(F.linear(*arguments))
+
+
+@pytest.mark.parametrize("name", ["bert", "deberta v3", "modernbert", "distilbert", "bart"])
+def test_a_batch_for_each_thread_gives_each_pairs_own_logits(monkeypatch, threads, name):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    monkeypatch.setattr(frozen, "_STRASSEN_WIDTH", 0)
+    model, rows = families.fast_model(name), tiny.corpus().head(150)
+    with torch.no_grad():
+        expected = families.expected_logits(model, rows)
+    predict.for_prediction(model)
+    assert any(isinstance(module, frozen.StrassenLinear) for module in model.modules())
+    seen = []
+    model.register_forward_pre_hook(
+        lambda _, given: seen.append(
+            (threading.current_thread(), torch.get_num_threads(), len(given[0].ids))
+        )
+    )
+    threads(3)
+    logits = predict.predict_logits(model, predict.encode_pairs(model, rows))
+    np.testing.assert_allclose(logits, expected, atol=5e-5)
+    where, counts, tokens = zip(*seen, strict=True)
+    assert threading.main_thread() not in where
+    assert set(counts) == {1}
+    assert len(tokens) % 3 == 0
+    assert 512 < min(tokens) < max(tokens) < min(tokens) + 100
+    assert torch.get_num_threads() == 3
