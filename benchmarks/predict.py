@@ -1,7 +1,7 @@
 """Prediction speed, from text to labels, against ONNX Runtime, OpenVINO and the pipeline.
 
 All have our precision and our threads. The runtimes get batches sorted by length. Each rival is
-first tried in all its forms and batch sizes, and only its fastest goes on. Then the contenders
+first tried in its forms and batch sizes, and only its fastest goes on. Then the contenders
 take turns on new pairs, so that a busy spell slows all alike. A document is many premises joined,
 and cut at 512 tokens.
 
@@ -15,7 +15,7 @@ import os
 import time
 import warnings
 from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -93,18 +93,17 @@ def timed(run, rows):
 
 
 def fastest(forms, sizes, rows):
-    """Each form's batch sizes are tried from the smallest, until two in a row are no better."""
-    tried = {}
-    for form, run in forms.items():
-        run(sizes[0], rows.head(2))
-        seconds = []
-        for size in sizes:
-            seconds.append(timed(partial(run, size), rows)[0])
-            tried[f"{form}, batch {size}"] = seconds[-1], partial(run, size)
-            if np.argmin(seconds) < len(seconds) - 2:
-                break
-    best = min(tried, key=lambda name: tried[name][0])
-    return best, tried[best][1]
+    """The best form at a middling batch size, and then its best batch size."""
+
+    @cache
+    def seconds(form, size):
+        return timed(partial(forms[form], size), rows)[0]
+
+    for run in forms.values():
+        run(1, rows.head(2))  # to warm up
+    form = min(forms, key=lambda form: seconds(form, sizes[len(sizes) // 2]))
+    size = min(sizes, key=partial(seconds, form))
+    return f"{form}, batch {size}", partial(forms[form], size)
 
 
 def race(ours, rivals, rows, sizes, arguments):
@@ -173,8 +172,8 @@ def installed_runtimes():
 
 def main():
     parser = harness.model_parser(__doc__)
-    parser.add_argument("--seconds", type=float, default=4, help="of one turn of ours")
-    parser.add_argument("--rounds", type=int, default=5, help="turns of each contender")
+    parser.add_argument("--seconds", type=float, default=3, help="of one turn of ours")
+    parser.add_argument("--rounds", type=int, default=4, help="turns of each contender")
     parser.add_argument("--no-documents", action="store_true", help="only short pairs")
     parser.add_argument("--no-runtimes", action="store_true", help="in our usual precision")
     arguments = parser.parse_args()

@@ -14,7 +14,7 @@ import nlibias.stages
 from nlibias.runtime import warm_start
 from nlibias.runtime.errors import InputError, exit_on_error, suggest
 
-# The stages that import torch, and what they take seconds to import.
+# The stages that import torch or transformers, and what takes them seconds to import.
 HEAVY = {"pretrained", "plan", "forgettables", "weak", "helper", "train", "predict", "explain"}
 LIBRARIES = (
     "pandas",

@@ -88,6 +88,12 @@ def test_a_decoder_finds_each_pairs_end(tmp_path, family, pair, in_tokenizer, in
     )
 
 
+def test_a_decoder_whose_padding_is_no_token():
+    tokenizer = with_template("$A $B")
+    network = families.network_of("gpt2", tokenizer, pad_token_id=-1)
+    assert_as_alone(TransformerClassifier(network, tokenizer, 256).eval(), families.pairs())
+
+
 def test_a_tokenizer_written_in_python():
     tokenizer = transformers.CanineTokenizer()
     network = families.network_of("canine", families.tokenizer_of("bert"), num_hash_functions=2)
@@ -169,6 +175,7 @@ def test_a_frozen_model_and_its_copy_give_the_plain_logits(
     monkeypatch.setenv("NLIBIAS_PRECISION", precision)
     for_prediction(model)
     monkeypatch.setenv("NLIBIAS_PRECISION", "float16")  # too late for a model that is loaded
+    assert not any(module.training for module in model.modules())
     frozen = predict_logits(model, encoded)
     np.testing.assert_allclose(frozen, plain, atol=tolerance)
     np.testing.assert_array_equal(predict_logits(copy.deepcopy(model), encoded), frozen)

@@ -114,3 +114,14 @@ def test_a_batch_for_each_thread_gives_each_pairs_own_logits(monkeypatch, thread
     assert len(tokens) % 3 == 0
     assert 512 < min(tokens) < max(tokens) < min(tokens) + 100
     assert torch.get_num_threads() == 3
+
+
+def test_threads_predict_in_half_precision_with_the_weights_of_the_moment(monkeypatch, threads):
+    monkeypatch.setenv("NLIBIAS_PRECISION", "bfloat16")
+    model, rows = families.fast_model("bert"), tiny.corpus().head(60)
+    encoded, seen = predict.encode_pairs(model, rows), tiny.inputs_of(model.classifier)
+    threads(2)
+    assert predict.predict_logits(model, encoded).std(axis=0).all()
+    model.classifier.weight.data.zero_()
+    assert not predict.predict_logits(model, encoded).std(axis=0).any()
+    assert {(each.dtype, each.requires_grad) for each in seen} == {(torch.bfloat16, False)}

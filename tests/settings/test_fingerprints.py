@@ -95,7 +95,7 @@ def test_the_files_that_code_names_count(changed, edit, root):
 def test_training_covers_the_modules_that_an_import_graph_finds():
     graph, root = grimp.build_graph("nlibias", cache_dir=None), "nlibias.stages.train"
     found = {m for m in graph.find_upstream_modules(root) if not m.startswith("nlibias.runtime")}
-    assert set(fingerprint(root)) == {root, *found}
+    assert set(fingerprint(root)) == {"nlibias", root, *found}
 
 
 def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):

@@ -1,7 +1,8 @@
 """Encoder layers that are set up once, for a model that will only predict.
 
 Autocast copies every matrix on each call, which takes longer than scoring a few pairs, and a
-CPU then rearranges it for each product. Both are done here ahead of time.
+CPU then rearranges it for each product. Both are done here ahead of time, and each linear layer
+gets the fastest product that this CPU has.
 """
 
 from operator import attrgetter
@@ -51,18 +52,13 @@ class StrassenLinear(nn.Module):
 
 def _frozen_kind(weight: Tensor) -> type[nn.Module] | None:
     """Without AVX-512, PyTorch's usual products are faster than oneDNN's."""
-    capability, is_single = torch.backends.cpu.get_cpu_capability(), weight.dtype == torch.float32
-    if weight.is_cpu and capability == "AVX512" and torch.backends.mkldnn.is_available():
-        if is_single or (weight.dtype == torch.bfloat16 and cpu_has_bfloat16()):
-            return ArrangedLinear
-    elif (
-        weight.is_cpu
-        and capability == "AVX2"
-        and is_single
-        and min(weight.shape) >= _STRASSEN_WIDTH
-    ):
-        return StrassenLinear
-    return None
+    capability = torch.backends.cpu.get_cpu_capability() if weight.is_cpu else None
+    is_single = weight.dtype == torch.float32
+    if capability == "AVX512" and torch.backends.mkldnn.is_available():
+        is_native = is_single or (weight.dtype == torch.bfloat16 and cpu_has_bfloat16())
+        return ArrangedLinear if is_native else None
+    pays = capability == "AVX2" and is_single and min(weight.shape) >= _STRASSEN_WIDTH
+    return StrassenLinear if pays else None
 
 
 def freeze_layers(
@@ -82,4 +78,4 @@ def freeze_layers(
                 gelu = type(attrgetter(widening[1])(layer)).__name__ == "GELUActivation"
                 if gelu:
                     layer.set_submodule(widening[1], nn.Identity())
-            layer.set_submodule(name, kind(linear.weight, linear.bias, gelu))
+            layer.set_submodule(name, kind(linear.weight, linear.bias, gelu).eval())

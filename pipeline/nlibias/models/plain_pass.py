@@ -21,7 +21,9 @@ PADDED_BEFORE = {"xlnet"}
 
 
 def takes_padding(network: Any) -> bool:
-    return network.config.model_type in PADDED_AFTER | PADDED_BEFORE
+    config = network.config
+    is_listed = config.model_type in PADDED_AFTER | PADDED_BEFORE
+    return is_listed and 0 <= config.pad_token_id < config.vocab_size
 
 
 def name_padding(network: Any, tokenizer: Any, last_ids: list[int]) -> None:
@@ -30,11 +32,11 @@ def name_padding(network: Any, tokenizer: Any, last_ids: list[int]) -> None:
     Alone, it would read the last token. So the new padding is none of the template's `last_ids`.
     """
     config = network.config.get_text_config()
-    if tokenizer.pad_token is None:
-        tokenizer.pad_token = tokenizer.eos_token
     if getattr(config, "pad_token_id", None) is None:
-        choices = (tokenizer.pad_token_id, tokenizer.bos_token_id, tokenizer.unk_token_id, 0, 1)
-        config.pad_token_id = next(n for n in choices if n is not None and n not in last_ids)
+        choices = [getattr(tokenizer, f"{name}_token_id") for name in ("pad", "eos", "bos", "unk")]
+        config.pad_token_id = next(n for n in [*choices, 0, 1] if n not in [None, *last_ids])
+    if tokenizer.pad_token is None and config.pad_token_id in tokenizer.all_special_ids:
+        tokenizer.pad_token_id = config.pad_token_id  # so that the saved model takes batches too
 
 
 def plain_inputs(

@@ -69,22 +69,29 @@ def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice]
 
 
 @contextmanager
-def _mapping(at_once: int) -> Iterator[Callable[..., Iterator[Tensor]]]:
-    """`map`, over that many threads that each compute alone."""
+def _predicting(
+    device: torch.device, precision: torch.dtype, at_once: int
+) -> Iterator[Callable[..., Iterator[Tensor]]]:
+    """A `map` that runs without gradients and in that precision, on so many threads."""
     if at_once == 1:
-        yield map
+        # Not inference_mode: autocast converts the weights once only under no_grad.
+        with torch.no_grad(), autocast(device, precision):
+            yield map
         return
 
-    def alone() -> None:
+    def start_thread() -> None:
         torch.get_num_threads()  # a thread's first call takes on the process's number
         torch.set_num_threads(1)
+        torch.set_grad_enabled(False)
+        autocast(device, precision).__enter__()  # modes are a thread's own, and end with it
 
-    pool = ThreadPoolExecutor(at_once, initializer=alone)
+    pool = ThreadPoolExecutor(at_once, initializer=start_thread)
     try:
         yield pool.map
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(at_once)
+        torch.clear_autocast_cache()
 
 
 def predict_logits(
@@ -105,13 +112,11 @@ def predict_logits(
     batches, at_once = _schedule(model.to(device).eval(), lengths)
 
     def logits_of(batch: slice) -> Tensor:
-        with torch.no_grad(), autocast(device, precision):  # each thread has its own modes
-            return model(to_device(model.collate(encoded, rows[batch]), device)).logits
+        return model(to_device(model.collate(encoded, rows[batch]), device)).logits
 
     parts = []
     with (
-        autocast(device, precision),  # which keeps converted weights from one batch to the next
-        _mapping(at_once) as mapped,
+        _predicting(device, precision, at_once) as mapped,
         progress(description, int(lengths.sum())) as advance,
     ):
         for batch, part in zip(batches, mapped(logits_of, batches), strict=True):

@@ -20,11 +20,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import NoReturn
-
-import psutil
+from typing import TYPE_CHECKING, NoReturn
 
 from nlibias.runtime.errors import RunError
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 SWITCH = "NLIBIAS_WARM_START"
 _STAGE = "DVC_STAGE"  # which DVC sets for a stage's command
@@ -70,7 +71,9 @@ def _wait_for_fork(line: socket.socket, arguments: list[str]) -> NoReturn:
     sys.exit(code)
 
 
-def _dvc() -> psutil.Process | None:
+def _dvc() -> "Process | None":
+    import psutil  # which comes with DVC, and a bare node may lack
+
     with suppress(psutil.Error):
         return next((p for p in psutil.Process().parents() if _STAGE not in p.environ()), None)
     return None
@@ -86,14 +89,14 @@ def _is_ours(line: socket.socket) -> bool:
     return user == os.getuid()
 
 
-def _address(dvc: psutil.Process) -> str:
+def _address(dvc: "Process") -> str:
     """One for each run of DVC, folder and environment, since libraries read that only once."""
     variables = sorted(item for item in os.environ.items() if item[0] != _STAGE)
     key = dvc.pid, dvc.create_time(), sys.executable, Path.cwd(), variables
     return f"\0nlibias-{hashlib.sha256(ascii(key).encode()).hexdigest()}"
 
 
-def _start(address: str, dvc: psutil.Process, stage: Stage, libraries: Sequence[str]) -> None:
+def _start(address: str, dvc: "Process", stage: Stage, libraries: Sequence[str]) -> None:
     with _socket() as listener, suppress(OSError):  # an earlier stage's process may hold it
         listener.bind(address)
         listener.listen()
@@ -104,9 +107,7 @@ def _start(address: str, dvc: psutil.Process, stage: Stage, libraries: Sequence[
                 os._exit(0)
 
 
-def _serve(
-    listener: socket.socket, dvc: psutil.Process, stage: Stage, libraries: Sequence[str]
-) -> None:
+def _serve(listener: socket.socket, dvc: "Process", stage: Stage, libraries: Sequence[str]) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in _STREAMS:  # or whoever reads DVC's output would wait for this process too
         os.dup2(nowhere, stream)
@@ -116,7 +117,7 @@ def _serve(
         with suppress(Exception):  # a stage that needs it will say what is wrong
             importlib.import_module(library)
     gc.freeze()
-    while dvc.is_running() and dvc.status() != psutil.STATUS_ZOMBIE:
+    while dvc.is_running() and dvc.status() != "zombie":
         if wait([listener], timeout=0.2):
             with listener.accept()[0] as line, suppress(OSError, ValueError):
                 if _is_ours(line):

@@ -96,7 +96,7 @@ class Deberta(FastPass):
 
     def __init__(self, network: Any) -> None:
         super().__init__(network)
-        self._frozen: dict[Any, tuple[Tensor, Tensor]] = {}  # each layer's projected table
+        self._frozen: list[tuple[Tensor, Tensor]] = []  # each layer's projected table
 
     @classmethod
     def fits(cls, network: Any) -> bool:
@@ -111,7 +111,7 @@ class Deberta(FastPass):
     def freeze(self, precision: torch.dtype) -> None:
         with torch.no_grad():
             table = self.base.encoder.get_rel_embedding()
-            self._frozen = {layer: self._project(layer, table) for layer in self.layers}
+            self._frozen = [self._project(layer, table) for layer in self.layers]
         super().freeze(precision)
 
     def _project(self, layer: Any, table: Tensor) -> tuple[Tensor, Tensor]:
@@ -133,10 +133,8 @@ class Deberta(FastPass):
         return (buckets + count // 2).clamp(0, count - 1)
 
     def _distances(self, tokens: Tokens) -> list[Distances]:
-        rows = self._rows(tokens.longest)
-        if self._frozen:
-            projected = list(self._frozen.values())
-        else:
+        rows, projected = self._rows(tokens.longest), self._frozen
+        if not projected:
             first, last = int(rows[0]), int(rows[-1])
             table, rows = self.base.encoder.get_rel_embedding()[first : last + 1], rows - first
             projected = [self._project(layer, table) for layer in self.layers]

@@ -21,10 +21,8 @@ def _local(
         return dot_product(query, key, value, mask, rate)
     places, parts = torch.arange(length, device=query.device), []
     for start in range(0, length, _BLOCK):
-        asking, near = (
-            slice(start, start + _BLOCK),
-            slice(max(0, start - reach), start + _BLOCK + reach),
-        )
+        asking = slice(start, start + _BLOCK)
+        near = slice(max(0, start - reach), start + _BLOCK + reach)
         apart = (places[asking, None] - places[near]).abs()
         seen = apart <= reach
         if mask is not None:  # padding sees itself, since a softmax of nothing is not a number
