@@ -78,4 +78,5 @@ def freeze_layers(
                 gelu = type(attrgetter(widening[1])(layer)).__name__ == "GELUActivation"
                 if gelu:
                     layer.set_submodule(widening[1], nn.Identity())
-            layer.set_submodule(name, kind(linear.weight, linear.bias, gelu).eval())
+            layer.set_submodule(name, kind(linear.weight, linear.bias, gelu))
+        layer.eval()
