@@ -128,7 +128,8 @@ def race(ours, rivals, rows, sizes, arguments):
             "pairs_per_second": round(len(found[name]) / taken[name], 2),
             "form": best[name][0] if name in best else "",
             "same_labels": float(np.mean(found[name].argmax(1) == found[OURS].argmax(1))),
-            "largest_difference": float(f"{np.abs(found[name] - found[OURS]).max():.2g}"),
+            "largest_difference": float(f"{np.nanmax(np.abs(found[name] - found[OURS])):.2g}"),
+            "not_a_number": int(np.isnan(found[name]).any(axis=1).sum()),
         }
         for name in contenders
     }

@@ -46,5 +46,6 @@ def test_the_training_benchmark(subjects):
 def test_the_prediction_benchmark(subjects):
     found = last_line("predict.py", *subjects, "--no-runtimes", "--seconds", 0.1, "--rounds", 2)
     for model in found["models"].values():
+        assert model["nlibias"]["not_a_number"] == 0
         assert model["pipeline"]["largest_difference"] < 0.05
         assert model["documents"]["pipeline"]["largest_difference"] < 0.05
