@@ -5,12 +5,12 @@ convolve or pool over it. So a family is padded only if it is listed here, where
 to its answers on single pairs. Any other gets one call for each length.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from nlibias.models.packing import Group, Tokens
+from nlibias.models.packing import Tokens
 
 PADDED_AFTER = {
     *("albert", "bert", "camembert", "deberta", "deberta-v2", "distilbert", "electra"),
@@ -20,10 +20,19 @@ PADDED_AFTER = {
 PADDED_BEFORE = {"xlnet"}
 
 
+class Call(NamedTuple):
+    pairs: Tensor  # their places in the batch
+    inputs: dict[str, Tensor]
+
+
+def padding_of(network: Any) -> int:
+    return network.config.get_text_config().pad_token_id
+
+
 def takes_padding(network: Any) -> bool:
     config = network.config
     is_listed = config.model_type in PADDED_AFTER | PADDED_BEFORE
-    return is_listed and 0 <= config.pad_token_id < config.vocab_size
+    return is_listed and 0 <= padding_of(network) < config.vocab_size
 
 
 def name_padding(network: Any, tokenizer: Any, last_ids: list[int]) -> None:
@@ -39,11 +48,9 @@ def name_padding(network: Any, tokenizer: Any, last_ids: list[int]) -> None:
         tokenizer.pad_token_id = config.pad_token_id  # so that the saved model takes batches too
 
 
-def plain_inputs(
-    network: Any, tokens: Tokens, types: Tensor | None
-) -> list[tuple[Group, dict[str, Tensor]]]:
-    """The arguments of the network's `forward` for each group."""
-    filler, calls = network.config.get_text_config().pad_token_id, []
+def plain_calls(network: Any, tokens: Tokens, types: Tensor | None) -> list[Call]:
+    """One for each group."""
+    filler, calls = padding_of(network), []
     columns = {"input_ids": tokens.ids, "attention_mask": torch.ones_like(tokens.ids)}
     if types is not None:
         columns["token_type_ids"] = types
@@ -57,5 +64,5 @@ def plain_inputs(
                 inputs[name] = grid.where(real, filler if name == "input_ids" else 0)
                 if network.config.model_type in PADDED_BEFORE:
                     inputs[name] = inputs[name].gather(1, order)
-        calls.append((group, inputs))
+        calls.append(Call(group.members, inputs))
     return calls

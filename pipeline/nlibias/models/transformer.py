@@ -16,8 +16,8 @@ from nlibias.core.labels import BINARY, THREE_WAY
 from nlibias.models.base import Encoded, Output, PairModel, Windows, write_manifest
 from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.fast import fast_pass_of
-from nlibias.models.packing import Group, Tokens, pack
-from nlibias.models.plain_pass import name_padding, plain_inputs, takes_padding
+from nlibias.models.packing import Tokens, pack
+from nlibias.models.plain_pass import Call, name_padding, padding_of, plain_calls, takes_padding
 from nlibias.models.tokens import PairTokens, Template, pair_template
 from nlibias.runtime.errors import InputError
 
@@ -128,21 +128,14 @@ class Transformer(PairModel):
     def _plain(self, batch: Tokens) -> Output:
         template, outputs = self.tokens.template, []
         types = self._types(batch) if template.second_type or template.end_types else None
-        for group, inputs in plain_inputs(self.network, batch, types):
+        for call in plain_calls(self.network, batch, types):
             with _inputs_of(self.classifier) as features:
-                logits = self.network(**inputs).logits
-            outputs.append(self._read(logits, features[-1], batch, group, inputs))
+                logits = self.network(**call.inputs).logits
+            outputs.append(self._read(logits, features[-1], batch, call))
         return Output(*(batch.by_sequence(list(parts)) for parts in zip(*outputs, strict=True)))
 
-    def _read(
-        self,
-        logits: Tensor,
-        features: Tensor,
-        batch: Tokens,
-        group: Group,
-        inputs: dict[str, Tensor],
-    ) -> Output:
-        """A row for each of the group's pairs, from what the network and its last layer got."""
+    def _read(self, logits: Tensor, features: Tensor, batch: Tokens, call: Call) -> Output:
+        """A row for each of the call's pairs, from what the network and its last layer got."""
         raise NotImplementedError
 
     def _save(self, folder: Path, kind: str, **settings: Any) -> None:
@@ -179,16 +172,9 @@ class TransformerClassifier(Transformer):
             logits, features = self._plain(batch)
         return Output(F.pad(logits, (0, 1)) if self.has_lone_score else logits, features)
 
-    def _read(
-        self,
-        logits: Tensor,
-        features: Tensor,
-        batch: Tokens,
-        group: Group,
-        inputs: dict[str, Tensor],
-    ) -> Output:
+    def _read(self, logits: Tensor, features: Tensor, batch: Tokens, call: Call) -> Output:
         if features.ndim == 3:  # a decoder scores every token, and keeps the last but for padding
-            is_real = inputs["input_ids"] != self.network.config.get_text_config().pad_token_id
+            is_real = call.inputs["input_ids"] != padding_of(self.network)
             last = is_real.cumsum(dim=1).argmax(dim=1).clamp(max=features.shape[1] - 1)
             features = features[torch.arange(len(features), device=last.device), last]
         return Output(logits, features)
@@ -242,16 +228,9 @@ class PromptModel(Transformer):
         vectors = F.embedding(self.answers, words.weight, sparse=is_sparse)
         return Output(F.linear(features, vectors, bias), features)
 
-    def _read(
-        self,
-        logits: Tensor,
-        features: Tensor,
-        batch: Tokens,
-        group: Group,
-        inputs: dict[str, Tensor],
-    ) -> Output:
+    def _read(self, logits: Tensor, features: Tensor, batch: Tokens, call: Call) -> Output:
         pairs = torch.arange(len(logits), device=logits.device)
-        place = batch.position[batch.focus[group.members]]
+        place = batch.position[batch.focus[call.pairs]]
         return Output(logits[pairs, place][:, self.answers], features[pairs, place])
 
     def save(self, folder: Path) -> None:

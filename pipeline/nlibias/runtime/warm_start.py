@@ -1,7 +1,7 @@
 """Import the slow libraries once for a whole `dvc repro`, where each stage would import them anew.
 
 The first stage that needs them leaves a process behind, which holds them until DVC ends. Each stage
-then runs in a fork of that process, on its own input and output. nlibias's own code is
+then runs in a fork of that process, on its own input and output. The code that decides numbers is
 imported in the fork, so a stage shares nothing with the one before.
 """
 
