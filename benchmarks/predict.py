@@ -114,6 +114,7 @@ def race(ours, rivals, rows, sizes, arguments):
     # A multiple of 4, so that documents fill their batches.
     count = min(max(4, round(count * arguments.seconds / seconds / 4) * 4), len(rows))
     best = {name: fastest(forms, sizes, rows.tail(count)) for name, forms in rivals.items()}
+    ours(rows.tail(count))  # as warm as the rivals now are
     contenders = {OURS: ours} | {name: run for name, (_, run) in best.items()}
     taken, answers = defaultdict(float), defaultdict(list)
     for turn in range(arguments.rounds):

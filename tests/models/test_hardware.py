@@ -125,3 +125,18 @@ def test_threads_predict_in_half_precision_with_the_weights_of_the_moment(monkey
     model.classifier.weight.data.zero_()
     assert not predict.predict_logits(model, encoded).std(axis=0).any()
     assert {(each.dtype, each.requires_grad) for each in seen} == {(torch.bfloat16, False)}
+
+
+def test_an_error_in_one_thread_stops_the_others_and_is_raised(threads):
+    model, seen = families.fast_model("bert"), []
+
+    def fail_once(_model, _inputs):
+        seen.append(threading.get_ident())
+        if len(seen) == 1:
+            raise MemoryError("planted")
+
+    model.register_forward_pre_hook(fail_once)
+    threads(2)
+    with pytest.raises(MemoryError, match="planted"):
+        predict.predict_logits(model, predict.encode_pairs(model, tiny.corpus()))
+    assert len(seen) < 6  # of ten batches or more

@@ -1,23 +1,22 @@
 """The one predictor."""
 
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from nlibias.models.base import Encoded, PairModel, to_device
 from nlibias.models.hardware import autocast, choose_device
+from nlibias.models.side_by_side import on_every_thread
+from nlibias.runtime.memory import keep_freed_memory
 from nlibias.runtime.progress import progress
 
 # Enough to keep the matrix products efficient; on a CPU, little enough to stay in cache.
-_CPU_TOKENS, _GPU_TOKENS = 1536, 32768
+_CPU_TOKENS, _GPU_TOKENS = 2048, 32768
 _FEWEST_TOKENS = 256  # for a thread to get a batch of its own
 _MOST_AT_ONCE = 16  # batches, each with its own states in memory
 
@@ -30,6 +29,7 @@ def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
 
 def for_prediction(model: PairModel) -> PairModel:
     """Freeze a model that will only predict, on the device and in the precision that suit it."""
+    keep_freed_memory()
     device = choose_device()
     model.to(device).freeze(model.precision_on(device))
     return model
@@ -68,32 +68,6 @@ def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice]
     return list(_padded_batches(lengths, budget)), 1
 
 
-@contextmanager
-def _predicting(
-    device: torch.device, precision: torch.dtype, at_once: int
-) -> Iterator[Callable[..., Iterator[Tensor]]]:
-    """A `map` that runs without gradients and in that precision, on so many threads."""
-    if at_once == 1:
-        # Not inference_mode: autocast converts the weights once only under no_grad.
-        with torch.no_grad(), autocast(device, precision):
-            yield map
-        return
-
-    def start_thread() -> None:
-        torch.get_num_threads()  # a thread's first call takes on the process's number
-        torch.set_num_threads(1)
-        torch.set_grad_enabled(False)
-        autocast(device, precision).__enter__()  # modes are a thread's own, and end with it
-
-    pool = ThreadPoolExecutor(at_once, initializer=start_thread)
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(at_once)
-        torch.clear_autocast_cache()
-
-
 def predict_logits(
     model: PairModel, encoded: Encoded, description: str = "Predicting"
 ) -> NDArray[np.float32]:
@@ -110,20 +84,24 @@ def predict_logits(
     device = model.device if model.frozen_in else choose_device()
     was_training, precision = model.training, model.precision_on(device)
     batches, at_once = _schedule(model.to(device).eval(), lengths)
+    waiting, parts = iter(batches), {}
 
-    def logits_of(batch: slice) -> Tensor:
-        return model(to_device(model.collate(encoded, rows[batch]), device)).logits
+    def work() -> None:
+        # Not inference_mode: autocast converts the weights once only under no_grad.
+        with torch.no_grad(), autocast(device, precision):
+            for batch in waiting:
+                inputs = to_device(model.collate(encoded, rows[batch]), device)
+                parts[batch.start] = model(inputs).logits
+                advance(int(lengths[batch].sum()))
 
-    parts = []
-    with (
-        _predicting(device, precision, at_once) as mapped,
-        progress(description, int(lengths.sum())) as advance,
-    ):
-        for batch, part in zip(batches, mapped(logits_of, batches), strict=True):
-            parts.append(part)
-            advance(int(lengths[batch].sum()))
+    with progress(description, int(lengths.sum())) as advance:
+        if at_once > 1:
+            on_every_thread(work, stop=batches.clear)
+        else:
+            work()
     model.train(was_training)
 
-    logits = np.empty((len(encoded), parts[0].shape[1]), dtype=np.float32)
-    logits[rows] = torch.cat(parts).float().cpu().numpy()
+    found = torch.cat([parts[start] for start in sorted(parts)]).float().cpu().numpy()
+    logits = np.empty((len(encoded), found.shape[1]), dtype=np.float32)
+    logits[rows] = found
     return logits[twin]
