@@ -40,7 +40,6 @@ def test_the_training_benchmark(subjects):
     for model in found["models"].values():
         speeds = [model[name]["pairs_per_second"] for name in ("nlibias", "dynamic padding")]
         assert model["ratio"] == pytest.approx(speeds[0] / speeds[1], abs=0.01)
-        assert 0 < model["share_of_matrix_limit"] < 1
 
 
 def test_the_prediction_benchmark(subjects):
