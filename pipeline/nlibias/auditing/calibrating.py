@@ -70,7 +70,7 @@ def calibrate(test_set: TestSet, subject: Subject, budget: float) -> dict[str, A
 
     sketch = sketch_of(test_set.hashes[test_set.frame.index.get_indexer(frame.index)])
     calibration = Calibration(
-        shift, threshold, subject.model, subject.revision, sketch, subject.copy_of
+        shift, threshold, subject.model, subject.revision, sketch, subject.copy_of, subject.setup
     )
     fitted_on = {"data": test_set.name, "rows": len(frame), "missing": missing}
     return {

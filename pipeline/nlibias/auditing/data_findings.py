@@ -9,24 +9,37 @@ _CLUES = {"overlap": "Word overlap", "hypothesis": "The hypothesis"}
 _NEAR_CHANCE = 0.6
 
 
-def warnings(scores: Recorded) -> Iterator[Finding]:
+def warnings(scores: Recorded, *, has_system: bool) -> Iterator[Finding]:
     """What a reader must know before trusting the numbers."""
-    texts = []
     if scores["rule_generated"]:
-        texts.append(
+        yield Finding(
+            WARNING,
             "These pairs and their labels are rule-generated from templates. They show where a "
-            "model fails, not how often it will fail on your data: add --data for that."
+            "model fails, not how often it will fail on your data: add --data for that.",
         )
-    if not scores["labelled"]:
-        texts.append("The pairs have no gold labels, so they were counted but not scored.")
-    if scores["missing"]:
-        texts.append(
+    if not scores["labelled"] and not has_system:
+        yield Finding(
+            WARNING, "The pairs have no gold labels, so they were counted but not scored."
+        )
+    yield from missing(scores)
+    if cut := scores.get("hypotheses_cut"):
+        yield Finding(WARNING, f"Hypotheses too long for the model, and cut: {cut:,}.")
+
+
+def missing(scores: Recorded, other: str | None = None) -> Iterator[Finding]:
+    """Of the first system, or of that `other` one."""
+    if not scores["missing"]:
+        return
+    text = f"Rows for which {other} has no prediction: {scores['missing']:,}."
+    if other is None:
+        text = (
             f"Rows with no prediction, which the scores leave out: {scores['missing']:,}. "
             f"The first is {scores['first_missing']}."
         )
-    if scores.get("hypotheses_cut"):
-        texts.append(f"Hypotheses too long for the model, and cut: {scores['hypotheses_cut']:,}.")
-    return (Finding(WARNING, text) for text in texts)
+    if unreadable := scores.get("unreadable"):
+        shown = "; ".join(f"{each['reply']!r} ({each['place']})" for each in unreadable["examples"])
+        text += f" Replies that held no answer: {unreadable['rows']:,}, such as {shown}."
+    yield Finding(WARNING, text)
 
 
 def notes(scores: Recorded) -> list[str]:

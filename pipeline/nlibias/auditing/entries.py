@@ -6,9 +6,13 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing import giveaways
+from nlibias.auditing.advice import text_shapes
 from nlibias.auditing.cells import cells_of, each_cell, worst_cell
+from nlibias.auditing.classes import class_scores
 from nlibias.auditing.controls import controls
+from nlibias.auditing.edits import edit_scores
 from nlibias.auditing.label_order import better_order
+from nlibias.auditing.logs import log_scores
 from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet
@@ -18,7 +22,9 @@ from nlibias.scoring import slices
 from nlibias.scoring.answers import is_collapsed
 from nlibias.scoring.marks import is_three_way
 from nlibias.scoring.scorer import Key, Rules, score
-from nlibias.scoring.slices import ACCURACY, BALANCED, BINARY_ACCURACY, BY_LABEL
+from nlibias.scoring.slices import ACCURACY, AUC, BALANCED, BINARY_ACCURACY, BY_LABEL
+
+REPLIES_SHOWN = 3
 
 
 def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
@@ -49,7 +55,12 @@ def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
         found["hypotheses_cut"] = int(answers["cut"].sum())
     if missing:
         found["first_missing"] = pairs.table.place(everything.index.difference(frame.index)[0])
+        found |= _unreadable(test_set, subject.answers[test_set.name])
+    found["texts"] = text_shapes(frame)
     if not pairs.labelled:
+        found |= log_scores(frame, answers)
+        if test_set.name in subject.made:
+            found["edits"] = edit_scores(*subject.made[test_set.name])
         return found
     if missing:
         found["missing_by_cell"] = _counts(everything.drop(frame.index))
@@ -59,12 +70,28 @@ def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
         found["label_order"] = order
     if test_set.twins:
         found["twins"] = twin_scores(frame, answers)
+    elif test_set.template:
+        found["classes"] = class_scores(
+            everything, subject.answers[test_set.name], test_set.template
+        )
     elif not test_set.generated:
         found["controls"] = controls(*distinct)
         found["sets"] = bal_scores(*distinct)
-        if test_set.name in subject.stress:
-            found["sets"] |= stress_scores(*subject.stress[test_set.name], frame, answers)
+        if test_set.name in subject.made:
+            found["sets"] |= stress_scores(*subject.made[test_set.name], frame, answers)
     return found
+
+
+def _unreadable(test_set: TestSet, answers: pd.DataFrame) -> dict[str, Any]:
+    """A few different replies that held no answer."""
+    if "reply" not in answers:
+        return {}
+    replies = answers["reply"][answers["prediction"].isna()].dropna()
+    shown = replies.drop_duplicates().head(REPLIES_SHOWN).items()
+    examples = [
+        {"place": test_set.pairs.table.place(row), "reply": text[:200]} for row, text in shown
+    ]
+    return {"unreadable": {"rows": len(replies), "examples": examples}} if examples else {}
 
 
 def _counts(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -76,8 +103,9 @@ def _counts(frame: pd.DataFrame) -> list[dict[str, Any]]:
 def _scores(test_set: TestSet, frame: pd.DataFrame, answers: pd.DataFrame | None) -> dict[str, Any]:
     groups = test_set.groups
     wanted = chain(
-        [slices.whole(frame, ACCURACY, BINARY_ACCURACY, BY_LABEL, BALANCED)],
+        [slices.whole(frame, ACCURACY, BINARY_ACCURACY, BY_LABEL, BALANCED, AUC)],
         slices.bins(frame),
+        slices.lengths(frame),
         *(slices.groups(slices.group_values(frame[column])) for column in groups),
     )
     [table] = score(frame, [answers], wanted, Rules(), test_set.repeats(frame))
@@ -86,10 +114,12 @@ def _scores(test_set: TestSet, frame: pd.DataFrame, answers: pd.DataFrame | None
         "accuracy": overall["accuracy"].value,
         "accuracy_binary": table[Key(BINARY_ACCURACY)].value,
         "balanced_accuracy": overall["balanced_accuracy"].value,
+        "auc": table[Key(AUC)].value,
         "intervals": {name: {"low": s.low, "high": s.high} for name, s in overall.items()},
         "three_way": None if answers is None else is_three_way(frame, answers),
         "collapsed": None if answers is None else is_collapsed(answers),
         "worst_cell": worst_cell(table),
         "overlap": cells_of(table, slices.BIN),
+        "lengths": cells_of(table, slices.LENGTH),
         "groups": {column: cells_of(table, slices.group_of(column)) for column in groups},
     }

@@ -19,9 +19,9 @@ _ERRS = {
     ENTAILMENT: "rejects {} of true entailments",
     NON_ENTAILMENT: "accepts {} of non-entailments",
 }
-_RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or more"}
+RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or more"}
 # For each label: the bins where overlap misleads, those where it helps, and the bias.
-_DIRECTIONS = {
+DIRECTIONS = {
     ENTAILMENT: (LOW_BINS, HIGH_BINS, "reverse"),
     NON_ENTAILMENT: (HIGH_BINS, LOW_BINS, "overlap"),
 }
@@ -37,6 +37,7 @@ class Finding(NamedTuple):
     text: str
     bias: str | None = None  # which, if the kind is BIAS
     skill: str | None = None  # that it finds weak
+    edit: str | None = None  # of a copied sentence, that it fails on
 
     def recorded(self) -> dict[str, str]:
         return {key: value for key, value in self._asdict().items() if value is not None}
@@ -65,7 +66,7 @@ def is_below(cell: Recorded, other: Recorded) -> bool:
     )
 
 
-def _errs(label: str, cell: Recorded, where: str) -> str:
+def errs(label: str, cell: Recorded, where: str) -> str:
     """rejects 39% of true entailments with … (interval 30 to 49, 99 pairs)."""
     digits = int(cell["high"] - cell["low"] < 0.03)
     value, low, high = (percent(1 - cell[key], digits) for key in ("accuracy", "high", "low"))
@@ -88,15 +89,15 @@ def about_cells(scores: Recorded) -> Iterator[Finding]:
     """What the bins and groups show. Those of a generated set differ in more than their overlap,
     so they name no bias."""
     controls = scores.get("controls", {})
-    for label in _DIRECTIONS:
+    for label in DIRECTIONS:
         yield from _direction(scores["overlap"], label, controls.get("overlap"))
     worst = scores["worst_cell"]
     if worst and worst["accuracy"] < 1 and sum(map(bool, scores["bins"].values())) > 1:
         where = {"none": "no", "full": "full"}.get(worst["bin"], f"{worst['bin']}%")
-        errs = _errs(worst["label"], worst, f"with {where.replace('-', '–')} overlap")
+        wrong = errs(worst["label"], worst, f"with {where.replace('-', '–')} overlap")
         weaker = any(c["accuracy"] < worst["accuracy"] for c in each_cell(scores["overlap"]))
         among = f" of {MIN_ROWS} pairs or more" if weaker else ""
-        yield Finding(RESULT, f"Weakest cell{among}: it {errs}.")
+        yield Finding(RESULT, f"Weakest cell{among}: it {wrong}.")
     if controls:
         yield from _negation(controls["negation"], scores["three_way"])
     yield from _stress(scores.get("sets", {}))
@@ -104,8 +105,8 @@ def about_cells(scores: Recorded) -> Iterator[Finding]:
         cells = [cell for cell in each_cell(groups) if counted(cell) >= MIN_ROWS]
         weakest = min(cells, key=lambda cell: cell["accuracy"], default=None)
         if weakest and is_below(weakest, pooled(scores["overlap"], weakest["label"])):
-            errs = _errs(weakest["label"], weakest, f"in {weakest['bin'][:80]!r}")
-            yield Finding(RESULT, f"Weakest {column}: it {errs}.")
+            wrong = errs(weakest["label"], weakest, f"in {weakest['bin'][:80]!r}")
+            yield Finding(RESULT, f"Weakest {column}: it {wrong}.")
 
 
 def _below_chance(scores: Recorded) -> bool:
@@ -127,30 +128,30 @@ def _overall(scores: Recorded) -> Finding:
 
 def _direction(cells: Recorded, label: str, plain: Recorded | None) -> Iterator[Finding]:
     """`plain` has the cells without the rows that could pass another fault off as this one."""
-    misleading, helping, bias = _DIRECTIONS[label]
+    misleading, helping, bias = DIRECTIONS[label]
     hard, easy = pooled(cells, label, misleading), pooled(cells, label, helping)
     if counted(hard) < MIN_ROWS:
         yield Finding(
             RESULT,
-            f"Too few {label}s have {_RANGES[misleading]} to judge them ({counted(hard)} of "
+            f"Too few {label}s have {RANGES[misleading]} to judge them ({counted(hard)} of "
             f"the {MIN_ROWS} distinct pairs needed).",
         )
         return
-    errs = _errs(label, hard, f"with {_RANGES[misleading]}")
+    wrong = errs(label, hard, f"with {RANGES[misleading]}")
     if counted(easy) < MIN_ROWS:
-        reason = f"Too few have {_RANGES[helping]} to tell whether overlap is the cause."
-        yield Finding(RESULT, f"It {errs}. {reason}")
+        reason = f"Too few have {RANGES[helping]} to tell whether overlap is the cause."
+        yield Finding(RESULT, f"It {wrong}. {reason}")
         return
-    against = f"against {percent(1 - (easy['accuracy'] or 0), 0)}% with {_RANGES[helping]}"
+    against = f"against {percent(1 - (easy['accuracy'] or 0), 0)}% with {RANGES[helping]}"
     if plain is None:
-        yield Finding(RESULT, f"It {errs}, {against}. Those pairs test other skills, too.")
+        yield Finding(RESULT, f"It {wrong}, {against}. Those pairs test other skills, too.")
     elif not is_below(hard, easy):
-        yield Finding(RESULT, f"It {errs}, {against}. That is no clear sign of a shortcut.")
+        yield Finding(RESULT, f"It {wrong}, {against}. That is no clear sign of a shortcut.")
     elif is_below(pooled(plain, label, misleading), pooled(plain, label, helping)):
-        yield Finding(BIAS, f"{BIAS_NAMES[bias].capitalize()}: it {errs}, {against}.", bias)
+        yield Finding(BIAS, f"{BIAS_NAMES[bias].capitalize()}: it {wrong}, {against}.", bias)
     else:
         reason = "the hypotheses that have a negation word, or no spaces between words"
-        yield Finding(RESULT, f"It {errs}, {against}. Without {reason}, the gap is not clear.")
+        yield Finding(RESULT, f"It {wrong}, {against}. Without {reason}, the gap is not clear.")
 
 
 def _negation(found: Recorded, three_way: bool) -> Iterator[Finding]:
@@ -181,8 +182,6 @@ def _stress(sets: Recorded) -> Iterator[Finding]:
 
 def about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
     """A further system, against the first."""
-    if scores["missing"]:
-        yield Finding(WARNING, f"Rows for which {name} has no prediction: {scores['missing']:,}.")
     if scores["collapsed"]:
         yield Finding(WARNING, f"{name} gives the same label to every pair.")
     if "label_order" in scores:

@@ -9,6 +9,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import read_record
 
 PAGE, PREDICTIONS, RECORD = FILES = ("report.html", "predictions.parquet", "audit.json")
+EDITS = "edits.parquet"
 FAILED = "failed"  # the subfolder for a failed audit that would replace its own baseline
 SUMMARY_MARK = "<!-- nlibias audit -->"  # the first line of a summary
 
@@ -27,6 +28,21 @@ def check_folder(folder: Path, inputs: Iterable[Any] = ()) -> None:
             read_record(folder / RECORD, "audit", "datasets")
         except InputError as error:
             raise InputError(f"{error} It would be lost. {remedy}") from None
+
+
+def holds_edits(folder: Path) -> bool:
+    """Whether the audit in it wrote EDITS. `check_folder` has passed."""
+    if not (folder / RECORD).is_file():
+        return False
+    entries = read_record(folder / RECORD, "audit", "datasets")["datasets"].values()
+    return any(isinstance(each, dict) and "edits" in each for each in entries)
+
+
+def check_edits(folder: Path, inputs: Iterable[Any] = ()) -> None:
+    """For an audit that will write or remove EDITS."""
+    path = folder / EDITS
+    if path.exists() and (not holds_edits(folder) or _is_among(path, inputs)):
+        raise InputError(f"{path} would be lost. Choose another folder for --out.")
 
 
 def check_summary(path: Path, out: Path | None) -> None:

@@ -1,9 +1,10 @@
 """The verdict as Markdown, for a pull request."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from nlibias.auditing.choice import LEGEND, choice_table
 from nlibias.auditing.findings import BIAS, WARNING
 from nlibias.auditing.folder import SUMMARY_MARK
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
@@ -32,20 +33,23 @@ def markdown(record: Mapping[str, Any]) -> str:
     for name in record["datasets"]:
         found = [finding for finding in record["findings"] if finding["dataset"] == name]
         lines += ["", f"### On {_text(name)}", ""]
+        if rows := record.get("choice", {}).get(name):
+            lines += [*_table(*choice_table(rows)), "", _text(LEGEND), ""]
         lines += [f"- {_PREFIXES.get(f['kind'], '')}{_text(f['text'])}" for f in found]
     lines += [line for note in record["notes"] for line in ("", f"Note: {_text(note)}")]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"
 
 
-def _rows(loss: Mapping[str, Any]) -> Iterator[str]:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |"
+def _table(heading: Sequence[str], *rows: Iterable[str]) -> Iterator[str]:
+    for cells in (heading, ["---"] * len(heading), *(map(_text, row) for row in rows)):
+        yield f"| {' | '.join(cells)} |"
 
+
+def _rows(loss: Mapping[str, Any]) -> Iterator[str]:
     keys = ("premise", "hypothesis", "label", "before", "after")
-    yield line(("Newly wrong", "Premise", "Hypothesis", "Gold", "Before", "Now"))
-    yield line(["---"] * 6)
-    for row in loss["rows"][:ROWS_SHOWN]:
-        yield line(map(_text, (row_name(row), *(row[key] or "no answer" for key in keys))))
+    rows = ((row_name(row), *(row[key] or "no answer" for key in keys)) for row in loss["rows"])
+    heading = ("Newly wrong", "Premise", "Hypothesis", "Gold", "Before", "Now")
+    return _table(heading, *list(rows)[:ROWS_SHOWN])
 
 
 def _text(text: str) -> str:

@@ -30,7 +30,8 @@ def worst_mistakes(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, list
 
 def _shown(pair: pd.Series, answer: pd.Series) -> dict[str, Any]:
     premise, hypothesis = pair["premise"], pair["hypothesis"]
-    wanted = set(words(hypothesis))
+    wanted, worst = set(words(hypothesis)), answer.get("worst_sentence", hypothesis)
+    premise = answer.get("best_evidence", premise)
     if len(premise) > SHOWN_CHARACTERS:
         best = max(sentences(premise), key=lambda sentence: len(wanted & set(words(sentence))))
         premise = best if best == premise else f"… {best} …"
@@ -38,6 +39,7 @@ def _shown(pair: pd.Series, answer: pd.Series) -> dict[str, Any]:
     return {
         "premise": list(_marked(premise, shared)),
         "hypothesis": list(_marked(hypothesis, shared)),
+        "worst_sentence": None if worst == hypothesis else worst[:SHOWN_CHARACTERS],
         "label": pair["label"],
         "overlap": pair["overlap"],
         "prediction": answer["prediction"],

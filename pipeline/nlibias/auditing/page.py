@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from nlibias.auditing.advice import has_lengths
+from nlibias.auditing.choice import LEGEND, choice_table
 from nlibias.auditing.data_findings import notes
+from nlibias.auditing.edits import DESCRIPTIONS
 from nlibias.auditing.findings import BIAS_NAMES
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.page import embed, render
 from nlibias.scoring.formulas import MIN_ROWS, counted
+from nlibias.systems.asking import described
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"
 
@@ -28,6 +32,11 @@ def audit_page(record: Mapping[str, Any], mistakes: Mapping[str, Any]) -> str:
         row_name=row_name,
         bias_names=BIAS_NAMES,
         counted=counted,
+        choices={name: choice_table(rows) for name, rows in record.get("choice", {}).items()},
+        legend=LEGEND,
+        has_lengths=has_lengths,
+        descriptions=DESCRIPTIONS,
+        asked_with=described,
     )
 
 
@@ -37,6 +46,7 @@ def _figure(scores: Mapping[str, Any]) -> str | None:
     if (
         scores["accuracy"] is None
         or "twins" in scores
+        or "classes" in scores
         or sum(map(bool, scores["bins"].values())) < 2
     ):
         return None

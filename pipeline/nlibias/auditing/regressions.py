@@ -98,12 +98,18 @@ def _tests(frame: pd.DataFrame, groups: list[str], overall: str) -> Iterator[Tes
                 yield Test("groups", f"{label} in {where}", piece.rows & side, binary=True)
 
 
-def _row(test_set: TestSet, row: int, earlier: pd.Series, answers: pd.DataFrame) -> dict[str, Any]:
-    pair, now = test_set.frame.loc[row], answers["prediction"][row]
+def row_identity(test_set: TestSet, row: int) -> dict[str, Any]:
     ids = first_of(IDS, test_set.frame.columns)
     return {
         "place": test_set.pairs.table.place(row).removeprefix(f"{test_set.pairs.table.origin}, "),
         "id": slices.group_values(test_set.frame.loc[[row], ids]).item() if ids else None,
+    }
+
+
+def _row(test_set: TestSet, row: int, earlier: pd.Series, answers: pd.DataFrame) -> dict[str, Any]:
+    pair, now = test_set.frame.loc[row], answers["prediction"][row]
+    return {
+        **row_identity(test_set, row),
         **{key: pair[key][:SHOWN_CHARACTERS] for key in ("premise", "hypothesis", "label")},
         "before": earlier[row],
         "after": None if pd.isna(now) else now,

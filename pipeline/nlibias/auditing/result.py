@@ -1,4 +1,4 @@
-"""A finished audit, and its three files."""
+"""A finished audit, and its files."""
 
 import os
 from contextlib import ExitStack
@@ -8,20 +8,32 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing.folder import PAGE, PREDICTIONS, RECORD, check_folder, sparing
+from nlibias.auditing.folder import (
+    EDITS,
+    PAGE,
+    PREDICTIONS,
+    RECORD,
+    check_edits,
+    check_folder,
+    holds_edits,
+    sparing,
+)
 from nlibias.auditing.page import audit_page
 from nlibias.auditing.terminal import summary
+from nlibias.reporting.page import framed
 from nlibias.runtime.files import json_text, replacing
 
 
 @dataclass(frozen=True)
 class Audit:
-    """What `audit` returns. `record` is audit.json, and `predictions` is predictions.parquet."""
+    """What `audit` returns. `record` is audit.json, `predictions` is predictions.parquet, and
+    `edits` is edits.parquet, if a model was audited on pairs without labels."""
 
     record: dict[str, Any] = field(repr=False)
     predictions: pd.DataFrame = field(repr=False)
     _mistakes: dict[str, Any] = field(repr=False)
     _baselines: tuple[Path, ...] = field(repr=False, default=())
+    edits: pd.DataFrame | None = field(repr=False, default=None)
 
     @property
     def datasets(self) -> dict[str, Any]:
@@ -36,13 +48,17 @@ class Audit:
     def __str__(self) -> str:
         return summary(self.record)
 
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        return framed(audit_page(self.record, self._mistakes))
+
     def destination(self, folder: str | os.PathLike) -> Path:
         """Where `save` writes: `folder`, or its subfolder `failed` if the audit failed and
         `folder` holds its baseline."""
         return Path(folder) if self.passed else sparing(Path(folder), self._baselines)
 
     def save(self, folder: str | os.PathLike) -> None:
-        """Write the three files. None takes an earlier one's place until all are written."""
+        """Write the files. None takes an earlier one's place until all are written."""
         folder = self.destination(folder)
         check_folder(folder)
         contents = {
@@ -50,6 +66,12 @@ class Audit:
             PREDICTIONS: self.predictions.to_parquet(index=False),
             RECORD: json_text(self.record).encode(),
         }
+        had_edits = holds_edits(folder)
+        if self.edits is not None:
+            check_edits(folder)
+            contents[EDITS] = self.edits.to_parquet(index=False)
         with ExitStack() as stack:
             for name, content in contents.items():
                 stack.enter_context(replacing(folder / name)).write_bytes(content)
+        if had_edits and self.edits is None:
+            (folder / EDITS).unlink(missing_ok=True)

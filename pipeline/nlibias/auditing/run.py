@@ -8,29 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing import data_findings, findings
 from nlibias.auditing.baselines import Baseline, EarlierAnswers
-from nlibias.auditing.comparisons import compare
-from nlibias.auditing.entries import entry
 from nlibias.auditing.first_audit import by_test_set, with_unmatched
-from nlibias.auditing.folder import check_folder, check_summary, sparing
-from nlibias.auditing.gates import Gates, no_worse_verdict
+from nlibias.auditing.folder import check_edits, check_folder, check_summary, holds_edits, sparing
+from nlibias.auditing.gates import Gates
+from nlibias.auditing.logs import to_label
 from nlibias.auditing.markdown import markdown
 from nlibias.auditing.mistakes import worst_mistakes
-from nlibias.auditing.regressions import Regressions, regressions
+from nlibias.auditing.record import record_of
+from nlibias.auditing.regressions import regressions
 from nlibias.auditing.result import Audit
-from nlibias.auditing.subjects import Subject, collect
+from nlibias.auditing.rows import edits_of, predictions_of
+from nlibias.auditing.subjects import collect
 from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, load_test_sets, several
-from nlibias.auditing.twins import about_twins
+from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.core.labels import label_named, listed
 from nlibias.reading.gold import LabelNames
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import write_text
-from nlibias.runtime.records import FORMAT
-from nlibias.scoring.answers import PROVENANCE
-from nlibias.scoring.slices import group_values
+from nlibias.systems.asking import Asking
 from nlibias.systems.calibration import Calibration
-from nlibias.systems.columns import IDS, first_of
 from nlibias.systems.stored import PredictionOptions
 
 
@@ -58,17 +55,30 @@ def audit(
     max_missing: float | None = None,
     no_worse_than: str | os.PathLike | None = None,
     summary: str | os.PathLike | None = None,
+    prompt: str | os.PathLike | None = None,
+    endpoint: str | None = None,
+    cache: str | os.PathLike | None = None,
+    claims: str = WHOLE,
+    evidence: str = WHOLE,
+    concurrency: int = CONCURRENCY,
+    timeout: float = TIMEOUT,
+    limit: int | None = None,
+    classes: str | Sequence[str] | None = None,
+    template: str | Sequence[str] | None = None,
 ) -> Audit:
     """Audit a model, predictions, or data alone. Each of the first three may be a list.
 
     `model` is what `load_model` takes or returns, and `data` what `read_pairs` takes.
     `predictions` is a file, a DataFrame, or an array or list with an entry for each row. The
-    other arguments are the options of `nlibias audit`. Nothing is written without `out` or
-    `summary`.
+    other arguments are the options of `nlibias audit`. Nothing is written without `out`,
+    `summary`, `cache` or `endpoint`, whose answers are always kept.
     """
     models, sources, stored = several(model), several(data), _stored(predictions)
     if not sources and (stored or not models):
         raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")
+    asking = Asking(
+        trust_remote_code, prompt, endpoint, cache, claims, evidence, concurrency, timeout
+    )
     if max_drop is not None and baseline is None:
         raise InputError("--max-drop needs --baseline, the audit.json of an earlier audit.")
     drop = 0.0 if baseline is not None and max_drop is None else max_drop
@@ -88,20 +98,28 @@ def audit(
     columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
 
     def load(names: list[Any]) -> list[TestSet]:
-        return load_test_sets(names, several(groups), **columns, label_names=label_names)
+        return load_test_sets(
+            names,
+            several(groups),
+            classes,
+            several(template),
+            limit,
+            **columns,
+            label_names=label_names,
+        )
 
     test_sets = with_unmatched(load(sources or [FIRST_AUDIT]), looking_back, stored, load)
+    makes_edits = models and not all(each.pairs.labelled for each in test_sets)
+    if out is not None and (makes_edits or holds_edits(Path(out))):
+        check_edits(Path(out), [*sources, *stored])
     earlier_scores, earlier_answers = (by_test_set(each, test_sets) for each in (scores, answers))
     options = PredictionOptions(
         several(prediction_column), id_column, listed(model_labels), threshold
     )
-    subjects = collect(
-        models, stored, test_sets, options, trust_remote_code=trust_remote_code, calibration=fitted
-    )
+    subjects = collect(models, stored, test_sets, options, asking, calibration=fitted)
     if gates and not subjects:
         raise InputError("A gate needs a model or predictions to judge.")
 
-    graded = [test_set for test_set in test_sets if subjects and test_set.pairs.labelled]
     losses = {
         each.name: regressions(
             each, earlier_answers[each.name], subjects[0].answers[each.name], len(earlier_answers)
@@ -109,11 +127,23 @@ def audit(
         for each in test_sets
         if each.name in earlier_answers
     }
+    wanted = {
+        each.name: to_label(each.frame, [subject.answers[each.name] for subject in subjects])
+        for each in test_sets
+        if subjects and not each.pairs.labelled
+    }
     result = Audit(
-        _record(test_sets, subjects, gates, earlier_scores, losses),
-        _predictions(test_sets, subjects, losses),
-        {test_set.name: worst_mistakes(*subjects[0].answered(test_set)) for test_set in graded},
+        record_of(test_sets, subjects, gates, earlier_scores, losses, wanted),
+        predictions_of(test_sets, subjects, losses, wanted),
+        {
+            each.name: {
+                subject.name: worst_mistakes(*subject.answered(each)) for subject in subjects
+            }
+            for each in test_sets
+            if each.pairs.labelled and not each.template
+        },
         baselines,
+        edits_of(test_sets, subjects),
     )
     if out is not None:
         result.save(out)
@@ -135,79 +165,3 @@ def _stored(predictions: Any) -> list[Any]:
     if isinstance(predictions, list | tuple) and items and not is_source(items[0]):
         return [predictions]
     return items
-
-
-def _record(
-    test_sets: list[TestSet],
-    subjects: list[Subject],
-    gates: Gates,
-    earlier: dict[str, Any],
-    losses: dict[str, Regressions],
-) -> dict[str, Any]:
-    first = subjects[0] if subjects else None
-    scores = {test_set.name: entry(test_set, first) for test_set in test_sets}
-    comparisons = {
-        other.name: {
-            "system": other.describe(),
-            "datasets": {d.name: _compared(d, subjects[0], other) for d in test_sets},
-        }
-        for other in subjects[1:]
-    }
-    found = []
-    for name, own in scores.items():
-        about = list(data_findings.warnings(own))
-        if first is None:
-            about += data_findings.about_data(own)
-        elif own["labelled"]:
-            about += findings.about_system(own)
-            about += about_twins(own["twins"]) if "twins" in own else findings.about_cells(own)
-            for other, compared in comparisons.items():
-                about += findings.about_other(other, first.name, compared["datasets"][name])
-        found += [{"dataset": name, **finding.recorded()} for finding in about]
-    verdicts = [v for name in scores for v in gates.judge(name, scores[name], earlier.get(name))]
-    for name, lost in losses.items():
-        verdicts.append(
-            no_worse_verdict(name, lost, scores[name]["rows"] + scores[name]["missing"])
-        )
-    return {
-        "format": FORMAT,
-        "system": first.describe() if first else None,
-        "passed": all(verdict["passed"] for verdict in verdicts),
-        "gates": verdicts,
-        "findings": found,
-        "notes": list(dict.fromkeys(note for subject in subjects for note in subject.notes)),
-        "datasets": scores,
-        "comparisons": comparisons,
-    }
-
-
-def _compared(test_set: TestSet, first: Subject, other: Subject) -> dict[str, Any]:
-    answers = (subject.answers[test_set.name] for subject in (first, other))
-    difference = compare(test_set, *answers) if test_set.pairs.labelled else {}
-    return {**entry(test_set, other), "difference": difference}
-
-
-def _predictions(
-    test_sets: list[TestSet], subjects: list[Subject], losses: dict[str, Regressions]
-) -> pd.DataFrame:
-    """Each scored row. The second system's columns end in `_2`, and so on."""
-    parts = []
-    for test_set in test_sets:
-        frame = subjects[0].answered(test_set)[0] if subjects else test_set.frame
-        part = frame[["premise", "hypothesis", "label", "overlap", "bin"]]
-        for column in filter(None, [first_of(IDS, frame.columns), *test_set.groups]):
-            name = "source_dataset" if column == "dataset" else column
-            part = part if name in part else part.assign(**{name: group_values(frame[column])})
-        part = part.assign(dataset=test_set.name)
-        for number, subject in enumerate(subjects, 1):
-            answers = subject.answers[test_set.name].astype({"prediction": "string"})
-            part = part.assign(**answers.add_suffix(f"_{number}" if number > 1 else ""))
-        if losses:
-            lost = losses[test_set.name].newly_wrong if test_set.name in losses else []
-            part = part.assign(newly_wrong=part.index.isin(lost))
-        parts.append(part if subjects else part.assign(prediction=None))
-    table = pd.concat(parts, ignore_index=True)
-    if subjects:
-        threshold = subjects[0].answers[test_sets[0].name].attrs.get("threshold")
-        table.attrs = {PROVENANCE: {**subjects[0].describe(), "threshold": threshold}}
-    return table

@@ -1,17 +1,21 @@
 """The subjects of an audit: each system, with its answers on every test set."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import pandas as pd
 
 from nlibias.auditing.shortcut_sets import stress_rows
 from nlibias.auditing.test_sets import TestSet, unique_name
+from nlibias.data.copy_edits import PER_EDIT, copy_edits
 from nlibias.runtime.errors import InputError
+from nlibias.systems.asking import Asking
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.columns import DECISIONS, first_of
-from nlibias.systems.model import Model, load_model
+from nlibias.systems.model import Model, load_models
 from nlibias.systems.provenance import provenance_of
 from nlibias.systems.stored import PredictionOptions, StoredSystem, read_predictions
 
@@ -24,9 +28,13 @@ class Subject:
     calibration: dict[str, float] | None = None  # the shift that the answers already hold
     copy_of: str | None = None  # the hash of the weights that it is an untrained copy of
     answers: dict[str, pd.DataFrame] = field(default_factory=dict)  # by test set
-    # By test set: the Stress rows made from it, and the answers on them.
-    stress: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
+    # By test set: the pairs made from it, and the answers on them. They are Stress rows if it has
+    # labels, and else edits of copied sentences.
+    made: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    setup: dict[str, str] = field(default_factory=dict)  # its prompt and splitting
+    parameters: int | None = None
+    pairs_per_second: float | None = None  # if all were answered in this run
 
     @classmethod
     def of(cls, name: str, provenance: Mapping[str, Any]) -> "Subject":
@@ -36,7 +44,12 @@ class Subject:
         }
         origin = provenance.get("origin")
         copy_of = origin.get("weights") if origin and not origin["steps"] else None
-        return cls(provenance.get("name", name), **known, copy_of=copy_of)
+        return cls(
+            provenance.get("name", name),
+            **known,
+            copy_of=copy_of,
+            setup=provenance.get("setup", {}),
+        )
 
     def check_uncalibrated(self) -> None:
         if self.calibration:
@@ -46,7 +59,8 @@ class Subject:
             )
 
     def describe(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("name", "model", "revision", "calibration")}
+        known = {key: getattr(self, key) for key in ("name", "model", "revision", "calibration")}
+        return known | ({"setup": self.setup} if self.setup else {})
 
     def answered(self, test_set: TestSet) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The pairs that have a prediction, and their answers."""
@@ -62,10 +76,10 @@ def collect(
     predictions: Sequence[Any],
     test_sets: list[TestSet],
     options: PredictionOptions,
+    asking: Asking,
     *,
-    trust_remote_code: bool,
     calibration: Calibration | None = None,
-    stress: bool = True,
+    makes_pairs: bool = True,
 ) -> list[Subject]:
     """Models, then stored predictions. The calibration is for the first of them.
 
@@ -76,24 +90,28 @@ def collect(
         stored = _from_files(predictions, test_sets, options)
     else:
         stored = _from_columns(test_sets, options) if options.columns or not models else []
-    loaded = [
-        load_model(
-            model,
-            model_labels=options.model_labels,
-            threshold=options.threshold,
-            trust_remote_code=trust_remote_code,
+    loaded = load_models(models, options.model_labels or (), options.threshold, asking)
+    subjects = [
+        Subject(
+            model.name, model.name, model.revision, setup=model.setup, parameters=model.parameters
         )
-        for model in models
-    ]
-    subjects = [Subject(model.name, model.name, model.revision) for model in loaded] + stored
+        for model in loaded
+    ] + stored
     shifts = [model.calibration for model in loaded] + [None] * len(stored)
     if calibration:
         if not subjects:
             raise InputError("--calibration needs a model or predictions to apply to.")
-        subjects[0].notes += calibration.check(subjects[0].model, subjects[0].revision)
+        first = subjects[0]
+        first.notes += calibration.check(first.model, first.revision, first.setup)
         shifts[0] = calibration
+    made = {each.name: _made_from(each) for each in test_sets if loaded and makes_pairs}
     for model, subject in zip(loaded, subjects, strict=False):
-        _run(model, subject, test_sets, stress)
+        _run(
+            model,
+            subject,
+            test_sets,
+            {name: rows for name, rows in made.items() if rows is not None},
+        )
 
     found: list[Subject] = []
     for plain, shift in zip(subjects, shifts, strict=True):
@@ -103,13 +121,33 @@ def collect(
     return found
 
 
-def _run(model: Model, subject: Subject, test_sets: list[TestSet], stress: bool) -> None:
-    for each in test_sets:
-        subject.answers[each.name] = model.score(each.frame).set_axis(each.frame.index)
-        wanted = stress and each.pairs.labelled and not each.generated
-        rows = stress_rows(each.frame) if wanted else None
-        if rows is not None:
-            subject.stress[each.name] = rows, model.score(rows)
+def _made_from(test_set: TestSet) -> pd.DataFrame | None:
+    if test_set.generated or test_set.template:
+        return None
+    if test_set.pairs.labelled:
+        return stress_rows(test_set.frame)
+    rows = copy_edits(
+        test_set.frame, min(PER_EDIT, len(test_set.frame)) if test_set.unsampled else PER_EDIT
+    )
+    return rows if len(rows) else None
+
+
+def _run(
+    model: Model, subject: Subject, test_sets: list[TestSet], made: dict[str, pd.DataFrame]
+) -> None:
+    """All the pairs in one go, so that a server's calls can be counted first."""
+    tables = [*(each.frame for each in test_sets), *made.values()]
+    pairs = pd.concat([rows[["premise", "hypothesis"]] for rows in tables], ignore_index=True)
+    reused, started = model.cache.reused if model.cache else 0, time.perf_counter()
+    answers = model.score(pairs)
+    if not model.cache or model.cache.reused == reused:
+        subject.pairs_per_second = len(pairs) / (time.perf_counter() - started)
+    ends = pairwise(accumulate(map(len, tables), initial=0))
+    parts = (
+        answers.iloc[a:b].set_axis(rows.index) for rows, (a, b) in zip(tables, ends, strict=True)
+    )
+    subject.answers = {each.name: next(parts) for each in test_sets}
+    subject.made = {name: (rows, next(parts)) for name, rows in made.items()}
     subject.notes += model.notes
 
 
@@ -125,14 +163,18 @@ def _from_files(
     subjects = []
     for start in range(0, len(sources), len(test_sets)):
         parts = zip(sources[start:], test_sets, strict=False)
-        tables = [read_predictions(source, each.name) for source, each in parts]
+        tables = [
+            read_predictions(source, each.name, bool(options.columns)) for source, each in parts
+        ]
         # Named columns may hold another system's answers than the first one's.
         made_by = {} if options.columns else provenance_of(sources[start])
         for asked in options.columns or [""]:
             subject = Subject.of(asked if len(options.columns) > 1 else tables[0].name, made_by)
             subject.notes += tables[0].notes
             for table, each in zip(tables, test_sets, strict=True):
-                system = StoredSystem(table, each.pairs, asked, options, subject.notes)
+                is_sample = len(table.frame) == len(each.frame)
+                pairs = each.pairs if is_sample else each.unsampled or each.pairs
+                system = StoredSystem(table, pairs, asked, options, subject.notes)
                 answers = subject.answers[each.name] = system(each.frame)
                 if options.threshold is None and made_by:
                     answers.attrs["threshold"] = made_by.get("threshold")
@@ -170,9 +212,9 @@ def _calibrated(subject: Subject, calibration: Calibration, test_sets: list[Test
             each.name: calibration.apply(subject.answers[each.name], each.frame, subject.name)
             for each in test_sets
         },
-        stress={
+        made={
             name: (rows, calibration.apply(answers, rows, subject.name))
-            for name, (rows, answers) in subject.stress.items()
+            for name, (rows, answers) in subject.made.items()
         },
         notes=notes,
     )

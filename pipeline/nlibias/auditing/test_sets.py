@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.core.twins import DESIGN, RELATION
+from nlibias.core.words import count_shared
 from nlibias.data.challenge.twins import twins_set
+from nlibias.data.sampling import shuffled
+from nlibias.reading.classes import TEMPLATE, TEXT_ROW, class_names, load_classes
 from nlibias.reading.layouts import plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.slices import group_values
 from nlibias.systems.columns import first_of
+from nlibias.systems.objects import is_with_tokenizer
 
 REVERSE, TWINS = "reverse", "twins"
 FIRST_AUDIT = "first_audit"  # the twins, under the name that an audit without data gives its set
@@ -34,6 +39,8 @@ class TestSet:
     hashes: NDArray[np.uint64]  # one for each pair, blind to case and spacing
     groups: list[str]
     twins: bool = False  # then `frame` has the columns of their design
+    template: str | None = None  # then its pairs are texts and classes
+    unsampled: Pairs | None = None  # if `pairs` is a sample
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -71,31 +78,72 @@ def built_in(name: str) -> pd.DataFrame:
 
 def several(value: Any) -> list[Any]:
     """An argument that takes one source or model, a list of them, or None."""
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    is_list = isinstance(value, list | tuple) and not is_with_tokenizer(value)
+    return [] if value is None else list(value) if is_list else [value]
 
 
-def load_test_sets(sources: Sequence[Any], groups: Sequence[str], **columns: Any) -> list[TestSet]:
-    """`columns` are the options of `load_pairs`. They do not apply to the built-in sets."""
+def load_test_sets(
+    sources: Sequence[Any],
+    groups: Sequence[str],
+    classes: str | Sequence[str] | None = None,
+    templates: Sequence[str] = (),
+    limit: int | None = None,
+    **columns: Any,
+) -> list[TestSet]:
+    """`columns` are the options of `load_pairs`. They do not apply to the built-in sets.
+
+    With `classes`, each file gives a test set for each template.
+    """
+    if templates and not classes:
+        raise InputError("--template needs --classes, the names that go into it.")
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit {limit} leaves no rows. Give 1 or more.")
     test_sets: list[TestSet] = []
-    for source in sources:
+    for source, template in product(sources, (templates or [TEMPLATE]) if classes else [None]):
         generated = isinstance(source, str) and source in BUILT_IN
+        if generated and classes:
+            raise InputError("--classes needs --data, a file of texts and their classes.")
         if generated:
             pairs = load_pairs(built_in(source))
             pairs.table.name, pairs.table.origin = source, f"the built-in set {source}"
+        elif classes and template is not None:
+            named = columns.get("premise"), columns.get("label")
+            pairs = load_classes(source, class_names(classes), template, *named)
         else:
             pairs = load_pairs(source, documents=True, **columns)
-        name = unique_name(pairs.table.name, [each.name for each in test_sets])
+        name = pairs.table.name + (f", “{template}”" if len(templates) > 1 else "")
+        name = unique_name(name, [each.name for each in test_sets])
         hashes = pair_hashes(pairs.frame)
         design = _design(pairs.frame, hashes)
         if twins := design is not None:
             pairs.frame = pairs.frame.assign(**design)
         found = _group_columns(pairs, groups)
-        test_sets.append(TestSet(name, pairs, generated or twins, hashes, found, twins))
+        whole = TestSet(name, pairs, generated or twins, hashes, found, twins, template)
+        test_sets.append(whole if limit is None else _sampled(whole, limit))
     available = [str(column) for each in test_sets for column in each.frame]
     for group in groups:
         if first_of([plain(group)], available) is None:
             raise InputError(f"--group {group}: no such column. {suggest(group, available)}")
     return test_sets
+
+
+def _sampled(test_set: TestSet, limit: int) -> TestSet:
+    """A seeded sample, which a larger one contains. Twins stay together, as do a text's classes."""
+    frame, size = test_set.frame, test_set.pairs.layout.pairs_in_a_row if test_set.template else 1
+    together = RELATION if test_set.twins else TEXT_ROW if test_set.template else None
+    units = frame[together] if together else frame.index.to_series()
+    drawn = shuffled(units.value_counts(sort=False).to_frame("rows"), seed=0)["rows"]
+    kept = units.isin(drawn.index[drawn.cumsum() <= max(limit * size, drawn.iloc[0])]).to_numpy()
+    if kept.all():
+        return test_set
+    rows = frame[kept]
+    pairs = replace(
+        test_set.pairs,
+        frame=rows,
+        dropped=test_set.pairs.dropped | {"beyond --limit": int((~kept).sum()) // size},
+        documents=int(count_shared(rows["premise"], rows["hypothesis"], documents=True)[2].sum()),
+    )
+    return replace(test_set, pairs=pairs, hashes=test_set.hashes[kept], unsampled=test_set.pairs)
 
 
 def unique_name(name: str, taken: Collection[str]) -> str:

@@ -7,7 +7,10 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
+from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.runtime.errors import GATE_NOT_MET, printable
+
+_ZERO_SHOT = "Zero-shot classifiers"
 
 
 def _gate(name: str, text: str, metavar: str = "FRACTION") -> typer.models.OptionInfo:
@@ -24,8 +27,8 @@ def audit(
         option(
             "--data",
             "FILE",
-            "Labelled pairs, or a built-in set: `twins` or `reverse`. Repeat for each file. "
-            "Without it, a model is audited on the twins.",
+            "Pairs, with labels or without, or a built-in set: `twins` or `reverse`. Repeat for "
+            "each file. Without it, a model is audited on the twins.",
         ),
     ] = None,
     predictions: Annotated[
@@ -51,6 +54,30 @@ def audit(
     model_labels: options.ModelLabels = None,
     threshold: options.Threshold = None,
     trust_remote_code: options.TrustRemoteCode = False,
+    prompt: options.Prompt = None,
+    endpoint: options.Endpoint = None,
+    cache: options.Cache = None,
+    claims: options.Claims = WHOLE,
+    evidence: options.Evidence = WHOLE,
+    concurrency: options.Concurrency = CONCURRENCY,
+    timeout: options.Timeout = TIMEOUT,
+    limit: options.Limit = None,
+    classes: Annotated[
+        str | None,
+        option(
+            "--classes", "LIST", "The data is texts and these classes, with commas.", _ZERO_SHOT
+        ),
+    ] = None,
+    template: Annotated[
+        list[str] | None,
+        option(
+            "--template",
+            "TEXT",
+            'The hypothesis, with {} for the class. Repeat to compare. The default is "This '
+            'example is {}."',
+            _ZERO_SHOT,
+        ),
+    ] = None,
     min_balanced_accuracy: Annotated[
         float | None, _gate("--min-balanced-accuracy", "The mean of the two labels' accuracies.")
     ] = None,
@@ -107,6 +134,16 @@ def audit(
         max_missing=max_missing,
         no_worse_than=no_worse_than,
         summary=summary,
+        prompt=prompt,
+        endpoint=endpoint,
+        cache=cache,
+        claims=claims,
+        evidence=evidence,
+        concurrency=concurrency,
+        timeout=timeout,
+        limit=limit,
+        classes=classes,
+        template=template,
     )
     folder = result.destination(out)
     kept = "" if folder == out else f"The baseline in {out} was kept.\n"

@@ -1,12 +1,13 @@
 """`nlibias calibrate`: a remedy for overlap bias that needs no training."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
+from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.runtime.errors import InputError, printable
 
 
@@ -32,6 +33,14 @@ def calibrate(
     model_labels: options.ModelLabels = None,
     threshold: options.Threshold = None,
     trust_remote_code: options.TrustRemoteCode = False,
+    prompt: options.Prompt = None,
+    endpoint: options.Endpoint = None,
+    cache: options.Cache = None,
+    claims: options.Claims = WHOLE,
+    evidence: options.Evidence = WHOLE,
+    concurrency: options.Concurrency = CONCURRENCY,
+    timeout: options.Timeout = TIMEOUT,
+    limit: options.Limit = None,
 ) -> None:
     """Fit a shift of the entailment logit by word overlap, to lift the worst cell."""
     from nlibias.auditing import calibrating
@@ -40,6 +49,7 @@ def calibrate(
     from nlibias.core.labels import listed
     from nlibias.runtime.files import write_json
     from nlibias.scoring.shift import BUDGET, check_budget
+    from nlibias.systems.asking import Asking
     from nlibias.systems.stored import PredictionOptions
 
     budget = BUDGET if budget is None else budget
@@ -49,16 +59,20 @@ def calibrate(
         raise InputError(one_system)
     calibrating.check_destination(out)
 
-    columns = {"premise": premise_column, "hypothesis": hypothesis_column, "label": label_column}
-    [test_set] = load_test_sets([data], [], **columns, label_names=label_names)
+    columns: dict[str, Any] = {
+        "premise": premise_column,
+        "hypothesis": hypothesis_column,
+        "label": label_column,
+    }
+    [test_set] = load_test_sets([data], [], limit=limit, **columns, label_names=label_names)
     calibrating.check_rows(test_set.frame, test_set.pairs.table.origin)
     subjects = collect(
         [model] if model else [],
         [predictions] if predictions else [],
         [test_set],
         PredictionOptions(prediction_column or (), id_column, listed(model_labels), threshold),
-        trust_remote_code=trust_remote_code,
-        stress=False,
+        Asking(trust_remote_code, prompt, endpoint, cache, claims, evidence, concurrency, timeout),
+        makes_pairs=False,
     )
     if len(subjects) != 1:
         raise InputError(one_system)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nlibias.cli.options import MODEL_HELP, ModelLabels, TrustRemoteCode, option, show
+from nlibias.cli.options import MODEL_HELP, ModelLabels, Prompt, TrustRemoteCode, option, show
 from nlibias.runtime.errors import InputError, printable, suggest
 
 
@@ -19,13 +19,16 @@ def explain(
     features: Annotated[int, typer.Option(min=1, help="Words to show.")] = 6,
     model_labels: ModelLabels = None,
     trust_remote_code: TrustRemoteCode = False,
+    prompt: Prompt = None,
 ) -> None:
     """Show the words that drive a model's answer on one pair, by LIME."""
     from nlibias.core.labels import label_named
     from nlibias.scoring import lime
     from nlibias.systems.model import load_model
 
-    loaded = load_model(model, model_labels=model_labels, trust_remote_code=trust_remote_code)
+    loaded = load_model(
+        model, model_labels=model_labels, trust_remote_code=trust_remote_code, prompt=prompt
+    )
     first = loaded.predict([(premise, hypothesis)])
     labels = list(lime.by_label(first).columns)
     wanted = first["prediction"].iloc[0] if label is None else label_named(label)

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +20,7 @@ def _outputs(name: str, text: str, metavar: str = "NAME") -> typer.models.Option
 
 
 _OUTPUTS = "Reading models and predictions"
+_ASKING = "Asking a model"
 MODEL_HELP = "A Hub name, a folder or module:function."
 
 PremiseColumn = Annotated[
@@ -78,6 +80,56 @@ TrustRemoteCode = Annotated[
         "--trust-remote-code", help="Let a model run code of its own.", rich_help_panel=_OUTPUTS
     ),
 ]
+Prompt = Annotated[
+    Path | None,
+    option(
+        "--prompt",
+        "FILE",
+        "A template with {premise} and {hypothesis}, for a judge or for a classifier that reads "
+        "one string.",
+        _ASKING,
+    ),
+]
+Endpoint = Annotated[
+    str | None,
+    option(
+        "--endpoint",
+        "URL",
+        "The base URL of an OpenAI-compatible server that serves MODEL. The key is OPENAI_API_KEY.",
+        _ASKING,
+    ),
+]
+Cache = Annotated[
+    Path | None,
+    option(
+        "--cache",
+        "DIR",
+        "Keep answers as they come, and ask only for the rest. An endpoint's are always kept.",
+        _ASKING,
+    ),
+]
+Claims = Annotated[
+    str,
+    option(
+        "--claims", "whole|sentences", "`sentences` judges a text by its worst sentence.", _ASKING
+    ),
+]
+Evidence = Annotated[
+    str,
+    option(
+        "--evidence",
+        "whole|sentences",
+        "`sentences` scores a claim against its best few sentences of the source.",
+        _ASKING,
+    ),
+]
+Concurrency = Annotated[
+    int, typer.Option(metavar="N", help="Calls to an endpoint at once.", rich_help_panel=_ASKING)
+]
+Timeout = Annotated[
+    float, typer.Option(metavar="SECONDS", help="For one call's reply.", rich_help_panel=_ASKING)
+]
+Limit = Annotated[int | None, _data("--limit", "Use a seeded sample of this many rows.", "N")]
 
 
 def show(text: str) -> None:

@@ -10,12 +10,26 @@ from typing import NamedTuple
 from nlibias.core.words import words
 
 _MOST_WORDS = 16
+# A whole word in lower case, with any "a" or "an" before it.
+PLAIN_WORD = re.compile(r"(?<![\w'’-])(?:([Aa]n?) )?([a-z]+)(?![\w'’-])")
 _PLAIN = re.compile(r"[A-Za-z][\w -]*")
 # Words under which a part of a sentence need not follow from the whole.
 _NEGATIVE = re.compile(
     r"\b(no|not|never|none|nobody|nothing|neither|nor|cannot|without|few|only|if|unless|or|than"
     r"|all|every\w*|each|any\w*)\b|n['’]t\b",
     re.IGNORECASE,
+)
+# Beside these, another number may be true as well.
+_VAGUE = re.compile(
+    r"\b(about|around|roughly|approximately|nearly|almost|over|under|least|most|up to|within"
+    r"|before|after|since|until|by|between|above|below|prior)\b",
+    re.IGNORECASE,
+)
+# An exchange of subject and object changes nothing here, or there is no passive.
+MUTUAL = (
+    "married wed met resembled joined matched equaled equalled faced dated touched bordered "
+    "encountered battled played rivaled rivalled accompanied divorced adjoined lasted seemed "
+    "remained appeared stayed turned"
 )
 # One letter for each word: definite Determiner, Other determiner, Adjective, Noun, plural noun (S),
 # Proper name, Verb, a verb in the past (E), preposItion, and anything else.
@@ -66,6 +80,15 @@ def tag_of(word: str) -> str:
 
 def is_negative(text: str) -> bool:
     return _NEGATIVE.search(text) is not None
+
+
+def is_vague(text: str) -> bool:
+    return _VAGUE.search(text) is not None
+
+
+def with_article(article: str | None, word: str) -> str:
+    """The word after "a" or "an", whichever suits it."""
+    return f"{article[0]}{'n' * (word[0] in 'aeiou')} {word}" if article else word
 
 
 def sentence(text: str) -> str:

@@ -33,6 +33,21 @@ def _from_pretrained(loader: str, name: str, **options: Any) -> Any:
     )
 
 
+def open_generative(name: str, trust_remote_code: bool) -> Any:
+    try:
+        config = _from_pretrained("AutoConfig", name, trust_remote_code=trust_remote_code)
+    except Exception as error:
+        raise InputError(_why_not(name, error)) from None
+    loader = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
+    network, missing = open_network(name, loader, trust_remote_code)
+    if missing:
+        raise InputError(
+            f"The weights of {name} lack {', '.join(missing[:3])}, so its answers would be random. "
+            "Save the whole model with `save_pretrained`."
+        )
+    return network
+
+
 def open_network(
     name: str, loader: str, trust_remote_code: bool, **config: Any
 ) -> tuple[Any, list[str]]:
@@ -54,6 +69,18 @@ def open_network(
             raise damaged(" or ".join(map(str, pickles))) from None
         raise InputError(_why_not(name, error)) from None
     return network, sorted(loaded["missing_keys"])
+
+
+def architecture_of(name: str) -> str:
+    """The class that saved the network; empty if that cannot be read, which loading explains."""
+    from transformers import PretrainedConfig
+
+    source, revision = split_revision(name)
+    try:
+        config, _ = PretrainedConfig.get_config_dict(source, revision=revision or "main")
+        return str(config["architectures"][0])
+    except Exception:  # as many unrelated types as the loaders'
+        return ""
 
 
 def open_tokenizer(name: str, trust_remote_code: bool = False) -> Any:

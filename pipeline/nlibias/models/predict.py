@@ -94,7 +94,7 @@ def predict_logits(
                 parts[batch.start] = model(inputs).logits
                 advance(int(lengths[batch].sum()))
 
-    with progress(description, int(lengths.sum())) as advance:
+    with progress(description, int(lengths.sum()), "tokens") as advance:
         if at_once > 1:
             on_every_thread(work, stop=batches.clear)
         else:

@@ -2,8 +2,9 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
-from nlibias.runtime.files import sha256
+from nlibias.runtime.files import key_of, sha256
 
 
 def split_revision(name: str) -> tuple[str, str | None]:
@@ -41,3 +42,27 @@ def revision_of(name: str) -> str | None:
         return weights_hash(name)
     folder = local_folder(name)
     return folder.name if folder else None
+
+
+def state_hash(network: Any) -> str:
+    """Of the weights of a network in memory."""
+    import torch
+
+    digest = hashlib.sha256()
+    for _, weights in sorted(network.state_dict().items()):
+        digest.update(weights.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
+    return digest.hexdigest()
+
+
+def settings_hash(name: str) -> str:
+    """Of what decides a folder's answers besides its weights: its labels, tokenizer and so on."""
+    kinds = (
+        "*config.json",
+        "tokenizer.json",
+        "vocab*",
+        "nlibias.json",
+        "*.jinja",
+        "*.model",
+        "*.py",
+    )
+    return key_of(*sorted({path for kind in kinds for path in Path(name).glob(kind)}))

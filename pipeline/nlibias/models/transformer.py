@@ -22,7 +22,7 @@ from nlibias.models.tokens import PairTokens, Template, pair_template
 from nlibias.runtime.errors import InputError
 
 _NO_LIMIT = 100_000  # tokenizers write a huge number for "not known"
-_USUAL_LENGTH = 512
+USUAL_LENGTH = 512
 _FLOAT32_ONLY = {"deberta"}  # v1, whose mask overflows in half precision
 
 
@@ -68,7 +68,7 @@ class Transformer(PairModel):
     ) -> None:
         super().__init__()
         limit = length_limit(network, tokenizer)
-        max_length = max_length or limit or _USUAL_LENGTH
+        max_length = max_length or limit or USUAL_LENGTH
         if limit and max_length > limit:
             raise InputError(
                 f"{network.name_or_path} reads at most {limit} tokens, but its max_length is "

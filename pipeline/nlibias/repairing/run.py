@@ -27,6 +27,7 @@ from nlibias.repairing.method import DEFAULT, Course, course, plan_of
 from nlibias.repairing.page import repair_page
 from nlibias.repairing.selection import ORIGINAL, Selection
 from nlibias.repairing.split import split
+from nlibias.reporting.page import framed
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.records import FORMAT
@@ -56,6 +57,10 @@ class Repair:
 
     def __str__(self) -> str:
         return summary(self.record)
+
+    def _repr_html_(self) -> str | None:
+        """For a notebook."""
+        return framed((self.folder / PAGE).read_text(encoding="utf-8")) if self.folder else None
 
 
 def repair(

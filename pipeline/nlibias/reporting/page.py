@@ -1,6 +1,7 @@
 """Self-contained HTML pages. Everything put into a template is escaped."""
 
 import base64
+import html
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,12 @@ def render(template: Path, **context: Any) -> str:
     )
     environment.filters.update(percent=percent, points=points)
     return environment.get_template(template.name).render(**context)
+
+
+def framed(page: str) -> str:
+    """For a notebook, whose own styles and the page's must not meet."""
+    style = "width: 100%; height: 40rem; border: 0; resize: vertical"
+    return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def data_url(png: bytes) -> str:

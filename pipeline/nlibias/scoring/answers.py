@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.labels import BINARY, ENTAILMENT, LABELS, NON_ENTAILMENT
+from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, LABELS, NON_ENTAILMENT
 from nlibias.runtime.errors import InputError
 
 # The key under which a file of answers says which model made it.
 PROVENANCE = "nlibias"
+# Columns that say how an answer came about: of a long pair, of one read by sentences, and the
+# reply that could not be read.
+DETAILS = ("windows", "cut", "worst_sentence", "best_evidence", "reply")
+LOGIT = "entailment_logit"  # by which `transformers` ranks the classes of a text; not given out
 
 
 def probability_column(label: str) -> str:
@@ -83,6 +87,14 @@ def support_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
     """What rises with P(entailment); None unless every row has it."""
     support = answers.get(probability_column(ENTAILMENT), answers.get("score"))
     return None if support is None or support.isna().any() else support.to_numpy()
+
+
+def ranking(answers: pd.DataFrame) -> pd.Series:
+    """Rises from rejected through unanswered to accepted, and within those with the support."""
+    given = answers["prediction"]
+    support = answers.get(probability_column(ENTAILMENT), answers.get("score"))
+    within = (given != CONTRADICTION) if support is None else support.fillna(0)
+    return 4 * (given == ENTAILMENT) + 2 * given.isna() + within.rank(pct=True)
 
 
 def has_three_labels(answers: pd.DataFrame) -> bool:

@@ -17,6 +17,8 @@ BALANCED = "balanced"  # the mean of those two, so it comes after BY_LABEL
 
 ALL, BIN, PART = "all", "bin", "part"  # what a slice is cut by, besides a `group_of` some column
 LOW_BINS, HIGH_BINS = BINS[:3], BINS[-2:]  # under 40% overlap; 80% or more
+LENGTH = "length"
+LENGTHS = {"1-50": 50, "51-200": 200, "201-500": 500, "501-1000": 1000, "over 1000": np.inf}
 _MOST_VALUES = 30  # of a column whose slices a table shows
 
 # Acc_hr is on the rows where the shortcut is wrong. For each set: a label, and whether those are
@@ -48,6 +50,14 @@ def bins(pairs: pd.DataFrame, measures: tuple[str, ...] = (BY_LABEL, AUC)) -> It
     """All seven, so that by label they give the 14 cells."""
     for name in BINS:
         yield Slice(BIN, name, (pairs["bin"] == name).to_numpy(dtype=bool), measures)
+
+
+def lengths(pairs: pd.DataFrame, measures: tuple[str, ...] = (BY_LABEL, AUC)) -> Iterator[Slice]:
+    """By the words of the premise, which are counted between spaces."""
+    words = pairs["premise"].str.count(" ").to_numpy() + 1
+    bands = np.searchsorted(list(LENGTHS.values()), words)
+    for band, name in enumerate(LENGTHS):
+        yield Slice(LENGTH, name, bands == band, measures)
 
 
 def group_of(column: str) -> str:

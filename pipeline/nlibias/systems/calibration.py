@@ -1,7 +1,7 @@
 """A fitted calibration: its file, the checks on its use, and applying it to answers."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from nlibias.core.words import DOCUMENT_WORDS, WORD, count_shared
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import FORMAT, read_record
-from nlibias.scoring.answers import from_probabilities, probabilities_of
+from nlibias.scoring.answers import DETAILS, from_probabilities, probabilities_of
 from nlibias.scoring.shift import Shift
+from nlibias.systems.asking import described
 
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats
 _LIMIT = 100  # far above any fitted shift, and far below where exp() overflows
@@ -28,6 +29,7 @@ class Calibration:
     revision: str | None
     sketch: list[int]
     copy_of: str | None = None  # the hash of the same weights in the files that they came in
+    setup: dict[str, str] = field(default_factory=dict)  # the prompt and splitting, as in `Asking`
 
     @classmethod
     def read(cls, path: Path) -> "Calibration":
@@ -36,8 +38,9 @@ class Calibration:
             shift = Shift(*(float(record["shift"][key]) for key in ("intercept", "slope")))
             threshold = None if record["threshold"] is None else float(record["threshold"])
             sketch = [int(part[:16], 16) for part in record["fitted_on"]["sketch"].split(" ")]
-            copy_of = record.get("copy_of")
-            found = cls(shift, threshold, record["model"], record["revision"], sketch, copy_of)
+            whose = record["model"], record["revision"]
+            setup = dict(record.get("setup", {}))
+            found = cls(shift, threshold, *whose, sketch, record.get("copy_of"), setup)
         except (AttributeError, KeyError, TypeError, ValueError):
             shift = Shift(math.nan)
         if not abs(shift.intercept) + abs(shift.slope) < _LIMIT:
@@ -54,16 +57,18 @@ class Calibration:
             "model": self.model,
             "revision": self.revision,
             **({"copy_of": self.copy_of} if self.copy_of else {}),
+            **({"setup": self.setup} if self.setup else {}),
             "fitted_on": {**fitted_on, "sketch": " ".join(f"{n:x}" for n in self.sketch)},
         }
 
-    def check(self, model: str | None, revision: str | None) -> list[str]:
+    def check(self, model: str | None, revision: str | None, setup: dict[str, str]) -> list[str]:
         """Refuse another model. Where one side is not known, return a warning."""
         if model is None or self.model is None:
             return [
                 "It could not be checked that the calibration belongs to this model, because a "
                 "file of predictions does not say which model made it."
             ]
+        self.check_setup(setup)
         if revision == self.revision and (revision or model == self.model):
             return []
         if self.copy_of and self.copy_of in (revision, weights_hash(model, revision)):
@@ -72,6 +77,17 @@ class Calibration:
             f"The calibration was fitted for {_version(self.model, self.revision)}, not for "
             f"{_version(model, revision)}. Fit one for this model with `nlibias calibrate`."
         )
+
+    def check_setup(self, setup: dict[str, str]) -> None:
+        if self.model is not None and setup != self.setup:
+            then, now = (
+                described(each) or "no --prompt, --claims or --evidence"
+                for each in (self.setup, setup)
+            )
+            raise InputError(
+                f"The calibration was fitted with {then}, and this run has {now}. Give the same "
+                "options, or fit another with `nlibias calibrate`."
+            )
 
     def share_seen(self, hashes: NDArray[np.uint64]) -> float:
         """About what share of the rows that it was fitted on are among these."""
@@ -88,7 +104,7 @@ class Calibration:
         overlap = shared / np.maximum(total, 1)
         shifted = self.shift.apply(probabilities, names, overlap)
         result = from_probabilities(shifted, names, self.threshold).set_axis(answers.index)
-        return result.assign(**answers.filter(["windows", "cut"]))
+        return result.assign(**answers.filter(DETAILS))
 
 
 def sketch_of(hashes: NDArray[np.uint64]) -> list[int]:

@@ -6,6 +6,7 @@ import runpy
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,10 +15,14 @@ from typing import Any
 import pandas as pd
 
 from nlibias.runtime.errors import InputError, RunError
+from nlibias.runtime.files import key_of
+from nlibias.runtime.progress import progress
 from nlibias.systems.stored import table_of
-from nlibias.systems.values import OutputReader
+from nlibias.systems.system import Keep, Respondent
+from nlibias.systems.values import OutputReader, is_missing, is_odd
 
-CHUNK = 256  # pairs in each call
+CHUNK, KEPT_CHUNK = 256, 16  # pairs in each call: without a cache, and with one
+_FEW_ODD = 0.1  # more texts that are no answer point to a spelling that the user should change
 
 
 def import_function(name: str) -> Callable[..., Any]:
@@ -61,8 +66,29 @@ def name_of(function: Callable[..., Any]) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def identity_of(function: Any) -> str:
+    """Its name, its file's content, and the plain values that are bound to it."""
+    if isinstance(function, partial):
+        bound = [*function.args, *function.keywords.values()]
+        return key_of(identity_of(function.func), list(function.keywords), _settings(bound))
+    function = inspect.unwrap(function)
+    owner = getattr(function, "__self__", function)
+    cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    defaults = getattr(function, "__defaults__", None) or ()
+    bound = [*cells, *defaults, *getattr(owner, "__dict__", {}).values()]
+    code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
+    # A notebook's function has no file, and one line of a file may hold two.
+    source = Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
+    body = code and (code.co_code, code.co_names, _settings(code.co_consts))
+    return key_of(name_of(function), source, body, _settings(bound))
+
+
+def _settings(values: Iterable[Any]) -> list[str]:
+    return [repr(value) for value in values if isinstance(value, str | int | float | Path)]
+
+
 @dataclass
-class FunctionSystem:
+class FunctionSystem(Respondent):
     """Calls `function(pairs)`, or `function(premises, hypotheses)` if it needs two arguments."""
 
     function: Callable[..., Any]
@@ -71,23 +97,33 @@ class FunctionSystem:
     threshold: float | None
     notes: list[str] = field(default_factory=list)
 
-    def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        def place(row: int) -> str:
-            return f"{self.name}, pair {row + 1}"
+    def ask(self, pairs: pd.DataFrame, keep: Keep | None = None, kept: int = 0) -> pd.DataFrame:
+        size, parts = KEPT_CHUNK if keep else CHUNK, []
+        with progress("Predicting", kept + len(pairs), "pairs", kept, alone=True) as advance:
+            for start in range(0, len(pairs), size):
+                rows = pairs.iloc[start : start + size]
+                parts.append(outputs := self._call(rows).set_axis(rows.index))
+                if keep:
+                    keep(outputs[~is_missing(outputs) & ~is_odd(outputs)])
+                if start + size == CHUNK and not kept:  # refuse unnamed labels before the long run
+                    self.read(pd.concat(parts, ignore_index=True))
+                advance(len(rows))
+        return pd.concat(parts)
 
-        def read(outputs: pd.DataFrame) -> pd.DataFrame:
-            # 1.0 is a probability, where 1 is the number of a class.
-            if pd.api.types.infer_dtype(outputs.get("prediction", [])) == "floating":
-                outputs = outputs.rename(columns={"prediction": "score"})
-            reader = OutputReader(self.name, place, self.model_labels, self.threshold)
-            answers = reader.read(outputs)
-            self.notes[:] = reader.notes
-            return answers
-
-        parts = [self._call(pairs.iloc[:CHUNK])]
-        first = read(parts[0])  # so that unnamed labels are refused before the long run, not after
-        parts += [self._call(pairs.iloc[i : i + CHUNK]) for i in range(CHUNK, len(pairs), CHUNK)]
-        return read(pd.concat(parts, ignore_index=True)) if parts[1:] else first
+    def read(self, outputs: pd.DataFrame) -> pd.DataFrame:
+        odd, replies = is_odd(outputs), {}
+        if 0 < odd.sum() <= _FEW_ODD * len(odd):
+            replies = {"reply": outputs.iloc[:, 0].where(odd).astype("string")}
+            outputs = outputs.mask(odd, axis=0)
+        # 1.0 is a probability, where 1 is the number of a class.
+        if pd.api.types.infer_dtype(outputs.get("prediction", [])) == "floating":
+            outputs = outputs.rename(columns={"prediction": "score"})
+        reader = OutputReader(
+            self.name, lambda row: f"{self.name}, pair {row + 1}", self.model_labels, self.threshold
+        )
+        answers = reader.read(outputs)
+        self.notes[:] = reader.notes
+        return answers.assign(**replies)
 
     def _call(self, pairs: pd.DataFrame) -> pd.DataFrame:
         premises, hypotheses = pairs["premise"].tolist(), pairs["hypothesis"].tolist()
@@ -101,7 +137,7 @@ class FunctionSystem:
         except SystemExit as error:
             raise _exited(self.name, error) from error
         except Exception as error:
-            raise RunError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+            raise RunError(f"{self.name} failed: {type(error).__name__}: {error}.") from error
         if isinstance(result, dict):
             result = pd.DataFrame(result)
         table = table_of(result if isinstance(result, Iterable) else [])

@@ -1,21 +1,29 @@
-"""The public `load_model`: a network or a function as a system, with its name."""
+"""The public `load_model`: a network, a function or a server as a system, with its name."""
 
 import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.core.labels import listed
-from nlibias.models.revisions import revision_of
+from nlibias.core.prompts import DEFAULT_PROMPT, meaning_of_yes
+from nlibias.models.revisions import revision_of, settings_hash, state_hash
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import key_of
+from nlibias.scoring.answers import LOGIT
+from nlibias.systems.asking import Asking
+from nlibias.systems.cache import Cached, default_folder
 from nlibias.systems.calibration import Calibration
-from nlibias.systems.functions import FunctionSystem, import_function, name_of
-from nlibias.systems.system import System
+from nlibias.systems.functions import FunctionSystem, identity_of, import_function, name_of
+from nlibias.systems.objects import is_with_tokenizer, parts_of
+from nlibias.systems.parts import ByClaims, ByEvidence
+from nlibias.systems.system import Respondent, System
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\S+)?", re.ASCII)
 _FUNCTION = re.compile(r"([\w.]{2,}|\w|.+\.py):[\w.]+")
@@ -30,6 +38,10 @@ class Model:
     score: System = field(repr=False)  # without the calibration
     notes: list[str] = field(repr=False)
     calibration: Calibration | None = field(default=None, repr=False)
+    setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `Asking` gives it
+    parameters: int | None = field(default=None, repr=False)
+    cache: Cached | None = field(default=None, repr=False)
+    has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
 
     def predict(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
         """A row for each (premise, hypothesis): `prediction`, `p_entailment` and so on."""
@@ -45,7 +57,7 @@ class Model:
             )
         if frame.empty:
             return pd.DataFrame({"prediction": []})
-        answers = self.score(frame).set_axis(frame.index)
+        answers = self.score(frame).set_axis(frame.index).drop(columns=LOGIT, errors="ignore")
         return self.calibration.apply(answers, frame, self.name) if self.calibration else answers
 
     __call__ = predict
@@ -58,21 +70,74 @@ def load_model(
     threshold: float | None = None,
     calibration: str | os.PathLike | None = None,
     trust_remote_code: bool = False,
+    prompt: str | os.PathLike | None = None,
+    endpoint: str | None = None,
+    cache: str | os.PathLike | None = None,
+    claims: str = WHOLE,
+    evidence: str = WHOLE,
+    concurrency: int = CONCURRENCY,
+    timeout: float = TIMEOUT,
 ) -> Model:
-    """Load a Hub name, a folder, `module:function` or a function.
+    """Load a Hub name, a folder, `module:function`, a function, a `pipeline`, a `CrossEncoder` or
+    (model, tokenizer); or, with an `endpoint`, the name that it serves.
 
     A function takes a list of (premise, hypothesis) pairs, and returns probabilities, scores or
     labels. `model_labels` orders the outputs of a model that does not name them. With a
     `threshold`, a pair is an entailment when P(entailment) reaches it. `calibration` is a file
-    from `nlibias calibrate`.
+    from `nlibias calibrate`. `prompt` is a file or its text. The other arguments are the options
+    of `nlibias audit`.
     """
     fitted = Calibration.read(Path(calibration)) if calibration else None
-    loaded = _load(model, listed(model_labels), threshold, trust_remote_code)
+    asking = Asking(
+        trust_remote_code, prompt, endpoint, cache, claims, evidence, concurrency, timeout
+    )
+    [loaded] = load_models([model], listed(model_labels), threshold, asking)
     if fitted is None:
         return loaded
-    for warning in fitted.check(loaded.name, loaded.revision):
+    for warning in fitted.check(loaded.name, loaded.revision, loaded.setup):
         warnings.warn(warning, stacklevel=2)
     return replace(loaded, calibration=fitted)
+
+
+def load_models(
+    models: Sequence[Any], labels: Sequence[str], threshold: float | None, asking: Asking
+) -> list[Model]:
+    """Where some of the models are judges, the prompt is theirs alone."""
+    if not models:
+        asking.refuse_without_model()
+    plain = replace(asking, prompt=None)
+    prompted = [True] * len(models)
+    if asking.wording and len(models) > 1:
+        judges = [_is_judge(model, asking) for model in models]
+        prompted = judges if any(judges) else prompted
+    return [
+        _in_parts(_load(model, labels, threshold, asking if has_prompt else plain), asking)
+        for model, has_prompt in zip(models, prompted, strict=True)
+    ]
+
+
+def _is_judge(model: Any, asking: Asking) -> bool:
+    if asking.endpoint or isinstance(model, Model):
+        return isinstance(model, str)
+    parts = parts_of(model, asking.trust_remote_code)
+    if parts is None and _is_function(model):
+        return False
+    from nlibias.models.loading import InMemory, is_judge  # it imports torch
+
+    return is_judge(InMemory(*parts) if parts else network_name(model))
+
+
+def _in_parts(model: Model, asking: Asking) -> Model:
+    """Claims are split first, so that each sentence gets its own evidence."""
+    if asking.evidence != WHOLE and "evidence" not in model.setup:
+        setup = model.setup | {"evidence": asking.evidence}
+        model = replace(model, score=ByEvidence(model.score), setup=setup)
+    if asking.claims != WHOLE and "claims" not in model.setup:
+        setup = model.setup | {"claims": asking.claims}
+        model = replace(model, score=ByClaims(model.score), setup=setup)
+    if model.calibration:
+        model.calibration.check_setup(model.setup)
+    return model
 
 
 def _is_function(model: Any) -> bool:
@@ -88,8 +153,16 @@ def _is_function(model: Any) -> bool:
 
 def network_name(model: Any) -> str:
     """The folder or Hub name of a model that has weights."""
-    if isinstance(model, Model) and model.revision:
+    if isinstance(model, Model) and model.revision and model.has_files:
         return model.name
+    if (
+        is_with_tokenizer(model)
+        or hasattr(model, "save_pretrained")
+        or getattr(model, "revision", None)
+    ):
+        raise InputError(
+            "Save the model and its tokenizer with `save_pretrained`, and give the folder."
+        )
     if _is_function(model):
         raise InputError(
             "A function has no weights to train. Give a Hub name or a folder, or try "
@@ -105,25 +178,75 @@ def network_name(model: Any) -> str:
     return name
 
 
-def _load(
-    model: Any, model_labels: Sequence[str], threshold: float | None, trust_remote_code: bool
-) -> Model:
+def _load(model: Any, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
     if isinstance(model, Model):
+        if asking.wording or (asking.cache and not model.cache):
+            raise InputError(
+                f"{model.name} is loaded already. Give `prompt` and `cache` to `load_model`."
+            )
         return model
-    if _is_function(model):
-        name = name_of(model) if callable(model) else os.fspath(model)
-        function = model if callable(model) else import_function(name)
-        judge = FunctionSystem(function, name, model_labels, threshold)
-        return Model(name, None, judge, judge.notes)
-    name = network_name(model)
-
-    from nlibias.systems.network import open_system  # it imports torch
-
-    system = open_system(
-        name,
-        in_windows=True,
-        labels=model_labels,
-        threshold=threshold,
-        trust_remote_code=trust_remote_code,
+    if asking.endpoint and isinstance(model, str):
+        return _served(model, labels, threshold, asking)
+    parts = parts_of(model, asking.trust_remote_code)
+    if parts or not _is_function(model):
+        return _network(parts or network_name(model), labels, threshold, asking)
+    name = name_of(model) if callable(model) else os.fspath(model)
+    if asking.wording:
+        raise InputError(f"{name} is a function, which gets the two texts. Leave out --prompt.")
+    function = model if callable(model) else import_function(name)
+    judge = FunctionSystem(function, name, labels, threshold)
+    return _kept(
+        Model(name, None, judge, judge.notes), judge, asking, lambda: identity_of(function)
     )
-    return Model(name, revision_of(name), system, list(system.model.notes))
+
+
+def _kept(model: Model, system: Respondent, asking: Asking, identity: Callable[[], Any]) -> Model:
+    """With the prompt noted, and with a cache if one was asked for."""
+    model = replace(model, setup={key: v for key, v in asking.setup().items() if key == "prompt"})
+    if asking.cache is None:
+        return model
+    cache = Cached(system, Path(asking.cache), key_of(identity(), asking.wording or DEFAULT_PROMPT))
+    return replace(model, score=cache, cache=cache)
+
+
+def _served(name: str, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
+    from nlibias.systems.endpoint import Endpoint  # its client is slow to import
+
+    url, prompt = str(asking.endpoint), asking.wording or DEFAULT_PROMPT
+    served = Endpoint(
+        url, name, prompt, meaning_of_yes(labels), threshold, asking.concurrency, asking.timeout
+    )
+    asking = replace(asking, cache=asking.cache or default_folder())
+    return _kept(Model(name, None, served, served.notes), served, asking, lambda: served.place)
+
+
+def _network(source: Any, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
+    # These import torch.
+    from nlibias.models.judge import Judge
+    from nlibias.models.loading import InMemory, open_checker
+    from nlibias.models.predict import for_prediction
+    from nlibias.systems.network import NetworkSystem
+
+    has_files = isinstance(source, str)
+    source = source if has_files else InMemory(*source)
+    network = open_checker(source, asking.wording, labels, asking.trust_remote_code)
+    parameters = sum(weights.numel() for weights in network.parameters())
+    if has_files:
+        name, revision = source, revision_of(source)
+    else:
+        name = source.network.name_or_path or type(source.network).__name__
+        revision = state_hash(source.network)
+    if isinstance(network, Judge) and not has_files:
+        network.freeze(source.network.dtype)  # the caller's own stays where it is
+    else:
+        for_prediction(network)
+    system = NetworkSystem(network, in_windows=True, threshold=threshold)
+    model = Model(
+        name, revision, system, list(network.notes), parameters=parameters, has_files=has_files
+    )
+
+    def identity() -> tuple[Any, ...]:
+        settings = settings_hash(name) if has_files else source.settings()
+        return revision or name, settings, network.labels, network.frozen_in
+
+    return _kept(model, system, asking, identity)

@@ -102,14 +102,17 @@ def table_of(values: Any) -> pd.DataFrame:
     return pd.DataFrame({"prediction": pd.Series(values, dtype=object)})
 
 
-def read_predictions(source: Any, test_set: str) -> Table:
-    """Of an audit's own predictions, only the rows of that test set are read."""
+def read_predictions(source: Any, test_set: str, is_named: bool = False) -> Table:
+    """Of an audit's own predictions, only the rows of that test set are read; and the columns that
+    came along from the data only if the column to read `is_named`."""
     if isinstance(source, list | tuple | np.ndarray | pd.Series) or hasattr(source, "detach"):
         source = table_of(source)
     table = read_table(source, recognise=known.is_header)
     if not isinstance(source, str | Path):
         table.name, table.origin = "predictions", "`predictions`"
-    if "dataset" in table.frame and provenance_of(source):
+    if "dataset" in table.frame and (provenance := provenance_of(source)):
+        if not is_named:
+            table.frame = table.frame.drop(columns=provenance.get("carried", []), errors="ignore")
         rows = table.frame["dataset"] == test_set
         if rows.any():
             table.frame = table.frame[rows]

@@ -246,6 +246,25 @@ class OutputReader:
         return answers.from_labels(text.astype(object).map(names).to_numpy(dtype=object))
 
 
+def is_missing(outputs: pd.DataFrame) -> pd.Series:
+    return outputs.isna().all(axis=1)
+
+
+def is_odd(outputs: pd.DataFrame) -> pd.Series:
+    """For each row of a lone column, whether it is a text that can be no answer."""
+
+    def is_odd_text(value: object) -> bool:
+        if not isinstance(value, str) or value.lstrip().startswith(("[", "{", "LABEL_")):
+            return False
+        if value.strip().lower() in MISSING:
+            return False
+        return not (label_named(value) or plain(value) in _YES_OR_NO or _is_number(value.strip()))
+
+    if outputs.shape[1] > 1 or outputs.iloc[:, 0].dtype.kind in "biuf":
+        return pd.Series(False, outputs.index)
+    return outputs.iloc[:, 0].map(is_odd_text).astype(bool)
+
+
 def _is_number(text: str) -> bool:
     try:
         float(text.replace(",", ".").removesuffix("%"))

@@ -71,7 +71,7 @@ class Training:
         started = time.monotonic() - self.seconds
         with (
             checkpoints.catching_signals() if checkpoints else nullcontext(),
-            progress(description, steps, self.done) as advance,
+            progress(description, steps, "steps", self.done) as advance,
         ):
             for step, rows in self.batches.rows_from(self.done):
                 self._step(self.batches.batch(rows), step)

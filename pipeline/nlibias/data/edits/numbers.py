@@ -5,21 +5,16 @@ from random import Random
 
 from nlibias.data.edit import Edit, Material, Pair
 from nlibias.data.edits._exchange import exchanged
+from nlibias.data.statements import is_vague
 
 SPELLED = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twelve")
 _NUMBER = re.compile(rf"\b([1-9]\d*|{'|'.join(SPELLED)})\b")
-# Beside these, another number may be true as well.
-_VAGUE = re.compile(
-    r"\b(about|around|roughly|approximately|nearly|almost|over|under|least|most|up to|within"
-    r"|before|after|since|until|by|between|above|below|prior)\b",
-    re.IGNORECASE,
-)
 
 
 class Numbers(Edit):
     def apply(self, pair: Pair, material: Material, rng: Random) -> list[Pair]:
         found = _NUMBER.findall(pair.hypothesis)
-        if not found or _VAGUE.search(pair.hypothesis):
+        if not found or is_vague(pair.hypothesis):
             return []
         old = rng.choice(found)
         if old in SPELLED:  # a larger one, since whoever has three also has two

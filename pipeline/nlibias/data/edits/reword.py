@@ -8,8 +8,7 @@ from random import Random
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.words import words
 from nlibias.data.edit import Edit, Material, Pair
-
-_WORD = re.compile(r"(?<![\w'’-])(?:([Aa]n?) )?([a-z]+)(?![\w'’-])")
+from nlibias.data.statements import PLAIN_WORD, with_article
 
 
 @cache
@@ -32,10 +31,9 @@ class Reword(Edit):
             fresh = [new for new in synonyms()[word] if new not in known] if word in shared else []
             if not fresh:
                 return found[0]
-            new = rng.choice(fresh)
-            return f"{article[0]}{'n' * (new[0] in 'aeiou')} {new}" if article else new
+            return with_article(article, rng.choice(fresh))
 
-        hypothesis = _WORD.sub(other, pair.hypothesis)
+        hypothesis = PLAIN_WORD.sub(other, pair.hypothesis)
         if hypothesis == pair.hypothesis:
             return []
         return [pair._replace(hypothesis=hypothesis, unedited=pair.hypothesis)]

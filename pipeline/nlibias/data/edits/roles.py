@@ -7,7 +7,7 @@ from random import Random
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.edit import Edit, Material, Pair
-from nlibias.data.statements import NounPhrase, Statement, sentence
+from nlibias.data.statements import MUTUAL, NounPhrase, Statement, sentence
 
 WORDINGS = (
     "{a} {verb} {b} {rest}",
@@ -16,12 +16,6 @@ WORDINGS = (
     "{b} {b_was} {verb} by {a} {rest}",
     "{a} {a_was} what {verb} {b} {rest}",
     "{b} {b_was} what {a} {verb} {rest}",
-)
-# An exchange changes nothing here, or there is no passive.
-MUTUAL = (
-    "married wed met resembled joined matched equaled equalled faced dated touched bordered "
-    "encountered battled played rivaled rivalled accompanied divorced adjoined lasted seemed "
-    "remained appeared stayed turned"
 )
 ALSO_PARTICIPLES = "made built found held sold told led sent bought caught hit shot kept taught"
 _WHEN = ("last year", "one day", "that morning", "again", "at first", "on Monday")

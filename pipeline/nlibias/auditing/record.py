@@ -1,0 +1,133 @@
+"""audit.json, from the subjects' answers: scores, findings and the gates' verdicts."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from nlibias.auditing import advice, classes, data_findings, findings, logs
+from nlibias.auditing.choice import choice_row
+from nlibias.auditing.comparisons import compare
+from nlibias.auditing.edits import about_edits
+from nlibias.auditing.entries import entry
+from nlibias.auditing.findings import Finding, Recorded
+from nlibias.auditing.gates import Gates, no_worse_verdict
+from nlibias.auditing.regressions import SHOWN_CHARACTERS, Regressions, row_identity
+from nlibias.auditing.subjects import Subject
+from nlibias.auditing.test_sets import TestSet
+from nlibias.auditing.twins import about_twins
+from nlibias.runtime.records import FORMAT
+
+ROWS_TO_LABEL = 20  # that the record lists
+
+
+def record_of(
+    test_sets: list[TestSet],
+    subjects: list[Subject],
+    gates: Gates,
+    earlier: dict[str, Any],
+    losses: dict[str, Regressions],
+    to_label: dict[str, pd.Series],
+) -> dict[str, Any]:
+    first = subjects[0] if subjects else None
+    scores = {test_set.name: entry(test_set, first) for test_set in test_sets}
+    comparisons = {
+        other.name: {
+            "system": other.describe(),
+            "datasets": {d.name: _compared(d, subjects[0], other) for d in test_sets},
+        }
+        for other in subjects[1:]
+    }
+    templates = dict(_about_templates(test_sets, first)) if first else {}
+    found, choice = [], {}
+    for test_set in test_sets:
+        name, own = test_set.name, scores[test_set.name]
+        about = list(data_findings.warnings(own, has_system=bool(first)))
+        if first is None:
+            about += data_findings.about_data(own)
+        else:
+            entries = [own, *(compared["datasets"][name] for compared in comparisons.values())]
+            each = [
+                (s, e, list(_about(e, s.setup))) for s, e in zip(subjects, entries, strict=True)
+            ]
+            about += [*each[0][2], *filter(None, [templates.get(name)])]
+            for other, theirs, _ in each[1:]:
+                about += _about_other(other.name, first.name, theirs)
+            choice[name] = [choice_row(*parts) for parts in each]
+        if name in to_label:
+            own["label_first"] = _rows_to_label(test_set, to_label[name], subjects)
+        found += [{"dataset": name, **finding.recorded()} for finding in about]
+    verdicts = [v for name in scores for v in gates.judge(name, scores[name], earlier.get(name))]
+    for name, lost in losses.items():
+        verdicts.append(
+            no_worse_verdict(name, lost, scores[name]["rows"] + scores[name]["missing"])
+        )
+    return {
+        "format": FORMAT,
+        "system": first.describe() if first else None,
+        "passed": all(verdict["passed"] for verdict in verdicts),
+        "gates": verdicts,
+        "findings": found,
+        "notes": list(dict.fromkeys(note for subject in subjects for note in subject.notes)),
+        "datasets": scores,
+        "comparisons": comparisons,
+        **({"choice": choice} if comparisons else {}),
+    }
+
+
+def _about(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
+    """One system on one test set."""
+    if not scores["labelled"]:
+        yield from logs.about_logs(scores, setup)
+        yield from about_edits(scores, setup) if "edits" in scores else ()
+    elif "classes" in scores:
+        yield from classes.about_classes(scores["classes"])
+    else:
+        yield from advice.about_leaning(scores, setup)
+        yield from findings.about_system(scores)
+        yield from (
+            about_twins(scores["twins"]) if "twins" in scores else findings.about_cells(scores)
+        )
+        yield from advice.about_lengths(scores, setup)
+
+
+def _about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
+    yield from data_findings.missing(scores, name)
+    if scores["labelled"]:
+        yield from findings.about_other(name, first, scores)
+    else:
+        yield logs.about_disagreement(name, first, scores["disagreement"])
+
+
+def _about_templates(test_sets: list[TestSet], subject: Subject) -> Iterator[tuple[str, Any]]:
+    """For the first test set of each file."""
+    with_classes = (each for each in test_sets if each.template)
+    for _, group in groupby(with_classes, lambda each: each.pairs.table.sha256):
+        own = list(group)
+        rows = {str(e.template): classes.outcomes(e.frame, subject.answers[e.name]) for e in own}
+        yield own[0].name, classes.about_templates(rows)
+
+
+def _compared(test_set: TestSet, first: Subject, other: Subject) -> dict[str, Any]:
+    answers = [subject.answers[test_set.name] for subject in (first, other)]
+    if test_set.pairs.labelled:
+        return {**entry(test_set, other), "difference": compare(test_set, *answers)}
+    differing = logs.disagreement(test_set.frame, *answers)
+    return {**entry(test_set, other), "difference": {}, "disagreement": differing}
+
+
+def _rows_to_label(test_set: TestSet, reasons: pd.Series, subjects: list[Subject]) -> list[Any]:
+    def said(subject: Subject, row: int) -> str | None:
+        prediction = subject.answers[test_set.name]["prediction"][row]
+        return None if pd.isna(prediction) else prediction
+
+    return [
+        {
+            **row_identity(test_set, row),
+            "hypothesis": test_set.frame["hypothesis"][row][:SHOWN_CHARACTERS],
+            "reason": reason,
+            "predictions": [said(subject, row) for subject in subjects],
+        }
+        for row, reason in reasons.head(ROWS_TO_LABEL).items()
+    ]

@@ -1,0 +1,183 @@
+"""Test pairs from a user's own premises: a sentence copied from one, and edits of that copy.
+
+Each label follows from its rule. Nothing that they write is among the words of `edits`, on which
+a repair trains.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain, zip_longest
+from pathlib import Path
+from random import Random
+
+import pandas as pd
+
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.sentences import split_sentences
+from nlibias.core.words import words
+from nlibias.data.sampling import shuffled
+from nlibias.data.statements import (
+    MUTUAL,
+    PLAIN_WORD,
+    is_negative,
+    is_vague,
+    names_in,
+    sentence,
+    statement_of,
+    tag_of,
+    with_article,
+)
+
+COPIED, ALONE = "copied", "alone"  # against its whole premise, and against nothing but itself
+PER_EDIT = 40  # sentences
+_PREMISES, _SENTENCES = 500, 3000  # that are searched
+# They assert nothing, so that even the strictest checker should let them pass.
+CLAUSES = (
+    "for the record",
+    "it bears mentioning",
+    "let it be noted",
+    "for your reference",
+    "mind you",
+)
+
+_FEWEST_WORDS, _MOST_WORDS = 4, 40
+_STATEMENT = re.compile(r"[^\W\d_a-z][^\"“”|<>\[\]{}:?]*[^.][.。]")
+_ENGLISH = {"the", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
+_AUXILIARIES = ("is", "are", "was", "were", "will", "has", "have", "had")
+# What follows these is not asserted, or leaves room for its opposite.
+_UNSURE = re.compile(
+    r"\b(that|which|who|whose|when|where|while|whether|because|although|though|as|some|many|most"
+    r"|several|other|others|sometimes|often|may|might|can|could|would|should|more|less|fewer)\b",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"(?<![\w.,:/–-])[1-9]\d{0,3}(?![\w:/–-]|[.,]\d)")
+
+
+def _clause(text: str, premise: str, rng: Random) -> str | None:
+    return f"{text[:-1]}, {rng.choice(CLAUSES)}." if _is_english(text) else None
+
+
+@cache
+def other_words() -> dict[str, str]:
+    lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
+    return dict(line.split(": ") for line in lines)
+
+
+def _reworded(text: str, premise: str, rng: Random) -> str | None:
+    def other(found: re.Match[str]) -> str:
+        article, word = found.groups()
+        return with_article(article, other_words()[word]) if word in other_words() else found[0]
+
+    new = PLAIN_WORD.sub(other, text)
+    return new if new != text and _is_english(text) else None
+
+
+def _negated(text: str, premise: str, rng: Random) -> str | None:
+    """At the first verb, if that is the main one."""
+    if is_negative(text) or not _is_english(text):
+        return None
+    parts = text.split()
+    verb = _first_verb(parts)
+    if verb is None or _UNSURE.search(" ".join(parts[: verb + 1])) or parts[0] in ("A", "An"):
+        return None
+    word, following = parts[verb], parts[verb + 1]
+    if word in _AUXILIARIES[:5] or (word in _AUXILIARIES and tag_of(following) in ("VBN", "VBD")):
+        return " ".join([*parts[: verb + 1], "not", *parts[verb + 1 :]])
+    is_past = tag_of(word) == "VBD" and following != "by"
+    return " ".join([*parts[:verb], "never", *parts[verb:]]) if is_past else None
+
+
+def _first_verb(parts: list[str]) -> int | None:
+    tags = (tag_of(part) if part.islower() else "" for part in parts[1:-1])
+    verbs = (place for place, tag in enumerate(tags, 1) if tag[:2] in ("VB", "MD") and tag != "VBG")
+    return next(verbs, None)
+
+
+def _number(text: str, premise: str, rng: Random) -> str | None:
+    """A larger one, since whoever has three also has two."""
+    exact = [each for each in _NUMBER.finditer(text) if not is_vague(text[: each.start()][-25:])]
+    if not exact or is_negative(text):
+        return None
+    found, known = rng.choice(exact), set(words(premise))
+    fresh = [n for step in range(2, 10) if (n := str(int(found[0]) + step)) not in known]
+    return text[: found.start()] + rng.choice(fresh) + text[found.end() :] if fresh else None
+
+
+def _role(text: str, premise: str, rng: Random) -> str | None:
+    """The subject changes places with the object, or with a name after the verb."""
+    said = statement_of(text)
+    if said and said.object and said.verb not in MUTUAL.split():
+        rest = said.predicate.removeprefix(f"{said.verb} {said.object}")
+        if not said.object.is_in(said.subject.text):
+            return sentence(f"{said.object} {said.verb} {said.subject}{rest}")
+    parts = text.split()
+    if is_negative(text) or not _is_english(text) or (verb := _first_verb(parts)) is None:
+        return None
+    subject, predicate = " ".join(parts[:verb]), " ".join(parts[verb:])
+    names = names_in(predicate)
+    if not names or not re.fullmatch(r"[A-Z][\w.-]+( [A-Z][\w.-]+){0,2}", subject):
+        return None
+    between, name, rest = predicate.partition(names[0])
+    is_name = tag_of(parts[verb - 1]).startswith("NNP") and parts[0] != "The"
+    joins = {*MUTUAL.split(), "and", "or", "with", "as", "named", "called", "known", "became"}
+    is_mutual = joins & set(words(between)) or between.strip() in _AUXILIARIES
+    if not is_name or is_mutual or set(words(name)) & set(words(subject)):
+        return None
+    return f"{name} {between}{subject}{rest}"
+
+
+def _is_english(text: str) -> bool:
+    return not _ENGLISH.isdisjoint(words(text))
+
+
+EDITS: dict[str, tuple[Callable[[str, str, Random], str | None], str]] = {
+    "clause": (_clause, ENTAILMENT),
+    "reworded": (_reworded, ENTAILMENT),
+    "negated": (_negated, NON_ENTAILMENT),
+    "number": (_number, NON_ENTAILMENT),
+    "role": (_role, NON_ENTAILMENT),
+}
+
+
+def _copies(frame: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
+    """A row, its premise and a statement of it: one from each premise before any gives two."""
+    rng = Random(0)
+
+    def of(row: int, premise: str) -> list[tuple[int, str, str]]:
+        found = [text for text in map(str.strip, split_sentences(premise)) if _is_statement(text)]
+        return [(row, premise, text) for text in rng.sample(found, len(found))]
+
+    premises = shuffled(frame[["premise"]], seed=0)["premise"].drop_duplicates().head(_PREMISES)
+    return filter(None, chain(*zip_longest(*(of(*each) for each in premises.items()))))
+
+
+def _is_statement(text: str) -> bool:
+    """A plain, whole sentence: no heading, question or quotation."""
+    is_sized = _FEWEST_WORDS <= len(text.split()) <= _MOST_WORDS or text.endswith("。")
+    return is_sized and bool(_STATEMENT.fullmatch(text)) and not text.istitle()
+
+
+def copy_edits(frame: pd.DataFrame, count: int = PER_EDIT) -> pd.DataFrame:
+    """Up to `count` pairs for each edit. `copy` numbers the sentences, each of which is also there
+    as COPIED, and `source` is the row of `frame` that the premise is from."""
+    rng, made, seen = Random(0), Counter[str](), set[str]()
+    rows = []
+    for _, (source, premise, text) in zip(range(_SENTENCES), _copies(frame), strict=False):
+        if text in seen:
+            continue
+        new = [
+            (name, premise, edited, label)
+            for name, (edit, label) in EDITS.items()
+            if made[name] < count and (edited := edit(text, premise, rng))
+            if label == ENTAILMENT or edited[:-1].lower() not in premise.lower()
+        ]
+        if new or made[COPIED] < count:
+            new.insert(0, (COPIED, premise, text, ENTAILMENT))
+            if made[ALONE] < count and text != premise.strip():
+                new.append((ALONE, text, text, ENTAILMENT))
+            rows += [(source, len(seen), *each) for each in new]
+            made.update(each[0] for each in new)
+            seen.add(text)
+    return pd.DataFrame(rows, columns=["source", "copy", "edit", "premise", "hypothesis", "label"])

@@ -1,0 +1,109 @@
+"""A file of texts and their classes, as the pairs that a zero-shot classifier scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nlibias.core.labels import BINARY, listed
+from nlibias.reading.conversion import text_column
+from nlibias.reading.fields import with_nested
+from nlibias.reading.layouts import column_named, plain
+from nlibias.reading.pairs import Pairs, load_pairs
+from nlibias.reading.tables import Table, read_table
+from nlibias.runtime.errors import InputError, suggest
+
+TEMPLATE = "This example is {}."  # as in `transformers`
+TEXT_ROW, CLASS, GOLD_CLASS = "text_row", "class", "gold_class"  # the columns that each pair gets
+_TEXTS = ("text", "sentence", "premise", "content", "body", "message", "utterance", "review")
+_CLASSES = ("label", "class", "category", "topic", "intent", "goldlabel", "gold")
+
+
+def class_names(classes: str | Sequence[str]) -> dict[str, str]:
+    """Each class's name, by its value in the file. `3=refund` gives one that differs."""
+    parts = [item.rpartition("=") for item in listed(classes)]
+    names = {(value or name).strip(): name.strip() for value, _, name in parts}
+    if len({*names.values()} - {""}) < max(len(parts), 2) or len(names) < len(parts):
+        raise InputError("--classes takes two or more different names, with commas between them.")
+    return names
+
+
+def load_classes(
+    source: Any, names: dict[str, str], template: str, text: str | None, label: str | None
+) -> Pairs:
+    """A pair for each text and class, which is an entailment if the class is the text's own."""
+    if template.count("{}") != 1:
+        raise InputError(f"--template {template!r} needs one {{}}, where the class's name goes.")
+
+    def recognise(entries: Sequence[str]) -> bool:
+        return not {*_TEXTS, *_CLASSES, plain(text or "text")}.isdisjoint(map(plain, entries))
+
+    table = with_nested(read_table(source, recognise=recognise), [text, label])
+    text, label = _columns(table, text, label)
+    rows, count = np.arange(len(table.frame)), len(names)
+    gold = _gold(table, label, names).repeat(count).to_numpy(dtype=object)
+    asked = np.tile(list(names.values()), len(rows))
+    own = {
+        "premise": text_column(table, text).repeat(count).array,
+        "hypothesis": [template.replace("{}", name) for name in asked],
+        "label": np.where(gold == "", "", np.where(gold == asked, *BINARY)),
+        TEXT_ROW: rows.repeat(count),
+        CLASS: asked,
+        GOLD_CLASS: gold,
+    }
+    others = table.frame.drop(columns=[text, label]).iloc[rows.repeat(count)]
+    others = others.rename(columns=lambda name: f"source_{name}" if name in own else name)
+    frame = others.reset_index(drop=True).assign(**own)
+    pairs = load_pairs(
+        frame, premise="premise", hypothesis="hypothesis", label="label", documents=True
+    )
+    places = [(words, numbers.repeat(count)) for words, numbers in table.places]
+    table = replace(table, frame=pairs.table.frame, places=places, class_names={})
+    dropped = {reason: n // count for reason, n in pairs.dropped.items()}
+    layout = replace(pairs.layout, pairs_in_a_row=count)
+    return replace(pairs, table=table, dropped=dropped, notes=[*table.notes], layout=layout)
+
+
+def _columns(table: Table, text: str | None, label: str | None) -> tuple[str, str]:
+    columns = list(table.frame)
+    found = {plain(name): name for name in reversed(columns)}
+
+    def find(given: str | None, usual: Sequence[str]) -> str | None:
+        if given is not None:
+            return column_named(columns, given, table.origin)
+        return next((found[name] for name in usual if name in found), None)
+
+    text, label = find(text, _TEXTS), find(label, _CLASSES)
+    if len(rest := [name for name in columns if name not in (text, label)]) == 1 and (
+        text or label
+    ):
+        text, label = text or rest[0], label or rest[0]
+    if text is None or label is None or text == label:
+        raise InputError(
+            f"{table.origin}: found no text and class among the columns {', '.join(columns[:30])}. "
+            "Name the texts with --premise-column and their classes with --label-column."
+        )
+    return text, label
+
+
+def _gold(table: Table, column: str, names: dict[str, str]) -> pd.Series:
+    """Each text's class by its name, or else empty."""
+    values = table.frame[column].convert_dtypes().astype("string").fillna("").str.strip()
+    stored = {str(number): name for number, name in enumerate(table.class_names.get(column, []))}
+    exact = {name: name for name in names.values()} | names
+    loose = {plain(value): name for value, name in exact.items()}
+    found = {"": ""}
+    for value in set(values) - {""}:
+        spelled = plain(stored.get(value, value))
+        found[value] = exact.get(value) or loose.get(spelled, "")
+    if (unknown := (values != "") & (values.map(found) == "")).any():
+        value = values[unknown.idxmax()]
+        raise InputError(
+            f"{table.place(int(unknown.argmax()))}: the class {value[:60]!r} is not in --classes. "
+            f"{suggest(value, names)} Add it, or name it as in --classes VALUE=NAME,…."
+        )
+    if (values == "").all():
+        raise InputError(f"{table.origin}: no row has a class in {column!r}. Use --label-column.")
+    return values.map(found)

@@ -1,0 +1,68 @@
+"""What a chat model's reply says: its verdict, and how sure its tokens were of it."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from nlibias.core.prompts import is_yes, supports
+
+_THOUGHT = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+_KEY = r"(?:final )?(?:answer|verdict|label|score|result)[\W_]*?(?:[:=>]| is)"
+# The verdict opens the reply or follows its name, and is a word: "0.7" and "1. First" hold none.
+_WORDS = r"(?P<verdict>(?:not?|non)[ _-][a-z]+(?: info)?|[a-z]+|[01](?![\w%/]|[.,]\s*\w|\)))"
+_PLACES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"\A[\W_]*{_WORDS}",
+        rf"{_KEY}[\W_]*{_WORDS}",
+        rf"(?:\n|[.!] )[\W_]*{_WORDS}[\W_]*\Z",
+    )
+]
+# After these, a word that looks like a verdict is the start of something else.
+_RUNS_ON = re.compile(r"[ \t]*(?:/|or\b|and\b)|-\w", re.IGNORECASE)
+_LINKS = re.compile(r" (?!(?:because|since|as|it|the|this)\b)[a-z]")
+
+
+def verdict_of(text: str) -> tuple[bool, int] | None:
+    """Whether it is yes, or a name for support, and where it stands. None if there is none."""
+    text = _THOUGHT.sub(lambda thought: " " * len(thought[0]), text)
+    for pattern in _PLACES:
+        for found in reversed(list(pattern.finditer(text))):
+            start, phrase = found.start("verdict"), found["verdict"]
+            for word in (phrase, phrase.split()[0]):
+                end = start + len(word)
+                if _RUNS_ON.match(text, end) or (word.lower() == "no" and _LINKS.match(text, end)):
+                    continue
+                if (said := meaning(word)) is not None:
+                    return said, start
+    return None
+
+
+def meaning(word: str) -> bool | None:
+    return supports(word) if is_yes(word) is None else is_yes(word)
+
+
+def chance_of_yes(tokens: Sequence[Any], place: int, verdict: bool) -> float | None:
+    """From the likeliest tokens at that place of the text; None if they do not show the verdict.
+
+    A side that is not among them has at most what they leave over, and the least of them.
+    """
+    end = 0
+    for token in tokens:
+        if (end := end + len(token.token)) > place:
+            break
+    else:
+        return None
+    listed = [(each.token, math.exp(each.logprob)) for each in token.top_logprobs or ()]
+    if token.token not in dict(listed):
+        listed.append((token.token, math.exp(token.logprob)))
+    sides = {True: 0.0, False: 0.0}
+    for spelling, chance in listed:
+        if (said := meaning(re.sub(r"^[\W_Ġ]+|[\W_]+$", "", spelling))) is not None:
+            sides[said] += chance
+    if not sides[verdict]:
+        return None
+    chances = [chance for _, chance in listed]
+    sides[not verdict] = sides[not verdict] or max(0.0, min(1 - sum(chances), *chances))
+    return sides[True] / sum(sides.values())
