@@ -230,10 +230,10 @@ def test_a_calibration_of_a_copy_serves_the_hub_model_with_the_same_weights(tmp_
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     copy_of = load_model(tmp_path / "copy").revision
     calibration = Calibration(Shift(), None, "models/nli/baseline/1", "ef" * 32, [], copy_of)
-    assert calibration.check("owner/nli", commits["same"]) == []
+    assert calibration.check("owner/nli", commits["same"], {}) == []
     for model, revision in (("owner/nli", commits["other"]), ("mine:judge", None)):
         with pytest.raises(InputError, match="was fitted for"):
-            calibration.check(model, revision)
+            calibration.check(model, revision, {})
 
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"

@@ -7,8 +7,7 @@ from nlibias.core.labels import ENTAILMENT, given_labels, label_named
 
 PLACES = ("{premise}", "{hypothesis}")
 DEFAULT_PROMPT = (
-    "Document: {premise}\n\nClaim: {hypothesis}\n\n"
-    "Does the document support everything that the claim says? Answer yes or no."
+    '{premise}\n\nBased on the text above, can we conclude that "{hypothesis}"? Answer yes or no.'
 )
 # Each as (yes, no). The first is the usual one.
 VERDICT_WORDS = (("yes", "no"), ("true", "false"), ("1", "0"))

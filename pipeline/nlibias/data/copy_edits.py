@@ -53,6 +53,9 @@ _UNSURE = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"(?<![\w.,:/–-])[1-9]\d{0,3}(?![\w:/–-]|[.,]\d)")
+_MUTUAL = {*MUTUAL.split(), "and", "or", "with", "as", "named", "called", "born", "became"}
+_DATE = re.compile(r"day$|uary$|ober$|ember$|^(March|April|May|June|July|August)$")
+_NEAR = 4  # the most words from a verb to the name that is exchanged
 
 
 def _clause(text: str, premise: str, rng: Random) -> str | None:
@@ -108,7 +111,7 @@ def _number(text: str, premise: str, rng: Random) -> str | None:
 def _role(text: str, premise: str, rng: Random) -> str | None:
     """The subject changes places with the object, or with a name after the verb."""
     said = statement_of(text)
-    if said and said.object and said.verb not in MUTUAL.split():
+    if said and said.object and said.verb not in _MUTUAL:
         rest = said.predicate.removeprefix(f"{said.verb} {said.object}")
         if not said.object.is_in(said.subject.text):
             return sentence(f"{said.object} {said.verb} {said.subject}{rest}")
@@ -120,10 +123,10 @@ def _role(text: str, premise: str, rng: Random) -> str | None:
     if not names or not re.fullmatch(r"[A-Z][\w.-]+( [A-Z][\w.-]+){0,2}", subject):
         return None
     between, name, rest = predicate.partition(names[0])
-    is_name = tag_of(parts[verb - 1]).startswith("NNP") and parts[0] != "The"
-    joins = {*MUTUAL.split(), "and", "or", "with", "as", "named", "called", "known", "became"}
-    is_mutual = joins & set(words(between)) or between.strip() in _AUXILIARIES
-    if not is_name or is_mutual or set(words(name)) & set(words(subject)):
+    is_name = all(tag_of(part) == "NNP" for part in parts[:verb]) and not _UNSURE.search(subject)
+    is_object = len(between.split()) <= _NEAR and rest[:1] in ".,; " and not _DATE.search(name)
+    is_mutual = not _MUTUAL.isdisjoint(words(between)) or between.split()[-1] in _AUXILIARIES
+    if not is_name or not is_object or is_mutual or set(words(name)) & set(words(subject)):
         return None
     return f"{name} {between}{subject}{rest}"
 
