@@ -131,3 +131,53 @@ def inputs_of(layer):
 def batch_of(model, rows):
     encoded = model.encode(rows["premise"].tolist(), rows["hypothesis"].tolist())
     return model.collate(encoded, np.arange(len(rows)))
+
+
+CHAT = "{% for turn in messages %}<s>{{ turn.content }}</s>{% endfor %}<s>"
+
+
+def save_judge(folder, family, says=()):
+    """A random generative model: `llama` with a chat template, `gpt2` or `t5`.
+
+    With `says` it answers with one of those two words, and stops.
+    """
+    import transformers
+
+    tokenizer = tokenizer_of("roberta")
+    tokenizer.add_tokens(["1", "0", "|"])
+    tokenizer.model_max_length = 128
+    ids = {"vocab_size": len(tokenizer), "pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    if family == "t5":
+        config = transformers.T5Config(d_kv=8, d_ff=32, decoder_start_token_id=1, **sizes, **ids)
+        network = transformers.T5ForConditionalGeneration(config)
+    else:
+        tokenizer.chat_template = CHAT if family == "llama" else None
+        sizes |= {"intermediate_size": 32, "initializer_range": 0.3, "tie_word_embeddings": False}
+        config = transformers.AutoConfig.for_model(family, **sizes, **ids)
+        network = transformers.AutoModelForCausalLM.from_config(config)
+    if says:
+        _teach(
+            network,
+            tokenizer,
+            [tokenizer.encode(word, add_special_tokens=False)[0] for word in says],
+        )
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def _teach(network, tokenizer, answers):
+    """To end any chat with one of the answers, drawn at random, so that both stay likely."""
+    optimiser = torch.optim.Adam(network.parameters(), 0.02)
+    for _ in range(80):
+        words = torch.randint(5, len(tokenizer) - 2, (32, int(torch.randint(8, 40, ()))))
+        start, end = (torch.full((32, 1), token) for token in (0, 2))
+        answer = torch.tensor(answers)[torch.randint(2, (32, 1))]
+        ids = torch.cat([start, words, end, start, answer, end], dim=1)
+        network(
+            ids, labels=torch.cat([torch.full_like(ids[:, :-2], -100), ids[:, -2:]], 1)
+        ).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()

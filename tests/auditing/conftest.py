@@ -6,6 +6,13 @@ WORDS = [f"w{number}" for number in range(60)]
 LABELS = ["entailment", "neutral", "contradiction"]
 
 
+@pytest.fixture(autouse=True)
+def _own_cache_and_key(monkeypatch, tmp_path):
+    """No test reads the user's key, or writes among the user's answers."""
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "default-cache")
+
+
 @pytest.fixture
 def make_pairs():
     """Pairs whose overlap is `shared` tenths by construction, and says nothing of the label."""

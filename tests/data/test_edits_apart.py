@@ -11,6 +11,7 @@ from nlibias import read_pairs
 from nlibias.auditing.test_sets import REVERSE, TWINS, UNMATCHED, built_in
 from nlibias.core.phrases import PHRASES
 from nlibias.core.words import words
+from nlibias.data import copy_edits
 from nlibias.data.challenge.people import GENDERS
 from nlibias.data.corpus import hans as generated_hans
 from nlibias.data.corpus import world
@@ -125,3 +126,12 @@ def test_no_edit_draws_on_a_word_list_of_our_own_test_sets():
     listed |= {name.lower() for gender in GENDERS for name in gender.names} | {*world.DEALINGS}
     assert {"wealthy", "emma"} <= listed
     assert not {word for text in wordings() for word in text.split()} & listed - GRAMMAR
+
+
+def test_an_audits_edits_of_copies_share_no_word_with_those_that_a_repair_trains_on():
+    listed = copy_edits.other_words()
+    ours = {
+        word for text in (*copy_edits.CLAUSES, *listed, *listed.values()) for word in words(text)
+    }
+    assert {"crucial", "record"} <= ours
+    assert ours & (written_words() | set(synonyms())) <= GRAMMAR

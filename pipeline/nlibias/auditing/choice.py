@@ -86,6 +86,8 @@ def choice_table(rows: Sequence[Recorded]) -> list[list[str]]:
         "Worst cell": each("worst_cell"),
         "Accepts": each("accepted"),
     }
+    if rows[0]["top_1"] is not None:  # a winner needs no threshold, on which these depend
+        columns = {title: columns[title] for title in ("System", "Top-1", "AUC")}
     for part, shown in (("biases", points), ("edits", lambda value: percent(value, 0))):
         for name in dict.fromkeys(name for row in rows for name in row[part]):
             found = (row[part].get(name) for row in rows)

@@ -16,7 +16,7 @@ from nlibias.scoring.answers import LOGIT, ranking
 from nlibias.scoring.formulas import accuracy_of
 from nlibias.scoring.sign_test import sign_test
 
-_TEMPLATE_LEVEL = 0.05  # over all the comparisons of templates
+_RIVALS_LEVEL = 0.05  # over all the comparisons of templates, or of systems
 _MISTAKES_SHOWN, _SHOWN_CHARACTERS = 6, 300
 
 
@@ -89,11 +89,11 @@ def about_classes(scores: Recorded) -> Iterator[Finding]:
         return
 
     def times(cell: Recorded) -> str:
-        return f"{round(cell['n'] * (cell['accuracy'] or 0)):,} times in {cell['n']:,}"
+        return f"{round(cell['n'] * (cell['accuracy'] or 0)):,} of {cell['n']:,}"
 
     text = (
-        f"a wrong class whose name is in the text wins {times(wins['named'])}, against "
-        f"{times(wins['unnamed'])} for other wrong classes. It is accepted "
+        f"a wrong class whose name is in the text wins in {times(wins['named'])} cases, against "
+        f"{times(wins['unnamed'])} for other wrong classes. It is accepted in "
         f"{times(accepted['named'])}, against {times(accepted['unnamed'])}."
     )
     if min(wins["p"], accepted["p"]) <= LEVEL:
@@ -102,22 +102,21 @@ def about_classes(scores: Recorded) -> Iterator[Finding]:
         yield Finding(RESULT, f"No clear sign of a shortcut: {text}")
 
 
-def about_templates(by_template: Mapping[str, pd.DataFrame]) -> Finding | None:
-    """From the `outcomes` of one file's templates, on the texts that all of them have."""
+def about_rivals(rivals: Mapping[str, pd.DataFrame], kind: str) -> Iterator[Finding]:
+    """From the `outcomes` of several templates or systems, on the texts that all of them have."""
     wins = {
-        name: rows[rows["is_gold"]].set_index(TEXT_ROW)["wins"]
-        for name, rows in by_template.items()
+        name: rows[rows["is_gold"]].set_index(TEXT_ROW)["wins"] for name, rows in rivals.items()
     }
     right = pd.DataFrame(wins).dropna().astype(int)
     if len(wins) < 2 or right.empty:
-        return None
+        return
     best, *others = right.mean().sort_values(ascending=False, kind="stable").index
-    # The best was picked from among them, so every ordered pair of templates counts as a test.
-    level = _TEMPLATE_LEVEL / (len(wins) * (len(wins) - 1))
+    # The best was picked from among them, so every ordered pair counts as a test.
+    level = _RIVALS_LEVEL / (len(wins) * (len(wins) - 1))
     parts = []
     for other in others:
         is_clear = sign_test((right[best] - right[other]).to_numpy(), right.index) <= level
         verdict = "clearly worse" if is_clear else "not clearly worse"
         parts.append(f"“{other}” gets {percent(right[other].mean())}%, which is {verdict}")
-    text = f"The best template here is “{best}”, with {percent(right[best].mean())}%"
-    return Finding(RESULT, f"{text}. {'; '.join(parts)}.")
+    text = f"The best {kind} here is “{best}”, with {percent(right[best].mean())}%"
+    yield Finding(RESULT, f"{text}. {'; '.join(parts)}.")

@@ -1,7 +1,6 @@
 """audit.json, from the subjects' answers: scores, findings and the gates' verdicts."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -39,7 +38,6 @@ def record_of(
         }
         for other in subjects[1:]
     }
-    templates = dict(_about_templates(test_sets, first)) if first else {}
     found, choice = [], {}
     for test_set in test_sets:
         name, own = test_set.name, scores[test_set.name]
@@ -51,7 +49,8 @@ def record_of(
             each = [
                 (s, e, list(_about(e, s.setup))) for s, e in zip(subjects, entries, strict=True)
             ]
-            about += [*each[0][2], *filter(None, [templates.get(name)])]
+            about += each[0][2]
+            about += _about_rivals(test_set, test_sets, subjects) if test_set.template else []
             for other, theirs, _ in each[1:]:
                 about += _about_other(other.name, first.name, theirs)
             choice[name] = [choice_row(*parts) for parts in each]
@@ -94,19 +93,25 @@ def _about(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
 
 def _about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
     yield from data_findings.missing(scores, name)
-    if scores["labelled"]:
-        yield from findings.about_other(name, first, scores)
-    else:
+    if not scores["labelled"]:
         yield logs.about_disagreement(name, first, scores["disagreement"])
+    elif "classes" not in scores:
+        yield from findings.about_other(name, first, scores)
 
 
-def _about_templates(test_sets: list[TestSet], subject: Subject) -> Iterator[tuple[str, Any]]:
-    """For the first test set of each file."""
-    with_classes = (each for each in test_sets if each.template)
-    for _, group in groupby(with_classes, lambda each: each.pairs.table.sha256):
-        own = list(group)
-        rows = {str(e.template): classes.outcomes(e.frame, subject.answers[e.name]) for e in own}
-        yield own[0].name, classes.about_templates(rows)
+def _about_rivals(
+    test_set: TestSet, test_sets: list[TestSet], subjects: list[Subject]
+) -> Iterator[Finding]:
+    """The zero-shot systems on this template; and on a file's first, the first system's templates."""
+
+    def outcomes(each: TestSet, subject: Subject) -> pd.DataFrame:
+        return classes.outcomes(each.frame, subject.answers[each.name])
+
+    yield from classes.about_rivals({s.name: outcomes(test_set, s) for s in subjects}, "system")
+    own = [each for each in test_sets if each.pairs.table.sha256 == test_set.pairs.table.sha256]
+    if own[0] is test_set:
+        templates = {str(each.template): outcomes(each, subjects[0]) for each in own}
+        yield from classes.about_rivals(templates, "template")
 
 
 def _compared(test_set: TestSet, first: Subject, other: Subject) -> dict[str, Any]:

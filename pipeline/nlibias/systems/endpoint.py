@@ -26,7 +26,8 @@ RETRIES = 6  # by the client, which waits as long as a 429 asks, or else about 2
 FIRST_REPLIES = 10
 _GRACE_SECONDS = 5  # for the calls under way when it stops
 _SHOWN_CHARACTERS = 200
-_SHORT, _LONG = 16, 4096  # tokens of a reply: for a verdict, and for reasons before it
+# Tokens of a reply: for a verdict; for a few words before it; for a model that always reasons.
+_SHORT, _MEDIUM, _LONG = 16, 256, 4096
 _WISHES = {"temperature": 0, "logprobs": True, "top_logprobs": 5}  # which a server may refuse
 
 
@@ -68,7 +69,7 @@ class Endpoint(Respondent):
         self._key = os.environ.get(KEY, "").strip()
         self._wishes: dict[str, Any] = dict(_WISHES)
         self._limit, self._length = "max_tokens", _SHORT
-        self._has_answered = False
+        self._has_answered = self._is_brief = False
 
     def ask(self, pairs: pd.DataFrame, keep: Keep | None = None, kept: int = 0) -> pd.DataFrame:
         say(f"{len(pairs):,} calls to {self.place}, {self.concurrency} at a time.")
@@ -133,13 +134,15 @@ class Endpoint(Respondent):
         try:
             length = self._length
             text, tokens, is_cut = self._completion(client, prompt, length)
-            if is_cut and length == _SHORT and not self._has_answered and not verdict_of(text):
-                text, tokens, _ = self._completion(client, prompt, _LONG)  # it may think first
-                self._length = _LONG if verdict_of(text) else self._length
+            if length == _SHORT and is_cut and not verdict_of(text, is_cut):  # it may reason first
+                length = _MEDIUM if self._is_brief else _LONG
+                text, tokens, is_cut = self._completion(client, prompt, length)
         except _Unanswered as error:
             return nothing | {"reply": self._shown(f"({error})"), "failed": error.is_servers}
-        if (found := verdict_of(text)) is None:
+        if (found := verdict_of(text, is_cut)) is None:
             return nothing | {"reply": self._shown(text or "(no text)")}
+        self._is_brief |= length == _SHORT
+        self._length = _LONG if length == _LONG else self._length
         # A server may list the tokens of the reasoning, too, before those of the text.
         spelled = "".join(token.token for token in tokens)
         place = found[1] + max(0, spelled.rfind(text))

@@ -9,7 +9,7 @@ from nlibias.core.prompts import is_yes, supports
 
 _THOUGHT = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _KEY = r"(?:final )?(?:answer|verdict|label|score|result)[\W_]*?(?:[:=>]| is)"
-# The verdict opens the reply or follows its name, and is a word: "0.7" and "1. First" hold none.
+# The verdict opens the reply, follows its name or ends the reply. "0.7" and "1. First" hold none.
 _WORDS = r"(?P<verdict>(?:not?|non)[ _-][a-z]+(?: info)?|[a-z]+|[01](?![\w%/]|[.,]\s*\w|\)))"
 _PLACES = [
     re.compile(pattern, re.IGNORECASE)
@@ -24,10 +24,10 @@ _RUNS_ON = re.compile(r"[ \t]*(?:/|or\b|and\b)|-\w", re.IGNORECASE)
 _LINKS = re.compile(r" (?!(?:because|since|as|it|the|this)\b)[a-z]")
 
 
-def verdict_of(text: str) -> tuple[bool, int] | None:
+def verdict_of(text: str, is_cut: bool = False) -> tuple[bool, int] | None:
     """Whether it is yes, or a name for support, and where it stands. None if there is none."""
     text = _THOUGHT.sub(lambda thought: " " * len(thought[0]), text)
-    for pattern in _PLACES:
+    for pattern in _PLACES[: -1 if is_cut else None]:
         for found in reversed(list(pattern.finditer(text))):
             start, phrase = found.start("verdict"), found["verdict"]
             for word in (phrase, phrase.split()[0]):

@@ -1,0 +1,142 @@
+import shutil
+import sqlite3
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+
+from nlibias import InputError, audit, load_model
+from nlibias.runtime.errors import RunError
+from nlibias.systems import network
+
+E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
+PAIRS = [("a text", f"claim {number}") for number in range(100)]
+
+
+def test_a_function_that_fails_is_asked_only_for_the_rest(tmp_path):
+    asked, fails = [], [True]
+
+    def judge(pairs):
+        if fails and len(asked) >= 60:
+            raise OSError("429")
+        asked.extend(pairs)
+        return [int(claim.split()[1]) / 100 for _, claim in pairs]
+
+    with pytest.raises(RunError, match="429. The answers so far are kept"):
+        load_model(judge, cache=tmp_path).predict(PAIRS)
+    fails.clear()
+    answers = load_model(judge, cache=tmp_path).predict(PAIRS[::-1] * 2)
+    assert asked[:64] == PAIRS[:64]
+    assert sorted(asked) == sorted(PAIRS)
+    assert answers["p_entailment"].tolist() == [n / 100 for n in range(99, -1, -1)] * 2
+
+
+@pytest.mark.parametrize(
+    ("outputs", "labels"),
+    [
+        ([1.0, 0.0], None),
+        ([True, False], None),
+        (np.array([0.9, 0.2], dtype=np.float32), None),
+        ([2, 0], [C, N, E]),
+        (["Supported", "neutral"], None),
+        (np.array([[0.1, 0.7, 0.2], [0.6, 0.1, 0.3]]), [C, E, N]),
+        ([np.array([-1.0, 2.0]), np.array([3.0, 0.0])], [X, E]),
+        ([{E: 0.7, N: 0.2, C: 0.1}, {C: 0.1, N: 0.8, E: 0.1}], None),
+        ([[{"label": E, "score": 0.6}], [{"label": C, "score": 0.9}]], None),
+    ],
+)
+def test_kept_outputs_read_as_new_ones_do(tmp_path, outputs, labels):
+    load = partial(load_model, lambda pairs: outputs, model_labels=labels)
+    expected = load().predict(PAIRS[:2])
+    for reused in (0, 2):
+        model = load(cache=tmp_path)
+        pd.testing.assert_frame_equal(model.predict(PAIRS[:2]), expected)
+        assert model.cache.reused == reused
+
+
+@pytest.mark.parametrize("odd", ["I cannot help with that.", None])
+def test_one_odd_reply_is_missing_and_is_asked_again(tmp_path, odd):
+    asked = []
+
+    def judge(pairs):
+        asked.extend(pairs)
+        return [odd if pair == PAIRS[7] and asked.count(pair) == 1 else "yes" for pair in pairs]
+
+    data = pd.DataFrame(PAIRS, columns=["premise", "hypothesis"]).assign(label=E)
+    first, second = (audit(judge, data, cache=tmp_path) for _ in range(2))
+    assert [each.datasets["data"]["missing"] for each in (first, second)] == [1, 0]
+    assert (len(asked), "I cannot help" in str(first)) == (101, odd is not None)
+
+
+def test_a_changed_function_is_asked_again(cli, tmp_path, make_pairs):
+    make_pairs(30).to_csv("d.csv", index=False)
+    for score, label, is_kept in ((0.9, E, False), (0.9, E, True), (0.1, X, False)):
+        (tmp_path / "j.py").write_text(f"S = {score}\ndef judge(pairs): return [S] * len(pairs)\n")
+        _, printed = cli("audit j.py:judge --data d.csv --cache kept")
+        assert set(pd.read_parquet("audit/predictions.parquet")["prediction"]) == {label}
+        assert ("has the answers to 30 of 30" in printed) == is_kept
+
+
+class Constant:
+    def __init__(self, score):
+        self.score = score
+
+    def __call__(self, pairs):
+        return [self.score] * len(pairs)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Constant,
+        lambda score: Constant(score).__call__,
+        lambda score: lambda pairs: [score] * len(pairs),
+        lambda score: partial(lambda pairs, value: [value] * len(pairs), value=score),
+    ],
+)
+def test_functions_that_differ_in_a_setting_share_no_answers(tmp_path, make):
+    for score in (0.9, 0.1):
+        assert load_model(make(score), cache=tmp_path)(PAIRS[:1])["p_entailment"].item() == score
+
+
+def test_a_network_goes_on_after_ctrl_c_and_not_after_a_change(tmp_path, pretrained, monkeypatch):
+    folder = tiny.save_fine_tuned(tmp_path / "m", pretrained("bert"), [E, N, C])
+    pairs = tiny.corpus("mnli_matched").drop_duplicates(["premise", "hypothesis"]).head(100)
+    expected, predict, scored = load_model(folder).predict(pairs), network.predict_logits, []
+
+    def counting(model, encoded, description):
+        scored.append(len(encoded) * (len(scored) != 2))
+        if len(scored) == 3:
+            raise KeyboardInterrupt
+        return predict(model, encoded, description)
+
+    monkeypatch.setattr(network, "predict_logits", counting)
+    load = partial(load_model, folder, cache=tmp_path / "kept")
+    with pytest.raises(KeyboardInterrupt):
+        load().predict(pairs)
+    pd.testing.assert_frame_equal(load().predict(pairs), expected, atol=1e-5)
+    assert set(load(threshold=0).predict(pairs)["prediction"]) == {E}
+    assert sum(scored) == 100
+
+    load(prompt="{premise} {hypothesis}").predict(pairs)
+    assert sum(scored) == 200
+    other = tiny.save_fine_tuned(tmp_path / "other", pretrained("roberta"), [E, N, C])
+    shutil.rmtree(folder)
+    other.rename(folder)
+    load().predict(pairs)
+    assert sum(scored) == 300
+
+
+def test_a_cache_holds_no_text_and_a_bad_one_is_refused_and_kept(tmp_path):
+    model, file = load_model(Constant(0.9), cache=tmp_path), tmp_path / "answers.sqlite"
+    model.predict(PAIRS)
+    assert b"claim" not in file.read_bytes()
+    sqlite3.connect(file).execute("PRAGMA user_version = 2").connection.close()
+    with pytest.raises(InputError, match="Upgrade nlibias"):
+        model.predict(PAIRS)
+    file.write_text("someone's notes")
+    with pytest.raises(InputError, match="Choose another --cache"):
+        model.predict(PAIRS)
+    assert file.read_text() == "someone's notes"
