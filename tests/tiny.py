@@ -86,7 +86,9 @@ def save_fine_tuned(folder, encoder, labels):
 
     torch.manual_seed(3)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(
-        encoder, id2label=dict(enumerate(labels))
+        encoder,
+        id2label=dict(enumerate(labels)),
+        label2id={name: n for n, name in enumerate(labels)},
     )
     network.save_pretrained(folder)
     transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
@@ -150,7 +152,9 @@ def save_judge(folder, family, says=()):
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     torch.manual_seed(0)
     if family == "t5":
-        config = transformers.T5Config(d_kv=8, d_ff=32, decoder_start_token_id=1, **sizes, **ids)
+        config = transformers.T5Config(
+            num_decoder_layers=2, d_kv=8, d_ff=32, decoder_start_token_id=1, **sizes, **ids
+        )
         network = transformers.T5ForConditionalGeneration(config)
     else:
         tokenizer.chat_template = CHAT if family == "llama" else None
@@ -169,12 +173,13 @@ def save_judge(folder, family, says=()):
 
 
 def _teach(network, tokenizer, answers):
-    """To end any chat with one of the answers, drawn at random, so that both stay likely."""
+    """To end any chat with one of the answers: with its own last word, if that is one."""
     optimiser = torch.optim.Adam(network.parameters(), 0.02)
-    for _ in range(80):
+    for _ in range(120):
         words = torch.randint(5, len(tokenizer) - 2, (32, int(torch.randint(8, 40, ()))))
         start, end = (torch.full((32, 1), token) for token in (0, 2))
         answer = torch.tensor(answers)[torch.randint(2, (32, 1))]
+        words[:24, -1:] = answer[:24]
         ids = torch.cat([start, words, end, start, answer, end], dim=1)
         network(
             ids, labels=torch.cat([torch.full_like(ids[:, :-2], -100), ids[:, -2:]], 1)

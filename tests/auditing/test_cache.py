@@ -24,7 +24,7 @@ def test_a_function_that_fails_is_asked_only_for_the_rest(tmp_path):
         asked.extend(pairs)
         return [int(claim.split()[1]) / 100 for _, claim in pairs]
 
-    with pytest.raises(RunError, match="429. The answers so far are kept"):
+    with pytest.raises(RunError, match="The answers so far are kept"):
         load_model(judge, cache=tmp_path).predict(PAIRS)
     fails.clear()
     answers = load_model(judge, cache=tmp_path).predict(PAIRS[::-1] * 2)

@@ -1,5 +1,6 @@
 """Zero-shot classifiers."""
 
+import inspect
 import json
 
 import pandas as pd
@@ -63,8 +64,8 @@ def test_a_tie_is_no_win_and_a_text_with_a_missing_answer_is_left_out():
 def test_templates_are_compared(cli, tmp_path):
     tickets().to_csv("t.csv", index=False)
     (tmp_path / "j.py").write_text(
-        f"def judge(pairs): return [0.9 * any(c in h and q in p for c, q in {list(zip(CLASSES, CUES, strict=True))}) "
-        "* ('about' in h) for p, h in pairs]"
+        f"CLASSES, CUES = {CLASSES}, {CUES}\n{inspect.getsource(perfect)}\n"
+        "def judge(pairs): return perfect([(p, h * ('about' in h)) for p, h in pairs])\n"
     )
     line = "audit j.py:judge --data t.csv --classes 'billing,lost parcel,refund' --limit 30"
     code, printed = cli(f"{line} --template 'A {{}}.' --template 'It is about {{}}.'")

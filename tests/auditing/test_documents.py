@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nlibias import InputError, audit, load_model
+from nlibias import InputError, audit, load_model, read_pairs
 from nlibias.core.sentences import split_sentences
 from nlibias.systems.evidence import evidence_for
 
@@ -73,6 +73,25 @@ def test_evidence_in_other_words_is_not_lost(sentences, decoys):
     answers = model.predict([(source, claim), (source.replace(proof, ""), claim)])
     assert answers["prediction"].tolist() == [E, X]
     assert proof in answers["best_evidence"][0]
+
+
+def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
+    """Each premise is hidden among 60 others of its genre, which makes about 1,400 words."""
+    pairs = read_pairs(shared_data / "mnli_matched.parquet")
+    hard = pairs.query("label == 'entailment' and overlap < 0.4").sample(150, random_state=0)
+    likely = read = 0
+    for seed, pair in enumerate(hard.itertuples()):
+        others = (
+            pairs["premise"][pairs["genre"] == pair.genre].sample(60, random_state=seed).tolist()
+        )
+        found = evidence_for(
+            "\n\n".join([*others[:30], pair.premise, *others[30:]]), pair.hypothesis
+        )
+        proof = max(split_sentences(pair.premise), key=len).strip().removesuffix(".")
+        proof = " ".join(proof.split())
+        likely += proof in found.likely[-1]
+        read += any(proof in part for part in (*found.likely, *found.rest))
+    assert (likely, read) == (0, 0)
 
 
 def documents():

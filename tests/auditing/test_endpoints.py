@@ -343,7 +343,8 @@ def test_a_real_server_gives_the_labels_of_the_same_model_in_a_folder(tmp_path):
                     if not probe.connect_ex(("127.0.0.1", port)):
                         break
                 time.sleep(0.2)
-            pairs = tiny.corpus("mnli_matched").head(20)
+            premises = tiny.corpus("mnli_matched")["premise"].head(10)
+            pairs = [(premise, f"a {word}") for premise in premises for word in ("yes", "no")]
             remote = load_model(folder, endpoint=f"http://127.0.0.1:{port}/v1", prompt=PROMPT)
             found = remote.predict(pairs)["prediction"].tolist()
         finally:

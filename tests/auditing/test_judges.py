@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -114,6 +115,12 @@ def test_a_classifier_can_read_one_string(classifier, pairs):
     plain = transformers.pipeline("text-classification", str(classifier), top_k=None)
     expected = [{s["label"]: s["score"] for s in row}[E] for row in plain(filled(pairs))]
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_checker_that_is_known_to_need_a_prompt_is_flagged_without_one(classifier, tmp_path):
+    folder = shutil.copytree(classifier, tmp_path / "MiniCheck-RoBERTa")
+    assert "without the --prompt" in load_model(folder).notes[0]
+    assert load_model(folder, prompt=PROMPT).notes == load_model(classifier).notes == []
 
 
 def test_beside_a_judge_a_classifier_gets_no_prompt(classifier, judges, pairs):

@@ -102,7 +102,7 @@ def _about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
 def _about_rivals(
     test_set: TestSet, test_sets: list[TestSet], subjects: list[Subject]
 ) -> Iterator[Finding]:
-    """The zero-shot systems on this template; and on a file's first, the first system's templates."""
+    """The zero-shot systems on this template; and, once for each file, its templates."""
 
     def outcomes(each: TestSet, subject: Subject) -> pd.DataFrame:
         return classes.outcomes(each.frame, subject.answers[each.name])

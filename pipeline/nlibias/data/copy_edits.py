@@ -44,7 +44,7 @@ CLAUSES = (
 
 _FEWEST_WORDS, _MOST_WORDS = 4, 40
 _STATEMENT = re.compile(r"[^\W\d_a-z][^\"“”|<>\[\]{}:?]*[^.][.。]")
-_ENGLISH = {"the", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
+_ENGLISH = {"the", "it", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
 _AUXILIARIES = ("is", "are", "was", "were", "will", "has", "have", "had")
 # What follows these is not asserted, or leaves room for its opposite.
 _UNSURE = re.compile(

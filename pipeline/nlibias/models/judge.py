@@ -19,6 +19,7 @@ from nlibias.runtime.errors import InputError
 _GENERATIVE = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 # A true pair and a false one, which show in what words the model answers.
 _TRIAL = ["The shop opens at nine."] * 2, ["The shop opens at nine.", "The shop never opens."]
+NEEDS_PROMPT = "Its scores may mean little without the --prompt that it was trained with."
 _MOST, _HARDLY = 0.5, 0.1  # of the first token's probability
 
 
@@ -36,7 +37,7 @@ class Judge(PairModel):
         self.width = getattr(network.config.get_text_config(), "hidden_size", 0)
         length = length_limit(network, tokenizer) or USUAL_LENGTH
         self.tokens = PromptTokens(tokenizer, length, *self._framed(tokenizer, prompt))
-        self.yes, self.no = self._verdict_tokens(tokenizer)
+        self.yes, self.no = self._verdict_tokens(tokenizer, prompt is not None)
 
     def _framed(self, tokenizer: Any, prompt: str | None) -> tuple[str, bool]:
         """The prompt as a user's turn in a chat, unless it is written as one already."""
@@ -50,7 +51,7 @@ class Judge(PairModel):
             text = tokenizer.apply_chat_template(turn, tokenize=False, **options)
         return text, True
 
-    def _verdict_tokens(self, tokenizer: Any) -> tuple[list[int], list[int]]:
+    def _verdict_tokens(self, tokenizer: Any, has_prompt: bool) -> tuple[list[int], list[int]]:
         """Those of yes and no, unless the model clearly answers in another pair of words."""
         trial = to_device(
             self.collate(self.encode_windows(*_TRIAL).encoded, np.arange(2)), self.device
@@ -67,13 +68,11 @@ class Judge(PairModel):
         if shares[words] < _HARDLY:
             self.notes = [
                 f"{self.name} would rather begin with {tokenizer.decode(chances.argmax())!r} than "
-                f"with yes or no, which get {shares[words]:.0%} of its probability. Its scores may "
-                "mean little. Give it the prompt that it was trained with, in --prompt."
+                f"with yes or no, which get {shares[words]:.0%} of its probability. {NEEDS_PROMPT}"
             ]
         elif words != VERDICT_WORDS[0]:
-            self.notes = [
-                "{} answers {} or {}, which were read as yes or no.".format(self.name, *words)
-            ]
+            read = f"{self.name} answers {' or '.join(words)}, which were read as yes or no."
+            self.notes = [read if has_prompt else f"{read} {NEEDS_PROMPT}"]
         return known[words]
 
     def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:

@@ -3,6 +3,7 @@
 A model owns its labels. A trained head is kept as it is, and what would mislead is refused.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -16,7 +17,7 @@ from nlibias.core.prompts import meaning_of_yes
 from nlibias.models.base import FORMAT, MANIFEST, PairModel
 from nlibias.models.damage import check_files
 from nlibias.models.hub_files import architecture_of, open_generative, open_network, open_tokenizer
-from nlibias.models.judge import Judge, is_generative
+from nlibias.models.judge import NEEDS_PROMPT, Judge, is_generative
 from nlibias.models.prompt_tokens import PromptTokens
 from nlibias.models.sentences import SENTENCE_MODELS, VOCABULARY, WEIGHTS
 from nlibias.models.transformer import (
@@ -30,6 +31,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json
 
 _CLASSIFIER, _MASKED_WORDS = "AutoModelForSequenceClassification", "AutoModelForMaskedLM"
+_ONE_STRING = re.compile("minicheck|factcg", re.IGNORECASE)  # checkers whose files hold no template
 
 
 def open_model(
@@ -115,6 +117,8 @@ def open_checker(
     else:
         model = _copied(source, labels)
     if wording is None:
+        if isinstance(source, str) and _ONE_STRING.search(Path(source).name):
+            model.notes = [*model.notes, f"{source} seems to read one string. {NEEDS_PROMPT}"]
         return model
     if not isinstance(model, TransformerClassifier):
         raise InputError(f"{source} does not read a pair as one string. Leave out --prompt.")

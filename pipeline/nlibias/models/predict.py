@@ -81,9 +81,9 @@ def predict_logits(
     rows = rows[np.lexsort((encoded.splits[rows], -encoded.lengths[rows]))]
     lengths = encoded.lengths[rows]
 
-    device = model.device if model.frozen_in else choose_device()
+    device = (model if model.frozen_in else model.to(choose_device())).device
     was_training, precision = model.training, model.precision_on(device)
-    batches, at_once = _schedule(model.to(device).eval(), lengths)
+    batches, at_once = _schedule(model.eval(), lengths)
     waiting, parts = iter(batches), {}
 
     def work() -> None:

@@ -130,6 +130,10 @@ def _is_judge(model: Any, asking: Asking) -> bool:
 def _in_parts(model: Model, asking: Asking) -> Model:
     """Claims are split first, so that each sentence gets its own evidence."""
     if asking.evidence != WHOLE and "evidence" not in model.setup:
+        if "claims" in model.setup:
+            raise InputError(
+                f"{model.name} splits its claims already. Give `evidence` to `load_model`."
+            )
         setup = model.setup | {"evidence": asking.evidence}
         model = replace(model, score=ByEvidence(model.score), setup=setup)
     if asking.claims != WHOLE and "claims" not in model.setup:
