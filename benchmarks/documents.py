@@ -28,7 +28,7 @@ def main() -> None:
         texts = zip(pairs["premise"], pairs["hypothesis"], strict=True)
         shared = [overlap(evidence_for(source, claim).likely[-1], claim) for source, claim in texts]
         print(
-            f"{path.stem}: overlap with the evidence alone has AUC {roc_auc_score(true, shared):.3f}"
+            f"{path.stem}: overlap with the evidence alone, AUC {roc_auc_score(true, shared):.3f}"
         )
         print("| Model | claims | evidence | AUC | True accepted | False rejected | Seconds |")
         for model in map(load_model, arguments.models):

@@ -77,7 +77,7 @@ def test_evidence_in_other_words_is_not_lost(sentences, decoys):
 
 def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
     """Each premise is hidden among 60 others of its genre, which makes about 1,400 words."""
-    pairs = read_pairs(shared_data / "mnli_matched.parquet")
+    pairs = read_pairs(shared_data / "mnli_matched.parquet").dropna(subset="genre")
     hard = pairs.query("label == 'entailment' and overlap < 0.4").sample(150, random_state=0)
     likely = read = 0
     for seed, pair in enumerate(hard.itertuples()):
@@ -91,7 +91,7 @@ def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
         proof = " ".join(proof.split())
         likely += proof in found.likely[-1]
         read += any(proof in part for part in (*found.likely, *found.rest))
-    assert (likely, read) == (0, 0)
+    assert likely < 135 < read  # 131 and 142 of the 150
 
 
 def documents():
@@ -138,6 +138,10 @@ def test_rejecting_or_accepting_nearly_everything_is_named_with_an_option():
     long = documents().query("premise.str.len() > 400")
     assert "rejects nearly everything, even 100% of the 30 true claims. Try --evidence" in warnings(
         audit(short_sighted, long)
+    )
+
+    assert "short_sighted rejects nearly everything" in warnings(
+        audit([perfect, short_sighted], long)
     )
 
     def first_sentence(pairs):

@@ -6,8 +6,10 @@ import shutil
 
 import manual
 import pytest
+from servers import serving
 
 import nlibias
+from nlibias.core.prompts import DEFAULT_PROMPT
 
 SAMPLES = manual.ROOT / "tests/formats/1"
 PAGES = [manual.ROOT / "README.md", *sorted(manual.ROOT.glob("docs/*.md"))]
@@ -25,7 +27,7 @@ def files(cli, tmp_path, make_pairs, make_probabilities):
 
 
 def test_the_readmes_audits_work(files, cli):
-    [block] = manual.blocks("README.md", "Audit a model, predictions or data")
+    block, _ = manual.blocks("README.md", "Audit a model, predictions or data")
     for line in block.splitlines():
         code, output = cli(line.removeprefix("nlibias "))
         # The sample model is random, so it cannot meet the gate.
@@ -36,6 +38,24 @@ def test_the_readmes_audits_work(files, cli):
             assert [scores["rows"] for scores in record["datasets"].values()] == [300]
         else:
             assert "What each word adds" in output
+
+
+def test_the_readmes_audits_of_fact_checkers_work(files, cli, make_pairs):
+    _, block = manual.blocks("README.md", "Audit a model, predictions or data")
+    shutil.copytree(files / "my-model", files / "other-model")
+    make_pairs().drop(columns="label").to_csv("logs.csv", index=False)
+    (files / "tickets.csv").write_text("text,label\nA wrong invoice,billing\nMoney back,refund\n")
+    (files / "prompt.txt").write_text("{premise} {hypothesis}")
+    expected = ["300 calls", "Accuracy is", "Systems on logs", "The right class wins"]
+    with serving(lambda *_: "Yes") as server:
+        lines = block.replace("http://localhost:8000/v1", server.url).splitlines()
+        for line, text in zip(lines, expected, strict=True):
+            code, output = cli(line.removeprefix("nlibias "))
+            assert (code, text in output) == (0, True), output
+
+
+def test_the_manual_shows_the_default_prompt():
+    assert manual.blocks("docs/checkers.md", "Judges", "")[0].strip() == DEFAULT_PROMPT
 
 
 def test_the_python_example_works(files):

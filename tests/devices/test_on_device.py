@@ -7,7 +7,7 @@ from loops import METHODS, PAPER, applies, stop_after, training_of, weights
 
 from nlibias.models.base import to_device
 from nlibias.models.hardware import autocast
-from nlibias.models.loading import open_model
+from nlibias.models.loading import open_checker, open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier
 from nlibias.study.methods import Method
@@ -84,4 +84,16 @@ def test_the_plain_pass_predicts_as_on_a_cpu(device, precision, family):
     expected = families.alone(network, tokenizer, rows).detach()
     model = for_prediction(TransformerClassifier(network, tokenizer, 256).eval())
     logits = predict_logits(model, encode_pairs(model, rows))
+    np.testing.assert_allclose(logits, expected, atol=TOLERANCE[precision])
+
+
+@pytest.mark.parametrize("family", ["llama", "t5"])
+def test_a_judge_predicts_as_on_a_cpu(device, precision, family, tmp_path):
+    judge, rows = (
+        open_checker(str(tiny.save_judge(tmp_path, family)), None, (), False),
+        families.pairs(),
+    )
+    encoded = judge.encode_windows(list(rows["premise"]), list(rows["hypothesis"])).encoded
+    expected = judge(judge.collate(encoded, np.arange(len(encoded)))).logits.detach()
+    logits = predict_logits(for_prediction(judge), encoded)
     np.testing.assert_allclose(logits, expected, atol=TOLERANCE[precision])

@@ -45,7 +45,7 @@ def remedy(scores: Recorded, setup: Recorded, *, rejects: bool) -> str:
     return try_these(options or ["another --threshold", "for a judge another --prompt"])
 
 
-def about_leaning(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
+def about_leaning(scores: Recorded, setup: Recorded, name: str = "It") -> Iterator[Finding]:
     """On labelled pairs. A system that gives one answer to true and false claims alike."""
     true, false = (pooled(scores["overlap"], label) for label in BINARY)
     for wrong, right, rejects in ((true, false, True), (false, true, False)):
@@ -54,10 +54,8 @@ def about_leaning(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
         if right["accuracy"] is not None and right["accuracy"] < NEARLY_ALL:
             continue  # its labels may be the wrong way round, which is said elsewhere
         verb, kind = ("rejects", "true") if rejects else ("accepts", "false")
-        text = (
-            f"It {verb} nearly everything, even {percent(1 - (wrong['accuracy'] or 0), 0)}% of the "
-            f"{wrong['n']:,} {kind} claims."
-        )
+        rate = percent(1 - (wrong["accuracy"] or 0), 0)
+        text = f"{name} {verb} nearly everything, even {rate}% of the {wrong['n']:,} {kind} claims."
         yield Finding(WARNING, text + remedy(scores, setup, rejects=rejects))
 
 

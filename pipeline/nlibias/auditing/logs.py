@@ -99,7 +99,7 @@ def about_logs(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
     if rate["n"] >= MIN_ROWS and max(rate["accuracy"], 1 - rate["accuracy"]) >= NEARLY_ALL:
         rejects = rate["accuracy"] < 0.5
         text += f" So it {'rejects' if rejects else 'accepts'} nearly everything."
-        if "edits" not in scores:  # which would show whether it is right to
+        if rejects or "edits" not in scores:  # false edits show whether it is right to accept
             text += f" Is that more than you expect?{remedy(scores, setup, rejects=rejects)}"
     yield Finding(RESULT, text)
     low, high = (found["ends"][end] for end in _ENDS)

@@ -37,6 +37,7 @@ def _shown(pair: pd.Series, answer: pd.Series) -> dict[str, Any]:
         premise = best if best == premise else f"… {best} …"
     shared = wanted & set(words(premise))
     return {
+        "is_evidence": answer.get("best_evidence", pair["premise"]) != pair["premise"],
         "premise": list(_marked(premise, shared)),
         "hypothesis": list(_marked(hypothesis, shared)),
         "worst_sentence": None if worst == hypothesis else worst[:SHOWN_CHARACTERS],

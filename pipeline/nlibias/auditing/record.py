@@ -52,7 +52,7 @@ def record_of(
             about += each[0][2]
             about += _about_rivals(test_set, test_sets, subjects) if test_set.template else []
             for other, theirs, _ in each[1:]:
-                about += _about_other(other.name, first.name, theirs)
+                about += _about_other(other, first.name, theirs)
             choice[name] = [choice_row(*parts) for parts in each]
         if name in to_label:
             own["label_first"] = _rows_to_label(test_set, to_label[name], subjects)
@@ -91,11 +91,13 @@ def _about(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
         yield from advice.about_lengths(scores, setup)
 
 
-def _about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
+def _about_other(other: Subject, first: str, scores: Recorded) -> Iterator[Finding]:
+    name = other.name
     yield from data_findings.missing(scores, name)
     if not scores["labelled"]:
         yield logs.about_disagreement(name, first, scores["disagreement"])
     elif "classes" not in scores:
+        yield from advice.about_leaning(scores, other.setup, name)
         yield from findings.about_other(name, first, scores)
 
 
