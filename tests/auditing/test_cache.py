@@ -101,6 +101,14 @@ def test_functions_that_differ_in_a_setting_share_no_answers(tmp_path, make):
         assert load_model(make(score), cache=tmp_path)(PAIRS[:1])["p_entailment"].item() == score
 
 
+def test_two_functions_that_a_cache_would_confuse_are_refused(tmp_path, make_pairs):
+    def judge(scores):
+        return lambda pairs: scores * len(pairs)
+
+    with pytest.raises(InputError, match="cannot tell two functions"):
+        audit([judge([0.9]), judge([0.1])], make_pairs(20), cache=tmp_path)
+
+
 def test_a_network_goes_on_after_ctrl_c_and_not_after_a_change(tmp_path, pretrained, monkeypatch):
     folder = tiny.save_fine_tuned(tmp_path / "m", pretrained("bert"), [E, N, C])
     pairs = tiny.corpus("mnli_matched").drop_duplicates(["premise", "hypothesis"]).head(100)

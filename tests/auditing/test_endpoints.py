@@ -94,6 +94,15 @@ def test_log_probabilities_give_the_score(text, chances, expected):
     assert len(server.requests) == 1
 
 
+def test_a_labels_name_keeps_its_meaning_whatever_yes_means():
+    with serving(lambda prompt, _: prompt.partition("|")[2]) as server:
+        model = served(server, model_labels="hallucinated")
+        answers = model.predict(
+            [("a", word) for word in ("Yes", "No", "Hallucinated", "Supported")]
+        )
+    assert answers["prediction"].tolist() == [X, E, X, E]
+
+
 def test_the_score_is_read_at_the_verdict_and_not_in_the_reasons():
     def reply(*_):
         _, body = completion("No gaps. Answer: yes", {"No": 0.9, "Yes": 0.1})

@@ -2,11 +2,13 @@
 
 import json
 from functools import cache
+from itertools import count
 from random import Random
 
 import numpy as np
 import pandas as pd
 import pytest
+from browser import check_page
 
 from nlibias import InputError, audit
 from nlibias.data.copy_edits import copy_edits
@@ -161,3 +163,18 @@ def test_the_edits_are_saved_and_replace_only_an_audits_own(tmp_path, make_pairs
     (tmp_path / "edits.parquet").write_text(json.dumps("mine"))
     with pytest.raises(InputError, match="would be lost"):
         audit(system(is_supported), logs(), out=tmp_path)
+
+
+def test_a_system_with_no_answer_is_an_error_and_with_none_on_edits_is_not():
+    with pytest.raises(InputError, match="no prediction for any row"):
+        audit(data=logs(), predictions=np.full(60, np.nan))
+    asked = count()
+    result = audit(lambda pairs: [0.9 if next(asked) < 60 else None for _ in pairs], logs())
+    assert "not tested on edits" in str(result)
+
+
+def test_the_page_works_on_a_phone_and_users_text_stays_text(tmp_path):
+    rows = logs().assign(response="<script>alert(1)</script> It is so.", id="<b>")
+    rows["response"] += rows.index.astype(str)
+    audit([system(FAULTS["number"]), system(is_supported)], rows, claims="sentences", out=tmp_path)
+    assert "<script>alert(1)</script>" in check_page(tmp_path / "report.html")

@@ -78,8 +78,10 @@ def is_fault(name: str, found: Recorded) -> bool:
 
 
 def about_edits(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
-    edits = scores["edits"]
+    edits = scores.get("edits", {})
     if COPIED not in edits:
+        needs = "a model or a function, and premises with plain, whole sentences"
+        yield Finding(RESULT, f"It was not tested on edits of these texts. That takes {needs}.")
         return
     faults = [name for name in edits if is_fault(name, edits[name])]
     if COPIED in faults:

@@ -79,7 +79,7 @@ def _about(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
     """One system on one test set."""
     if not scores["labelled"]:
         yield from logs.about_logs(scores, setup)
-        yield from about_edits(scores, setup) if "edits" in scores else ()
+        yield from about_edits(scores, setup)
     elif "classes" in scores:
         yield from classes.about_classes(scores["classes"])
     else:
@@ -129,10 +129,11 @@ def _rows_to_label(test_set: TestSet, reasons: pd.Series, subjects: list[Subject
         prediction = subject.answers[test_set.name]["prediction"][row]
         return None if pd.isna(prediction) else prediction
 
+    claims = subjects[0].answers[test_set.name].get("worst_sentence", test_set.frame["hypothesis"])
     return [
         {
             **row_identity(test_set, row),
-            "hypothesis": test_set.frame["hypothesis"][row][:SHOWN_CHARACTERS],
+            "claim": claims[row][:SHOWN_CHARACTERS],
             "reason": reason,
             "predictions": [said(subject, row) for subject in subjects],
         }

@@ -9,7 +9,6 @@ from threading import Event, Semaphore
 from typing import Any
 from urllib.parse import urlsplit
 
-import numpy as np
 import openai
 import pandas as pd
 
@@ -53,7 +52,7 @@ class _Unanswered(Exception):
 
 @dataclass
 class Endpoint(Respondent):
-    """Its outputs are `yes`, the reply's verdict; `chance`, of yes; and an unreadable `reply`."""
+    """Its outputs are the verdict (`yes`, `is_name`), the `chance` of yes, or else the `reply`."""
 
     url: str = field(repr=False)
     name: str
@@ -130,7 +129,7 @@ class Endpoint(Respondent):
                 all(free.acquire(timeout=_GRACE_SECONDS) for _ in range(self.concurrency))
 
     def _output(self, client: openai.OpenAI, prompt: str) -> dict[str, Any]:
-        nothing = {"yes": None, "chance": None}
+        nothing = {"yes": None, "chance": None, "is_name": False}
         try:
             length = self._length
             text, tokens, is_cut = self._completion(client, prompt, length)
@@ -145,8 +144,8 @@ class Endpoint(Respondent):
         self._length = _LONG if length == _LONG else self._length
         # A server may list the tokens of the reasoning, too, before those of the text.
         spelled = "".join(token.token for token in tokens)
-        place = found[1] + max(0, spelled.rfind(text))
-        return {"yes": found[0], "chance": chance_of_yes(tokens, place, found[0]), "reply": None}
+        chance = chance_of_yes(tokens, found.place + max(0, spelled.rfind(text)), found.is_yes)
+        return {"yes": found.is_yes, "chance": chance, "is_name": found.is_name, "reply": None}
 
     def _completion(self, client: Any, prompt: str, length: int) -> tuple[str, list[Any], bool]:
         """The reply's text, its tokens if the server gives them, and whether it was cut short."""
@@ -174,7 +173,7 @@ class Endpoint(Respondent):
     def _goes_without(self, error: openai.APIStatusError, asked: dict[str, Any]) -> bool:
         """Give up the part of the request that the server names as its reason to refuse."""
         cause = error.message.lower()
-        if error.status_code not in (400, 403, 422):
+        if error.status_code in (401, 404, 429):
             return False
         if "max_completion_tokens" in cause and "max_tokens" in asked:
             self._limit = "max_completion_tokens"
@@ -205,17 +204,15 @@ class Endpoint(Respondent):
         return text[:_SHOWN_CHARACTERS].encode(errors="replace").decode()
 
     def read(self, outputs: pd.DataFrame) -> pd.DataFrame:
-        said, chance = (outputs[name].astype(float) for name in ("yes", "chance"))
+        turned = ~outputs["is_name"].astype(bool) & (self.yes_means != ENTAILMENT)
+        said, chance = ((outputs[name].astype(float) - turned).abs() for name in ("yes", "chance"))
         self._has_answered |= said.notna().any()
-        names = BINARY if self.yes_means == ENTAILMENT else BINARY[::-1]
         if chance.isna().all():
             self.notes[:] = [
                 f"{self.name} gave no log-probabilities, so it has labels but no scores."
             ]
-            answers = from_labels(said.map({1: names[0], 0: names[1]}).to_numpy(dtype=object))
+            answers = from_labels(said.map({1: BINARY[0], 0: BINARY[1]}).to_numpy(dtype=object))
         else:
-            chance = chance.fillna(said)
-            answers = from_probabilities(
-                np.column_stack([chance, 1 - chance]), names, self.threshold
-            )
+            support = chance.fillna(said).to_numpy()[:, None]
+            answers = from_probabilities(support, (ENTAILMENT,), self.threshold)
         return answers.assign(reply=outputs["reply"].astype("string"))

@@ -75,7 +75,7 @@ def identity_of(function: Any) -> str:
     owner = getattr(function, "__self__", function)
     cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
     defaults = getattr(function, "__defaults__", None) or ()
-    bound = [*cells, *defaults, *getattr(owner, "__dict__", {}).values()]
+    bound = [owner, *cells, *defaults, *getattr(owner, "__dict__", {}).values()]
     code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
     # A notebook's function has no file, and one line of a file may hold two.
     source = Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
@@ -84,7 +84,9 @@ def identity_of(function: Any) -> str:
 
 
 def _settings(values: Iterable[Any]) -> list[str]:
-    return [repr(value) for value in values if isinstance(value, str | int | float | Path)]
+    """Texts, numbers and paths; and the name of a Hugging Face model, or of one that is wrapped."""
+    named = (getattr(getattr(value, "model", value), "name_or_path", value) for value in values)
+    return [repr(value) for value in named if isinstance(value, str | int | float | Path)]
 
 
 @dataclass

@@ -110,10 +110,20 @@ def load_models(
     if asking.wording and len(models) > 1:
         judges = [_is_judge(model, asking) for model in models]
         prompted = judges if any(judges) else prompted
-    return [
+    loaded = [
         _in_parts(_load(model, labels, threshold, asking if has_prompt else plain), asking)
         for model, has_prompt in zip(models, prompted, strict=True)
     ]
+    functions: dict[str, Any] = {}
+    for given, model in zip(models, loaded, strict=True):
+        if not model.cache or model.revision or isinstance(given, str | Model):
+            continue
+        if functions.setdefault(model.cache.identity, given) != given:
+            raise InputError(
+                f"A cache cannot tell two functions called {model.name} apart. Give each its own "
+                "with `load_model(function, cache=…)`."
+            )
+    return loaded
 
 
 def _is_judge(model: Any, asking: Asking) -> bool:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from nlibias.core.prompts import is_yes, supports
 
@@ -24,8 +24,13 @@ _RUNS_ON = re.compile(r"[ \t]*(?:/|or\b|and\b)|-\w", re.IGNORECASE)
 _LINKS = re.compile(r" (?!(?:because|since|as|it|the|this)\b)[a-z]")
 
 
-def verdict_of(text: str, is_cut: bool = False) -> tuple[bool, int] | None:
-    """Whether it is yes, or a name for support, and where it stands. None if there is none."""
+class Verdict(NamedTuple):
+    is_yes: bool  # or a name for support
+    place: int  # in the reply
+    is_name: bool  # such as "supported", whose meaning does not depend on the question
+
+
+def verdict_of(text: str, is_cut: bool = False) -> Verdict | None:
     text = _THOUGHT.sub(lambda thought: " " * len(thought[0]), text)
     for pattern in _PLACES[: -1 if is_cut else None]:
         for found in reversed(list(pattern.finditer(text))):
@@ -35,7 +40,7 @@ def verdict_of(text: str, is_cut: bool = False) -> tuple[bool, int] | None:
                 if _RUNS_ON.match(text, end) or (word.lower() == "no" and _LINKS.match(text, end)):
                     continue
                 if (said := meaning(word)) is not None:
-                    return said, start
+                    return Verdict(said, start, is_yes(word) is None)
     return None
 
 
