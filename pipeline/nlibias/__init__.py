@@ -17,7 +17,7 @@ HOMES = {
     "Model": "systems.model",
     "Repair": "repairing.run",
     "audit": "auditing.run",
-    "load_model": "systems.model",
+    "load_model": "systems.loading",
     "overlap": "core.words",
     "read_pairs": "reading.pairs",
     "repair": "repairing.run",

@@ -15,7 +15,8 @@ from nlibias.runtime.errors import InputError
 from nlibias.systems.asking import Asking
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.columns import DECISIONS, first_of
-from nlibias.systems.model import Model, load_models
+from nlibias.systems.loading import load_models
+from nlibias.systems.model import Model
 from nlibias.systems.provenance import provenance_of
 from nlibias.systems.stored import PredictionOptions, StoredSystem, read_predictions
 

@@ -24,7 +24,7 @@ def explain(
     """Show the words that drive a model's answer on one pair, by LIME."""
     from nlibias.core.labels import label_named
     from nlibias.scoring import lime
-    from nlibias.systems.model import load_model
+    from nlibias.systems.loading import load_model
 
     loaded = load_model(
         model, model_labels=model_labels, trust_remote_code=trust_remote_code, prompt=prompt

@@ -32,7 +32,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.shift import BUDGET, check_budget
-from nlibias.systems.model import network_name
+from nlibias.systems.loading import network_name
 from nlibias.systems.network import NetworkSystem
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import EARLIER, with_earlier

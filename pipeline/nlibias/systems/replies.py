@@ -19,9 +19,9 @@ _PLACES = [
         rf"(?:\n|[.!] )[\W_]*{_WORDS}[\W_]*\Z",
     )
 ]
-# After these, a word that looks like a verdict is the start of something else.
-_RUNS_ON = re.compile(r"[ \t]*(?:/|or\b|and\b)|-\w", re.IGNORECASE)
-_LINKS = re.compile(r" (?!(?:because|since|as|it|the|this)\b)[a-z]")
+# Before these, a word that looks like a verdict starts something else: "yes or no", "no doubt".
+_CHOICE = re.compile(r"[ \t]*(?:/|or\b|and\b)|-\w", re.IGNORECASE)
+_RUNS_ON = re.compile(r" (?!(?:because|since|as|by|it|the|this)\b)[a-z]", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -37,7 +37,9 @@ def verdict_of(text: str, is_cut: bool = False) -> Verdict | None:
             start, phrase = found.start("verdict"), found["verdict"]
             for word in (phrase, phrase.split()[0]):
                 end = start + len(word)
-                if _RUNS_ON.match(text, end) or (word.lower() == "no" and _LINKS.match(text, end)):
+                if _CHOICE.match(text, end) or (
+                    word.lower() != "yes" and _RUNS_ON.match(text, end)
+                ):
                     continue
                 if (said := meaning(word)) is not None:
                     return Verdict(said, start, is_yes(word) is None)
