@@ -126,9 +126,10 @@ def test_other_forms_of_the_file_give_the_same(change, classes):
         ({"classes": CLASSES, "template": "No place"}, "needs one {}"),
         ({"template": "A {}."}, "needs --classes"),
         ({"classes": CLASSES, "label": "kind"}, "no column 'kind'"),
+        ({"classes": CLASSES, "premise": "empty"}, "t.csv: no row has a text"),
     ],
 )
 def test_bad_input(tmp_path, options, message):
-    tickets().to_csv(tmp_path / "t.csv", index=False)
+    tickets().assign(empty="").to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(InputError, match=message):
         audit(perfect, tmp_path / "t.csv", **options)

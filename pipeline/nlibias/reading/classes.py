@@ -44,9 +44,12 @@ def load_classes(
     text, label = _columns(table, text, label)
     rows, count = np.arange(len(table.frame)), len(names)
     gold = _gold(table, label, names).repeat(count).to_numpy(dtype=object)
+    texts = text_column(table, text)
+    if not texts.str.strip().ne("").any():
+        raise InputError(f"{table.origin}: no row has a text in {text!r}. Use --premise-column.")
     asked = np.tile(list(names.values()), len(rows))
     own = {
-        "premise": text_column(table, text).repeat(count).array,
+        "premise": texts.repeat(count).array,
         "hypothesis": [template.replace("{}", name) for name in asked],
         "label": np.where(gold == "", "", np.where(gold == asked, *BINARY)),
         TEXT_ROW: rows.repeat(count),
