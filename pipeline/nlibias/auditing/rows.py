@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import pandas as pd
+import pyarrow as pa
 
 from nlibias.auditing.regressions import Regressions
 from nlibias.auditing.subjects import Subject
@@ -67,14 +68,7 @@ def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
     """A column that is not of one type in all of them becomes text."""
 
     def kind(values: pd.Series) -> str:
-        first = values.dropna().head(1).tolist()
-        return repr(
-            [
-                values.dtype,
-                *map(type, first),
-                *(type(v[0]) for v in first if hasattr(v, "__len__") and len(v)),
-            ]
-        )
+        return str(pa.array(values.dropna().head(100)).type)
 
     kinds = pd.DataFrame([{name: kind(values) for name, values in each.items()} for each in tables])
     mixed = kinds.columns[kinds.nunique() > 1]

@@ -45,12 +45,8 @@ class Subject:
         }
         origin = provenance.get("origin")
         copy_of = origin.get("weights") if origin and not origin["steps"] else None
-        return cls(
-            provenance.get("name", name),
-            **known,
-            copy_of=copy_of,
-            setup=provenance.get("setup", {}),
-        )
+        setup = provenance.get("setup", {})
+        return cls(provenance.get("name", name), **known, copy_of=copy_of, setup=setup)
 
     def check_uncalibrated(self) -> None:
         if self.calibration:
@@ -105,14 +101,10 @@ def collect(
         first = subjects[0]
         first.notes += calibration.check(first.model, first.revision, first.setup)
         shifts[0] = calibration
-    made = {each.name: _made_from(each) for each in test_sets if loaded and makes_pairs}
+    wanted = test_sets if loaded and makes_pairs else []
+    made = {each.name: rows for each in wanted if (rows := _made_from(each)) is not None}
     for model, subject in zip(loaded, subjects, strict=False):
-        _run(
-            model,
-            subject,
-            test_sets,
-            {name: rows for name, rows in made.items() if rows is not None},
-        )
+        _run(model, subject, test_sets, made)
 
     found: list[Subject] = []
     for plain, shift in zip(subjects, shifts, strict=True):
@@ -127,9 +119,8 @@ def _made_from(test_set: TestSet) -> pd.DataFrame | None:
         return None
     if test_set.pairs.labelled:
         return stress_rows(test_set.frame)
-    rows = copy_edits(
-        test_set.frame, min(PER_EDIT, len(test_set.frame)) if test_set.unsampled else PER_EDIT
-    )
+    most = len(test_set.frame) if test_set.unsampled else PER_EDIT  # a --limit bounds them too
+    rows = copy_edits(test_set.frame, min(most, PER_EDIT))
     return rows if len(rows) else None
 
 

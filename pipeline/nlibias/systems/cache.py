@@ -59,7 +59,7 @@ class Cached:
                 try:
                     parts.append(self.respondent.ask(rest, keep, len(kept)))
                 except RunError as error:
-                    raise RunError(f"{error} {self._resume}") from error.__cause__
+                    raise RunError(f"{error}\n{self._resume}") from error.__cause__
                 except KeyboardInterrupt:
                     say(self._resume)
                     raise

@@ -139,7 +139,7 @@ class FunctionSystem(Respondent):
         except SystemExit as error:
             raise _exited(self.name, error) from error
         except Exception as error:
-            raise RunError(f"{self.name} failed: {type(error).__name__}: {error}.") from error
+            raise RunError(f"{self.name} failed: {type(error).__name__}: {error}") from error
         if isinstance(result, dict):
             result = pd.DataFrame(result)
         table = table_of(result if isinstance(result, Iterable) else [])
