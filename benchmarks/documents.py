@@ -8,7 +8,7 @@ import itertools
 import time
 from pathlib import Path
 
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from nlibias import load_model, overlap, read_pairs
 from nlibias.systems.evidence import evidence_for
@@ -30,7 +30,7 @@ def main() -> None:
         print(
             f"{path.stem}: overlap with the evidence alone, AUC {roc_auc_score(true, shared):.3f}"
         )
-        print("| Model | claims | evidence | AUC | True accepted | False rejected | Seconds |")
+        print("| Model | claims | evidence | AUC | Accepted | Rejected | Best balanced | Seconds |")
         for model in map(load_model, arguments.models):
             for evidence, claims in itertools.product(CHOICES, CHOICES):
                 started = time.process_time()
@@ -38,7 +38,10 @@ def main() -> None:
                 seconds = time.process_time() - started
                 accepted = answers["prediction"] == "entailment"
                 area = roc_auc_score(true, answers["p_entailment"])
-                shares = (f"{100 * each.mean():.0f}" for each in (accepted[true], ~accepted[~true]))
+                false_rate, true_rate, _ = roc_curve(true, answers["p_entailment"])
+                best = (1 + (true_rate - false_rate).max()) / 2  # at a threshold fitted on these
+                rates = accepted[true].mean(), (~accepted[~true]).mean(), best
+                shares = (f"{100 * rate:.0f}" for rate in rates)
                 cells = [model.name, claims, evidence, f"{area:.3f}", *shares, f"{seconds:.0f}"]
                 print(f"| {' | '.join(cells)} |", flush=True)
 
