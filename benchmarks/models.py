@@ -35,7 +35,7 @@ def row(name: str, data: list) -> list[str]:
         f"{100 * found['difference']['value']:+.0f}{'*' * (bias in named)}"
         for bias, found in result.datasets["twins"]["twins"]["biases"].items()
     ]
-    return [name, *scores, *biases, f"{speed:.1f}", f"{model.parameters / 1e6:.0f}M"]
+    return [name, *scores, *biases, f"{speed:.1f}", f"{model._parameters / 1e6:.0f}M"]
 
 
 def main() -> None:

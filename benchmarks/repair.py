@@ -18,7 +18,7 @@ from nlibias import load_model, read_pairs
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.data.sampling import shuffled
 from nlibias.data.stress import stress_set
-from nlibias.repairing.comparison import accepted_by_threshold
+from nlibias.repairing.before_after import accepted_by_threshold
 from nlibias.scoring import slices
 from nlibias.scoring.answers import support_of
 from nlibias.scoring.marks import is_entailed

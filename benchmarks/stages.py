@@ -15,7 +15,7 @@ import pandas as pd
 
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
 STAGES = [*(f"pairs {name}" for name in SIZES), "splits", "bal", "stress", "pools", "plan"]
@@ -42,7 +42,7 @@ def main():
         root = Path(scratch) / "study"
         harness.timed_python(scratch, f"-m nlibias init {root.name}")
         files = {name: Path(scratch) / f"{name}.parquet" for name in SIZES}
-        (root / "params.yaml").write_text(render("paper", files))
+        (root / "params.yaml").write_text(profile_text("paper", files))
         harness.apart(write_pairs, data, files["snli"], SIZES["snli"] // 10)
         tenth = harness.timed_python(root, "pipeline pairs snli")
         for name, size in SIZES.items():

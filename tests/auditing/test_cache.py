@@ -53,7 +53,7 @@ def test_kept_outputs_read_as_new_ones_do(tmp_path, outputs, labels):
     for reused in (0, 2):
         model = load(cache=tmp_path)
         pd.testing.assert_frame_equal(model.predict(PAIRS[:2]), expected)
-        assert model.cache.reused == reused
+        assert model._cache.reused == reused
 
 
 @pytest.mark.parametrize("odd", ["I cannot help with that.", None])

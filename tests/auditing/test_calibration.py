@@ -73,7 +73,7 @@ def test_the_margin_is_positive_where_entailment_is_chosen(threshold):
 def test_it_lifts_the_worst_cell_of_other_data_by_the_documented_formula(cli, files):
     code, printed = cli("calibrate --data dev.parquet --predictions dev_p.parquet --out c.json")
     assert code == 0
-    assert "wrong claims" in printed
+    assert "false claims" in printed
     assert Path("c.json").stat().st_size < 5000
     result = audit(data="test.parquet", predictions="test_p.parquet", calibration="c.json")
     plain = result.record["comparisons"]["test_p"]["datasets"]["test"]

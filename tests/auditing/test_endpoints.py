@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 import tiny
 from servers import completion, refusal, serving
+from waiting import wait_until
 
 from nlibias import InputError, audit, load_model
 from nlibias.runtime.errors import RunError
@@ -340,6 +341,11 @@ def test_an_endpoint_can_be_calibrated_for_its_own_prompt(cli, tmp_path, make_pa
     assert (code, "was fitted with --prompt" in printed, len(server.requests)) == (2, True, 300)
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return not probe.connect_ex(("127.0.0.1", port))
+
+
 @pytest.mark.slow
 def test_a_real_server_gives_the_labels_of_the_same_model_in_a_folder(tmp_path):
     folder = str(tiny.save_judge(tmp_path / "judge", "llama", says=(" yes", " no")))
@@ -349,12 +355,7 @@ def test_a_real_server_gives_the_labels_of_the_same_model_in_a_folder(tmp_path):
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     with subprocess.Popen([sys.executable, *line.split()], env=environment) as server:
         try:
-            deadline = time.monotonic() + 180
-            while server.poll() is None and time.monotonic() < deadline:
-                with socket.socket() as probe:
-                    if not probe.connect_ex(("127.0.0.1", port)):
-                        break
-                time.sleep(0.2)
+            wait_until(lambda: server.poll() is not None or is_listening(port), 180)
             premises = tiny.corpus("mnli_matched")["premise"].head(10)
             pairs = [(premise, f"a {word}") for premise in premises for word in ("yes", "no")]
             remote = load_model(folder, endpoint=f"http://127.0.0.1:{port}/v1", prompt=PROMPT)

@@ -12,8 +12,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from nlibias import InputError, audit, load_model
 from nlibias.models.base import windows
+from nlibias.models.encoders import BagOfWords
 from nlibias.models.loading import open_model
-from nlibias.models.sentences import BagOfWords
 from nlibias.scoring.shift import Shift
 from nlibias.systems.calibration import Calibration
 

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -63,13 +62,6 @@ class Toy:
         self.processes.append(process)
         return process
 
-    @staticmethod
-    def wait_until(condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline, "the condition never came true"
-            time.sleep(0.05)
-
 
 @pytest.fixture
 def make_toy(tmp_path, monkeypatch):
@@ -86,7 +78,7 @@ def make_toy(tmp_path, monkeypatch):
     yield make
     for process in (process for toy in toys for process in toy.processes):
         process.kill()
-        process.communicate()
+        process.communicate(timeout=120)
 
 
 @pytest.fixture

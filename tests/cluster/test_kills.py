@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +51,7 @@ def start_training(toy, *arguments, seconds_to_save=0.5):
         report={"cmd": "cp out/train out/report", "deps": ["out/train"], "outs": ["out/report"]},
     )
     run = toy.start(*arguments)
-    toy.wait_until(lambda: toy.has("pid") or run.poll() is not None)
+    wait_until(lambda: toy.has("pid") or run.poll() is not None)
     assert run.poll() is None, run.stdout.read()
     return run, psutil.Process(int(toy.read("pid")))
 
@@ -85,7 +86,7 @@ def test_local_workers_run_at_once_each_with_its_gpu_and_only_on_loopback(toy, m
     )
     toy.define(wait={"foreach": ["a", "b"], "do": {"cmd": command, "outs": ["out/${item}"]}})
     run = toy.start()
-    toy.wait_until(lambda: toy.has("out/a") and toy.has("out/b"))
+    wait_until(lambda: toy.has("out/a") and toy.has("out/b"))
     coordinator = psutil.Process(run.pid)
     addresses = set()
     for process in (coordinator, *coordinator.children()):
@@ -110,7 +111,7 @@ def test_a_killed_coordinator_loses_nothing_and_leaves_nothing_running(toy):
     run.kill()
     finish(toy.start("--workers", "1"))
     assert_resumed(toy)
-    toy.wait_until(lambda: all(is_gone(process) for process in family))
+    wait_until(lambda: all(is_gone(process) for process in family))
 
 
 @pytest.mark.parametrize(
@@ -144,6 +145,6 @@ def test_a_clusters_stage_stops_when_its_coordinator_is_killed(toy):
         address = cluster.stdout.readline().strip()
         run, _ = start_training(toy, "--scheduler", address)
         run.kill()
-        toy.wait_until(lambda: toy.has("checkpoint"))
+        wait_until(lambda: toy.has("checkpoint"))
         finish(toy.start("--scheduler", address))
     assert_resumed(toy)

@@ -180,11 +180,11 @@ def test_balanced_cells_by_hand():
 
 def test_edited_rows_leave_out_the_test_pairs_and_repeat_a_small_set():
     rows = tiny.corpus()
-    kind = Edited(kind="edited", count=10_000, edits={"clause": 0.2}, passes=2)
+    kind = Edited(kind="edited", count=10_000, edits={"clause": 0.2})
     chosen = kind.choose(Pools(rows.head(300), rows.head(50), rows[50:100]), "edits")
     assert chosen.counts == {"clause": 100}
     plain = chosen.rows[chosen.rows["edit"] == ""]
-    assert 300 < len(plain) <= 405
+    assert 450 < len(plain) <= 607  # three passes over 200 rows, but for rounding and small cells
     held = set(rows["premise"][:100] + rows["hypothesis"][:100])
     sources = chosen.rows["unedited"].where(
         chosen.rows["unedited"] != "", chosen.rows["hypothesis"]

@@ -131,7 +131,9 @@ def test_no_edit_draws_on_a_word_list_of_our_own_test_sets():
 def test_an_audits_edits_of_copies_share_no_word_with_those_that_a_repair_trains_on():
     listed = copy_edits.other_words()
     ours = {
-        word for text in (*copy_edits.CLAUSES, *listed, *listed.values()) for word in words(text)
+        word
+        for text in (*copy_edits.CLAUSES, *listed, *map(" ".join, listed.values()))
+        for word in words(text)
     }
     assert {"crucial", "record"} <= ours
     assert ours & (written_words() | set(synonyms())) <= GRAMMAR

@@ -11,10 +11,10 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from nlibias.core.words import BINS, bin_index, count_shared, pair_keys, words
+from nlibias.core.words import BINS, bin_index, count_shared, pair_key, words
 from nlibias.data.challenge.build import reverse_set, unmatched_set
 from nlibias.data.challenge.squares import draw_pairs
-from nlibias.data.challenge.templates import Group, read_subcases, sides
+from nlibias.data.challenge.templates import FrameGroup, parse_sides, read_subcases
 from nlibias.data.corpus import world
 
 LEXICAL = read_subcases("reverse")
@@ -39,7 +39,7 @@ def unmatched():
 def test_pairs_are_distinct_balanced_sentences(build, least):
     table = build()
     assert list(table) == ["id", "premise", "hypothesis", "label", "subcase"]
-    assert len(set(pair_keys(table.premise, table.hypothesis))) == len(table) >= least
+    assert len(set(map(pair_key, table.premise, table.hypothesis))) == len(table) >= least
     assert table.id.is_unique
     counts = pd.crosstab(table.subcase, table.label)
     assert len(counts) >= 10
@@ -185,6 +185,6 @@ def test_a_caller_cannot_change_the_cached_set():
 
 
 def test_a_relation_that_no_frame_suits_is_named():
-    group = Group(sides("{a} ate {x}."), sides("figs", "plums"))
+    group = FrameGroup(parse_sides("{a} ate {x}."), parse_sides("figs", "plums"))
     with pytest.raises(ValueError, match=r"fruit: no frame gives .*(figs|plums)"):
         draw_pairs("fruit", [group], 1, lambda overlap: overlap < 0.4)

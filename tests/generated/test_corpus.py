@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 import pytest
 
-from nlibias.core.words import bin_index, count_shared, jaccard, pair_keys, words
+from nlibias.core.words import bin_index, count_shared, jaccard, pair_key, words
 from nlibias.data.corpus import world
 from nlibias.data.corpus.generate import generate_corpus
 from nlibias.runtime.errors import InputError
@@ -145,7 +145,7 @@ def test_hans_is_balanced_at_full_overlap_and_rightly_labelled(corpus):
 def test_sets_have_their_sizes_and_share_no_pair(corpus):
     assert {name: len(table) for name, table in corpus.items()} == SIZES
     rows = pd.concat(corpus.values())
-    assert len(set(pair_keys(rows.premise, rows.hypothesis))) == len(rows)
+    assert len(set(map(pair_key, rows.premise, rows.hypothesis))) == len(rows)
 
 
 @pytest.mark.parametrize("name", THREE_WAY_SETS)

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from nlibias.core.words import measure, pair_keys, words
+from nlibias.core.words import measure, pair_key, words
 from nlibias.data.challenge.twins import twins_set
 
 NEGATION = r"(?i)\b(?:no|not|never|any|anything|nothing|nobody|none|without|neither|nor)\b|n't"
@@ -19,7 +19,9 @@ def twins():
 
 
 def test_pairs_are_distinct_whole_sentences(twins):
-    assert len(set(pair_keys(twins.premise, twins.hypothesis))) == len(twins) == 90 * 12 + 120 * 4
+    assert (
+        len(set(map(pair_key, twins.premise, twins.hypothesis))) == len(twins) == 90 * 12 + 120 * 4
+    )
     assert twins.id.is_unique
     for text in {*twins.premise, *twins.hypothesis}:
         assert re.fullmatch(r"[A-Z][\w ,':$-]*[^ ]\.", text), text

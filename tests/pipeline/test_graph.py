@@ -9,7 +9,7 @@ import networkx
 import pytest
 from ruamel.yaml import YAML
 
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 
 ROOT = Path(__file__).parents[2]
 STAGES = {
@@ -27,7 +27,7 @@ def test_a_stage_depends_on_its_own_fingerprint_and_on_no_source(name):
 
 def test_the_paper_profile_resolves_with_readable_names(new_repository, tmp_path):
     repository = new_repository(tmp_path / "paper")
-    (repository.root / "params.yaml").write_text(render("paper"))
+    (repository.root / "params.yaml").write_text(profile_text("paper"))
     dag = repository.run("dvc dag --dot")
     for before, after in [
         ("download@glove", "vectors@bilstm"),
@@ -55,7 +55,7 @@ def test_no_shell_is_given_a_users_name_before_it_is_checked(new_repository, tmp
     assert "a;touch X" in repository.run("dvc repro pairs", succeeds=False)
     assert not (repository.root / "X").exists()
 
-    (repository.root / "params.yaml").write_text(render("paper"))
+    (repository.root / "params.yaml").write_text(profile_text("paper"))
     edges = re.findall(r'"(.+)" -> "(.+)"', repository.run("dvc dag --dot"))
     graph = networkx.DiGraph(edges)
     named = {stage for stage in graph if "@" in stage} | {"forgettables", "weak"}

@@ -2,11 +2,11 @@
 
 import shutil
 import subprocess
-import time
 
 import edits
 import psutil
 import pytest
+from waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -42,12 +42,11 @@ def start_and_freeze(command, repository, hooks):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-    while not (hooks / "frozen").is_symlink():
-        assert process.poll() is None, "the run ended before it wrote two checkpoints"
-        time.sleep(0.05)
-    training = psutil.Process(int((hooks / "frozen").readlink().name))
-    while training.status() != psutil.STATUS_STOPPED:
-        time.sleep(0.05)
+    frozen = hooks / "frozen"
+    wait_until(lambda: frozen.is_symlink() or process.poll() is not None, 600)
+    assert frozen.is_symlink(), "the run ended before it wrote two checkpoints"
+    training = psutil.Process(int(frozen.readlink().name))
+    wait_until(lambda: training.status() == psutil.STATUS_STOPPED)
     return process, training
 
 

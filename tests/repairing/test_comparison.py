@@ -8,11 +8,11 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import words
-from nlibias.repairing.comparison import ALL, accepted_by_threshold, compare, newly_accepted
-from nlibias.repairing.evidence import HELD_OUT, Shown, evidence
+from nlibias.repairing.before_after import ALL_PAIRS, accepted_by_threshold, compare, newly_accepted
 from nlibias.repairing.findings import about
 from nlibias.repairing.folder import Work, check_destination
 from nlibias.repairing.inputs import read_inputs
+from nlibias.repairing.shown_sets import HELD_OUT, ShownSet, shown_scores
 from nlibias.repairing.split import split, split_kept
 from nlibias.scoring.answers import from_logits
 
@@ -46,11 +46,11 @@ def answers(skill=1.0, lean=0.0, noise=NOISE):
 def test_each_planted_change_gets_its_verdict(after, verdict):
     before = answers(lean=-1)
     found = compare(PAIRS, [before, before, after], "premise")
-    assert list(found) == [ALL, "under 40% overlap", "80% overlap or more"]
+    assert list(found) == [ALL_PAIRS, "under 40% overlap", "80% overlap or more"]
     assert {part["verdict"] for part in found.values()} == {verdict}
-    whole = found[ALL]
+    whole = found[ALL_PAIRS]
     assert whole["after"]["auc"] == pytest.approx(roc_auc_score(TRUE, after["p_entailment"]))
-    assert ("only a moved threshold" in (about(ALL, whole) or "")) == ("threshold" in verdict)
+    assert ("only a moved threshold" in (about(ALL_PAIRS, whole) or "")) == ("threshold" in verdict)
     newly = ~TRUE & (after["p_entailment"] > 0.5) & (before["p_entailment"] < 0.5)
     assert whole["wrong_claims"]["newly_accepted"] == newly.sum()
     assert {row["hypothesis"] for row in newly_accepted(PAIRS, before, after)} == set(
@@ -65,8 +65,8 @@ def test_each_planted_change_gets_its_verdict(after, verdict):
 def test_calibration_alone_keeps_the_ranking_at_one_overlap():
     pairs = PAIRS.assign(overlap=np.where(PAIRS["bin"] == "full", 1.0, 0.1), random=True)
     before = answers(lean=-1)
-    sets = [Shown(HELD_OUT, "held_out", pairs)]
-    record, _ = evidence(sets, {HELD_OUT: before}, {HELD_OUT: answers()}, budget=0.01)
+    sets = [ShownSet(HELD_OUT, "held_out", pairs)]
+    record, _ = shown_scores(sets, {HELD_OUT: before}, {HELD_OUT: answers()}, budget=0.01)
     low = record["sets"][HELD_OUT]["slices"]["under 40% overlap"]
     assert low["calibration"]["entailment"] > low["before"]["entailment"] + 0.2
     assert low["calibration"]["auc"] == pytest.approx(

@@ -14,7 +14,7 @@ from nlibias.core.words import BINS
 from nlibias.data.statistics import bin_counts, examples, telling_words
 from nlibias.reporting.study import Study
 from nlibias.scoring.scorer import Score
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 from nlibias.study.results import Results, tabulate
 from nlibias.study.settings import Settings
 
@@ -53,7 +53,7 @@ def described():
 @pytest.fixture(scope="session")
 def simulate():
     """`accuracy(method, score)` gives each score's value; `noise` is its standard error."""
-    parsed = cache(lambda profile: YAML(typ="safe").load(render(profile)))
+    parsed = cache(lambda profile: YAML(typ="safe").load(profile_text(profile)))
 
     def study(profile, accuracy=lambda method, score: 0.7, noise=0.001, n=1000, **changes):
         values = parsed(profile) | {"evaluation": {"resamples": RESAMPLES}}

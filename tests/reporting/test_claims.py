@@ -5,7 +5,7 @@ import pytest
 
 from nlibias.core.words import BINS
 from nlibias.reporting.claims import claims, claims_table
-from nlibias.reporting.verdicts import FAILS, HOLDS, MOOT, NOT_RUN, UNKNOWN, Part
+from nlibias.reporting.verdicts import FAILS, HOLDS, MOOT, NOT_RUN, UNDECIDED, Part
 from nlibias.scoring.seeds import Covers, Measured
 
 MINORITIES = "Forgettables over-represent the minorities"
@@ -104,7 +104,7 @@ def test_every_claim_fails_in_a_world_that_refutes_it(simulate):
 def test_wide_intervals_and_small_cells_are_too_little_data(simulate, scarcity):
     statistics = {"training": cells(1, 4), "forgettables": cells(2, 4)}
     found = verdicts(simulate("paper", as_published, statistics=statistics, **scarcity))
-    assert found == {text: {UNKNOWN} for text in (*REFUTATIONS, MINORITIES)}
+    assert found == {text: {UNDECIDED} for text in (*REFUTATIONS, MINORITIES)}
 
 
 def test_removals_are_not_judged_where_forgettables_gain_nothing(simulate):
@@ -138,9 +138,9 @@ def test_a_method_that_was_not_run_is_not_run_and_one_seed_is_named(simulate):
     [
         (0.001, 0.3, None, HOLDS),
         (-0.01, 0.019, None, FAILS),
-        (-0.01, 0.021, None, UNKNOWN),
+        (-0.01, 0.021, None, UNDECIDED),
         (-0.02, 0.02, (-0.03, 0.03), HOLDS),
-        (-0.02, 0.04, (-0.03, 0.03), UNKNOWN),
+        (-0.02, 0.04, (-0.03, 0.03), UNDECIDED),
         (-0.09, -0.04, (-0.03, 0.03), FAILS),
     ],
 )

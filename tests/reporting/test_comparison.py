@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import tiny
 
-from nlibias.reporting.comparison import comparison_lines
+from nlibias.reporting.comparison_text import comparison_lines
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
 from nlibias.study.comparison import Side, chosen_scores, differences, matched_arms

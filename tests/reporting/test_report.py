@@ -8,7 +8,7 @@ import pytest
 from browser import check_page
 
 from nlibias.reporting.report import write_report
-from nlibias.reporting.score_tables import rajaee_tables, zhou_tables
+from nlibias.reporting.study_tables import rajaee_tables, zhou_tables
 
 AWKWARD = "=1+1 <script>alert(1)</script> 50% & $x_1^2$ \\input{a} |b| café 猫 [c](d)"
 EXPLANATION = {

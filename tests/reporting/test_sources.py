@@ -10,11 +10,11 @@ from ruamel.yaml import YAML
 
 from nlibias.reporting.caveats import caveat, training_set
 from nlibias.reporting.findings import warnings
-from nlibias.reporting.score_tables import further_tables, rajaee_tables
+from nlibias.reporting.study_tables import further_tables, rajaee_tables
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
 from nlibias.stages import statistics
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 
 
 def numbered(name, count):
@@ -22,7 +22,7 @@ def numbered(name, count):
 
 
 def test_the_rows_used_and_the_test_pairs_among_them(simulate, tmp_path, monkeypatch, capsys):
-    values = YAML(typ="safe").load(render("strong"))
+    values = YAML(typ="safe").load(profile_text("strong"))
     values["datasets"]["mnli_train"]["path"] = "mine/claims.csv"
     monkeypatch.chdir(tmp_path)
     YAML().dump(values, paths.PARAMS)

@@ -8,7 +8,7 @@ from nlibias.data.challenge.twins import twins_set
 from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.paths import Run
 from nlibias.scoring.answers import from_labels
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 from nlibias.study.results import Results, tabulate
 from nlibias.study.score_names import named_scores
 from nlibias.study.settings import Settings
@@ -28,7 +28,7 @@ def test_a_planted_bias_shows_in_its_own_column(simulate):
 
 
 def test_settings_that_do_not_ask_for_the_twins_may_use_their_name():
-    values = YAML(typ="safe").load(render("paper"))
+    values = YAML(typ="safe").load(profile_text("paper"))
     assert Settings(**values).kind_of("twins") == "generated"
     values["datasets"]["twins"] = {"path": "mine.csv"}
     with pytest.raises(ValueError, match="this name is taken"):

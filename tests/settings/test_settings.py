@@ -12,7 +12,7 @@ from nlibias.stages import check, pairs, plan
 from nlibias.study.params import load_settings
 from nlibias.study.plans import make_plan
 from nlibias.study.profiles.departures import departures
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 
 FOUR = ("confidence", "focal", "self_debias", "jtt")
 
@@ -24,7 +24,7 @@ def in_a_repository(tmp_path, monkeypatch):
 
 
 def settings_of(profile, old="", new=""):
-    text = render(profile)
+    text = profile_text(profile)
     assert old in text
     paths.PARAMS.write_text(text.replace(old, new, 1))
     return load_settings()
@@ -117,7 +117,9 @@ def test_the_small_profiles_run_hex_at_a_tuned_weight_and_at_the_papers(profile)
 
 
 def test_strong_tunes_an_untouched_model_and_keeps_its_samples_with_any_files(tmp_path):
-    paths.PARAMS.write_text(render("strong", {name: tmp_path / name for name in paths.STANDARD}))
+    paths.PARAMS.write_text(
+        profile_text("strong", {name: tmp_path / name for name in paths.STANDARD})
+    )
     strong = load_settings()
     minus = ["full_nent", "high_nent", "low_ent", "none_ent", "random"]
     methods = [
@@ -142,7 +144,9 @@ def test_a_data_set_leaves_out_rows_by_value_and_then_samples_its_cells():
     rows = [("a", "a", "entailment", split) for split in ["train"] * 4 + ["test"] * 3]
     rows.append(("a", "b", "neutral", "validation"))
     pd.DataFrame(rows, columns=["premise", "hypothesis", "label", "split"]).to_csv("snli.csv")
-    paths.PARAMS.write_text(render("strong", {"snli": "snli.csv"}).replace("cell: 400", "cell: 2"))
+    paths.PARAMS.write_text(
+        profile_text("strong", {"snli": "snli.csv"}).replace("cell: 400", "cell: 2")
+    )
     pairs.main("snli")
     assert list(pd.read_parquet(paths.pairs("snli"))["split"]) == ["test", "test", "validation"]
     facts = read_json(paths.pairs("snli").with_suffix(".json"))
@@ -278,5 +282,5 @@ def test_bad_helpers_splits_and_tables_are_explained(old, new, message):
 def test_the_hubs_snli_has_its_labels_named_and_a_file_of_ones_own_does_not(profile):
     order = ["entailment", "neutral", "contradiction"]
     assert list(settings_of(profile).datasets["snli"].label_names) == order
-    paths.PARAMS.write_text(render(profile, {"snli": "snli.csv"}))
+    paths.PARAMS.write_text(profile_text(profile, {"snli": "snli.csv"}))
     assert load_settings().datasets["snli"].label_names is None

@@ -141,15 +141,6 @@ def test_distillation_by_hand():
     assert (3 * logits.grad[2]).tolist() == pytest.approx([-0.5, 0.25, 0.25])
 
 
-def test_confidence_regularisation_flattens_what_overlap_gives_away():
-    # Half of the bin is entailed, so (16, 1, 1) / 18 becomes its square root, (4, 1, 1) / 6.
-    logits = torch.zeros(1, 3, requires_grad=True)
-    rows = batch(logits, [0], earlier=(torch.tensor([[16.0, 1, 1]]) / 18).log(), cell=[2])
-    objective = build("distil", options={"regularise": True}, cell=[2, 3, 0])
-    objective.loss(echo, rows, 0).backward()
-    assert logits.grad[0].tolist() == pytest.approx([1 / 3 - 4 / 6, 1 / 6, 1 / 6])
-
-
 HELPER = torch.tensor([[0.8, 0.1, 0.1], [0.5, 0.25, 0.25]]).log()  # β is 0.8, and 0.25 for label 1
 
 

@@ -59,15 +59,17 @@ def about_leaning(scores: Recorded, setup: Recorded, name: str = "It") -> Iterat
         yield Finding(WARNING, text + remedy(scores, setup, rejects=rejects))
 
 
+def shortest_and_longest(cells: Recorded) -> list[tuple[str, Recorded]]:
+    """Of the lengths that have enough rows, each with its cell; or else nothing."""
+    bands = [(name, cell) for name, cell in cells.items() if counted(cell) >= MIN_ROWS]
+    return [(name.replace("-", "–"), cell) for name, cell in bands[:1] + bands[-1:]]
+
+
 def about_lengths(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
-    """The longest premises that there are enough of, against the shortest."""
     for label in BINARY:
-        bands = [(name, row[label]) for name, row in scores["lengths"].items()]
-        bands = [
-            (name.replace("-", "–"), cell) for name, cell in bands if counted(cell) >= MIN_ROWS
-        ]
-        if bands and is_below(bands[-1][1], bands[0][1]):
-            (short, easy), (long, hard) = bands[0], bands[-1]
+        bands = shortest_and_longest({name: row[label] for name, row in scores["lengths"].items()})
+        if bands and is_below(bands[1][1], bands[0][1]):
+            (short, easy), (long, hard) = bands
             wrong = errs(label, hard, f"in those of {long} words")
             text = (
                 f"It is weaker on long premises: it {wrong}, "

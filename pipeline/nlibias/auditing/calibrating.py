@@ -1,6 +1,5 @@
 """Fit a calibration for one system, and measure what it gains and costs."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +8,17 @@ import pandas as pd
 from nlibias.auditing.cells import worst_cell
 from nlibias.auditing.folder import check_writable
 from nlibias.auditing.subjects import Subject
-from nlibias.auditing.terminal import wrapped
 from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import ENTAILMENT
 from nlibias.data.sampling import at_most
-from nlibias.reporting.style import percent
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import read_record
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities
-from nlibias.scoring.formulas import MIN_ROWS, SLACK
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.marks import is_entailed
 from nlibias.scoring.scorer import Key, Rules, score
-from nlibias.scoring.shift import balancing_weights, fit_shift, held_out
+from nlibias.scoring.shift import balancing_weights, cross_validated, fit_shift
 from nlibias.systems.calibration import Calibration, needed_probabilities, sketch_of
 
 MAX_ROWS = 100_000  # ample for two numbers
@@ -66,7 +63,9 @@ def calibrate(test_set: TestSet, subject: Subject, budget: float) -> dict[str, A
             "Give the --threshold that it uses."
         )
     shift = fit_shift(frame, probabilities, names, **settings)
-    after = from_probabilities(held_out(frame, probabilities, names, **settings), names, threshold)
+    after = from_probabilities(
+        cross_validated(frame, probabilities, names, **settings), names, threshold
+    )
 
     sketch = sketch_of(test_set.hashes[test_set.frame.index.get_indexer(frame.index)])
     calibration = Calibration(
@@ -105,46 +104,3 @@ def changed_claims(was: Any, now: Any) -> dict[str, int]:
         "newly_accepted": int((now & ~was).sum()),
         "newly_rejected": int((was & ~now).sum()),
     }
-
-
-def summary(record: Mapping[str, Any], notes: list[str]) -> str:
-    shift, effect, fitted_on = record["shift"], record["cross_validated"], record["fitted_on"]
-    before, after = effect["before"], effect["after"]
-
-    def worst(cell: Mapping[str, Any]) -> str:
-        return f"{percent(cell['accuracy'])}% ({cell['label']} in bin {cell['bin']})"
-
-    def claims(what: str, counts: Mapping[str, int]) -> str:
-        return (
-            f"Of {counts['n']:,} {what}, {counts['newly_accepted']:,} are newly accepted and "
-            f"{counts['newly_rejected']:,} newly rejected."
-        )
-
-    sign = "-" if shift["slope"] < 0 else "+"
-    formula = f"{shift['intercept']:g} {sign} {abs(shift['slope']):g} * overlap"
-    results = [
-        f"Accuracy: from {percent(before['accuracy'])}% to {percent(after['accuracy'])}%.",
-        f"Worst cell: from {worst(before['worst_cell'])} to {worst(after['worst_cell'])}.",
-        claims("wrong claims", effect["wrong_claims"]),
-        claims("true claims", effect["true_claims"]),
-    ]
-    warnings = []
-    if after["worst_cell"]["accuracy"] <= before["worst_cell"]["accuracy"]:
-        warnings.append("The shift does not lift the worst cell here, so it is not worth using.")
-    if (cost := before["accuracy"] - after["accuracy"]) > record["budget"] + SLACK:
-        warnings.append(
-            f"On rows that it was not fitted on, the shift costs {percent(cost, 2)} points of "
-            f"accuracy, which is over the budget of {percent(record['budget'], 2)}. Lower "
-            "--budget, or calibrate on more rows."
-        )
-    if fitted_on["missing"]:
-        warnings.append(f"Rows with no prediction were left out: {fitted_on['missing']:,}.")
-    return "\n".join(
-        [
-            f"Add to the entailment logit: {formula}",
-            wrapped("", f"Cross-validated on {fitted_on['rows']:,} pairs of {fitted_on['data']}:"),
-            *(wrapped("- ", text) for text in results),
-            *(wrapped("! ", text) for text in warnings),
-            *(wrapped("Note: ", text) for text in dict.fromkeys(notes)),
-        ]
-    )

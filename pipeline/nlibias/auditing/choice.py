@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from nlibias.auditing.cells import pooled
-from nlibias.auditing.edits import is_fault
+from nlibias.auditing.copies import FEWEST_COPIES, is_fault, judged_cell
 from nlibias.auditing.findings import DIRECTIONS, Finding, Recorded
 from nlibias.auditing.subjects import Subject
-from nlibias.data.copy_edits import ALONE, COPIED
+from nlibias.data.copy_edits import ALONE
 from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.scoring.formulas import MIN_ROWS, counted
 
@@ -21,7 +21,7 @@ LEGEND = (
 def choice_row(subject: Subject, scores: Recorded, findings: Iterable[Finding]) -> dict[str, Any]:
     named = {finding.bias for finding in findings}
     edits = {name: found for name, found in scores.get("edits", {}).items() if name != ALONE}
-    cells = {name: each["right" if name == COPIED else "paired"] for name, each in edits.items()}
+    cells = {name: judged_cell(each) for name, each in edits.items()}
     return {
         "name": subject.name,
         "top_1": scores["classes"]["top_1"]["accuracy"] if "classes" in scores else None,
@@ -36,7 +36,7 @@ def choice_row(subject: Subject, scores: Recorded, findings: Iterable[Finding]) 
         "edits": {
             name: {"value": 1 - cell["accuracy"], "named": is_fault(name, edits[name])}
             for name, cell in cells.items()
-            if cell["n"] >= MIN_ROWS / 2
+            if cell["n"] >= FEWEST_COPIES
         },
         "pairs_per_second": subject.pairs_per_second,
         "parameters": subject.parameters,

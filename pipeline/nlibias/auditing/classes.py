@@ -1,13 +1,21 @@
 """A zero-shot classifier: which class wins, and whether its name in the text helps."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.findings import BIAS, BIAS_NAMES, RESULT, Finding, Recorded, accuracy
-from nlibias.auditing.twins import LEVEL
+from nlibias.auditing.findings import (
+    BIAS,
+    BIAS_LEVEL,
+    BIAS_NAMES,
+    RESULT,
+    Finding,
+    Recorded,
+    accuracy_text,
+)
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.words import words
 from nlibias.reading.classes import CLASS, GOLD_CLASS, TEXT_ROW
@@ -41,8 +49,9 @@ def class_scores(frame: pd.DataFrame, answers: pd.DataFrame, template: str) -> d
 
     rows = outcomes(frame, answers)
     gold, wrong = rows[rows["is_gold"]], rows[~rows["is_gold"]]
+    spaced = cache(_spaced)
     pairs = zip(wrong[CLASS], wrong["premise"], strict=True)
-    named = np.array([_spaced(name) in _spaced(text) for name, text in pairs], dtype=bool)
+    named = np.array([spaced(name) in spaced(text) for name, text in pairs], dtype=bool)
     found: dict[str, Any] = {
         "template": template,
         "top_1": _rate(gold["wins"]),
@@ -80,7 +89,7 @@ def about_classes(scores: Recorded) -> Iterator[Finding]:
     if not top["n"]:
         yield Finding(RESULT, "No text has an answer for each class, so none has a winner.")
         return
-    text = f"The right class wins for {accuracy(top, 1)} of {top['n']:,} texts."
+    text = f"The right class wins for {accuracy_text(top, 1)} of {top['n']:,} texts."
     ties = f" A tie counts as wrong, and {scores['ties']:,} are ties." if scores["ties"] else ""
     yield Finding(RESULT, text + ties)
     wins, accepted = scores["wrong_wins"], scores["wrong_accepted"]
@@ -96,7 +105,7 @@ def about_classes(scores: Recorded) -> Iterator[Finding]:
         f"{times(wins['unnamed'])} for other wrong classes. It is accepted in "
         f"{times(accepted['named'])}, against {times(accepted['unnamed'])}."
     )
-    if min(wins["p"], accepted["p"]) <= LEVEL:
+    if min(wins["p"], accepted["p"]) <= BIAS_LEVEL:
         yield Finding(BIAS, f"{BIAS_NAMES['overlap'].capitalize()}: {text}", "overlap")
     else:
         yield Finding(RESULT, f"No clear sign of a shortcut: {text}")

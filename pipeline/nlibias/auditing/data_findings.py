@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from nlibias.auditing.findings import BIAS, RESULT, WARNING, Finding, Recorded, accuracy, is_below
+from nlibias.auditing.findings import (
+    BIAS,
+    RESULT,
+    WARNING,
+    Finding,
+    Recorded,
+    accuracy_text,
+    is_below,
+)
 from nlibias.reporting.style import percent
 
 _CLUES = {"overlap": "Word overlap", "hypothesis": "The hypothesis"}
@@ -74,8 +82,8 @@ def _shares(entailed: Recorded) -> Finding:
             RESULT, "Too few different pairs have low overlap, or high, to compare the two."
         )
     text = (
-        f"{accuracy(low)} of the pairs under 40% word overlap are entailments, and "
-        f"{accuracy(high)} of those with 80% or more."
+        f"{accuracy_text(low)} of the pairs under 40% word overlap are entailments, and "
+        f"{accuracy_text(high)} of those with 80% or more."
     )
     if is_below(low, high) or is_below(high, low):
         return Finding(BIAS, f"Overlap bias in the labels: {text}", "overlap")
@@ -85,7 +93,7 @@ def _shares(entailed: Recorded) -> Finding:
 def _giveaways(giveaways: Recorded) -> Iterator[Finding]:
     for bias, clue in _CLUES.items():
         if found := giveaways.get(f"{bias}_only"):
-            text = f"balanced accuracy {accuracy(found, 1)}, where guessing gives 50%."
+            text = f"balanced accuracy {accuracy_text(found, 1)}, where guessing gives 50%."
             if found["low"] > 0.5:
                 yield Finding(BIAS, f"{clue} alone predicts entailment: {text}", bias)
             else:

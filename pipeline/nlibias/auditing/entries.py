@@ -10,9 +10,9 @@ from nlibias.auditing.advice import text_shapes
 from nlibias.auditing.cells import cells_of, each_cell, worst_cell
 from nlibias.auditing.classes import class_scores
 from nlibias.auditing.controls import controls
-from nlibias.auditing.edits import edit_scores
+from nlibias.auditing.copies import edit_scores
 from nlibias.auditing.label_order import better_order
-from nlibias.auditing.logs import log_scores
+from nlibias.auditing.logs import accepts, shares_where
 from nlibias.auditing.shortcut_sets import bal_scores, stress_scores
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet
@@ -58,7 +58,7 @@ def entry(test_set: TestSet, subject: Subject | None) -> dict[str, Any]:
         found |= _unreadable(test_set, subject.answers[test_set.name])
     found["texts"] = text_shapes(frame)
     if not pairs.labelled:
-        found |= log_scores(frame, answers)
+        found["accepted"] = shares_where(frame, accepts(answers))
         if test_set.name in subject.made:
             found["edits"] = edit_scores(*subject.made[test_set.name])
         return found

@@ -35,8 +35,8 @@ class Gates:
     def __bool__(self) -> bool:
         return any(limit is not None for limit in vars(self).values())
 
-    def judge(self, name: str, scores: dict[str, Any], earlier: Any) -> list[dict[str, Any]]:
-        """The verdicts on one test set. `earlier` holds the baseline audit's scores on it."""
+    def verdicts(self, name: str, scores: dict[str, Any], earlier: Any) -> list[dict[str, Any]]:
+        """On one test set. `earlier` holds the baseline audit's scores on it."""
         if not self:
             return []
         sizes = [counted(pooled(scores["overlap"], label)) for label in BINARY]

@@ -50,7 +50,7 @@ def giveaways(frame: pd.DataFrame) -> dict[str, Any]:
     }
     return {
         "rows": len(sample),
-        "words": telling_words(found, sample["label"].tolist(), texts),
+        "words": giveaway_words(found, sample["label"].tolist(), texts),
         "entailed": _entailed_by_overlap(frame),
         **{name: scored for name, scored in predictors.items() if scored},
     }
@@ -86,7 +86,7 @@ def _entailed_by_overlap(frame: pd.DataFrame) -> dict[str, Accuracy | None]:
     return result
 
 
-def telling_words(
+def giveaway_words(
     hypotheses: list[list[str]], labels: list[str], texts: SharedTexts
 ) -> dict[str, list[Any]]:
     """For each label, the hypothesis words that make it likelier than chance can explain."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.advice import NEARLY_ALL, remedy
-from nlibias.auditing.findings import RANGES, RESULT, Finding, Recorded, accuracy, is_below
+from nlibias.auditing.advice import NEARLY_ALL, remedy, shortest_and_longest
+from nlibias.auditing.findings import RANGES, RESULT, Finding, Recorded, accuracy_text, is_below
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent
 from nlibias.scoring import slices
@@ -24,7 +24,7 @@ def accepts(answers: pd.DataFrame) -> pd.Series:
     return answers["prediction"] == ENTAILMENT
 
 
-def _shares(frame: pd.DataFrame, holds: pd.Series) -> dict[str, Any]:
+def shares_where(frame: pd.DataFrame, holds: pd.Series) -> dict[str, Any]:
     """Of the rows where something holds: in all, by overlap, at its two ends and by length.
 
     Each is the accuracy of saying so where all is true.
@@ -48,10 +48,6 @@ def _shares(frame: pd.DataFrame, holds: pd.Series) -> dict[str, Any]:
     return {"all": table[Key(BINARY_ACCURACY)].as_accuracy(), **parts}
 
 
-def log_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
-    return {"accepted": _shares(frame, accepts(answers))}
-
-
 def disagreement(frame: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
     """On the rows that both answered; empty if there are none."""
     both = first["prediction"].notna() & second["prediction"].notna()
@@ -59,7 +55,7 @@ def disagreement(frame: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame)
         return {}
     ours, theirs = accepts(first)[both], accepts(second)[both]
     alone = {"only_first": int((ours & ~theirs).sum()), "only_second": int((theirs & ~ours).sum())}
-    return {**_shares(frame[both], ours != theirs), **alone}
+    return {**shares_where(frame[both], ours != theirs), **alone}
 
 
 def to_label(frame: pd.DataFrame, answers: Sequence[pd.DataFrame]) -> pd.Series:
@@ -84,10 +80,10 @@ def to_label(frame: pd.DataFrame, answers: Sequence[pd.DataFrame]) -> pd.Series:
     queues["accepted, though in other words"] = -overlap[accepted & frame["bin"].isin(LOW_BINS)]
     turns = pd.concat(
         pd.DataFrame(
-            {"turn": -queue.nlargest(TO_LABEL).rank(method="first", ascending=False), "why": why}
+            {"turn": queue.nlargest(TO_LABEL).rank(method="first", ascending=False), "why": why}
         )
         for why, queue in queues.items()
-    ).sort_values("turn", ascending=False, kind="stable")
+    ).sort_values("turn", kind="stable")
     return turns["why"][~turns.index.duplicated()].head(TO_LABEL)
 
 
@@ -95,7 +91,7 @@ def about_logs(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
     """Without labels no rate is a fault: the claims may all be true, or all false."""
     found = scores["accepted"]
     rate = found["all"]
-    text = f"It accepts {accuracy(rate)} of {rate['n']:,} pairs, which have no gold labels."
+    text = f"It accepts {accuracy_text(rate)} of {rate['n']:,} pairs, which have no gold labels."
     if rate["n"] >= MIN_ROWS and max(rate["accuracy"], 1 - rate["accuracy"]) >= NEARLY_ALL:
         rejects = rate["accuracy"] < 0.5
         text += f" So it {'rejects' if rejects else 'accepts'} nearly everything."
@@ -103,14 +99,13 @@ def about_logs(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
             text += f" Is that more than you expect?{remedy(scores, setup, rejects=rejects)}"
     yield Finding(RESULT, text)
     low, high = (found["ends"][end] for end in _ENDS)
-    bands = [(name, cell) for name, cell in found["lengths"].items() if counted(cell) >= MIN_ROWS]
     ends = [(f"with {RANGES[LOW_BINS]}", low, f"with {RANGES[HIGH_BINS]}", high)]
-    if bands:
-        (short, first), (long, last) = bands[0], bands[-1]
+    if bands := shortest_and_longest(found["lengths"]):
+        (short, first), (long, last) = bands
         ends.append((f"with premises of {short} words", first, f"with {long}", last))
     for here, one, there, other in ends:
         if is_below(one, other) or is_below(other, one):
-            text = f"It accepts {accuracy(one)} {here}, and {accuracy(other)} {there}."
+            text = f"It accepts {accuracy_text(one)} {here}, and {accuracy_text(other)} {there}."
             yield Finding(RESULT, f"{text} Such claims may also differ in how often they are true.")
 
 
@@ -118,8 +113,8 @@ def about_disagreement(name: str, first: str, found: Recorded) -> Finding:
     if not found:
         return Finding(RESULT, f"{name} and {first} answered no row in common.")
     text = (
-        f"{name} disagrees with {first} on {accuracy(found['all'])} of the pairs. It alone accepts "
-        f"{found['only_second']:,}, and it alone rejects {found['only_first']:,}."
+        f"{name} disagrees with {first} on {accuracy_text(found['all'])} of the pairs. "
+        f"It alone accepts {found['only_second']:,}, and it alone rejects {found['only_first']:,}."
     )
     large = {key: cell for key, cell in found["overlap"].items() if counted(cell) >= MIN_ROWS}
     if len(large) > 1 and found["all"]["accuracy"]:

@@ -8,16 +8,15 @@ from nlibias.auditing.choice import LEGEND, choice_table
 from nlibias.auditing.findings import BIAS, WARNING
 from nlibias.auditing.folder import SUMMARY_MARK
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
-from nlibias.runtime.errors import printable
+from nlibias.reporting.table import as_markdown
 
 LOSSES_SHOWN, ROWS_SHOWN = 5, 5  # a comment on GitHub may have 65,536 characters
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 # A mention, an issue's number, an emoji's name or an address acts even after a backslash.
 _ACTIVE = re.compile(r"[@#:](?=\S)|(?<=www)\.", re.IGNORECASE)
 _PREFIXES = {BIAS: "**Bias.** ", WARNING: "**Warning.** "}
 
 
-def markdown(record: Mapping[str, Any]) -> str:
+def markdown_summary(record: Mapping[str, Any]) -> str:
     gates, system = record["gates"], record["system"]
     verdict = "no gate was set" if not gates else "passed" if record["passed"] else "FAILED"
     subject = system["name"] if system else ", ".join(record["datasets"])
@@ -54,5 +53,4 @@ def _rows(loss: Mapping[str, Any]) -> Iterator[str]:
 
 def _text(text: str) -> str:
     """Users' text, on one line, in which nothing is markup, a link or a mention."""
-    escaped = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
-    return _ACTIVE.sub(r"\g<0>&#8288;", escaped)
+    return _ACTIVE.sub(r"\g<0>&#8288;", as_markdown(text))

@@ -6,14 +6,14 @@ from typing import Any
 
 from nlibias.auditing.advice import has_lengths
 from nlibias.auditing.choice import LEGEND, choice_table
+from nlibias.auditing.copies import DESCRIPTIONS
 from nlibias.auditing.data_findings import notes
-from nlibias.auditing.edits import DESCRIPTIONS
 from nlibias.auditing.findings import BIAS_NAMES
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.page import embed, render
 from nlibias.scoring.formulas import MIN_ROWS, counted
-from nlibias.systems.asking import described
+from nlibias.systems.asking import setup_text
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"
 
@@ -36,7 +36,7 @@ def audit_page(record: Mapping[str, Any], mistakes: Mapping[str, Any]) -> str:
         legend=LEGEND,
         has_lengths=has_lengths,
         descriptions=DESCRIPTIONS,
-        asked_with=described,
+        asked_with=setup_text,
     )
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing import advice, classes, data_findings, findings, logs
+from nlibias.auditing import advice, classes, data_findings, logs, system_findings
 from nlibias.auditing.choice import choice_row
-from nlibias.auditing.comparisons import compare
-from nlibias.auditing.edits import about_edits
+from nlibias.auditing.copies import about_edits
+from nlibias.auditing.differences import compare
 from nlibias.auditing.entries import entry
 from nlibias.auditing.findings import Finding, Recorded
 from nlibias.auditing.gates import Gates, no_worse_verdict
@@ -53,11 +53,12 @@ def record_of(
             about += _about_rivals(test_set, test_sets, subjects) if test_set.template else []
             for other, theirs, _ in each[1:]:
                 about += _about_other(other, first.name, theirs)
-            choice[name] = [choice_row(*parts) for parts in each]
+            if comparisons:
+                choice[name] = [choice_row(*parts) for parts in each]
         if name in to_label:
             own["label_first"] = _rows_to_label(test_set, to_label[name], subjects)
         found += [{"dataset": name, **finding.recorded()} for finding in about]
-    verdicts = [v for name in scores for v in gates.judge(name, scores[name], earlier.get(name))]
+    verdicts = [v for name in scores for v in gates.verdicts(name, scores[name], earlier.get(name))]
     for name, lost in losses.items():
         verdicts.append(
             no_worse_verdict(name, lost, scores[name]["rows"] + scores[name]["missing"])
@@ -84,9 +85,11 @@ def _about(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
         yield from classes.about_classes(scores["classes"])
     else:
         yield from advice.about_leaning(scores, setup)
-        yield from findings.about_system(scores)
+        yield from system_findings.about_system(scores)
         yield from (
-            about_twins(scores["twins"]) if "twins" in scores else findings.about_cells(scores)
+            about_twins(scores["twins"])
+            if "twins" in scores
+            else system_findings.about_cells(scores)
         )
         yield from advice.about_lengths(scores, setup)
 
@@ -98,7 +101,7 @@ def _about_other(other: Subject, first: str, scores: Recorded) -> Iterator[Findi
         yield logs.about_disagreement(name, first, scores["disagreement"])
     elif "classes" not in scores:
         yield from advice.about_leaning(scores, other.setup, name)
-        yield from findings.about_other(name, first, scores)
+        yield from system_findings.about_other(name, first, scores)
 
 
 def _about_rivals(

@@ -8,12 +8,13 @@ import pandas as pd
 
 from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import BINARY
+from nlibias.reading.layouts import first_of
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_labels
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.marks import Mask, is_entailed, is_three_way, mark
 from nlibias.scoring.sign_test import sign_test
-from nlibias.systems.columns import IDS, first_of
+from nlibias.systems.columns import IDS
 
 LEVEL = 0.05  # the most that an equally good system fails, over all the tests of an audit
 ROWS_KEPT = 20  # of those newly wrong in each place

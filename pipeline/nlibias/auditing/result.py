@@ -52,14 +52,15 @@ class Audit:
         """For a notebook."""
         return framed(audit_page(self.record, self._mistakes))
 
-    def destination(self, folder: str | os.PathLike) -> Path:
-        """Where `save` writes: `folder`, or its subfolder `failed` if the audit failed and
-        `folder` holds its baseline."""
+    def _destination(self, folder: str | os.PathLike) -> Path:
         return Path(folder) if self.passed else sparing(Path(folder), self._baselines)
 
     def save(self, folder: str | os.PathLike) -> None:
-        """Write the files. None takes an earlier one's place until all are written."""
-        folder = self.destination(folder)
+        """Write the files. None takes an earlier one's place until all are written.
+
+        A failed audit whose baseline is in `folder` goes to its subfolder `failed`.
+        """
+        folder = self._destination(folder)
         check_folder(folder)
         contents = {
             PAGE: audit_page(self.record, self._mistakes).encode(),

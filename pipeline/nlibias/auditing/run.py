@@ -13,12 +13,12 @@ from nlibias.auditing.first_audit import by_test_set, with_unmatched
 from nlibias.auditing.folder import check_edits, check_folder, check_summary, holds_edits, sparing
 from nlibias.auditing.gates import Gates
 from nlibias.auditing.logs import to_label
-from nlibias.auditing.markdown import markdown
+from nlibias.auditing.markdown import markdown_summary
 from nlibias.auditing.mistakes import worst_mistakes
+from nlibias.auditing.predictions import edits_of, predictions_of
 from nlibias.auditing.record import record_of
 from nlibias.auditing.regressions import regressions
 from nlibias.auditing.result import Audit
-from nlibias.auditing.rows import edits_of, predictions_of
 from nlibias.auditing.subjects import collect
 from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, load_test_sets, several
 from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
@@ -148,7 +148,7 @@ def audit(
     if out is not None:
         result.save(out)
     if summary is not None:
-        write_text(Path(summary), markdown(result.record))
+        write_text(Path(summary), markdown_summary(result.record))
     return result
 
 

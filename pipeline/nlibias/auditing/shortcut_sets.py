@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing.comparisons import PAIRED, difference
+from nlibias.auditing.differences import PAIRED, difference
 from nlibias.core.labels import CONTRADICTION
 from nlibias.core.phrases import PHRASES
 from nlibias.data.bal import cwb_bal, cwb_candidates, wob_bal

@@ -11,10 +11,11 @@ import pandas as pd
 from nlibias.auditing.shortcut_sets import stress_rows
 from nlibias.auditing.test_sets import TestSet, unique_name
 from nlibias.data.copy_edits import PER_EDIT, copy_edits
+from nlibias.reading.layouts import first_of
 from nlibias.runtime.errors import InputError
 from nlibias.systems.asking import Asking
 from nlibias.systems.calibration import Calibration
-from nlibias.systems.columns import DECISIONS, first_of
+from nlibias.systems.columns import DECISIONS
 from nlibias.systems.loading import load_models
 from nlibias.systems.model import Model
 from nlibias.systems.provenance import provenance_of
@@ -90,7 +91,7 @@ def collect(
     loaded = load_models(models, options.model_labels or (), options.threshold, asking)
     subjects = [
         Subject(
-            model.name, model.name, model.revision, setup=model.setup, parameters=model.parameters
+            model.name, model.name, model.revision, setup=model._setup, parameters=model._parameters
         )
         for model in loaded
     ] + stored
@@ -130,9 +131,9 @@ def _run(
     """All the pairs in one go, so that a server's calls can be counted first."""
     tables = [*(each.frame for each in test_sets), *made.values()]
     pairs = pd.concat([rows[["premise", "hypothesis"]] for rows in tables], ignore_index=True)
-    reused, started = model.cache.reused if model.cache else 0, time.perf_counter()
+    reused, started = model._cache.reused if model._cache else 0, time.perf_counter()
     answers = model.score(pairs)
-    if not model.cache or model.cache.reused == reused:
+    if not model._cache or model._cache.reused == reused:
         subject.pairs_per_second = len(pairs) / (time.perf_counter() - started)
     ends = pairwise(accumulate(map(len, tables), initial=0))
     parts = (

@@ -16,11 +16,10 @@ from nlibias.core.words import count_shared
 from nlibias.data.challenge.twins import twins_set
 from nlibias.data.sampling import shuffled
 from nlibias.reading.classes import TEMPLATE, TEXT_ROW, class_names, load_classes
-from nlibias.reading.layouts import plain
+from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.slices import group_values
-from nlibias.systems.columns import first_of
 from nlibias.systems.objects import is_with_tokenizer
 
 REVERSE, TWINS = "reverse", "twins"

@@ -8,8 +8,17 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing.cells import cells_of
-from nlibias.auditing.comparisons import PAIRED, difference
-from nlibias.auditing.findings import BIAS, BIAS_NAMES, RESULT, Finding, Recorded, change, is_below
+from nlibias.auditing.differences import PAIRED, difference
+from nlibias.auditing.findings import (
+    BIAS,
+    BIAS_LEVEL,
+    BIAS_NAMES,
+    RESULT,
+    Finding,
+    Recorded,
+    change_text,
+    is_below,
+)
 from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.twins import FACTS, RELATION, TESTED_SKILLS
 from nlibias.reporting.style import percent
@@ -21,8 +30,6 @@ from nlibias.scoring.scorer import Key, score
 from nlibias.scoring.sign_test import sign_test
 from nlibias.scoring.slices import BINARY_ACCURACY, PART
 
-# For each bias. So a model that errs at random is given one of the three in 0.3% of audits at most.
-LEVEL = 0.001
 # A system that errs more with both labels is just less sure, unless it clearly leans one way.
 FURTHER_LEVEL = 0.05
 
@@ -103,8 +110,9 @@ def _bias(bias: str, found: Recorded) -> Finding:
             RESULT, f"Too few twins to judge {name} ({gap['n']} of the {MIN_ROWS} facts needed)."
         )
     rates = [_errors(found[side]) for side in twins.SIDES]
-    text = f"it {_DESCRIPTIONS[bias].format(*rates)}. Over {gap['n']} facts that is {change(gap)}."
-    if found["p"] > LEVEL:
+    text = f"it {_DESCRIPTIONS[bias].format(*rates)}. "
+    text += f"Over {gap['n']} facts that is {change_text(gap)}."
+    if found["p"] > BIAS_LEVEL:
         verdict = "Too weak a sign to name" if gap["low"] > 0 else "No sign of"
         return Finding(RESULT, f"{verdict} a shortcut by {_CUES[bias]}: {text}")
     if found["mirrored"]["p"] <= FURTHER_LEVEL < found["p_lean"]:

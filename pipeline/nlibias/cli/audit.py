@@ -10,7 +10,7 @@ from nlibias.cli.options import option
 from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.runtime.errors import GATE_NOT_MET, printable
 
-_ZERO_SHOT = "Zero-shot classifiers"
+_WHAT, _OUTPUT, _ZERO_SHOT = "What to audit", "Output", "Zero-shot classifiers"
 
 
 def _gate(name: str, text: str, metavar: str = "FRACTION") -> typer.models.OptionInfo:
@@ -20,7 +20,7 @@ def _gate(name: str, text: str, metavar: str = "FRACTION") -> typer.models.Optio
 def audit(
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help=f"{options.MODEL_HELP} Several are compared."),
+        typer.Argument(metavar="MODEL", help=f"{options.MODEL_HELP} Several are compared."),
     ] = None,
     data: Annotated[
         list[str] | None,
@@ -29,21 +29,35 @@ def audit(
             "FILE",
             "Pairs, with labels or without, or a built-in set: `twins` or `reverse`. Repeat for "
             "each file. Without it, a model is audited on the twins.",
+            _WHAT,
         ),
     ] = None,
     predictions: Annotated[
         list[Path] | None,
-        option("--predictions", "FILE", "Any system's labels or scores. Repeat for each file."),
+        option(
+            "--predictions", "FILE", "Any system's labels or scores. Repeat for each file.", _WHAT
+        ),
     ] = None,
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the page, scores and predictions go.")
-    ] = Path("audit"),
     group: Annotated[
-        list[str] | None, option("--group", "NAME", "Also score by this column. May be repeated.")
+        list[str] | None,
+        option("--group", "NAME", "Also score by this column. May be repeated.", _WHAT),
     ] = None,
     calibration: Annotated[
         Path | None,
-        option("--calibration", "FILE", "Apply `nlibias calibrate`'s file to the first system."),
+        option(
+            "--calibration", "FILE", "Apply `nlibias calibrate`'s file to the first system.", _WHAT
+        ),
+    ] = None,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="Where the page, scores and predictions go.",
+            rich_help_panel=_OUTPUT,
+        ),
+    ] = Path("audit"),
+    summary: Annotated[
+        Path | None, option("--summary", "FILE", "Also write the verdict as Markdown.", _OUTPUT)
     ] = None,
     premise_column: options.PremiseColumn = None,
     hypothesis_column: options.HypothesisColumn = None,
@@ -103,9 +117,6 @@ def audit(
             "FOLDER",
         ),
     ] = None,
-    summary: Annotated[
-        Path | None, option("--summary", "FILE", "Also write the verdict as Markdown.")
-    ] = None,
 ) -> None:
     """Find where a model, its predictions or a data set lean on shared words."""
     from nlibias.auditing import run
@@ -145,7 +156,7 @@ def audit(
         classes=classes,
         template=template,
     )
-    folder = result.destination(out)
+    folder = result._destination(out)
     kept = "" if folder == out else f"The baseline in {out} was kept.\n"
     options.show(f"{result}\n\n{printable(f'{kept}Report: {folder / PAGE}')}")
     if not result.passed:

@@ -13,7 +13,7 @@ from nlibias.runtime.errors import InputError, printable
 
 def calibrate(
     data: Annotated[str, option("--data", "FILE", "Labelled pairs like those that it will see.")],
-    model: Annotated[str | None, typer.Argument(metavar="[MODEL]", help=options.MODEL_HELP)] = None,
+    model: Annotated[str | None, typer.Argument(metavar="MODEL", help=options.MODEL_HELP)] = None,
     predictions: Annotated[
         Path | None, option("--predictions", "FILE", "Probabilities or logits, for no model run.")
     ] = None,
@@ -44,6 +44,7 @@ def calibrate(
 ) -> None:
     """Fit a shift of the entailment logit by word overlap, to lift the worst cell."""
     from nlibias.auditing import calibrating
+    from nlibias.auditing.calibration_text import summary
     from nlibias.auditing.subjects import collect
     from nlibias.auditing.test_sets import load_test_sets
     from nlibias.core.labels import listed
@@ -79,5 +80,5 @@ def calibrate(
     calibrating.check_rows(subjects[0].answered(test_set)[0], test_set.pairs.table.origin)
     record = calibrating.calibrate(test_set, subjects[0], budget)
     write_json(out, record)
-    options.show(calibrating.summary(record, [*test_set.pairs.notes, *subjects[0].notes]))
+    options.show(summary(record, [*test_set.pairs.notes, *subjects[0].notes]))
     options.show(printable(f"Wrote {out}. Test it on other data with `audit --calibration`."))

@@ -27,7 +27,7 @@ def compare(
     ] = None,
 ) -> None:
     """Give each score's difference, B minus A, with its interval over rows and seeds."""
-    from nlibias.reporting.comparison import comparison_csv, comparison_lines
+    from nlibias.reporting.comparison_text import comparison_csv, comparison_lines
     from nlibias.study.comparison import chosen_scores, differences, matched_arms
     from nlibias.study.versions import open_side
 

@@ -9,7 +9,7 @@ from nlibias.runtime.errors import InputError, printable, suggest
 
 
 def explain(
-    model: Annotated[str, typer.Argument(help=MODEL_HELP, show_default=False)],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
     premise: Annotated[str, option("--premise", "TEXT", "The premise.")],
     hypothesis: Annotated[str, option("--hypothesis", "TEXT", "The hypothesis.")],
     label: Annotated[

@@ -39,7 +39,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
     """Make an experiment repository with the whole pipeline and its source."""
-    from nlibias.study.profiles.render import render
+    from nlibias.study.profiles.render import profile_text
 
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another.")
@@ -49,7 +49,7 @@ def init(
     for name in names:
         _copy(root / name, folder / name)
     _copy(PACKAGE, folder / "pipeline" / PACKAGE.name)
-    (folder / paths.PARAMS).write_text(render("quick"), encoding="utf-8")
+    (folder / paths.PARAMS).write_text(profile_text("quick"), encoding="utf-8")
 
     started = _git(folder, "init") and _git(folder, "add", ".")
     print(f"{folder} holds the pipeline, with the quick profile. Run `dvc repro` there.")

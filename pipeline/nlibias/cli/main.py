@@ -1,5 +1,9 @@
 """The `nlibias` command. Command modules import their heavy dependencies when they run."""
 
+from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated
+
 import typer
 
 from nlibias.cli.audit import audit
@@ -16,21 +20,32 @@ from nlibias.cli.streams import forgiving_streams
 from nlibias.runtime.errors import exit_on_error
 
 app = typer.Typer(
-    help="Measure the lexical shortcuts of NLI models, and train them away.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(audit)
-app.command()(repair)
-app.command()(calibrate)
-app.command()(export)
-app.command()(explain)
-app.command()(init)
-app.command()(profile)
-app.command()(run)
-app.command()(report)
-app.command()(compare)
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "For any model": [audit, repair, calibrate, explain, export],
+    "For an experiment repository": [init, profile, run, report, compare],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"nlibias {metadata.version('nlibias')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Measure the lexical shortcuts of NLI models, and train them away."""
 
 
 def main() -> None:

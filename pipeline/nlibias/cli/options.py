@@ -20,7 +20,7 @@ def _outputs(name: str, text: str, metavar: str = "NAME") -> typer.models.Option
 
 
 _OUTPUTS = "Reading models and predictions"
-_ASKING = "Asking a model"
+_ASKING = "Judges, endpoints and long texts"
 MODEL_HELP = "A Hub name, a folder or module:function."
 
 PremiseColumn = Annotated[

@@ -36,7 +36,7 @@ def edits() -> list[str]:
     from ruamel.yaml import YAML
 
     from nlibias.study.params import read_yaml
-    from nlibias.study.profiles.render import differences, render
+    from nlibias.study.profiles.render import changed_keys, profile_text
 
     try:
         current = read_yaml(paths.PARAMS)
@@ -46,7 +46,7 @@ def edits() -> list[str]:
             path.is_absolute() and path.name.lower().partition(".")[0] == name
             for name, path in files.items()
         )
-        written = render(current["profile"], files if from_data else None)
+        written = profile_text(current["profile"], files if from_data else None)
     except (InputError, KeyError, TypeError):
         return ["its structure"]
 
@@ -54,12 +54,12 @@ def edits() -> list[str]:
         return {line.partition("#")[2].strip() for line in text.splitlines()}
 
     added = comments(paths.PARAMS.read_text(encoding="utf-8", errors="replace")) - comments(written)
-    changed = list(differences(current, YAML(typ="safe").load(written)))
+    changed = list(changed_keys(current, YAML(typ="safe").load(written)))
     return changed + (["comments"] if added else [])
 
 
 def profile(
-    name: Annotated[str, typer.Argument(help="quick, small, strong or paper.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="quick, small, strong or paper.")],
     data: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help=f"A folder with files named {', '.join(paths.STANDARD)}."),
@@ -67,9 +67,9 @@ def profile(
     force: Annotated[bool, typer.Option("--force", help="Overwrite your edits.")] = False,
 ) -> None:
     """Rewrite params.yaml for a profile."""
-    from nlibias.study.profiles.render import render
+    from nlibias.study.profiles.render import profile_text
 
-    text = render(name, None if data is None else find_files(data))
+    text = profile_text(name, None if data is None else find_files(data))
     if not Path("dvc.yaml").exists():
         raise InputError(
             "There is no dvc.yaml here. Run this in the repository's top folder, "

@@ -19,7 +19,7 @@ def run(
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[TARGET]...",
+            metavar="TARGET",
             help="Stages or groups of dvc.yaml, such as train@bert-baseline-1 or train; tables "
             "of the report, such as rajaee_2; or patterns, such as '*-poe-*'. The default is "
             "every stage.",

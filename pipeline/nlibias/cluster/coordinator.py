@@ -19,7 +19,7 @@ from dvc.stage import Stage
 from dvc.stage.run import _enforce_cmd_list, _make_cmd, get_executable
 
 from nlibias.cluster import bookkeeping, guard, overhead
-from nlibias.cluster.graph import describe, remaining_path
+from nlibias.cluster.graph import error_text, remaining_path
 from nlibias.cluster.job import Job, execute
 from nlibias.cluster.progress import Progress
 from nlibias.runtime import warm_start
@@ -220,7 +220,7 @@ class Coordinator:
         except LockError:
             raise  # Another DVC command is at work, which is no fault of this stage.
         except (DvcException, RunError, OSError) as error:
-            self._fail(stage, describe(error))
+            self._fail(stage, error_text(error))
 
     def _interrupt(self, *_: object) -> None:
         """Only note SIGTERM or Ctrl-C for the loop, so that neither cuts a record short."""
@@ -236,7 +236,7 @@ def _exit_code(attempt: Attempt) -> int | None:
         return None
     except Exception as error:
         raise RunError(
-            f"the worker at {attempt.worker} could not start it ({describe(error)}). "
+            f"the worker at {attempt.worker} could not start it ({error_text(error)}). "
             "Workers need nlibias installed, and this repository at the same path."
         ) from None
 

@@ -35,13 +35,16 @@ def wall_seconds(graph: nx.DiGraph, seconds: Mapping[Stage, float], workers: int
 
 def _sure_to_run(settings: Settings, reasons: Mapping[Stage, str]) -> set[Stage]:
     """The stale stages, and those of runs that have no answers for today's settings."""
-    from nlibias.study.gaps import UNSCORED, find_gaps  # it imports torch, which `estimate` times
+    from nlibias.study.gaps import (  # it imports torch, which `estimate` times
+        UNPREDICTED,
+        find_gaps,
+    )
 
     gaps = find_gaps(settings)
 
     def has_gap(stage: Stage) -> bool:
         gap = gaps.get(run) if (run := run_of(stage)) else None
-        return gap is not None and (gap != UNSCORED or command_of(stage)[0] != "train")
+        return gap is not None and (gap != UNPREDICTED or command_of(stage)[0] != "train")
 
     return {stage for stage, reason in reasons.items() if reason == STALE or has_gap(stage)}
 

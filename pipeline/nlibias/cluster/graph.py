@@ -41,13 +41,13 @@ def locked_repository() -> Iterator[Repo]:
             "If there is none and core.hardlink_lock is set, run `rm .dvc/tmp/*lock`."
         ) from None
     except DvcException as error:
-        raise InputError(describe(error)) from None
+        raise InputError(error_text(error)) from None
 
 
-def describe(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
     """An error and its causes: DVC often keeps the useful half of a message in the cause."""
     text = str(error) or type(error).__name__
-    return f"{text}: {describe(error.__cause__)}" if error.__cause__ else text
+    return f"{text}: {error_text(error.__cause__)}" if error.__cause__ else text
 
 
 def stage_graph(repo: Repo, targets: Sequence[str]) -> tuple[nx.DiGraph, list[str]]:

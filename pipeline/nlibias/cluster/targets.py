@@ -3,10 +3,10 @@
 from dvc.repo import Repo
 from dvc.stage import Stage
 
+from nlibias.core.plan import CALIBRATED
 from nlibias.runtime.paths import Run
 from nlibias.study.lineup import Lineup
 from nlibias.study.params import load_settings
-from nlibias.study.settings import CALIBRATED
 
 _PREFIX = ["python", "pipeline"]
 

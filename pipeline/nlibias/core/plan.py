@@ -19,6 +19,9 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 
+# The method that others start from and are compared with, and its answers after a shift.
+BASELINE, CALIBRATED = "baseline", "calibrated"
+
 
 class Section(BaseModel):
     """A part of params.yaml, in which an unknown key is an error."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -95,7 +95,3 @@ def overlap(premise: str, hypothesis: str) -> float | None:
 def pair_key(premise: str, hypothesis: str) -> str:
     """Equal for pairs with the same words, whatever their case, spacing and punctuation."""
     return f"{' '.join(words(premise))}\t{' '.join(words(hypothesis))}"
-
-
-def pair_keys(premises: Sequence[str], hypotheses: Sequence[str]) -> list[str]:
-    return [pair_key(*pair) for pair in zip(premises, hypotheses, strict=True)]

@@ -7,8 +7,7 @@ a repair trains.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from random import Random
 
@@ -24,6 +23,7 @@ from nlibias.data.statements import (
     is_negative,
     is_vague,
     names_in,
+    replacements,
     sentence,
     statement_of,
     tag_of,
@@ -62,16 +62,16 @@ def _clause(text: str, premise: str, rng: Random) -> str | None:
     return f"{text[:-1]}, {rng.choice(CLAUSES)}." if _is_english(text) else None
 
 
-@cache
-def other_words() -> dict[str, str]:
-    lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
-    return dict(line.split(": ") for line in lines)
+def other_words() -> dict[str, list[str]]:
+    return replacements(Path(__file__).with_suffix(".txt"))
 
 
 def _reworded(text: str, premise: str, rng: Random) -> str | None:
+    others = other_words()
+
     def other(found: re.Match[str]) -> str:
         article, word = found.groups()
-        return with_article(article, other_words()[word]) if word in other_words() else found[0]
+        return with_article(article, others[word][0]) if word in others else found[0]
 
     new = PLAIN_WORD.sub(other, text)
     return new if new != text and _is_english(text) else None
@@ -144,16 +144,16 @@ EDITS: dict[str, tuple[Callable[[str, str, Random], str | None], str]] = {
 }
 
 
-def _copies(frame: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
-    """A row, its premise and a statement of it: one from each premise before any gives two."""
+def _copies(frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """A premise and a statement of it: one from each premise before any gives two."""
     rng = Random(0)
 
-    def of(row: int, premise: str) -> list[tuple[int, str, str]]:
+    def of(premise: str) -> list[tuple[str, str]]:
         found = [text for text in map(str.strip, split_sentences(premise)) if _is_statement(text)]
-        return [(row, premise, text) for text in rng.sample(found, len(found))]
+        return [(premise, text) for text in rng.sample(found, len(found))]
 
     premises = shuffled(frame[["premise"]], seed=0)["premise"].drop_duplicates().head(_PREMISES)
-    return filter(None, chain(*zip_longest(*(of(*each) for each in premises.items()))))
+    return filter(None, chain(*zip_longest(*map(of, premises))))
 
 
 def _is_statement(text: str) -> bool:
@@ -164,10 +164,10 @@ def _is_statement(text: str) -> bool:
 
 def copy_edits(frame: pd.DataFrame, count: int = PER_EDIT) -> pd.DataFrame:
     """Up to `count` pairs for each edit. `copy` numbers the sentences, each of which is also there
-    as COPIED, and `source` is the row of `frame` that the premise is from."""
+    as COPIED."""
     rng, made, seen = Random(0), Counter[str](), set[str]()
     rows = []
-    for _, (source, premise, text) in zip(range(_SENTENCES), _copies(frame), strict=False):
+    for premise, text in islice(_copies(frame), _SENTENCES):
         if text in seen:
             continue
         new = [
@@ -180,7 +180,7 @@ def copy_edits(frame: pd.DataFrame, count: int = PER_EDIT) -> pd.DataFrame:
             new.insert(0, (COPIED, premise, text, ENTAILMENT))
             if made[ALONE] < count and text != premise.strip():
                 new.append((ALONE, text, text, ENTAILMENT))
-            rows += [(source, len(seen), *each) for each in new]
+            rows += [(len(seen), *each) for each in new]
             made.update(each[0] for each in new)
             seen.add(text)
-    return pd.DataFrame(rows, columns=["source", "copy", "edit", "premise", "hypothesis", "label"])
+    return pd.DataFrame(rows, columns=["copy", "edit", "premise", "hypothesis", "label"])

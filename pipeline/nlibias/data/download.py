@@ -15,11 +15,11 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from nlibias.data.sources import File, Pin
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.files import replacing, sha256
+from nlibias.runtime.paths import WEIGHTS
 
 # Files put here by hand are used in place of a download. No stage ever deletes them.
 BY_HAND = Path("downloads")
 ATTEMPTS, FIRST_WAIT = 4, 1.0
-WEIGHTS = "model.safetensors"
 _MODEL_FILES = ["config.json", "tokenizer*", "vocab*", "merges.txt", "*_tokens*.json", "*.model"]
 
 T = TypeVar("T")

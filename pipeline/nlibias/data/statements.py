@@ -4,7 +4,8 @@ The patterns are strict: a sentence that might be misread is passed over.
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from nlibias.core.words import words
@@ -136,3 +137,10 @@ def statement_of(text: str) -> Statement | None:
         return whole
     rest = " ".join(parts[action.end(1) :]) if action[2] else ""
     return whole._replace(verb=parts[verb], object=noun_phrase(*action.span(1)), rest=rest)
+
+
+@cache
+def replacements(path: Path) -> dict[str, list[str]]:
+    """From lines of `word: other, other`, each of which can stand for it in nearly any sentence."""
+    lines = (line.split(": ") for line in path.read_text(encoding="utf-8").splitlines())
+    return {word: others.split(", ") for word, others in lines}

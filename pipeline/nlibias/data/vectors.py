@@ -16,6 +16,7 @@ from tokenizers import Tokenizer
 
 from nlibias.core.words import normalise, words
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.paths import WEIGHTS
 
 GLOVE_SCALE = 0.4  # about the standard deviation of GloVe's entries
 _TABLES = ("word_embeddings.weight", "tok_embeddings.weight", "shared.weight")
@@ -91,7 +92,7 @@ def from_glove(path: Path, vocabulary: list[str]) -> Vectors:
 
 def from_transformer(folder: Path, vocabulary: list[str]) -> Vectors:
     """Each word's mean token vector, centred and brought to GloVe's scale."""
-    with safe_open(folder / "model.safetensors", framework="numpy") as weights:
+    with safe_open(folder / WEIGHTS, framework="numpy") as weights:
         names = [name for name in list(weights.keys()) if name.endswith(_TABLES)]
         if not names or not (folder / "tokenizer.json").is_file():
             raise InputError(f"{folder} needs a table of token vectors and a tokenizer.json.")
@@ -107,7 +108,7 @@ def word_vectors(source: Path, vocabulary: list[str]) -> tuple[NDArray[np.float3
 
     A word that the source lacks starts from a small seeded random vector.
     """
-    if (source / "model.safetensors").is_file():
+    if (source / WEIGHTS).is_file():
         found = from_transformer(source, vocabulary)
     else:
         files = sorted(source.iterdir()) if source.is_dir() else [source]

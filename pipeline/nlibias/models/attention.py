@@ -13,9 +13,11 @@ from nlibias.models.packing import Tokens
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None, float], Tensor]
 
 
-def as_bias(mask: Tensor, like: Tensor) -> Tensor:
-    """A mask of the keys that may be seen, as what to add to their scores."""
-    return torch.where(mask, 0.0, -torch.inf).to(like.dtype) if mask.dtype == torch.bool else mask
+def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """`mask` says which keys may be seen, or else is added to their scores."""
+    if mask is not None and mask.dtype == torch.bool:
+        mask = torch.where(mask, 0.0, -torch.inf).to(scores.dtype)
+    return scores if mask is None else scores + mask
 
 
 def dot_product(
@@ -26,14 +28,12 @@ def dot_product(
     rate: float,
     scale: float | None = None,
 ) -> Tensor:
-    """The usual kernel. `mask` says which keys may be seen, or else is added to their scores."""
+    """The usual kernel, with a mask that `masked` takes."""
     if rate == 0 or not query.is_cpu:
         return F.scaled_dot_product_attention(query, key, value, mask, rate, scale=scale)
     # A CPU has no fused kernel with dropout, and PyTorch's fallback is slower than this.
     scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(2, 3)
-    if mask is not None:
-        scores = scores + as_bias(mask, scores)
-    return dropout(scores.softmax(dim=-1), rate) @ value
+    return dropout(masked(scores, mask).softmax(dim=-1), rate) @ value
 
 
 def joined(blocks: list[Tensor]) -> Tensor:

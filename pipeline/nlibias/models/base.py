@@ -117,6 +117,11 @@ class PairModel(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def few_shapes(self) -> bool:
+        """Whether its device compiles a graph for each shape."""
+        return self.device.type == "mps"
+
     def precision_on(self, device: torch.device) -> torch.dtype:
         if self.needs_float32:
             return torch.float32

@@ -39,26 +39,26 @@ class InMemory(NamedTuple):
 
 
 def open_checker(
-    source: str | InMemory, wording: str | None, labels: Sequence[str], trust_remote_code: bool
+    source: str | InMemory, prompt: str | None, labels: Sequence[str], trust_remote_code: bool
 ) -> PairModel:
     """As `open_model`, for a model that will only predict. It may also be generative, or read a
-    pair as one string by the prompt `wording`. A caller's own network is left as it is."""
+    pair as one string by a `prompt`. A caller's own network is left as it is."""
     if is_judge(source):
         if isinstance(source, str):
             network = open_generative(source, trust_remote_code)
             source = InMemory(network, open_tokenizer(source, trust_remote_code))
-        return Judge(source.network, source.tokenizer, wording, meaning_of_yes(labels))
+        return Judge(source.network, source.tokenizer, prompt, meaning_of_yes(labels))
     if isinstance(source, str):
         model = open_model(source, labels=labels, trust_remote_code=trust_remote_code)
     else:
         model = _copied(source, labels)
-    if wording is None:
+    if prompt is None:
         if isinstance(source, str) and _ONE_STRING.search(Path(source).name):
             model.notes = [*model.notes, f"{source} seems to read one string. {NEEDS_PROMPT}"]
         return model
     if not isinstance(model, TransformerClassifier):
         raise InputError(f"{source} does not read a pair as one string. Leave out --prompt.")
-    model.tokens = PromptTokens(model.tokens.tokenizer, model.max_length, wording, is_framed=False)
+    model.tokens = PromptTokens(model.tokens.tokenizer, model.max_length, prompt, is_framed=False)
     return model
 
 

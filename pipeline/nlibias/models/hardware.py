@@ -62,7 +62,7 @@ def precision_name(precision: torch.dtype) -> str:
     return str(precision).removeprefix("torch.")
 
 
-def described(device: torch.device, precision: torch.dtype) -> str:
+def device_text(device: torch.device, precision: torch.dtype) -> str:
     """Such as `cpu (2 threads) in float32`."""
     threads = torch.get_num_threads()
     detail = (

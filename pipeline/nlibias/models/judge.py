@@ -32,7 +32,7 @@ class Judge(PairModel):
 
     def __init__(self, network: Any, tokenizer: Any, prompt: str | None, yes_means: str) -> None:
         super().__init__()
-        self.network, self.name = network, network.name_or_path or type(network).__name__
+        self.network = network
         self.labels = BINARY if yes_means == ENTAILMENT else BINARY[::-1]
         self.width = getattr(network.config.get_text_config(), "hidden_size", 0)
         length = length_limit(network, tokenizer) or USUAL_LENGTH
@@ -60,18 +60,19 @@ class Judge(PairModel):
         with torch.no_grad():
             chances = self.eval()._next_token(trial).float().softmax(dim=1).mean(dim=0)
         self.train(was_training)
+        name = self.network.name_or_path or type(self.network).__name__
         known = {words: ids for words in VERDICT_WORDS if (ids := _first_tokens(tokenizer, words))}
         if not known:
-            raise InputError(f"The tokenizer of {self.name} cannot tell yes from no.")
+            raise InputError(f"The tokenizer of {name} cannot tell yes from no.")
         shares = {words: float(chances[yes + no].sum()) for words, (yes, no) in known.items()}
         words = next((each for each in known if shares[each] > _MOST), next(iter(known)))
         if shares[words] < _HARDLY:
             self.notes = [
-                f"{self.name} would rather begin with {tokenizer.decode(chances.argmax())!r} than "
+                f"{name} would rather begin with {tokenizer.decode(chances.argmax())!r} than "
                 f"with yes or no, which get {shares[words]:.0%} of its probability. {NEEDS_PROMPT}"
             ]
         elif words != VERDICT_WORDS[0]:
-            read = f"{self.name} answers {' or '.join(words)}, which were read as yes or no."
+            read = f"{name} answers {' or '.join(words)}, which were read as yes or no."
             self.notes = [read if has_prompt else f"{read} {NEEDS_PROMPT}"]
         return known[words]
 

@@ -13,11 +13,13 @@ from safetensors.torch import load_file
 from nlibias.core.labels import BINARY, THREE_WAY, LabelError, given_labels, output_labels
 from nlibias.models.base import FORMAT, MANIFEST, PairModel
 from nlibias.models.damage import check_files
+from nlibias.models.encoders import SENTENCE_MODELS
 from nlibias.models.hub_files import open_network, open_tokenizer
-from nlibias.models.sentences import SENTENCE_MODELS, VOCABULARY, WEIGHTS
 from nlibias.models.transformer import PromptModel, TransformerClassifier, last_linear
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json
+from nlibias.runtime.paths import VOCABULARY, WEIGHTS
+from nlibias.runtime.records import refuse_newer
 
 _CLASSIFIER, _MASKED_WORDS = "AutoModelForSequenceClassification", "AutoModelForMaskedLM"
 
@@ -85,11 +87,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
             f"{folder / MANIFEST} is damaged ({error}). "
             "Restore the folder with `dvc checkout`, or train the model again."
         ) from error
-    if version > FORMAT:
-        raise InputError(
-            f"{folder} is a model of format {version}, and this nlibias reads up to {FORMAT}. "
-            "Upgrade nlibias."
-        )
+    refuse_newer(folder, version, FORMAT)
     return settings
 
 

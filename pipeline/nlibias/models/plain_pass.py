@@ -59,10 +59,10 @@ def plain_calls(network: Any, tokens: Tokens, types: Tensor | None) -> list[Call
         inputs = {name: parts[number] for name, parts in grids.items()}
         if group.mask is not None:
             real = group.mask[:, 0, 0]
-            order = real.int().argsort(dim=1, stable=True)  # which puts the padding first
             for name, grid in inputs.items():
                 inputs[name] = grid.where(real, filler if name == "input_ids" else 0)
-                if network.config.model_type in PADDED_BEFORE:
-                    inputs[name] = inputs[name].gather(1, order)
+            if network.config.model_type in PADDED_BEFORE:
+                order = real.int().argsort(dim=1, stable=True)  # which puts the padding first
+                inputs = {name: grid.gather(1, order) for name, grid in inputs.items()}
         calls.append(Call(group.members, inputs))
     return calls

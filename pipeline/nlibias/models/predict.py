@@ -53,19 +53,19 @@ def _even_batches(lengths: NDArray[np.int64], threads: int) -> list[slice]:
     return [slice(*each) for each in pairwise([*starts, len(lengths)])]
 
 
-def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice], int]:
-    """The batches, and how many of them run at once.
+def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice], bool]:
+    """The batches, and whether they run side by side.
 
     A thread with a batch of its own waits for no other, and keeps its states in its own cache.
     """
     is_cpu, threads = model.device.type == "cpu", torch.get_num_threads()
     if is_cpu and model.is_packed:
         is_enough = len(lengths) >= threads and lengths.sum() >= threads * _FEWEST_TOKENS
-        at_once = threads if is_enough and threads <= _MOST_AT_ONCE else 1
-        return _even_batches(lengths, at_once), at_once
+        side_by_side = bool(is_enough) and 1 < threads <= _MOST_AT_ONCE
+        return _even_batches(lengths, threads if side_by_side else 1), side_by_side
     # A sentence model's cost is in steps more than in tokens.
     budget = (_CPU_TOKENS if is_cpu else _GPU_TOKENS) * (1 if model.width else 4)
-    return list(_padded_batches(lengths, budget)), 1
+    return list(_padded_batches(lengths, budget)), False
 
 
 def predict_logits(
@@ -76,14 +76,14 @@ def predict_logits(
         return np.empty((0, len(model.labels)), dtype=np.float32)
     seen: dict[tuple[int, bytes], int] = {}
     keys = ((split, encoded.row(i).tobytes()) for i, split in enumerate(encoded.splits.tolist()))
-    twin = np.array([seen.setdefault(key, i) for i, key in enumerate(keys)])
+    first_copy = np.array([seen.setdefault(key, i) for i, key in enumerate(keys)])
     rows = np.array(list(seen.values()))
     rows = rows[np.lexsort((encoded.splits[rows], -encoded.lengths[rows]))]
     lengths = encoded.lengths[rows]
 
     device = (model if model.frozen_in else model.to(choose_device())).device
     was_training, precision = model.training, model.precision_on(device)
-    batches, at_once = _schedule(model.eval(), lengths)
+    batches, side_by_side = _schedule(model.eval(), lengths)
     waiting, parts = iter(batches), {}
 
     def work() -> None:
@@ -95,7 +95,7 @@ def predict_logits(
                 advance(int(lengths[batch].sum()))
 
     with progress(description, int(lengths.sum()), "tokens") as advance:
-        if at_once > 1:
+        if side_by_side:
             on_every_thread(work, stop=batches.clear)
         else:
             work()
@@ -104,4 +104,4 @@ def predict_logits(
     found = torch.cat([parts[start] for start in sorted(parts)]).float().cpu().numpy()
     logits = np.empty((len(encoded), found.shape[1]), dtype=np.float32)
     logits[rows] = found
-    return logits[twin]
+    return logits[first_copy]

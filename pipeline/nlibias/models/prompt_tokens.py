@@ -6,7 +6,7 @@ from typing import Any
 
 from nlibias.core.prompts import fill
 from nlibias.models.base import Encoded, Windows, windows
-from nlibias.models.tokens import PairTokens, Template
+from nlibias.models.tokens import PairTokens, Template, window_size
 from nlibias.runtime.errors import InputError
 
 _LEAST_ROOM = 16  # tokens, for the two texts together
@@ -49,7 +49,7 @@ class PromptTokens(PairTokens):
         first, second = self.ids([premise, hypothesis])
         room = self.room
         while True:  # a text may have more tokens in its place than alone, or stand there twice
-            size = max(room - len(second), room // 8, 1)
+            size = window_size(room, len(second))
             kept = max(0, room - min(size, len(first)))
             claim = self.tokenizer.decode(second[:kept]) if len(second) > kept else hypothesis
             parts = [self._filled(self.tokenizer.decode(p), claim) for p in windows(first, size)]

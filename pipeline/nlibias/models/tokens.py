@@ -45,6 +45,11 @@ def pair_template(tokenizer: Any) -> Template:
     return Template(ids[: first[0]], between, [], ids[second[-1] + 1 :], second_type, end_types)
 
 
+def window_size(room: int, hypothesis: int) -> int:
+    """The premise gets what the hypothesis leaves, and at least an eighth."""
+    return max(room - hypothesis, room // 8, 1)
+
+
 class PairTokens:
     """Builds pairs from separately tokenised texts, so that it decides what truncation keeps."""
 
@@ -101,7 +106,7 @@ class PairTokens:
     def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
         firsts, seconds, counts, cut = [], [], [], []
         for first, second in zip(self.ids(premises), self.ids(hypotheses), strict=True):
-            parts = windows(first, max(self.room - len(second), self.room // 8, 1))
+            parts = windows(first, window_size(self.room, len(second)))
             firsts += parts
             seconds += [second] * len(parts)
             counts.append(len(parts))

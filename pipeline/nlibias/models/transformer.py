@@ -105,13 +105,13 @@ class Transformer(PairModel):
         return hypotheses
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
-        focus_on_split, few_shapes = isinstance(self, PromptModel), self.device.type == "mps"
+        focus_on_split = isinstance(self, PromptModel)
         if not takes_padding(self.network):
             return pack(encoded, rows, 1.0, focus_on_split)
         # A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups.
         # A predictor's batches come sorted, so there its groups need no padding and are still few.
         share = (0.6 if self.training else 1.0) if self.fast and self.device.type == "cpu" else 0.0
-        return pack(encoded, rows, share, focus_on_split, few_shapes and self.fast is not None)
+        return pack(encoded, rows, share, focus_on_split, self.few_shapes and self.is_packed)
 
     def freeze(self, precision: torch.dtype) -> None:
         super().freeze(precision)

@@ -11,8 +11,8 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from nlibias.core.plan import Section
+from nlibias.models.encoders import BiLSTM, Representation
 from nlibias.models.packing import Tokens
-from nlibias.models.sentences import BiLSTM, Representation
 from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch, Objective, Setup
 

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from nlibias.core.plan import Section, Share
 from nlibias.models.attention import attend
 from nlibias.models.dropout import Dropout
+from nlibias.models.encoders import BiLSTM, column_norm, pair_features
 from nlibias.models.packing import Tokens
-from nlibias.models.sentences import BiLSTM, column_norm, pair_features
 from nlibias.training.objective import Batch, Objective, Setup
 
 

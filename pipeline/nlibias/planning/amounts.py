@@ -62,7 +62,7 @@ class Amounts:
     def _said(self, name: str) -> pd.Series | list | np.ndarray:
         """A helper's column, or a guess at it."""
         train = self.pools.train
-        path = {"weak": paths.WEAK, "forgettable": paths.FORGETTABLES}.get(name, paths.helper(name))
+        path = paths.helper(name)
         # The file of a helper that nothing read holds `null`.
         is_there = self.is_prepared and path.exists() and path.read_bytes().strip() != b"null"
         if is_there and len(said := pd.read_parquet(path)[name]) == len(train):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from nlibias.core.plan import Plan
+from nlibias.core.plan import BASELINE, Plan
 from nlibias.planning.amounts import Amounts, characters
 from nlibias.planning.timing import Timing
 from nlibias.runtime import paths
 from nlibias.study.plans import DataFacts, helper_plan, helpers_read, run_plan
-from nlibias.study.settings import BASELINE, Settings
+from nlibias.study.settings import Settings
 from nlibias.training.history import DEV_SHARE
 
 _ANSWER_BYTES = 20  # of one row in a file of predictions

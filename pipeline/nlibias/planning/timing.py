@@ -16,10 +16,10 @@ from nlibias.data.sampling import at_most
 from nlibias.data.vectors import vocabulary_of
 from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.models.sentences import VOCABULARY, WEIGHTS
 from nlibias.planning.amounts import characters
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json, write_json
+from nlibias.runtime.paths import VOCABULARY, WEIGHTS
 from nlibias.study.fitting import open_start
 from nlibias.study.methods import Method
 from nlibias.study.plans import make_plan

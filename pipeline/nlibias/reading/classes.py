@@ -10,7 +10,7 @@ import pandas as pd
 from nlibias.core.labels import BINARY, listed
 from nlibias.reading.conversion import text_column
 from nlibias.reading.fields import with_nested
-from nlibias.reading.layouts import column_named, plain
+from nlibias.reading.layouts import column_named, first_of, free_name, plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.reading.tables import Table, read_table
 from nlibias.runtime.errors import InputError, suggest
@@ -57,7 +57,7 @@ def load_classes(
         GOLD_CLASS: gold,
     }
     others = table.frame.drop(columns=[text, label]).iloc[rows.repeat(count)]
-    others = others.rename(columns=lambda name: f"source_{name}" if name in own else name)
+    others = others.rename(columns=lambda name: free_name(name, own, table.frame))
     frame = others.reset_index(drop=True).assign(**own)
     pairs = load_pairs(
         frame, premise="premise", hypothesis="hypothesis", label="label", documents=True
@@ -71,12 +71,13 @@ def load_classes(
 
 def _columns(table: Table, text: str | None, label: str | None) -> tuple[str, str]:
     columns = list(table.frame)
-    found = {plain(name): name for name in reversed(columns)}
 
     def find(given: str | None, usual: Sequence[str]) -> str | None:
-        if given is not None:
-            return column_named(columns, given, table.origin)
-        return next((found[name] for name in usual if name in found), None)
+        return (
+            first_of(usual, columns)
+            if given is None
+            else column_named(columns, given, table.origin)
+        )
 
     text, label = find(text, _TEXTS), find(label, _CLASSES)
     if len(rest := [name for name in columns if name not in (text, label)]) == 1 and (

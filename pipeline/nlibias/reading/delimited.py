@@ -11,9 +11,9 @@ from nlibias.reading import limits
 from nlibias.reading.decoding import Text
 from nlibias.reading.grids import (
     SAMPLE_ROWS,
-    Row,
+    GridRow,
     RowError,
-    kind_of,
+    entry_kind,
     read_grid,
     recognised_header,
 )
@@ -90,16 +90,16 @@ def _are_decimals(rows: list[str]) -> bool:
 def _is_spaced(row: str) -> bool:
     """Whether spaces part a row's numbers or labels; "not entailment" is one label."""
     rest = row.split()[1:]
-    return bool(rest) and kind_of(row) == "text" and "text" not in map(kind_of, rest)
+    return bool(rest) and entry_kind(row) == "text" and "text" not in map(entry_kind, rest)
 
 
-def _unquoted(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
+def _unquoted(lines: Iterable[str], separator: str | None) -> Iterator[GridRow]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             yield number, list(map(str.strip, line.split(separator)))
 
 
-def _quoted(lines: Iterator[str], separator: str, origin: str) -> Iterator[Row]:
+def _quoted(lines: Iterator[str], separator: str, origin: str) -> Iterator[GridRow]:
     dialect = csv.reader([], delimiter=separator, skipinitialspace=True, strict=True).dialect
     number = 1
     try:

@@ -15,7 +15,7 @@ from nlibias.reading.sheets import BATCH_ROWS, Recognise, Sheet, check_names
 from nlibias.runtime.errors import InputError
 
 # A row's number in its file, and its entries without padding.
-Row = tuple[int, list[str]]
+GridRow = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 50
@@ -33,7 +33,11 @@ class RowError(InputError):
 
 
 def read_grid(
-    rows: Iterable[Row], origin: str, unit: str, recognise: Recognise | None, trimmed: bool = False
+    rows: Iterable[GridRow],
+    origin: str,
+    unit: str,
+    recognise: Recognise | None,
+    trimmed: bool = False,
 ) -> Sheet:
     """`trimmed` says that empty entries at the end of a row may be absent, as trailing tabs are."""
     # One empty entry is how a table of one column writes a missing value.
@@ -71,7 +75,7 @@ def read_grid(
     return Sheet(frame, origin, unit, np.array(numbers, dtype=np.int64))
 
 
-def _columns(rows: Iterator[Row], names: list[str]) -> tuple[pd.DataFrame, list[int]]:
+def _columns(rows: Iterator[GridRow], names: list[str]) -> tuple[pd.DataFrame, list[int]]:
     tables: list[pa.Table] = []
     numbers: list[int] = []
     while len(numbers) == len(tables) * BATCH_ROWS:
@@ -92,13 +96,13 @@ def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) 
         return None
     for position in _wide_rows(sample):
         entries = sample[position]
-        several_names = sum(kind_of(entry) == "text" for entry in entries) > 1
+        several_names = sum(entry_kind(entry) == "text" for entry in entries) > 1
         if recognise(entries) and (several_names or not _is_data(position, sample)):
             return position
     return None
 
 
-def kind_of(entry: str) -> str:
+def entry_kind(entry: str) -> str:
     if entry.lower() in _NO_VALUE:
         return "missing"
     if NUMBER.fullmatch(entry):
@@ -135,7 +139,7 @@ def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
     """Whether a row has a number above numbers, or a label above labels."""
     entries = sample[position]
     others = [row for row in sample[position + 1 :] or sample if len(row) == len(entries)]
-    kinds = [kind_of(entry) for entry in entries]
+    kinds = [entry_kind(entry) for entry in entries]
     numeric = [i for i, kind in enumerate(kinds) if kind == "number"]
     # pandas names unnamed columns 0, 1, 2, and writes the scores below them with a point.
     counts_up = len(numeric) > 1 and all(entries[i] == str(n) for n, i in enumerate(numeric))
@@ -146,12 +150,14 @@ def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
     if entries == ["", "0"]:
         return False
     return any(
-        kind not in ("text", "missing") and any(kind_of(row[i]) == kind for row in others)
+        kind not in ("text", "missing") and any(entry_kind(row[i]) == kind for row in others)
         for i, kind in enumerate(kinds)
     )
 
 
-def _fitted(rows: Iterable[Row], header: list[str], needed: int, place: str) -> Iterator[Row]:
+def _fitted(
+    rows: Iterable[GridRow], header: list[str], needed: int, place: str
+) -> Iterator[GridRow]:
     """The rows at the header's width, without the copies of it that joined files hold."""
     width = len(header)
     for number, entries in rows:

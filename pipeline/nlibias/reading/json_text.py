@@ -26,7 +26,7 @@ _GAP = re.compile(r"(?:[\s,\ufeff]|(?://|```)[^\r\n]*)*+")
 _PEEK = 2**20
 
 
-def read_json(text: Text, wanted: str | None, recognise: Recognise | None) -> Sheet:
+def read_json_rows(text: Text, wanted: str | None, recognise: Recognise | None) -> Sheet:
     if wanted is None and _has_value_per_line(text):
         return _sheet(_lines(text), text.origin, "line")
     with text.open() as file:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -164,3 +164,17 @@ def column_named(columns: Sequence[str], name: str, origin: str, nested: Sequenc
 def _listed(names: Iterable[str]) -> str:
     shown = [repr(name[:40]) for name in names]
     return ", ".join(shown[:30]) + (", …" if len(shown) > 30 else "")
+
+
+def first_of(wanted: Iterable[str], columns: Iterable[str]) -> str | None:
+    """The column that has the earliest of the wanted names, in any spelling."""
+    found = {plain(column): column for column in reversed(list(columns))}
+    return next((found[name] for name in wanted if name in found), None)
+
+
+def free_name(name: str, taken: Container[str], beside: Container[str]) -> str:
+    """For a source's column whose name may be `taken`. It avoids the columns `beside` it too."""
+    free = name
+    while free in taken or (free != name and free in beside):
+        free = f"source_{free}"
+    return free

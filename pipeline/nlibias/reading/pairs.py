@@ -12,7 +12,7 @@ from nlibias.core.words import BINS, UNSPACED_SCRIPT, bin_index, count_shared
 from nlibias.reading.conversion import storable, text_column
 from nlibias.reading.fields import labelled_columns, nested_names, one_pair_a_row, with_nested
 from nlibias.reading.gold import LabelNames, gold_labels
-from nlibias.reading.layouts import Layout, find_layout, likely_labels, matching, plain
+from nlibias.reading.layouts import Layout, find_layout, free_name, likely_labels, matching, plain
 from nlibias.reading.sheets import BATCH_ROWS
 from nlibias.reading.tables import Table, read_table
 from nlibias.runtime.errors import InputError
@@ -168,12 +168,8 @@ def _labels(
 def _with_other_columns(columns: dict[str, Any], table: Table, layout: Layout) -> dict[str, Any]:
     result = dict(columns)
     for name in table.frame:
-        if name in (layout.premise, layout.hypothesis, layout.label):
-            continue
-        free = name
-        while free in result or (free != name and free in table.frame):
-            free = f"source_{free}"
-        result[free] = storable(table, name)
+        if name not in (layout.premise, layout.hypothesis, layout.label):
+            result[free_name(name, result, table.frame)] = storable(table, name)
     return result
 
 

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from nlibias.core.labels import THREE_WAY
-from nlibias.reading.grids import kind_of
+from nlibias.reading.grids import entry_kind
 from nlibias.reading.limits import check_columns
 from nlibias.reading.sheets import Recognise, check_names, choose
 from nlibias.runtime.errors import InputError
@@ -47,7 +47,7 @@ def _is_prediction(value: Any, keys: int) -> bool:
     """A label, a score, or a list of scores that is too short to be a column."""
     if isinstance(value, list):
         return len(value) <= len(THREE_WAY) < keys
-    return kind_of(str(value)) != "text"
+    return entry_kind(str(value)) != "text"
 
 
 def _is_wrapper(value: Object) -> bool:

@@ -17,7 +17,7 @@ from nlibias.reading.decoding import first_bytes, text_of, unpacked
 from nlibias.reading.delimited import read_delimited
 from nlibias.reading.excel import read_excel
 from nlibias.reading.hub import is_hub_name, read_hub
-from nlibias.reading.json_text import read_json
+from nlibias.reading.json_text import read_json_rows
 from nlibias.reading.sheets import BATCH_ROWS, Recognise, Sheet, choose, stack
 from nlibias.runtime import files
 from nlibias.runtime.errors import InputError, suggest
@@ -157,7 +157,7 @@ def _read_file(path: Path, part: str | None, recognise: Recognise | None) -> She
             re.match(r"\[[-\d]", opening) and ending not in (".csv", ".tsv")
         )
         if ending in _JSON or looks_like_json:
-            sheet = read_json(text, part, recognise)
+            sheet = read_json_rows(text, part, recognise)
         else:
             _expect_no_part(path, part)
             sheet = read_delimited(text, recognise)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nlibias.data.sampling import at_most
 from nlibias.models.base import PairModel
-from nlibias.models.hardware import described
+from nlibias.models.hardware import device_text
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.repairing.method import CHECKS, Course, tokens_in
 from nlibias.training.earlier import EARLIER, KEPT_SHARE
@@ -44,7 +44,7 @@ def announce(
     print(
         f"Training for {schedule.steps:,} steps on {len(rows):,} rows, with {len(held_out):,} held "
         f"out. From start to end that takes about {minutes:,} minute{'s' * (minutes > 1)} here, "
-        f"on {described(model.device, model.precision_on(model.device))}. "
+        f"on {device_text(model.device, model.precision_on(model.device))}. "
         "If it is stopped, the same command goes on from there.",
         file=sys.stderr,
     )

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from nlibias.auditing.terminal import wrapped
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.repairing.comparison import ALL, BETTER, FEW, SAME, SYSTEMS, THRESHOLD, UNCLEAR
+from nlibias.repairing.before_after import ALL_PAIRS, BETTER, FEW, SAME, SYSTEMS, THRESHOLD, UNCLEAR
 from nlibias.reporting.style import NO_VALUE, percent, points
+from nlibias.reporting.terminal import wrapped
 
 
 def area(value: float | None) -> str:
@@ -100,6 +100,6 @@ def summary(record: Mapping[str, Any]) -> str:
         for name, found in record["sets"].items():
             title = f"{name}{' (generated)' * found['generated']}, in percent"
             lines += ["", wrapped("", title), *_table(found["slices"])]
-            lines.append(wrapped("  ", newly(found["slices"][ALL])))
+            lines.append(wrapped("  ", newly(found["slices"][ALL_PAIRS])))
         lines.append("")
     return "\n".join([*lines, *(wrapped("Note: ", note) for note in record["notes"])]).rstrip()

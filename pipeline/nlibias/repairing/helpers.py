@@ -9,7 +9,7 @@ import torch
 from nlibias.data.sampling import at_most
 from nlibias.data.vectors import GLOVE_SCALE, vocabulary_of
 from nlibias.data.views import viewed
-from nlibias.models.sentences import BagOfWords
+from nlibias.models.encoders import BagOfWords
 from nlibias.study.plans import helper_plan
 from nlibias.study.settings import Settings
 from nlibias.training.batches import opinions

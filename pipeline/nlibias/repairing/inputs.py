@@ -10,7 +10,7 @@ from nlibias.runtime.errors import InputError
 
 
 @dataclass(frozen=True)
-class Inputs:
+class RepairInputs:
     data: list[TestSet]
     dev: list[TestSet]
     test: list[TestSet]
@@ -44,7 +44,7 @@ def _to_keep(source: Any, columns: dict[str, Any]) -> list[TestSet]:
     return load_test_sets([source], [])
 
 
-def read_inputs(data: list, dev: list, test: list, keep: list, **columns: Any) -> Inputs:
+def read_inputs(data: list, dev: list, test: list, keep: list, **columns: Any) -> RepairInputs:
     """`columns` are the options of `load_pairs`."""
     if not data:
         raise InputError("Give --data: a file of labelled pairs like those that the model sees.")
@@ -55,4 +55,4 @@ def read_inputs(data: list, dev: list, test: list, keep: list, **columns: Any) -
             "--label-column. Only --keep takes pairs without labels."
         )
     kept = [each for source in keep for each in _to_keep(source, columns)]
-    return Inputs(labelled[0], labelled[1], labelled[2], kept)
+    return RepairInputs(labelled[0], labelled[1], labelled[2], kept)

@@ -12,18 +12,18 @@ from nlibias.core.plan import Plan
 from nlibias.data.row_kind import Pools, RowKind
 from nlibias.data.sampling import at_most, draw_quotas
 from nlibias.models.base import PairModel
+from nlibias.models.encoders import SentenceModel
 from nlibias.models.predict import encode_pairs
-from nlibias.models.sentences import SentenceModel
 from nlibias.repairing.folder import Work
 from nlibias.repairing.helpers import helper_column
-from nlibias.repairing.inputs import Inputs
+from nlibias.repairing.inputs import RepairInputs
 from nlibias.repairing.split import Split, split_kept
 from nlibias.repairing.windows import best_windows
 from nlibias.rows.edited import Edited
 from nlibias.rows.held_out import HeldOut
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.study.plans import make_plan
-from nlibias.study.profiles.render import render
+from nlibias.study.profiles.render import profile_text
 from nlibias.study.settings import Settings
 from nlibias.training.earlier import KEPT_SHARE
 from nlibias.training.objective import find_objective
@@ -62,7 +62,7 @@ class Course:
 @cache
 def strong_settings() -> Settings:
     """The profile whose methods start from a fine-tuned checkpoint."""
-    return Settings.model_validate(YAML(typ="safe").load(render("strong")))
+    return Settings.model_validate(YAML(typ="safe").load(profile_text("strong")))
 
 
 def method_names(kind: str) -> list[str]:
@@ -113,7 +113,7 @@ def course(
     name: str,
     plan: Plan,
     model: PairModel,
-    inputs: Inputs,
+    inputs: RepairInputs,
     data: Split,
     steps: int | None,
     seed: int,

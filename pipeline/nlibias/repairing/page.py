@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.repairing import findings
-from nlibias.repairing.comparison import ALL, SYSTEMS
+from nlibias.repairing.before_after import ALL_PAIRS, SYSTEMS
 from nlibias.reporting.overlap_figure import draw_across_bins
 from nlibias.reporting.page import embed, render
 from nlibias.reporting.style import MARKERS, PALETTE
@@ -44,7 +44,7 @@ def repair_page(record: Mapping[str, Any], accepted: Mapping[str, list]) -> str:
         accepted={name: rows[:EXAMPLES] for name, rows in accepted.items()},
         names=NAMES,
         labels=BINARY,
-        whole=ALL,
+        whole=ALL_PAIRS,
         about=findings.about,
         newly=findings.newly,
         area=findings.area,

@@ -19,13 +19,13 @@ from nlibias.models.revisions import revision_of
 from nlibias.models.transformer import TransformerClassifier
 from nlibias.reading.gold import LabelNames
 from nlibias.repairing.estimate import announce
-from nlibias.repairing.evidence import HELD_OUT, Shown, evidence, further_sets
 from nlibias.repairing.findings import summary
 from nlibias.repairing.folder import PAGE, RECORD, Work, check_destination
 from nlibias.repairing.inputs import read_inputs
 from nlibias.repairing.method import DEFAULT, Course, course, plan_of
 from nlibias.repairing.page import repair_page
 from nlibias.repairing.selection import ORIGINAL, Selection
+from nlibias.repairing.shown_sets import HELD_OUT, ShownSet, further_sets, shown_scores
 from nlibias.repairing.split import split
 from nlibias.reporting.page import framed
 from nlibias.runtime.errors import InputError
@@ -133,8 +133,8 @@ def repair(
     after = {shown.name: answers(shown.pairs, "Scoring the repaired model") for shown in further}
     before[HELD_OUT], after[HELD_OUT] = map(selection.on_held_out, (ORIGINAL, chosen))
     generated = any(each.generated for each in inputs.dev or inputs.data)
-    sets = [Shown(HELD_OUT, "held_out", parts.held_out, generated), *further]
-    scores, accepted = evidence(sets, before, after, budget)
+    sets = [ShownSet(HELD_OUT, "held_out", parts.held_out, generated), *further]
+    scores, accepted = shown_scores(sets, before, after, budget)
     record |= scores
     _fill(work.new_folder(), network, record, accepted)
     check_destination(Path(out), name, paths)  # a file may have been put there meanwhile

@@ -12,7 +12,7 @@ from nlibias.core.words import words
 from nlibias.data.bal import keys, without
 from nlibias.data.row_kind import COLUMNS
 from nlibias.data.sampling import at_most, shuffled
-from nlibias.repairing.inputs import Inputs
+from nlibias.repairing.inputs import RepairInputs
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.marks import is_entailed
 
@@ -75,7 +75,7 @@ def _to_score(held_out: pd.DataFrame, seed: int) -> pd.DataFrame:
     return drawn.assign(random=random)[random | fills].reset_index(drop=True)
 
 
-def split(inputs: Inputs, seed: int) -> Split:
+def split(inputs: RepairInputs, seed: int) -> Split:
     """No training row has a held-out premise, or is a pair of a test set."""
     dev, tests = inputs.dev, inputs.test
     rows, origin, notes = _distinct(inputs.data, seed), _origin_of(inputs.data), []
@@ -104,7 +104,7 @@ def split(inputs: Inputs, seed: int) -> Split:
     return Split(train, _to_score(held_out, seed), notes)
 
 
-def split_kept(inputs: Inputs, count: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def split_kept(inputs: RepairInputs, count: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of the pairs to keep: at most `count` to train on, and some to check on.
 
     The check takes other pairs as far as there are any, since it then speaks for them all.

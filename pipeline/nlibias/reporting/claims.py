@@ -1,8 +1,8 @@
 """Both papers' claims, for each backbone that they are about, and the table of their evidence."""
 
 from nlibias.reporting import rajaee_claims, zhou_claims
-from nlibias.reporting.contrasts import Evidence
-from nlibias.reporting.score_tables import about_covers, with_interval
+from nlibias.reporting.contrasts import BackboneScores
+from nlibias.reporting.score_text import about_covers, with_interval
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.reporting.verdicts import RULE, Claim, Unmeasured
@@ -15,7 +15,7 @@ def claims(study: Study) -> list[Claim]:
     text, helper = "Forgettables over-represent the minorities", study.settings.forgettables
     first, second = [Claim(RAJAEE, text, helper.backbone, rajaee_claims.minorities(study))], []
     for name in dict.fromkeys(arm.backbone for arm in study.results.arms):
-        scores = Evidence(study, name)
+        scores = BackboneScores(study, name)
         if name in study.settings.transformers:
             first += [Claim(RAJAEE, t, name, parts) for t, parts in rajaee_claims.stated(scores)]
         second += [Claim(ZHOU_BANSAL, t, name, parts) for t, parts in zhou_claims.stated(scores)]

@@ -6,14 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from nlibias.core.plan import BASELINE
 from nlibias.reporting.study import Study
-from nlibias.reporting.verdicts import MOOT, NEGLIGIBLE, NOT_RUN, UNKNOWN, Bounds, Part, Unmeasured
+from nlibias.reporting.verdicts import (
+    MOOT,
+    NEGLIGIBLE,
+    NOT_RUN,
+    UNDECIDED,
+    Bounds,
+    Part,
+    Unmeasured,
+)
 from nlibias.rows.shots import Shots
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Measured, Seeded, combine
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
-from nlibias.study.settings import BASELINE
 
 Stated = Iterator[tuple[str, list[Part]]]  # each claim's text and parts
 
@@ -55,7 +63,7 @@ def gain(methods: Sequence[str], measure: Sum, over: str = BASELINE) -> Contrast
     return of(methods, measure) + of([over], measure, -1)
 
 
-class Evidence:
+class BackboneScores:
     """One backbone's scores."""
 
     def __init__(self, study: Study, backbone: str) -> None:
@@ -101,7 +109,7 @@ class Evidence:
             return Unmeasured(NOT_RUN, f"this run has no {name}")
         estimate = results.get(arm, name)
         if estimate is None or estimate.n < MIN_ROWS:
-            return Unmeasured(UNKNOWN, f"{name} has {estimate.n if estimate else 0} rows")
+            return Unmeasured(UNDECIDED, f"{name} has {estimate.n if estimate else 0} rows")
         rows = self.study.settings.row_kinds.get(method)
         is_zero_shot = isinstance(rows, Shots) and not rows.per_label
         return replace(estimate.seeded, is_trained=not is_zero_shot)
@@ -118,7 +126,7 @@ class Evidence:
                     MOOT, f"{method} is nearer to chance than to the baseline on {name}"
                 )
             if not skill > doubt:
-                return Unmeasured(UNKNOWN, f"too few rows of {name} to tell {method} from chance")
+                return Unmeasured(UNDECIDED, f"too few rows of {name} to tell {method} from chance")
         return None
 
     def _skill(self, method: str) -> tuple[float, float]:

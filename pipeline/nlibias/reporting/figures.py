@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.plan import BASELINE
 from nlibias.core.words import BINS
 from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.reporting.study import Study
@@ -17,7 +18,6 @@ from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
 from nlibias.scoring.formulas import MIN_ROWS, Accuracy, accuracy_of, wilson
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
-from nlibias.study.settings import BASELINE
 
 
 class Plot(NamedTuple):

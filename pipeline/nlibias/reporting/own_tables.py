@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from nlibias.reporting.score_tables import (
-    MARKS,
-    SCORES,
+from nlibias.core.plan import BASELINE
+from nlibias.reporting.score_text import (
+    ABOUT_MARKS,
+    ABOUT_SCORES,
     about_covers,
     difference_columns,
     direction,
@@ -15,7 +16,7 @@ from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.study.settings import BASELINE, OwnTable
+from nlibias.study.settings import OwnTable
 
 
 def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
@@ -48,9 +49,9 @@ def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
     for method in [each for each in own.methods if each not in {arm.method for arm in arms}]:
         entries = ["", f"{own.methods[method]} (not in runs)"][-labels:]
         table.rows.append(Row(entries + [marked(None)] * len(own.scores)))
-    table.note = SCORES
+    table.note = ABOUT_SCORES
     if covered:
-        table.note += f" Against the baseline, {MARKS} {about_covers(covered)}"
+        table.note += f" Against the baseline, {ABOUT_MARKS} {about_covers(covered)}"
     return table
 
 

@@ -12,7 +12,7 @@ from nlibias.study.evaluation import evaluate
 from nlibias.study.profiles.departures import departures
 from nlibias.study.results import Results
 from nlibias.study.settings import Settings
-from nlibias.study.statistics import describe
+from nlibias.study.statistics import data_statistics
 from nlibias.study.surroundings import commit, histories
 
 
@@ -32,7 +32,7 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
     study = Study(
         settings=settings,
         results=Results(found.scores, found.replicates),
-        statistics=describe(settings, runs),
+        statistics=data_statistics(settings, runs),
         subsets=_if_there(paths.SUBSET_COUNTS),
         collapsed=found.collapsed,
         backbones=found.backbones,

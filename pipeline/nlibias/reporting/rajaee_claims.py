@@ -5,15 +5,24 @@ import math
 import numpy as np
 
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.reporting.contrasts import A_BIAS, POSITIVE, Evidence, Stated, Sum, gain, mean, of
+from nlibias.core.plan import BASELINE
+from nlibias.reporting.contrasts import (
+    A_BIAS,
+    POSITIVE,
+    BackboneScores,
+    Stated,
+    Sum,
+    gain,
+    mean,
+    of,
+)
 from nlibias.reporting.study import Study
-from nlibias.reporting.verdicts import UNKNOWN, Part, Unmeasured
+from nlibias.reporting.verdicts import UNDECIDED, Part, Unmeasured
 from nlibias.rows.forgettables import Forgettables
 from nlibias.rows.shots import Shots
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Measured, Seeded, combine
 from nlibias.study.score_names import SIDES
-from nlibias.study.settings import BASELINE
 
 LOW, MIDDLE, HIGH, FULL = ("none", "0-20"), ("40-60", "60-80"), ("80-100",), ("full",)
 POS, NEG = SIDES
@@ -28,7 +37,7 @@ def minorities(study: Study) -> list[Part]:
         for weight, rows in ((1.0, "forgettables"), (-1.0, "training")):
             counts = {name: cells[label] for name, cells in study.statistics[rows].items()}
             if (total := sum(counts.values())) < MIN_ROWS:
-                return Unmeasured(UNKNOWN, f"{rows}: {total} rows")
+                return Unmeasured(UNDECIDED, f"{rows}: {total} rows")
             share = sum(counts[name] for name in bins) / total
             drawn = np.append(share, rng.binomial(total, share, resamples) / total)
             terms.append((weight, Seeded(total, drawn[:1], drawn)))
@@ -43,16 +52,16 @@ def minorities(study: Study) -> list[Part]:
     ]
 
 
-def _cells(scores: Evidence, side: str, bins: tuple[str, ...]) -> Sum:
+def _cells(scores: BackboneScores, side: str, bins: tuple[str, ...]) -> Sum:
     return mean(*(f"{scores.study.overlap_scores}_{name}_{side}" for name in bins))
 
 
-def _fall(scores: Evidence, side: str, bins: tuple[str, ...]) -> Sum:
+def _fall(scores: BackboneScores, side: str, bins: tuple[str, ...]) -> Sum:
     """How far one label's accuracy in these bins is below that in the middle ones."""
     return _cells(scores, side, MIDDLE) - _cells(scores, side, bins)
 
 
-def _bias(scores: Evidence, side: str, is_premise: bool = False) -> list[Part]:
+def _bias(scores: BackboneScores, side: str, is_premise: bool = False) -> list[Part]:
     """One label's accuracy falls at one end, and by more than the other's: not just hard rows."""
     bins, where = (LOW, "under 20%") if side == POS else (FULL, "at full overlap")
     own, other = (_fall(scores, each, bins) for each in (side, NEG if side == POS else POS))
@@ -66,7 +75,7 @@ def _bias(scores: Evidence, side: str, is_premise: bool = False) -> list[Part]:
     ]
 
 
-def _bias_claims(scores: Evidence) -> Stated:
+def _bias_claims(scores: BackboneScores) -> Stated:
     yield "The overlap bias exists", _bias(scores, NEG)
     narrow = _fall(scores, NEG, FULL) * 0.25 - _fall(scores, NEG, HIGH)
     what = "A quarter of the fall at full overlap, minus the fall in bin 80-100"
@@ -75,7 +84,7 @@ def _bias_claims(scores: Evidence) -> Stated:
     yield "The reverse bias exists", _bias(scores, POS)
 
 
-def _debiasing_claims(scores: Evidence) -> Stated:
+def _debiasing_claims(scores: BackboneScores) -> Stated:
     tried = [m for m in ("long_tuning", "forgettables", "poe") if m in scores.methods("method")]
     # The paper's own table has no gain from long-tuning for RoBERTa, and none clear for BERT.
     helpful = [method for method in tried if method != "long_tuning"]
@@ -98,7 +107,7 @@ def _debiasing_claims(scores: Evidence) -> Stated:
     yield "Removing the minorities changes little", _removals(scores)
 
 
-def _removals(scores: Evidence) -> list[Part]:
+def _removals(scores: BackboneScores) -> list[Part]:
     by_label: dict[str, list[str]] = {}
     for method in scores.methods("ablation"):
         rows = scores.study.settings.row_kinds[method]
@@ -123,7 +132,7 @@ def _removals(scores: Evidence) -> list[Part]:
     ]
 
 
-def _prompt_claims(scores: Evidence) -> Stated:
+def _prompt_claims(scores: BackboneScores) -> Stated:
     # HANS is at full overlap. A liking for one label shows in the middle bins too, and cancels.
     usual = _cells(scores, POS, MIDDLE) - _cells(scores, NEG, MIDDLE)
     lean = mean("hans_pos") - mean("hans_neg") - usual
@@ -153,7 +162,7 @@ def _prompt_claims(scores: Evidence) -> Stated:
     yield "Balancing the shots helps", parts
 
 
-def stated(scores: Evidence) -> Stated:
+def stated(scores: BackboneScores) -> Stated:
     yield from _bias_claims(scores)
     yield from _debiasing_claims(scores)
     yield from _prompt_claims(scores)

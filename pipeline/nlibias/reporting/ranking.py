@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from nlibias.reporting.score_tables import (
-    MARKS,
+from nlibias.core.plan import BASELINE, CALIBRATED
+from nlibias.reporting.score_text import (
+    ABOUT_MARKS,
     about_covers,
     difference_columns,
     direction,
@@ -19,7 +20,6 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.seeds import Covers, Measured
 from nlibias.study.results import Arm
-from nlibias.study.settings import BASELINE, CALIBRATED
 
 _ACCURACY = "accuracy"
 _MEAN_CELL = (
@@ -114,7 +114,7 @@ class Ranking:
             f"the test set, {self.names[1]}, which has no say in it.",
             self.note,
             f"A gain that calibrated matches, with no gain in AUC{within}, is a moved threshold.",
-            MARKS,
+            ABOUT_MARKS,
             "† was fitted on the dev set, which flatters its rank."
             * any(map(self._saw_dev, study.lineup.all)),
             about_covers(covered),

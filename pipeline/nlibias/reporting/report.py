@@ -17,8 +17,8 @@ from nlibias.reporting.lime_figures import lime_plots
 from nlibias.reporting.own_tables import own_tables
 from nlibias.reporting.page import TEMPLATES, data_url, render
 from nlibias.reporting.ranking import Ranking
-from nlibias.reporting.score_tables import further_tables, rajaee_tables, zhou_tables
 from nlibias.reporting.study import Study
+from nlibias.reporting.study_tables import further_tables, rajaee_tables, zhou_tables
 from nlibias.reporting.table import ReportTable
 from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.files import write_json, write_text

@@ -1,75 +1,29 @@
-"""Tables of scores: the papers' own, with the published numbers, and those that they lack."""
+"""The two shapes of a table of scores, by method and by cell, with the published numbers."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from nlibias.core.labels import BINARY
+from nlibias.core.plan import BASELINE
 from nlibias.core.words import BINS
+from nlibias.reporting.score_text import (
+    ABOUT_SCORES,
+    about_covers,
+    difference_columns,
+    marked,
+    mean_and_sd,
+    means_from,
+    with_interval,
+)
 from nlibias.reporting.study import HEX_WEIGHT, Published, Study
-from nlibias.reporting.style import NO_VALUE, percent, points
+from nlibias.reporting.style import NO_VALUE, percent
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.scoring.formulas import MIN_ROWS
-from nlibias.scoring.seeds import Covers, Measured
+from nlibias.scoring.seeds import Covers
 from nlibias.study.results import Estimate
 from nlibias.study.score_names import SIDES
-from nlibias.study.settings import BASELINE, CALIBRATED
 
-_RAJAEE = {
-    "hans": "HANS",
-    "hans_pos": "HANS+",
-    "hans_neg": "HANS−",
-    "wanli": "WANLI",
-}
-ZHOU = {
-    bias: {
-        f"{bias}_bal": f"{bias.upper()} Bal",
-        f"{bias}_bal_hr": f"{bias.upper()} Bal Acc_hr",
-        f"{bias}_stress": stress,
-        f"{bias}_stress_hr": f"{stress} Acc_hr",
-    }
-    for bias, stress in (("cwb", "Stress*"), ("wob", "WOB Stress"))
-}
-HARD = {k: v for scores in ZHOU.values() for k, v in scores.items() if k.endswith("_hr")}
 _COUNTS = {"removed": "Rows removed", "repeats": "Repeated rows"}
-_COVERS = {
-    Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds.",
-    Covers.BORROWED: "Borrowed variance: a side with one seed is taken to vary as the other does.",
-    Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
-}
-SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
-MARKS = "▲ and ▼ mark a difference whose 95% interval excludes zero."
-
-
-def about_covers(found: Container[Covers]) -> str:
-    return " ".join(text for covers, text in _COVERS.items() if covers in found)
-
-
-def mean_and_sd(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return NO_VALUE
-    return percent(estimate.mean) + ("" if estimate.sd is None else f" ± {percent(estimate.sd)}")
-
-
-def with_interval(difference: Measured | None) -> str:
-    if difference is None:
-        return NO_VALUE
-    return f"{points(difference.value)} [{points(difference.low)}, {points(difference.high)}]"
-
-
-def direction(difference: Measured | None) -> str:
-    """A mark for a difference whose interval excludes zero."""
-    if difference is None or difference.low <= 0 <= difference.high:
-        return ""
-    return " ▲" if difference.low > 0 else " ▼"
-
-
-def means_from(first: int, estimates: Iterable[Estimate | None]) -> dict[int, float]:
-    """A row's `values`, for estimates that start in that column."""
-    return {column: found.mean for column, found in enumerate(estimates, first) if found}
-
-
-def rajaee_scores(study: Study) -> dict[str, str]:
-    return {study.main: study.main_name} | _RAJAEE
 
 
 def _as_published(number: Published | None) -> str:
@@ -83,16 +37,6 @@ def _csv_line(estimate: Estimate | None, number: Published | None) -> dict[str, 
     line = {key: getattr(estimate, key, None) for key in ("n", "mean", "sd")}
     mean, sd = (None if value is None else value / 100 for value in number or (None, None))
     return line | {"published": mean, "published_sd": sd}
-
-
-def difference_columns(method: str, gap: Measured | None) -> dict[str, Any]:
-    keys = (f"minus_{method}{end}" for end in ("", "_low", "_high", "_covers"))
-    return dict(zip(keys, gap or (), strict=False))
-
-
-def marked(estimate: Estimate | None) -> str:
-    few = f" (n = {estimate.n})" if estimate and estimate.n < MIN_ROWS else ""
-    return mean_and_sd(estimate) + few
 
 
 def _test_data(study: Study, score: str) -> str | None:
@@ -113,7 +57,7 @@ def score_table(
     scores = {score: shown for score, shown in scores.items() if not study.is_left_out(score)}
     heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
     table = ReportTable(
-        name, title, f"{SCORES} {note}".strip(), heads, study.behind(scores), labels=3
+        name, title, f"{ABOUT_SCORES} {note}".strip(), heads, study.behind(scores), labels=3
     )
     covered = set()
     for arm in study.lineup.tables[name]:
@@ -195,81 +139,3 @@ def cell_table(study: Study, name: str, title: str) -> ReportTable:
                 table.for_csv.append(line)
             table.rows.append(Row([*entries, mean_and_sd(area)]))
     return table
-
-
-def rajaee_tables(study: Study) -> Iterator[ReportTable]:
-    def table(number: int, title: str, **more: Any) -> ReportTable:
-        heading = f"Rajaee et al., Table {number}: {title}"
-        return score_table(study, f"rajaee_{number}", heading, rajaee_scores(study), **more)
-
-    note = f"{study.main_name} is three-way; the others are binary."
-    note = (
-        "All are binary." if {"train", "test"} & set(study.statistics.get("binary", ())) else note
-    )
-    yield table(2, "debiasing methods", note=note)
-    title = f"Rajaee et al., Table 3: {study.overlap_name} by overlap and label"
-    yield cell_table(study, "rajaee_3", title)
-    both = (BASELINE, "forgettables")
-    yield table(4, "forgettables without a minority", references=both, counts=("removed",))
-    yield table(5, "zero- and few-shot prompts", note=note)
-
-
-def zhou_tables(study: Study) -> Iterator[ReportTable]:
-    def table(number: int, title: str, *biases: str, **more: Any) -> ReportTable:
-        scores = {study.main: study.main_name} | {k: v for b in biases for k, v in ZHOU[b].items()}
-        note = "Acc_hr is accuracy on the rows where the shortcut is wrong."
-        heading = f"Zhou and Bansal, Table {number}: {title}"
-        return score_table(study, f"zhou_{number}", heading, scores, note=note, **more)
-
-    def added(number: int, bias: str, backbone: str) -> ReportTable:
-        title = f"added data against {bias.upper()}, {backbone}"
-        return table(number, title, bias, counts=("repeats",))
-
-    yield added(2, "cwb", "BiLSTM")
-    yield table(3, "embedding debiasing", "cwb", "wob")
-    yield table(4, "bag of words with HEX", "cwb", "wob")
-    yield added(6, "wob", "BiLSTM")
-    yield added(7, "cwb", "BERT")
-    yield added(8, "wob", "BERT")
-
-
-def further_tables(study: Study) -> Iterator[ReportTable]:
-    overlap, both = study.overlap_scores, (BASELINE, CALIBRATED)
-    yield score_table(study, "other_methods", "Other methods", rajaee_scores(study) | HARD, both)
-    remedies = {
-        study.main: study.main_name,
-        f"{overlap}_worst_cell": "Worst cell",
-        f"{overlap}_worst_low_cell": "Worst cell under 40%",
-        f"{study.dev}_worst_low_cell": "The same, dev set",
-        "reverse": "Reverse set",
-    }
-    dev = study.set_name(study.settings.splits.dev)
-    note = (
-        f"Cells are {study.overlap_name}'s. Choose a method on the dev set, {dev}, but note that "
-        "calibrated and methods on held-out rows were fitted on it."
-    )
-    yield score_table(study, "remedies", "Accuracy against the worst cell", remedies, both, note)
-    note = "A method that lifts a cell and leaves the AUC alone has only moved a threshold."
-    areas = {f"{overlap}_{name}_auc": name for name in BINS}
-    title = f"AUC within each overlap bin of {study.overlap_name}"
-    yield score_table(study, "auc", title, areas, both, note)
-
-    title = "Every model on both papers' test sets"
-    unseen = {"cwb_bal_hr_dev": "CWB Bal Acc_hr, dev rows"} if study.origins else {}
-    yield score_table(study, "all_models", title, rajaee_scores(study) | unseen | HARD, ())
-    others = {
-        study.dev: dev,
-        "wanli_three_way": "WANLI three-way",
-        "cwb_bal_hr_dev": "CWB Bal Acc_hr, dev rows",
-        "cwb_bal_hr_borrowed": "CWB Bal Acc_hr, borrowed",
-        "cwb_stress_not_hr": "Negation Stress Acc_hr",
-        "reverse_pos": "Reverse+",
-        "reverse_neg": "Reverse−",
-    } | {name: name for name in study.own_test_sets}
-    note = "Reverse+ is the reverse set's entailments, and Reverse− the rest."
-    yield score_table(study, "other_scores", "Other scores", others, (), note)
-    yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}")
-    for name, found in study.statistics.get("slices", {}).items():
-        scores = {s["score"]: f"{s['column']} = {s['value']} (n = {s['n']:,})" for s in found}
-        note = "Accuracy on each slice; scores.csv also has each label's, and the AUC."
-        yield score_table(study, f"slices_{name}", f"Slices of {name}", scores, note=note)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.reporting.style import percent
+from nlibias.runtime.errors import printable
 
 _WIDEST_LABEL, _NARROWEST_PROSE = 17.0, 11.0  # in ems; a longer text is wrapped
 
@@ -27,10 +28,10 @@ def width_of(text: str) -> float:
     return sum(map(one, text))
 
 
-def markdown(text: str) -> str:
-    # An underscore inside a word, and brackets that no link follows, are not markup.
-    special = r"[\\`*|<>&~$]|(?<!\w)_|_(?!\w)|\](?=[(\[:])"
-    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
+def as_markdown(text: str) -> str:
+    """On one line. An underscore inside a word, and an interval's brackets, are no markup."""
+    special = r"[\\`*|<>&~$]|(?<![^\W_])_|_(?![^\W_])|\[(?![\d+−-])|\](?=[(\[:])"
+    return re.sub(special, r"\\\g<0>", printable(" ".join(text.split())))
 
 
 def spreadsheet(value: Any) -> Any:
@@ -69,9 +70,9 @@ class ReportTable:
             return f"| {' | '.join(entries)} |"
 
         rules = ["---" if self.is_text(i) else "---:" for i in range(len(self.columns))]
-        lines = [line([markdown(c) for c in row.entries]) for row in self.rows]
-        head = [line([markdown(c) for c in self.columns]), line(rules)]
-        caption = f"**{markdown(self.title)}.** {markdown(f'{self.note} {caveat}')}"
+        lines = [line([as_markdown(c) for c in row.entries]) for row in self.rows]
+        head = [line([as_markdown(c) for c in self.columns]), line(rules)]
+        caption = f"**{as_markdown(self.title)}.** {as_markdown(f'{self.note} {caveat}')}"
         return "\n".join([caption, "", *head, *lines]) + "\n"
 
     def best(self) -> set[tuple[int, int]]:

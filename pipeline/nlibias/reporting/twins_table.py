@@ -1,7 +1,7 @@
 """Every model on the matched twins."""
 
-from nlibias.reporting.contrasts import Evidence, mean, of
-from nlibias.reporting.score_tables import about_covers, mean_and_sd, means_from, with_interval
+from nlibias.reporting.contrasts import BackboneScores, mean, of
+from nlibias.reporting.score_text import about_covers, mean_and_sd, means_from, with_interval
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable, Row
 from nlibias.scoring.seeds import Measured
@@ -28,7 +28,7 @@ def twins_table(study: Study) -> ReportTable:
         line = arm._asdict() | {name: found and found.mean for name, found in scores.items()}
         for bias in BIASES:
             lost = mean(f"twins_{bias}_control") - mean(f"twins_{bias}_misleading")
-            gap = Evidence(study, arm.backbone).measure(of([arm.method], lost))
+            gap = BackboneScores(study, arm.backbone).measure(of([arm.method], lost))
             entries.append(with_interval(gap if isinstance(gap, Measured) else None))
             if isinstance(gap, Measured):
                 covered.add(gap.covers)

@@ -9,7 +9,7 @@ from nlibias.reporting.style import points
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Covers, Measured
 
-HOLDS, FAILS, UNKNOWN = "holds", "does not hold", "too little data"
+HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "too little data"
 NOT_RUN, MOOT = "not run", "does not apply"
 NEGLIGIBLE = 0.02
 RULE = (
@@ -44,11 +44,11 @@ class Part:
         if isinstance(found, Unmeasured):
             return found.verdict
         if self.bounds is None:
-            return HOLDS if found.low > 0 else FAILS if found.high < NEGLIGIBLE else UNKNOWN
+            return HOLDS if found.low > 0 else FAILS if found.high < NEGLIGIBLE else UNDECIDED
         lowest, highest = self.bounds
         if lowest < found.low and found.high < highest:
             return HOLDS
-        return FAILS if found.high < lowest or found.low > highest else UNKNOWN
+        return FAILS if found.high < lowest or found.low > highest else UNDECIDED
 
     @property
     def needs(self) -> str:
@@ -74,8 +74,8 @@ class Claim:
         if rest <= {NOT_RUN} or NOT_RUN in premises:
             return NOT_RUN
         if premises - {HOLDS}:
-            return MOOT if premises & {FAILS, MOOT} else UNKNOWN
-        return next(each for each in (FAILS, MOOT, NOT_RUN, UNKNOWN, HOLDS) if each in rest)
+            return MOOT if premises & {FAILS, MOOT} else UNDECIDED
+        return next(each for each in (FAILS, MOOT, NOT_RUN, UNDECIDED, HOLDS) if each in rest)
 
     @property
     def in_full(self) -> str:

@@ -3,14 +3,23 @@
 import math
 
 from nlibias.core.labels import THREE_WAY
-from nlibias.reporting.contrasts import A_BIAS, POSITIVE, Evidence, Stated, Sum, gain, mean, of
-from nlibias.reporting.score_tables import HARD
+from nlibias.core.plan import BASELINE
+from nlibias.reporting.contrasts import (
+    A_BIAS,
+    POSITIVE,
+    BackboneScores,
+    Stated,
+    Sum,
+    gain,
+    mean,
+    of,
+)
 from nlibias.reporting.study import HEX_WEIGHT
+from nlibias.reporting.study_tables import HARD
 from nlibias.reporting.verdicts import Part
 from nlibias.rows._added import Added
 from nlibias.scoring.slices import HARD_ROWS
 from nlibias.study.score_names import of_label
-from nlibias.study.settings import BASELINE
 
 BIASES = ("cwb", "wob")
 LITTLE_GAIN = (-math.inf, 0.05)  # half of the 9.7 points that HEX gains in the paper
@@ -18,7 +27,7 @@ LITTLE_LOSS = (-0.03, math.inf)  # HEX loses 1.4 in the paper
 FEW_ROWS = 500  # added, which the paper finds too few to move Bal
 
 
-def _shortcut(scores: Evidence, test_set: str) -> Sum:
+def _shortcut(scores: BackboneScores, test_set: str) -> Sum:
     """The hard rows' fall from MNLI matched to this set, minus the other rows' fall.
 
     MNLI's labels are weighted as they are in these rows, or a constant answer would fall too.
@@ -37,7 +46,7 @@ def _shortcut(scores: Evidence, test_set: str) -> Sum:
     return fall(True) - fall(False)
 
 
-def _baseline_biases(scores: Evidence) -> list[Part]:
+def _baseline_biases(scores: BackboneScores) -> list[Part]:
     return [
         scores.part(
             f"{bias.upper()}: the hard rows' fall from MNLI, minus the others'; mean of Bal "
@@ -53,7 +62,7 @@ def _baseline_biases(scores: Evidence) -> list[Part]:
     ]
 
 
-def _added(scores: Evidence) -> dict[str, Added]:
+def _added(scores: BackboneScores) -> dict[str, Added]:
     kinds = scores.study.settings.row_kinds
     methods = scores.methods(*(f"added_{bias}" for bias in BIASES))
     return {name: rows for name in methods if isinstance(rows := kinds[name], Added)}
@@ -67,7 +76,7 @@ def _by_bias(added: dict[str, Added], kind: str, more_than: int = 0) -> dict[str
     return found
 
 
-def _synthetic_claims(scores: Evidence) -> Stated:
+def _synthetic_claims(scores: BackboneScores) -> Stated:
     raised, limited = [], []
     for bias, methods in _by_bias(_added(scores), "synthetic").items():
         stress, bal = f"{bias}_stress_hr", f"{bias}_bal_hr"
@@ -82,7 +91,7 @@ def _synthetic_claims(scores: Evidence) -> Stated:
     yield "Most of that gain does not carry over to Bal", limited
 
 
-def _repeats(scores: Evidence) -> list[Part]:
+def _repeats(scores: BackboneScores) -> list[Part]:
     if not (repeated := _by_bias(_added(scores), "origin", FEW_ROWS)):
         return []
     contrast = [
@@ -94,7 +103,7 @@ def _repeats(scores: Evidence) -> list[Part]:
     return [scores.part(what, contrast)]
 
 
-def _remaining(scores: Evidence) -> list[Part]:
+def _remaining(scores: BackboneScores) -> list[Part]:
     if not (added := _added(scores)):
         return []
     largest = max(rows.count for rows in added.values())
@@ -112,7 +121,7 @@ def _remaining(scores: Evidence) -> list[Part]:
     ]
 
 
-def _hex_claims(scores: Evidence, method: str) -> Stated:
+def _hex_claims(scores: BackboneScores, method: str) -> Stated:
     is_plain = method == "hex" and scores.study.bow_weight(method) in (None, HEX_WEIGHT)
     suffix = "" if is_plain else f": {scores.study.label(method)}"
     measures = {HARD[name]: mean(name) for name in HARD if "_bal" in name}
@@ -125,7 +134,7 @@ def _hex_claims(scores: Evidence, method: str) -> Stated:
     yield f"HEX costs little accuracy{suffix}", [cost]
 
 
-def _model_claims(scores: Evidence) -> Stated:
+def _model_claims(scores: BackboneScores) -> Stated:
     def little(method: str, over: str) -> Part:
         what = f"{method}: mean gain in the four Acc_hr over {over}"
         return scores.part(what, gain([method], mean(*HARD), over), LITTLE_GAIN)
@@ -139,7 +148,7 @@ def _model_claims(scores: Evidence) -> Stated:
     yield "Added data adds little to HEX", [little(method, "hex") for method in combined]
 
 
-def stated(scores: Evidence) -> Stated:
+def stated(scores: BackboneScores) -> Stated:
     is_encoder = scores.backbone in scores.study.settings.encoders
     yield "The baseline has both lexical biases", _baseline_biases(scores)
     yield from _synthetic_claims(scores)

@@ -11,6 +11,7 @@ from nlibias.data.edit import Material, edited, find_edit
 from nlibias.data.row_kind import COLUMNS, Chosen, Pools, RowKind
 from nlibias.data.sampling import at_most, balanced_cells
 
+_PASSES = 3  # how often, on average, a small training set may be repeated
 _MATERIAL = 60_000  # rows to look for editable sentences in
 
 
@@ -19,7 +20,6 @@ class Edited(RowKind):
     edits: dict[str, Share] = Field(default_factory=dict)  # each one's share of them
     # Of the unedited rows: 0 keeps each bin's shares of labels, and 1 makes them equal.
     balance: float = Field(1.0, ge=0, le=2)
-    passes: PositiveInt = 3  # how often, on average, a small training set may be repeated
     whole: bool = False  # the whole training set in place of that sample, beside as many edits
     seed: Seed = 0
 
@@ -38,7 +38,7 @@ class Edited(RowKind):
     def choose(self, pools: Pools, method: str) -> Chosen:
         train = pools.unseen[COLUMNS]
         plain_share = 1 - sum(self.edits.values())
-        count = min(self.count, self.passes * len(train) / plain_share)
+        count = min(self.count, _PASSES * len(train) / plain_share)
         plain = pools.train[COLUMNS]
         if not self.whole:
             plain = balanced_cells(train, round(count * plain_share), self.balance, self.seed)

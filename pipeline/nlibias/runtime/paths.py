@@ -46,6 +46,7 @@ EXPLANATIONS = Path("data/explanations.json")
 REPORTS = Path("reports")
 SCORES = REPORTS / "scores.csv"
 RECORDS = REPORTS / "runs"
+WEIGHTS, VOCABULARY = "model.safetensors", "vocabulary.json"  # in a model's folder
 HISTORY, RUN = "history.csv", "run.json"  # in each folder of RECORDS
 PARTIAL = REPORTS / "partial"
 # Not an output: DVC deletes a stage's outputs before it runs the stage again.
@@ -91,8 +92,9 @@ def named_helper_plan(name: str) -> Path:
     return helper_plan(f"helper-{name}")
 
 
-def helper(name: str) -> Path:
-    return HELPERS / f"{name}.parquet"
+def helper(column: str) -> Path:
+    """What a helper model says of each training row."""
+    return {"weak": WEAK, "forgettable": FORGETTABLES}.get(column, HELPERS / f"{column}.parquet")
 
 
 def helper_record(name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Records: audit.json and calibration files, which carry the version of their format."""
+"""Records, which carry the version of their format: of audits, repairs, runs and calibrations."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,13 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json
 
 FORMAT = 1
+
+
+def refuse_newer(path: Path, version: object, newest: int) -> None:
+    if isinstance(version, int) and version > newest:
+        raise InputError(
+            f"{path} has format {version}, and this nlibias reads up to {newest}. Upgrade nlibias."
+        )
 
 
 def read_record(path: Path, command: str, key: str) -> dict[str, Any]:
@@ -18,11 +25,7 @@ def read_record(path: Path, command: str, key: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         record = None
     version = record.get("format") if isinstance(record, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(
-            f"{path} has format {version}, but this version of nlibias reads only format "
-            f"{FORMAT}. Upgrade nlibias."
-        )
+    refuse_newer(path, version, FORMAT)
     if version != FORMAT or not isinstance(record.get(key), dict):
         raise InputError(f"{path} is not a file that `nlibias {command}` wrote.")
     return record

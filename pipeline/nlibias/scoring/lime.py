@@ -16,7 +16,7 @@ from nlibias.core.words import WORD
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.answers import probabilities_of
 
-SENTENCES = ("premise", "hypothesis")
+_TEXTS = ("premise", "hypothesis")
 _WORD = re.compile(WORD.pattern.replace("'", "['’]"))  # on the text as it was written
 _KERNEL_WIDTH = 0.25  # of cosine distance, as in the `lime` package
 
@@ -61,7 +61,7 @@ def explain(
 ) -> Explanation:
     """Explain the probability of `label`, by default the one that the model predicts."""
     found = [_WORD.findall(text) for text in (premise, hypothesis)]
-    for sentence, words in zip(SENTENCES, found, strict=True):
+    for sentence, words in zip(_TEXTS, found, strict=True):
         if not words:
             raise InputError(f"The {sentence} has no words, so there is nothing to explain.")
     split, size = len(found[0]), len(found[0]) + len(found[1])
@@ -88,7 +88,7 @@ def explain(
 
     places = [
         (sentence, position, word)
-        for sentence, words in zip(SENTENCES, found, strict=True)
+        for sentence, words in zip(_TEXTS, found, strict=True)
         for position, word in enumerate(words, start=1)
     ]
     chosen = [

@@ -151,7 +151,7 @@ class _Scorer:
         return found
 
     def _share(self, right: Mask, rows: Mask, replicates: NDArray[np.float64] | None) -> Score:
-        found = share(int(right.sum()), len(right), replicates)
+        found = counted_score(int(right.sum()), len(right), replicates)
         if self.units is None:
             return found
         sizes = np.unique(self.units[rows], return_counts=True)[1]
@@ -183,7 +183,7 @@ class _Scorer:
         ]
 
 
-def share(right: int, n: int, replicates: NDArray[np.float64] | None = None) -> Score:
+def counted_score(right: int, n: int, replicates: NDArray[np.float64] | None = None) -> Score:
     """So many of n independent rows."""
     found = accuracy_of(right, n)
     return Score(n, found["accuracy"], found["low"], found["high"], replicates)

@@ -138,7 +138,7 @@ def fit_shift(
     return next(filter(is_affordable, sorted(candidates, key=soft_worst_cell, reverse=True)))
 
 
-def held_out(
+def cross_validated(
     pairs: pd.DataFrame,
     probabilities: NDArray[np.floating],
     names: tuple[str, ...],

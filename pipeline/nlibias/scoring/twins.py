@@ -13,7 +13,7 @@ SKILL = "skill"  # what the slices of `skills` are cut by
 SIDES = ("misleading", "control")
 
 
-class Contrast(NamedTuple):
+class TwinDesign(NamedTuple):
     """Twins with one label that differ in one column. The shortcut errs on the first value."""
 
     label: str
@@ -23,9 +23,9 @@ class Contrast(NamedTuple):
 
 
 BIASES = {
-    "overlap": Contrast(NON_ENTAILMENT, "wording", COPIED, REWORDED),
-    "reverse": Contrast(ENTAILMENT, "wording", REWORDED, COPIED),
-    "negation": Contrast(ENTAILMENT, "polarity", NEGATED, AFFIRMED),
+    "overlap": TwinDesign(NON_ENTAILMENT, "wording", COPIED, REWORDED),
+    "reverse": TwinDesign(ENTAILMENT, "wording", REWORDED, COPIED),
+    "negation": TwinDesign(ENTAILMENT, "polarity", NEGATED, AFFIRMED),
 }
 
 

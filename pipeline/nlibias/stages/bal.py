@@ -6,14 +6,16 @@ from nlibias.data.bal import cwb_bal, without, wob_bal
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
 from nlibias.study.params import load_settings
-from nlibias.study.test_sets import has_three_labels
+from nlibias.study.test_sets import splits_have_three_labels
 
 
 def main() -> None:
     settings = load_settings()
     bal, dataset = settings.bal, settings.datasets[settings.splits.train]
     train, dev = (pd.read_parquet(paths.split(part)) for part in ("train", "test"))
-    cwb = cwb_bal(dev, train, bal.per_side if has_three_labels() else 0, bal.seed, bal.not_jaccard)
+    cwb = cwb_bal(
+        dev, train, bal.per_side if splits_have_three_labels() else 0, bal.seed, bal.not_jaccard
+    )
     wob = wob_bal(dev, bal.per_side)
     remaining = without(train, cwb, wob)
     paths.BAL.mkdir(parents=True, exist_ok=True)

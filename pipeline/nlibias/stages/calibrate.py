@@ -7,11 +7,11 @@ import pandas as pd
 from nlibias.auditing.calibrating import calibrate
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import load_test_sets
+from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_json
 from nlibias.study.params import load_settings
 from nlibias.study.predictions import read_answers, write_answers
-from nlibias.study.settings import BASELINE, CALIBRATED
 from nlibias.study.test_sets import listed_test_sets
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.provenance import provenance_of

@@ -20,9 +20,9 @@ _READABLE = 200  # characters of a pair that fit a figure
 
 
 def _explain_with(run: paths.Run, pair: pd.Series, options: Explain) -> dict[str, Any]:
-    from nlibias.systems.network import open_system  # only if there is a pair to explain
+    from nlibias.systems.network import open_saved  # only if there is a pair to explain
 
-    system = open_system(run.under(paths.MODELS), in_windows=False)
+    system = open_saved(run.under(paths.MODELS))
     texts = pair["premise"], pair["hypothesis"]
     explanation = explain(system, *texts, CONTRADICTION, options.samples, options.features)
     return {"run": str(run), **asdict(explanation)}

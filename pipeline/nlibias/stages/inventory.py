@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
-from nlibias.study.dropped import tidy
+from nlibias.study.dropped import set_aside_dropped
 from nlibias.study.params import load_settings
 
 
@@ -33,4 +33,4 @@ def main() -> None:
     for name, backbone in settings.transformers.items():
         model = backbone.model
         write_json(paths.transformer(name), {"model": model, "pin": pins.get(model)})
-    tidy(settings)
+    set_aside_dropped(settings)

@@ -28,9 +28,9 @@ def main(backbone: str, method: str, seed: str) -> None:
 
     @cache
     def system() -> "NetworkSystem":
-        from nlibias.systems.network import open_system  # slow, and there may be nothing to do
+        from nlibias.systems.network import open_saved  # slow, and there may be nothing to do
 
-        return open_system(saved, in_windows=False)
+        return open_saved(saved)
 
     test_sets, shortened, new = listed_test_sets(), {}, []
     for dropped in set(folder.glob("*")) - set(map(run.predictions, test_sets)):

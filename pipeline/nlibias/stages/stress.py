@@ -7,7 +7,7 @@ from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
 from nlibias.runtime import paths
 from nlibias.study.params import load_settings
-from nlibias.study.test_sets import has_three_labels
+from nlibias.study.test_sets import splits_have_three_labels
 
 
 def main() -> None:
@@ -17,5 +17,5 @@ def main() -> None:
         rows = at_most(pd.read_parquet(paths.split(source)), sample.rows, sample.seed)
         for bias in PHRASES:
             path = paths.BUILT_TEST_SETS[f"{bias}_stress{suffix}"]
-            is_left_out = bias == "cwb" and not has_three_labels()
+            is_left_out = bias == "cwb" and not splits_have_three_labels()
             stress_set(rows, bias).head(0 if is_left_out else None).to_parquet(path, index=False)

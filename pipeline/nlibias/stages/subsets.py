@@ -4,7 +4,7 @@ from functools import cache
 
 import pandas as pd
 
-from nlibias.data.row_kind import Pools
+from nlibias.data.row_kind import HELPER_COLUMNS, Pools
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json, write_json
 from nlibias.study.params import load_settings
@@ -13,9 +13,8 @@ from nlibias.study.subsets import read_pools
 
 def main() -> None:
     settings = load_settings()
-    files = {"weak": paths.WEAK, "forgettable": paths.FORGETTABLES}
-    files |= {name: paths.helper(name) for name in read_json(paths.USED_HELPERS)}
-    said = {name: pd.read_parquet(path)[name] for name, path in files.items()}
+    names = (*HELPER_COLUMNS, *read_json(paths.USED_HELPERS))
+    said = {name: pd.read_parquet(paths.helper(name))[name] for name in names}
 
     @cache
     def pools_with(weak: str) -> Pools:

@@ -22,6 +22,6 @@ def main(name: str) -> None:
     vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *PHRASES.values()))
     table, found = word_vectors(source, vocabulary)
     folder = paths.PRETRAINED / name
-    write_json(folder / "vocabulary.json", vocabulary)
-    save_file({"embedding.weight": table}, folder / "model.safetensors")
+    write_json(folder / paths.VOCABULARY, vocabulary)
+    save_file({"embedding.weight": table}, folder / paths.WEIGHTS)
     print(f"{source} has vectors for {found:,} of {len(vocabulary):,} words")

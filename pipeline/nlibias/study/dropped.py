@@ -29,7 +29,7 @@ def _set_aside(found: Iterable[Path], named: set[Path]) -> None:
         print(f"{paths.PARAMS} no longer names {path}, so it moved to {_aside(path)}.")
 
 
-def tidy(settings: Settings) -> None:
+def set_aside_dropped(settings: Settings) -> None:
     """Set them aside, and bring back the predictions and record of a run that is named again."""
     tables = [paths.pairs(name) for name in settings.datasets]
     _set_aside(paths.PAIRS.glob("*"), {*tables, *(path.with_suffix(".json") for path in tables)})

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nlibias.core.plan import BASELINE
 from nlibias.runtime import paths
 from nlibias.scoring.answers import is_collapsed, probabilities_of, support_of
 from nlibias.study.predictions import read_answers
 from nlibias.study.results import tabulate
 from nlibias.study.score_names import NamedScores, named_scores
-from nlibias.study.settings import BASELINE, Settings
+from nlibias.study.settings import Settings
 from nlibias.study.test_sets import filled
 from nlibias.systems.provenance import provenance_of
 

@@ -1,8 +1,9 @@
 """Which model LIME explains, beside its baseline, and on which test sets."""
 
+from nlibias.core.plan import BASELINE
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256
-from nlibias.study.settings import BASELINE, Settings
+from nlibias.study.settings import Settings
 from nlibias.study.test_sets import filled
 
 

@@ -14,13 +14,13 @@ from nlibias.data.row_kind import COLUMNS
 from nlibias.data.sampling import at_most
 from nlibias.data.views import viewed
 from nlibias.models.base import PairModel
-from nlibias.models.hardware import choose_device, described
+from nlibias.models.hardware import choose_device, device_text
 from nlibias.models.loading import open_model
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
-from nlibias.study.run_inputs import Inputs
+from nlibias.study.run_inputs import RunInputs
 from nlibias.study.run_records import write_record
 from nlibias.training.batches import opinions
 from nlibias.training.checkpoints import Checkpoints
@@ -44,7 +44,13 @@ def open_start(start: Path, plan: Plan) -> PairModel:
 
 @contextmanager
 def fitted(
-    stage: str, name: str, plan: Plan, inputs: Inputs, rows: pd.DataFrame, seed: int, record: Path
+    stage: str,
+    name: str,
+    plan: Plan,
+    inputs: RunInputs,
+    rows: pd.DataFrame,
+    seed: int,
+    record: Path,
 ) -> Iterator[Training]:
     """Train, and keep the checkpoint until the block has written the stage's outputs."""
     hashes = inputs.hashes()
@@ -62,7 +68,7 @@ def fitted(
     for note in model.notes:
         print(note, file=sys.stderr)
     device = choose_device()
-    print(f"{name}: training on {described(device, model.precision_on(device))}", flush=True)
+    print(f"{name}: training on {device_text(device, model.precision_on(device))}", flush=True)
     chooser = dev if plan.schedule.select_every else None
     training = fit(
         model, rows, plan, seed, dev=chooser, watch=dev, checkpoints=checkpoints, description=name
@@ -79,7 +85,7 @@ def fitted_helper(
 ) -> Iterator[tuple[Training, pd.DataFrame]]:
     """The same for a helper model, with all the training rows as it sees them."""
     plan = HelperPlan.model_validate_json(plan_file.read_bytes())
-    inputs = Inputs(paths.TRAINING_ROWS, paths.PRETRAINED / backbone)
+    inputs = RunInputs(paths.TRAINING_ROWS, paths.PRETRAINED / backbone)
     seen = viewed(pd.read_parquet(inputs.rows), plan.sees)
     rows, record = at_most(seen, plan.rows, plan.seed), paths.helper_record(name)
     with fitted(stage, name, plan, inputs, rows, plan.seed, record) as training:

@@ -2,17 +2,20 @@
 
 from functools import cache
 
+from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import read_json, sha256
+from nlibias.runtime.files import sha256
+from nlibias.runtime.records import read_record
+from nlibias.study.methods import TUNED_FAMILIES
 from nlibias.study.plans import DataFacts, run_plan
-from nlibias.study.run_inputs import Inputs
-from nlibias.study.settings import BASELINE, CALIBRATED, TUNED_FAMILIES, Settings
+from nlibias.study.run_inputs import RunInputs
+from nlibias.study.settings import Settings
 from nlibias.study.test_sets import filled
 from nlibias.systems.provenance import provenance_of
 
-UNTRAINED, OUTDATED, UNSCORED = "not trained", "out of date", "not predicted"
+UNTRAINED, OUTDATED, UNPREDICTED = "not trained", "out of date", "not predicted"
 
 
 def _training_gap(settings: Settings, family: str, run: paths.Run, data: DataFacts) -> str | None:
@@ -23,11 +26,11 @@ def _training_gap(settings: Settings, family: str, run: paths.Run, data: DataFac
         plan = run_plan(settings, family, run, data)
     except InputError:
         return OUTDATED
-    record = read_json(file)
+    record = read_record(file, "run", "plan")
     is_same = record["plan"] == plan.model_dump(mode="json", exclude_defaults=True)
     return (
         None
-        if is_same and Inputs.of(run, plan).hashes().items() <= record["inputs"].items()
+        if is_same and RunInputs.of(run, plan).hashes().items() <= record["inputs"].items()
         else OUTDATED
     )
 
@@ -36,7 +39,7 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
     """It takes no lock, so it can be asked while the pipeline runs."""
     tables = settings.test_sets
     if not all(path.exists() for path in (paths.SPLIT_LABELS, *tables.values())):
-        return dict.fromkeys(settings.scored_runs(), UNSCORED)
+        return dict.fromkeys(settings.scored_runs(), UNPREDICTED)
     data, hashes = DataFacts.read(), {name: sha256(path) for name, path in filled(tables).items()}
     families = {run: family for family, run in settings.families()}
 
@@ -66,6 +69,6 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
     gaps = {}
     for run in settings.scored_runs():
         model = run._replace(method=BASELINE) if run.method == CALIBRATED else run
-        if gap := training_gap(model) or (None if has_answers(run, model) else UNSCORED):
+        if gap := training_gap(model) or (None if has_answers(run, model) else UNPREDICTED):
             gaps[run] = gap
     return gaps

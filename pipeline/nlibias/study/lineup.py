@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.rows._added import Added
 from nlibias.rows.forgettables import Forgettables
 from nlibias.study.profiles.departures import paper_settings
 from nlibias.study.results import Arm
-from nlibias.study.settings import BASELINE, CALIBRATED, Settings
+from nlibias.study.settings import Settings
 
 # What the two papers use. The `paper` profile defines further methods.
 _OBJECTIVES = ("cross_entropy", "poe", "adversary", "hex")

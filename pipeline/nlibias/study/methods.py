@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import (
+    Field,
+)
 
 from nlibias.core.plan import (
     BagOfWordsArchitecture,
@@ -12,6 +14,9 @@ from nlibias.core.plan import (
     ScheduleChanges,
     TransformerArchitecture,
 )
+
+# The families of dvc.yaml that start from the baseline of the same backbone and seed.
+TUNED_FAMILIES = ("tune", "debias", "hex", "combine")
 
 
 class TransformerBackbone(TransformerArchitecture):

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.records import refuse_newer
 from nlibias.study.settings import FORMAT, Settings
 from nlibias.study.validation import validate
 
@@ -27,11 +28,7 @@ def read_yaml(path: Path) -> Any:
 
 def load_settings(path: Path = paths.PARAMS) -> Settings:
     values = read_yaml(path)
-    version = values.get("format", FORMAT) if isinstance(values, dict) else FORMAT
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(
-            f"{path} has format {version}, and this nlibias reads up to {FORMAT}. Upgrade nlibias."
-        )
+    refuse_newer(path, values.get("format") if isinstance(values, dict) else None, FORMAT)
     settings = validate(Settings, values, str(path))
     for name, kind in settings.row_kinds.items():
         try:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from nlibias.core.plan import (
+    BASELINE,
     BagOfWordsArchitecture,
     BiLSTMArchitecture,
     HelperPlan,
@@ -16,10 +17,10 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.files import key_of, read_json, sha256
 from nlibias.study.fingerprints import fingerprint
-from nlibias.study.methods import Backbone, Method, schedule_changes
-from nlibias.study.settings import TUNED_FAMILIES, Helper, NamedHelper, Settings
+from nlibias.study.methods import TUNED_FAMILIES, Backbone, Method, schedule_changes
+from nlibias.study.settings import Helper, NamedHelper, Settings
 from nlibias.study.validation import validate
-from nlibias.training.batches import BASELINE, INPUTS
+from nlibias.training.batches import INPUTS
 from nlibias.training.objective import PACKAGE, find_objective
 
 _ARCHITECTURES: dict[str, Any] = {

@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from nlibias.core.plan import Plan
+from nlibias.core.plan import BASELINE, Plan
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256
-from nlibias.training.batches import BASELINE
 
 
-class Inputs(NamedTuple):
+class RunInputs(NamedTuple):
     rows: Path
     start: Path
     teacher: Path | None = None  # the baseline, where its answers are read but it is not the start
 
     @classmethod
-    def of(cls, run: paths.Run, plan: Plan) -> "Inputs":
+    def of(cls, run: paths.Run, plan: Plan) -> "RunInputs":
         rows, baseline = paths.subset(run.method), run._replace(method=BASELINE).under(paths.MODELS)
         if plan.architecture is None:
             return cls(rows, baseline)

@@ -13,10 +13,9 @@ from nlibias.core.plan import Plan
 from nlibias.models.hardware import device_name, precision_name
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json, write_text
+from nlibias.runtime.records import FORMAT
 from nlibias.training.history import COLUMNS
 from nlibias.training.loop import Training
-
-FORMAT = 1
 
 
 def _version(package: str) -> str | None:

@@ -1,6 +1,5 @@
 """The typed form of params.yaml."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -15,25 +14,18 @@ from pydantic import (
     model_validator,
 )
 
-from nlibias.core.plan import Name, ScheduleChanges, Section, Seed, Share, View
-from nlibias.data.row_kind import COLUMNS, HELPER_COLUMNS, RowKind, find_row_kind
+from nlibias.core.plan import CALIBRATED, Name, ScheduleChanges, Section, Seed, Share, View
+from nlibias.data.row_kind import RowKind, find_row_kind
 from nlibias.data.sources import File, Pin
 from nlibias.runtime import paths
-from nlibias.runtime.errors import InputError, suggest
+from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
+from nlibias.study.consistency import check_consistency
 from nlibias.study.data_kinds import is_generated, kind_of, made_from
 from nlibias.study.methods import Backbone, Encoder, Method, TransformerBackbone, schedule_changes
 from nlibias.study.validation import validate
 
 FORMAT = 1
-BASELINE, CALIBRATED = "baseline", "calibrated"
-# The families of dvc.yaml that start from the baseline of the same backbone and seed.
-TUNED_FAMILIES = ("tune", "debias", "hex", "combine")
-_OUR_TABLES = re.compile(
-    r"(rajaee|zhou|slices)_.*|all|all_models|auc|cells|claims|datasets|other_methods|other_scores"
-    r"|ranking|remedies|twins"
-)
-_OTHER_INPUTS = (BASELINE, "cell", "earlier", "forgettables")
 
 
 def _distinct(values: tuple) -> tuple:
@@ -133,20 +125,20 @@ class Evaluation(Section):
     rank_by: str = "mean_cell"  # how the dev and test sets' scores end; "accuracy" for no ending
 
 
-def _as_shown(names: object) -> object:
+def _with_display_names(names: object) -> object:
     is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
     return {name: name for name in names} if is_list else names  # type: ignore[attr-defined]
 
 
 # A list of names, or each name with what a table shows for it.
-Shown = Annotated[dict[str, str], BeforeValidator(_as_shown)]
+DisplayNames = Annotated[dict[str, str], BeforeValidator(_with_display_names)]
 
 
 class OwnTable(Section):
     title: str | None = None
-    methods: Annotated[Shown, Field(min_length=1)]
-    scores: Annotated[Shown, Field(min_length=1)]
-    backbones: Shown = Field(default_factory=dict)  # all, if none is named
+    methods: Annotated[DisplayNames, Field(min_length=1)]
+    scores: Annotated[DisplayNames, Field(min_length=1)]
+    backbones: DisplayNames = Field(default_factory=dict)  # all, if none is named
 
 
 class Explain(Section):
@@ -261,84 +253,6 @@ class Settings(Section):
         return sorted(runs, key=lambda r: (backbones.index(r.backbone), methods.index(r.method)))
 
     @model_validator(mode="after")
-    def _names_exist(self) -> Self:
-        def known(place: str, names: tuple[str, ...], kind: str, valid: dict) -> None:
-            for name in names:
-                if name not in valid:
-                    raise ValueError(
-                        f"{place}: there is no {kind} {name!r}. {suggest(name, valid)}"
-                    )
-
-        for name, family in self.runs:
-            known(f"runs.{name}.backbones", family.backbones, "backbone", self.backbones)
-            known(f"runs.{name}.methods", getattr(family, "methods", ()), "method", self.methods)
-        for name, helper in (("weak", self.weak), ("forgettables", self.forgettables)):
-            known(f"{name}.backbone", (helper.backbone,), "backbone", self.backbones)
-        for name, helper in self.helpers.items():
-            known(f"helpers.{name}.backbone", (helper.backbone,), "backbone", self.backbones)
-        for name, table in self.tables.items():
-            methods = {**self.methods, CALIBRATED: None}
-            known(f"tables.{name}.methods", tuple(table.methods), "method", methods)
-            known(f"tables.{name}.backbones", tuple(table.backbones), "backbone", self.backbones)
-        for name, method in self.methods.items():
-            if method.helper:
-                known(f"methods.{name}.helper", (method.helper,), "helper", self.helpers)
-            chain = [name]
-            while (like := self.methods[chain[-1]].like) is not None:
-                known(f"methods.{chain[-1]}.like", (like,), "method", self.methods)
-                if like in chain:
-                    raise ValueError(
-                        f"methods.{name}.like: {' → '.join([*chain, like])} is a loop."
-                    )
-                chain.append(like)
-        return self
-
-    @model_validator(mode="after")
-    def _names_are_free(self) -> Self:
-        for part, name in self.splits:
-            if name not in self.datasets:
-                raise ValueError(
-                    f"datasets.{name} is missing. Point it at a file of pairs, or name another "
-                    f"data set in splits.{part}."
-                )
-            if part != "train" and name not in self.test_sets:
-                raise ValueError(
-                    f"splits.{part}: {name} is for training. Name a set that is scored."
-                )
-        if self.splits.dev == self.splits.test:
-            raise ValueError("splits: dev and test are the same set. Methods are tuned on dev.")
-        for section, taken in (
-            ("datasets", {*self.built_test_sets, "mnli", "worst_cell"}),
-            ("methods", {CALIBRATED}),
-            ("tables", {name for name in self.tables if _OUR_TABLES.fullmatch(name)}),
-            ("helpers", {*COLUMNS, *HELPER_COLUMNS, *_OTHER_INPUTS}),
-            ("encoders", {*self.transformers, "data"}),
-            ("transformers", {"data"}),
-        ):
-            for name in sorted(taken & set(getattr(self, section))):
-                raise ValueError(f"{section}.{name}: this name is taken. Choose another.")
-        return self
-
-    @model_validator(mode="after")
-    def _runs_can_start(self) -> Self:
-        family_of: dict[Run, str] = {}
-        for family, run in self.families():
-            # All the seeds of a method share one plan, and so one starting point.
-            for other, its_family in family_of.items():
-                if other[:2] == run[:2] and its_family != family:
-                    raise ValueError(
-                        f"runs.{family} and runs.{its_family} both list {run.method} for "
-                        f"{run.backbone}. Keep it in one."
-                    )
-            family_of[run] = family
-        if not family_of:
-            raise ValueError("runs: there is no model to train. List a backbone and a method.")
-        needs = [(f, run) for run, f in family_of.items() if f in TUNED_FAMILIES]
-        needs += [("calibrate", run) for run in self.scored_runs() if run.method == CALIBRATED]
-        for family, run in needs:
-            if family_of.get(run._replace(method=BASELINE), family) in (*TUNED_FAMILIES, family):
-                raise ValueError(
-                    f"runs.{family}: {run} starts from the baseline of {run.backbone} with seed "
-                    f"{run.seed}, which is not trained. Add it to runs.train or runs.lstm."
-                )
+    def _is_consistent(self) -> Self:
+        check_consistency(self)
         return self

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from nlibias.core.plan import CALIBRATED
 from nlibias.data.bal import keys, without
 from nlibias.data.sampling import equal_classes
 from nlibias.data.seen import TEXTS, beyond, count_seen
@@ -12,7 +13,7 @@ from nlibias.data.statistics import bin_counts, examples, telling_words
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
 from nlibias.study.score_names import own_slices, prefix
-from nlibias.study.settings import CALIBRATED, Settings
+from nlibias.study.settings import Settings
 from nlibias.study.test_sets import filled
 
 
@@ -59,7 +60,7 @@ def _slices(name: str, settings: Settings) -> list[dict[str, Any]]:
     ]
 
 
-def describe(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, Any]:
+def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, Any]:
     train = pd.read_parquet(paths.TRAINING_ROWS)
     forgettable = train[pd.read_parquet(paths.FORGETTABLES)["forgettable"]]
     datasets = {

@@ -9,7 +9,7 @@ from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
 
 
-def has_three_labels() -> bool:
+def splits_have_three_labels() -> bool:
     """Whether the training, dev and test sets all tell a contradiction from a neutral pair."""
     return set(read_json(paths.SPLIT_LABELS).values()) == {3}
 

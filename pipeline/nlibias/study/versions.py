@@ -7,12 +7,13 @@ from functools import cache
 
 from ruamel.yaml import YAML
 
+from nlibias.core.plan import CALIBRATED
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.study.comparison import Side
 from nlibias.study.params import load_settings
 from nlibias.study.results import Results
-from nlibias.study.settings import CALIBRATED, Settings
+from nlibias.study.settings import Settings
 from nlibias.study.validation import validate
 
 WORKSPACE = "workspace"

@@ -31,7 +31,7 @@ class Asking:
             raise InputError("--concurrency and --timeout must be numbers above 0.")
 
     @cached_property
-    def wording(self) -> str | None:
+    def prompt_text(self) -> str | None:
         """The prompt's text, without the line break that an editor puts at its end."""
         if self.prompt is None or (isinstance(self.prompt, str) and PLACES[0] in self.prompt):
             text, origin = self.prompt, "The prompt"
@@ -47,7 +47,7 @@ class Asking:
     def setup(self) -> dict[str, str]:
         """What, besides the model, decides the answers. Empty for a model that is asked plainly."""
         split = {name: getattr(self, name) for name in ("claims", "evidence")}
-        prompt = {"prompt": key_of(self.wording)[:12]} if self.wording else {}
+        prompt = {"prompt": key_of(self.prompt_text)[:12]} if self.prompt_text else {}
         return prompt | {name: value for name, value in split.items() if value != WHOLE}
 
     def refuse_without_model(self) -> None:
@@ -68,7 +68,7 @@ def _file_text(path: Path) -> str:
         raise InputError(f"--prompt {path} is not plain text. Save it as UTF-8.") from None
 
 
-def described(setup: dict[str, str]) -> str:
+def setup_text(setup: dict[str, str]) -> str:
     """Such as `--claims sentences --prompt (hash 1f3a…)`."""
     values = setup | ({"prompt": f"(hash {setup['prompt']})"} if "prompt" in setup else {})
     return " ".join(f"--{name} {value}" for name, value in values.items())

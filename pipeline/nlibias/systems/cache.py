@@ -14,6 +14,7 @@ import pandas as pd
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.files import key_of
 from nlibias.runtime.progress import say
+from nlibias.runtime.records import refuse_newer
 from nlibias.systems.system import Respondent
 
 FILE, FORMAT = "answers.sqlite", 1
@@ -79,11 +80,7 @@ class Cached:
         try:
             with closing(sqlite3.connect(path, _WAIT_SECONDS, check_same_thread=False)) as store:
                 [version] = store.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT:
-                    raise InputError(
-                        f"{path} has format {version}, and this nlibias reads up to {FORMAT}. "
-                        "Upgrade nlibias."
-                    )
+                refuse_newer(path, version, FORMAT)
                 store.executescript(
                     "CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, outputs TEXT);"
                     f"PRAGMA user_version = {FORMAT};"

@@ -15,7 +15,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.records import FORMAT, read_record
 from nlibias.scoring.answers import DETAILS, from_probabilities, probabilities_of
 from nlibias.scoring.shift import Shift
-from nlibias.systems.asking import described
+from nlibias.systems.asking import setup_text
 
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats
 _LIMIT = 100  # far above any fitted shift, and far below where exp() overflows
@@ -81,7 +81,7 @@ class Calibration:
     def check_setup(self, setup: dict[str, str]) -> None:
         if self.model is not None and setup != self.setup:
             then, now = (
-                described(each) or "no --prompt, --claims or --evidence"
+                setup_text(each) or "no --prompt, --claims or --evidence"
                 for each in (self.setup, setup)
             )
             raise InputError(

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from nlibias.core.labels import label_named, output_labels
-from nlibias.reading.layouts import plain
-from nlibias.runtime.errors import InputError, suggest
+from nlibias.reading.layouts import first_of, plain
 
 # Each list is in order of precedence, and spelled as `plain` spells it.
 IDS = ("id", "pairid", "uid", "guid", "exampleid", "sampleid", "rowid", "idx", "index")
@@ -29,12 +28,6 @@ _PER_LABEL = re.compile(rf"(?:(?:{_AFFIX})[\W_]+)?(.+?)(?:[\W_]+(?:{_AFFIX}))?\W
 _NUMBERED = re.compile(rf"(?:{_AFFIX}|label|class)?\d")
 
 
-def first_of(wanted: Iterable[str], columns: Iterable[str]) -> str | None:
-    """The column that has the earliest of the wanted names, in any spelling."""
-    found = {plain(column): column for column in reversed(list(columns))}
-    return next((found[name] for name in wanted if name in found), None)
-
-
 def is_output(column: str) -> bool:
     """Whether the name is that of a label, a prediction or a score."""
     name = plain(column)
@@ -46,14 +39,6 @@ def looks_like_id(column: str) -> bool:
     """`doc_id` and `sampleIndex` do; `label_id` does not."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", column)
     return plain(column) in IDS or bool(_ID.search(spaced) and not is_output(column))
-
-
-def named(name: str, columns: Sequence[str], origin: str) -> str:
-    """The column that the user asked for."""
-    found = name if name in columns else first_of([plain(name)], columns)
-    if found is None:
-        raise InputError(f"{origin} has no column {name!r}. {suggest(name, map(str, columns))}")
-    return found
 
 
 def label_in(column: str) -> str:

@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.reading.conversion import text_column
-from nlibias.reading.layouts import plain
+from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.pairs import Pairs
 from nlibias.reading.tables import Table
 from nlibias.runtime.errors import InputError
-from nlibias.systems.columns import DECISIONS, IDS, first_of, is_output, looks_like_id
+from nlibias.systems.columns import DECISIONS, IDS, is_output, looks_like_id
 from nlibias.systems.ids import ROW, Ids, ask_for_ids, counts_of, is_among, is_ascending, keys_of
 
 _TEXT = (("premise", "sentence1"), ("hypothesis", "sentence2"))
@@ -92,9 +92,9 @@ def _check_order(pairs: Pairs, given: Table, rows: NDArray[np.intp], used: str |
     for name in given.frame:
         if name == used or (is_output(name) and name != gold):
             continue
-        twin = first_of([plain(name)], data.columns)
-        if twin and twin in (*own_ids, pairs.layout.premise, pairs.layout.hypothesis, gold):
-            ours, theirs = keys_of(data[twin])[pairs.frame.index], keys_of(given.frame[name])
+        namesake = first_of([plain(name)], data.columns)
+        if namesake and namesake in (*own_ids, pairs.layout.premise, pairs.layout.hypothesis, gold):
+            ours, theirs = keys_of(data[namesake])[pairs.frame.index], keys_of(given.frame[name])
             theirs = theirs.iloc[rows]
             moved = (theirs != ours.to_numpy()) & is_among(theirs, ours)
             if name == gold and sorted(ours) != sorted(theirs):
@@ -109,7 +109,7 @@ def _check_order(pairs: Pairs, given: Table, rows: NDArray[np.intp], used: str |
                 ask_for_ids(given, moved.idxmax(), cause, {**unique, ROW: same_order})
         elif len(rows) > _FEW_ROWS and (counts := counts_of(given.frame[name])) is not None:
             theirs = keys_of(given.frame[name]).iloc[rows]
-            alike = (keys_of(data[own])[pairs.frame.index] for own in (*own_ids, twin) if own)
+            alike = (keys_of(data[own])[pairs.frame.index] for own in (*own_ids, namesake) if own)
             if not is_ascending(counts) and not any(_agree(ours, theirs) for ours in alike):
                 row = given.frame.index[(counts != np.sort(counts)).argmax()]
                 meanings = {f"{ROW}={name}": "it counts the data's rows", ROW: same_order}

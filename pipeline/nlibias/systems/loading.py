@@ -58,7 +58,7 @@ def load_model(
     [loaded] = load_models([model], listed(model_labels), threshold, asking)
     if fitted is None:
         return loaded
-    for warning in fitted.check(loaded.name, loaded.revision, loaded.setup):
+    for warning in fitted.check(loaded.name, loaded.revision, loaded._setup):
         warnings.warn(warning, stacklevel=2)
     return replace(loaded, calibration=fitted)
 
@@ -71,7 +71,7 @@ def load_models(
         asking.refuse_without_model()
     plain = replace(asking, prompt=None)
     prompted = [True] * len(models)
-    if asking.wording and len(models) > 1:
+    if asking.prompt_text and len(models) > 1:
         judges = [_is_judge(model, asking) for model in models]
         prompted = judges if any(judges) else prompted
     loaded = [
@@ -80,9 +80,9 @@ def load_models(
     ]
     functions: dict[str, Any] = {}
     for given, model in zip(models, loaded, strict=True):
-        if not model.cache or model.revision or isinstance(given, str | Model):
+        if not model._cache or model.revision or isinstance(given, str | Model):
             continue
-        if functions.setdefault(model.cache.identity, given) != given:
+        if functions.setdefault(model._cache.identity, given) != given:
             raise InputError(
                 f"A cache cannot tell two functions called {model.name} apart. Give each its own "
                 "with `load_model(function, cache=…)`."
@@ -103,18 +103,18 @@ def _is_judge(model: Any, asking: Asking) -> bool:
 
 def _in_parts(model: Model, asking: Asking) -> Model:
     """Claims are split first, so that each sentence gets its own evidence."""
-    if asking.evidence != WHOLE and "evidence" not in model.setup:
-        if "claims" in model.setup:
+    if asking.evidence != WHOLE and "evidence" not in model._setup:
+        if "claims" in model._setup:
             raise InputError(
                 f"{model.name} splits its claims already. Give `evidence` to `load_model`."
             )
-        setup = model.setup | {"evidence": asking.evidence}
-        model = replace(model, score=ByEvidence(model.score), setup=setup)
-    if asking.claims != WHOLE and "claims" not in model.setup:
-        setup = model.setup | {"claims": asking.claims}
-        model = replace(model, score=ByClaims(model.score), setup=setup)
+        setup = model._setup | {"evidence": asking.evidence}
+        model = replace(model, score=ByEvidence(model.score), _setup=setup)
+    if asking.claims != WHOLE and "claims" not in model._setup:
+        setup = model._setup | {"claims": asking.claims}
+        model = replace(model, score=ByClaims(model.score), _setup=setup)
     if model.calibration:
-        model.calibration.check_setup(model.setup)
+        model.calibration.check_setup(model._setup)
     return model
 
 
@@ -131,7 +131,7 @@ def _is_function(model: Any) -> bool:
 
 def network_name(model: Any) -> str:
     """The folder or Hub name of a model that has weights."""
-    if isinstance(model, Model) and model.revision and model.has_files:
+    if isinstance(model, Model) and model.revision and model._has_files:
         return model.name
     if (
         is_with_tokenizer(model)
@@ -158,7 +158,7 @@ def network_name(model: Any) -> str:
 
 def _load(model: Any, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
     if isinstance(model, Model):
-        if asking.wording or (asking.cache and not model.cache):
+        if asking.prompt_text or (asking.cache and not model._cache):
             raise InputError(
                 f"{model.name} is loaded already. Give `prompt` and `cache` to `load_model`."
             )
@@ -169,28 +169,30 @@ def _load(model: Any, labels: Sequence[str], threshold: float | None, asking: As
     if parts or not _is_function(model):
         return _network(parts or network_name(model), labels, threshold, asking)
     name = name_of(model) if callable(model) else os.fspath(model)
-    if asking.wording:
+    if asking.prompt_text:
         raise InputError(f"{name} is a function, which gets the two texts. Leave out --prompt.")
     function = model if callable(model) else import_function(name)
-    judge = FunctionSystem(function, name, labels, threshold)
+    system = FunctionSystem(function, name, labels, threshold)
     return _kept(
-        Model(name, None, judge, judge.notes), judge, asking, lambda: identity_of(function)
+        Model(name, None, system, system.notes), system, asking, lambda: identity_of(function)
     )
 
 
 def _kept(model: Model, system: Respondent, asking: Asking, identity: Callable[[], Any]) -> Model:
     """With the prompt noted, and with a cache if one was asked for."""
-    model = replace(model, setup={key: v for key, v in asking.setup().items() if key == "prompt"})
+    model = replace(model, _setup={key: v for key, v in asking.setup().items() if key == "prompt"})
     if asking.cache is None:
         return model
-    cache = Cached(system, Path(asking.cache), key_of(identity(), asking.wording or DEFAULT_PROMPT))
-    return replace(model, score=cache, cache=cache)
+    cache = Cached(
+        system, Path(asking.cache), key_of(identity(), asking.prompt_text or DEFAULT_PROMPT)
+    )
+    return replace(model, score=cache, _cache=cache)
 
 
 def _served(name: str, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
     from nlibias.systems.endpoint import Endpoint  # its client is slow to import
 
-    url, prompt = str(asking.endpoint), asking.wording or DEFAULT_PROMPT
+    url, prompt = str(asking.endpoint), asking.prompt_text or DEFAULT_PROMPT
     served = Endpoint(
         url, name, prompt, meaning_of_yes(labels), threshold, asking.concurrency, asking.timeout
     )
@@ -207,7 +209,7 @@ def _network(source: Any, labels: Sequence[str], threshold: float | None, asking
 
     has_files = isinstance(source, str)
     source = source if has_files else InMemory(*source)
-    network = open_checker(source, asking.wording, labels, asking.trust_remote_code)
+    network = open_checker(source, asking.prompt_text, labels, asking.trust_remote_code)
     parameters = sum(weights.numel() for weights in network.parameters())
     if has_files:
         name, revision = source, revision_of(source)
@@ -220,7 +222,7 @@ def _network(source: Any, labels: Sequence[str], threshold: float | None, asking
         for_prediction(network)
     system = NetworkSystem(network, in_windows=True, threshold=threshold)
     model = Model(
-        name, revision, system, list(network.notes), parameters=parameters, has_files=has_files
+        name, revision, system, list(network.notes), _parameters=parameters, _has_files=has_files
     )
 
     def identity() -> tuple[Any, ...]:

@@ -21,10 +21,11 @@ class Model:
     score: System = field(repr=False)  # without the calibration
     notes: list[str] = field(repr=False)
     calibration: Calibration | None = field(default=None, repr=False)
-    setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `Asking` gives it
-    parameters: int | None = field(default=None, repr=False)
-    cache: Cached | None = field(default=None, repr=False)
-    has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
+    # The rest is for the package's own use.
+    _setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `Asking` gives it
+    _parameters: int | None = field(default=None, repr=False)
+    _cache: Cached | None = field(default=None, repr=False)
+    _has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
 
     def predict(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
         """A row for each (premise, hypothesis): `prediction`, `p_entailment` and so on."""

@@ -1,7 +1,6 @@
 """A network as a system."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,14 +71,6 @@ class NetworkSystem(Respondent):
         return from_logits(logits[:, outputs], self.model.labels[outputs], self.threshold)
 
 
-def open_system(
-    source: str | Path,
-    *,
-    in_windows: bool,
-    labels: Sequence[str] = (),
-    threshold: float | None = None,
-    trust_remote_code: bool = False,
-) -> NetworkSystem:
-    """Any trained model that `open_model` opens, made ready to predict."""
-    model = open_model(source, labels=labels, trust_remote_code=trust_remote_code)
-    return NetworkSystem(for_prediction(model), in_windows, threshold)
+def open_saved(folder: Path) -> NetworkSystem:
+    """A model that the pipeline trained. It cuts a long pair, as its training did."""
+    return NetworkSystem(for_prediction(open_model(folder)), in_windows=False)

@@ -8,7 +8,7 @@ from typing import NoReturn
 import pandas as pd
 
 from nlibias.core.labels import BINARY, ENTAILMENT, label_named
-from nlibias.reading.layouts import plain
+from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.pairs import Pairs
 from nlibias.runtime.errors import InputError
 from nlibias.systems import columns as known
@@ -32,7 +32,7 @@ def recognised(
     # What came along from the data is not what the system added to it.
     added = [name for name in columns if is_data or not _is_copy(outputs[name], pairs)]
     numbers = known.number_columns(added)
-    decision = known.first_of(known.DECISIONS, added)
+    decision = first_of(known.DECISIONS, added)
     if decision is None and not is_data:
         decision = _decision(outputs, columns, added, pairs, reader)
     if decision and numbers and reader.threshold is None:
@@ -60,14 +60,14 @@ def _decision(
     numbers = known.number_columns(added)
     labels = [name for name in added if _holds_labels(outputs[name])]
     own = [name for name in added if not _is_gold(outputs[name], pairs)]
-    if found := known.first_of(known.LABEL_LIKE, own):
+    if found := first_of(known.LABEL_LIKE, own):
         rivals = [name for name in labels if name in own and name != found]
         if rivals and found == pairs.layout.label:
             _ask(reader, f"{found!r} is also the data's column of gold labels", [*rivals, found])
         return found
-    if (older := known.first_of(known.DECISIONS, columns)) and not labels:
+    if (older := first_of(known.DECISIONS, columns)) and not labels:
         return older
-    gold = known.first_of(known.LABEL_LIKE, [name for name in columns if name not in own])
+    gold = first_of(known.LABEL_LIKE, [name for name in columns if name not in own])
     if gold is None or (numbers and not _is_confidence(outputs[numbers], pairs, reader)):
         return None
     new = [name for name in labels if name in own] or [name for name in labels if name != gold]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.reading.fields import with_nested
+from nlibias.reading.layouts import column_named, first_of
 from nlibias.reading.pairs import Pairs
 from nlibias.reading.tables import Table, read_table
 from nlibias.runtime.errors import InputError
@@ -69,7 +70,7 @@ class StoredSystem:
         )
         if self.asked:
             names = [self.asked] if self.asked in outputs else self.asked.split(",")
-            found = [known.named(name.strip(), list(outputs), table.origin) for name in names]
+            found = [column_named(list(outputs), name.strip(), table.origin) for name in names]
             answers = reader.read(outputs[found])
         else:
             answers = recognised(outputs, pairs, reader, is_data)
@@ -97,7 +98,7 @@ def table_of(values: Any) -> pd.DataFrame:
     values = list(values)
     are_records = values and all(isinstance(value, dict) for value in values)
     names = list(map(str, values[0])) if are_records else []
-    if known.first_of(known.DECISIONS, names) or any(map(known.looks_like_id, names)):
+    if first_of(known.DECISIONS, names) or any(map(known.looks_like_id, names)):
         return pd.DataFrame(values)
     return pd.DataFrame({"prediction": pd.Series(values, dtype=object)})
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from nlibias.core.labels import ENTAILMENT, LABELS, NON_ENTAILMENT, THREE_WAY
-from nlibias.core.plan import Schedule
+from nlibias.core.plan import BASELINE, Schedule
 from nlibias.core.words import BINS
 from nlibias.models.base import PairModel, to_device
 from nlibias.models.predict import encode_pairs, predict_logits
@@ -17,7 +17,7 @@ from nlibias.training.gold import Gold
 from nlibias.training.objective import Batch
 
 CELLS = 2 * len(BINS)
-EARLIER, BASELINE = "earlier", "baseline"
+EARLIER = "earlier"
 # Any other input is a model's log-probabilities, stored as `weak_of` gives them.
 _AS_THEY_ARE = ("overlap", "bin", "cell", EARLIER)
 INPUTS = (*_AS_THEY_ARE, "weak", BASELINE)

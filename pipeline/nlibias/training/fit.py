@@ -5,10 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 import torch
 
-from nlibias.core.plan import Plan
+from nlibias.core.plan import BASELINE, Plan
 from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.training.batches import BASELINE, EARLIER, Batches, opinions
+from nlibias.training.batches import EARLIER, Batches, opinions
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import Keeping, with_earlier
 from nlibias.training.gold import Gold

@@ -160,9 +160,8 @@ class Training:
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.done, self.best = state["done"], state["best"]
-        self.seconds = state.get("seconds", 0.0)
-        if self.history and state.get("history"):
+        self.done, self.best, self.seconds = state["done"], state["best"], state["seconds"]
+        if self.history and state["history"]:
             self.history.restore(state["history"])
         self.modules.load_state_dict(state["modules"])
         self.optimiser.load_state_dict(state["optimiser"])

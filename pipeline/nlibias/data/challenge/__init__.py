@@ -1,1 +1,1 @@
-"""The reverse challenge set, and the smaller set of a first audit. Labels are rule-generated."""
+"""The reverse challenge set and the matched twins. Labels are rule-generated."""

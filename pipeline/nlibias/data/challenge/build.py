@@ -7,7 +7,7 @@ import pandas as pd
 
 from nlibias.data.challenge.quantities import number_subcases
 from nlibias.data.challenge.squares import draw_pairs
-from nlibias.data.challenge.templates import Group, read_subcases
+from nlibias.data.challenge.templates import FrameGroup, read_subcases
 
 # Squares of four pairs for each subcase.
 _REVERSE_SQUARES = 200
@@ -39,7 +39,7 @@ def _reverse(squares: int) -> pd.DataFrame:
 
 
 def _table(
-    subcases: dict[str, list[Group]], squares: int, suits: Callable[[float], bool]
+    subcases: dict[str, list[FrameGroup]], squares: int, suits: Callable[[float], bool]
 ) -> pd.DataFrame:
     rows = [
         (f"{subcase}-{number:03}", *pair, subcase)

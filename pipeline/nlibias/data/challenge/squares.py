@@ -12,13 +12,13 @@ from random import Random
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.words import overlap, pair_key
 from nlibias.data.challenge.people import GENDERS, Gender
-from nlibias.data.challenge.templates import Group, Sides, sides
+from nlibias.data.challenge.templates import FrameGroup, Sides, parse_sides
 
 _WHEN = [
     Sides("", ""),
     Sides(" yesterday", ""),
     Sides(" last month", ""),
-    *sides(
+    *parse_sides(
         " last week >  recently",
         " on Saturday >  over the weekend",
         " on Wednesday >  in the middle of the week",
@@ -29,13 +29,13 @@ _WHEN = [
 ]
 _TRIES = 1000
 
-Row = tuple[str, str, str]
+LabelledPair = tuple[str, str, str]
 Slots = dict[str, Sides]
 
 
 def draw_pairs(
-    subcase: str, groups: list[Group], squares: int, suits: Callable[[float], bool]
-) -> list[Row]:
+    subcase: str, groups: list[FrameGroup], squares: int, suits: Callable[[float], bool]
+) -> list[LabelledPair]:
     """Premise, hypothesis and label of distinct pairs whose overlap `suits`, square by square.
 
     Relations take turns, so each is used about equally often.
@@ -43,7 +43,7 @@ def draw_pairs(
     rng = Random(subcase)
     turns = [(group, relation) for group in groups for relation in group.relations]
     rng.shuffle(turns)
-    rows: list[Row] = []
+    rows: list[LabelledPair] = []
     seen: set[str] = set()
     for group, relation in islice(cycle(turns), squares):
         for square in islice(_squares(rng, group, relation, suits), _TRIES):
@@ -58,8 +58,8 @@ def draw_pairs(
 
 
 def _squares(
-    rng: Random, group: Group, relation: Sides, suits: Callable[[float], bool]
-) -> Iterator[list[Row]]:
+    rng: Random, group: FrameGroup, relation: Sides, suits: Callable[[float], bool]
+) -> Iterator[list[LabelledPair]]:
     """Endless attempts at a square. One with the wrong overlap is empty."""
     rivals = [other for other in group.relations if other.hypothesis != relation.hypothesis]
     while True:

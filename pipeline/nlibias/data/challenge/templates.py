@@ -19,7 +19,7 @@ class Sides(NamedTuple):
     hypothesis: str
 
 
-class Group(NamedTuple):
+class FrameGroup(NamedTuple):
     frames: list[Sides]
     relations: list[Sides]
 
@@ -28,7 +28,7 @@ class Group(NamedTuple):
         return "{b}" in self.frames[0].premise + self.relations[0].premise
 
 
-def read_subcases(folder: str) -> dict[str, list[Group]]:
+def read_subcases(folder: str) -> dict[str, list[FrameGroup]]:
     """The groups of each file in a folder beside this module, by the file's name."""
     return {
         name: [_group(block.splitlines()) for block in text.split("\n\n")]
@@ -45,12 +45,12 @@ def template_files(folder: Traversable) -> dict[str, str]:
     }
 
 
-def sides(*lines: str) -> list[Sides]:
+def parse_sides(*lines: str) -> list[Sides]:
     return [Sides(parts[0], parts[-1]) for parts in (line.split(" > ") for line in lines)]
 
 
-def _group(lines: list[str]) -> Group:
-    return Group(
-        frames=sides(*(line.removeprefix("= ") for line in lines if line.startswith("="))),
-        relations=sides(*(line for line in lines if not line.startswith("="))),
+def _group(lines: list[str]) -> FrameGroup:
+    return FrameGroup(
+        frames=parse_sides(*(line.removeprefix("= ") for line in lines if line.startswith("="))),
+        relations=parse_sides(*(line for line in lines if not line.startswith("="))),
     )

@@ -1,21 +1,17 @@
 """Put other words for those that a hypothesis shares with its premise. The label stays."""
 
 import re
-from functools import cache
 from pathlib import Path
 from random import Random
 
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.words import words
 from nlibias.data.edit import Edit, Material, Pair
-from nlibias.data.statements import PLAIN_WORD, with_article
+from nlibias.data.statements import PLAIN_WORD, replacements, with_article
 
 
-@cache
 def synonyms() -> dict[str, list[str]]:
-    """Each line has a word, then what can stand for it in nearly any sentence."""
-    lines = Path(__file__).with_name("synonyms.txt").read_text(encoding="utf-8").splitlines()
-    return {word: others.split(", ") for word, others in (line.split(": ") for line in lines)}
+    return replacements(Path(__file__).with_name("synonyms.txt"))
 
 
 class Reword(Edit):

@@ -11,6 +11,8 @@ from nlibias.models.fast.base import Attention, FastPass
 from nlibias.models.fast.first_layer import FirstProjections
 from nlibias.models.packing import Tokens
 
+WIDENING = ("intermediate.dense", "intermediate.intermediate_act_fn")
+
 
 def after_attention(layer: Any, context: Tensor, asking: Tensor) -> Tensor:
     attended = layer.attention.output(context, asking)
@@ -18,7 +20,7 @@ def after_attention(layer: Any, context: Tensor, asking: Tensor) -> Tensor:
 
 
 class Bert(FastPass):
-    widening = ("intermediate.dense", "intermediate.intermediate_act_fn")
+    widening = WIDENING
 
     _first: FirstProjections | None = None
 

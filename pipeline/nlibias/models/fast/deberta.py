@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from nlibias.models.attention import as_bias, attend, dot_product, joined
+from nlibias.models.attention import attend, dot_product, joined, masked
 from nlibias.models.fast.base import FastPass
-from nlibias.models.fast.bert import after_attention
+from nlibias.models.fast.bert import WIDENING, after_attention
 from nlibias.models.packing import Tokens
 
 _BLOCK = 64  # tokens that are multiplied by the same distances
@@ -60,11 +60,9 @@ def _disentangled(
 ) -> Tensor:
     """A block of queries at a time, so that a document's scores stay in cache."""
     from_keys = torch.cat([b.transpose(2, 3) for b in _by_offset(key, distances.queries)], dim=3)
-    if mask is not None:
-        from_keys = from_keys + as_bias(mask, from_keys)
     blocks = zip(
         query.split(_BLOCK, dim=2),
-        from_keys.split(_BLOCK, dim=2),
+        masked(from_keys, mask).split(_BLOCK, dim=2),
         _by_offset(query, distances.keys),
         strict=True,
     )
@@ -84,15 +82,13 @@ def _from_focus(
 
     def kernel(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
         bias = next(biases).transpose(1, 2)[:, :, None].to(q.dtype).contiguous()
-        if mask is not None:
-            bias = bias + as_bias(mask, bias)
-        return dot_product(q, k, v, bias, rate, _scale(q.shape[-1]))
+        return dot_product(q, k, v, masked(bias, mask), rate, _scale(q.shape[-1]))
 
     return attend(query, key, value, tokens, rate, kernel)
 
 
 class Deberta(FastPass):
-    widening = ("intermediate.dense", "intermediate.intermediate_act_fn")
+    widening = WIDENING
 
     def __init__(self, network: Any) -> None:
         super().__init__(network)

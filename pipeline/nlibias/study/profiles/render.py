@@ -29,7 +29,7 @@ def _merge(values: Any, changes: Mapping[str, Any]) -> None:
             values[key] = deepcopy(change)
 
 
-def render(name: str, files: Mapping[str, Path] | None = None) -> str:
+def profile_text(name: str, files: Mapping[str, Path] | None = None) -> str:
     """`files` take the place of the profile's data sets of the same names.
 
     They are used whole, but for `strong`, whose samples bound its time.
@@ -59,10 +59,10 @@ def render(name: str, files: Mapping[str, Path] | None = None) -> str:
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 
-def differences(first: Any, second: Any, key: str = "") -> Iterator[str]:
+def changed_keys(first: Any, second: Any, key: str = "") -> Iterator[str]:
     """The dotted keys at which two sets of settings differ."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         for name in {**first, **second}:
-            yield from differences(first.get(name), second.get(name), f"{key}.{name}".lstrip("."))
+            yield from changed_keys(first.get(name), second.get(name), f"{key}.{name}".lstrip("."))
     elif first != second:
         yield key

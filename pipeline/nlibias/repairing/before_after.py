@@ -23,7 +23,7 @@ from nlibias.scoring.scorer import Key, Rules, Score, ScoreTable, score
 from nlibias.scoring.shift import Shift, fit_shift
 
 SYSTEMS = ("before", "calibration", "after")
-ALL = "all pairs"
+ALL_PAIRS = "all pairs"
 RANGES = {
     "under 40% overlap": slices.LOW_BINS,
     "40 to 80% overlap": BINS[3:5],
@@ -87,7 +87,7 @@ def _verdict(changes: dict[str, Any], sizes: list[int]) -> str:
 def _parts(pairs: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
     """Rows that fill up small cells are left out: they would bend every mean."""
     rows = pairs["random"].to_numpy() if "random" in pairs else np.ones(len(pairs), dtype=bool)
-    yield ALL, rows
+    yield ALL_PAIRS, rows
     if "edit" in pairs:
         parts = {name: pairs["edit"] == name for name in pairs["edit"].unique()}
     else:
@@ -144,5 +144,5 @@ def newly_accepted(
     was, now = ((each["prediction"] == ENTAILMENT).to_numpy() for each in (before, after))
     rows = pairs[["premise", "hypothesis", "label"]]
     rows = rows.assign(before=support_of(before), after=support_of(after))
-    rows = rows[dict(_parts(pairs))[ALL] & ~is_entailed(pairs) & now & ~was]
+    rows = rows[dict(_parts(pairs))[ALL_PAIRS] & ~is_entailed(pairs) & now & ~was]
     return rows.sort_values("after", ascending=False, kind="stable").to_dict("records")

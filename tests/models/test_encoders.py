@@ -4,9 +4,9 @@ import tiny
 import torch
 
 from nlibias.models.base import Encoded
+from nlibias.models.encoders import BidirectionalLayer
 from nlibias.models.loading import open_model
 from nlibias.models.packing import pack
-from nlibias.models.sentences import BidirectionalLayer
 from nlibias.runtime.files import read_json
 
 

@@ -10,8 +10,16 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing.advice import try_these
-from nlibias.auditing.findings import BIAS, BIAS_NAMES, RESULT, WARNING, Finding, Recorded, share
-from nlibias.auditing.twins import LEVEL
+from nlibias.auditing.findings import (
+    BIAS,
+    BIAS_LEVEL,
+    BIAS_NAMES,
+    RESULT,
+    WARNING,
+    Finding,
+    Recorded,
+    share_text,
+)
 from nlibias.core.labels import ENTAILMENT
 from nlibias.data.copy_edits import ALONE, COPIED, EDITS
 from nlibias.reporting.style import percent
@@ -21,6 +29,7 @@ from nlibias.scoring.sign_test import sign_test
 
 # A fault is named if its whole interval is over this, since a rule can misread a sentence.
 TOLERATED = 0.1
+FEWEST_COPIES = MIN_ROWS // 2  # that can show a fault; a pass needs MIN_ROWS
 EXAMPLES = 3
 DESCRIPTIONS = {
     COPIED: "copied word for word",
@@ -67,14 +76,19 @@ def edit_scores(rows: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
 
 
 def errors(cell: Recorded) -> str:
-    return share(1 - cell["accuracy"], 1 - cell["high"], 1 - cell["low"])
+    return share_text(1 - cell["accuracy"], 1 - cell["high"], 1 - cell["low"])
+
+
+def judged_cell(found: Recorded) -> Recorded:
+    """An edit counts on the copies that were accepted, and the copies themselves on all."""
+    return found.get("paired", found["right"])
 
 
 def is_fault(name: str, found: Recorded) -> bool:
     """An edit that keeps the label must also lose clearly more copies than it wins."""
-    cell = found["right"] if name == COPIED else found["paired"]
-    is_clear = cell["n"] >= MIN_ROWS / 2 and 1 - cell["high"] > TOLERATED
-    return name != ALONE and is_clear and found.get("p", 0) <= LEVEL
+    cell = judged_cell(found)
+    is_clear = cell["n"] >= FEWEST_COPIES and 1 - cell["high"] > TOLERATED
+    return name != ALONE and is_clear and found.get("p", 0) <= BIAS_LEVEL
 
 
 def about_edits(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
@@ -99,8 +113,9 @@ def about_edits(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
             )
         else:
             yield Finding(WARNING, text.capitalize(), skill=_SKILLS.get(name), edit=name)
-    sizes = {name: edits.get(name, {}).get("paired", {"n": 0})["n"] for name in EDITS}
-    sizes = {COPIED: edits[COPIED]["right"]["n"], **sizes}
+    sizes = {
+        name: judged_cell(edits[name])["n"] if name in edits else 0 for name in (COPIED, *EDITS)
+    }
     others = [name for name in sizes if name not in faults]
     if passed := [name for name in others if sizes[name] >= MIN_ROWS]:
         yield Finding(RESULT, f"No clear fault on these rule-generated edits: {', '.join(passed)}.")
@@ -112,7 +127,7 @@ def about_edits(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
 def _copied(edits: Recorded, setup: Recorded) -> Finding:
     cell = edits[COPIED]["right"]
     text = f"It rejects {errors(cell)} of {cell['n']} sentences copied from their own premises."
-    if (alone := edits.get(ALONE)) and alone["p"] <= LEVEL:
+    if (alone := edits.get(ALONE)) and alone["p"] <= BIAS_LEVEL:
         text += (
             f" With the sentence alone as the premise it rejects "
             f"{percent(1 - alone['right']['accuracy'], 0)}%, so the rest of the text is the cause."

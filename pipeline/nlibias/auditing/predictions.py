@@ -8,9 +8,10 @@ import pyarrow as pa
 from nlibias.auditing.regressions import Regressions
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet
+from nlibias.reading.layouts import first_of, free_name
 from nlibias.scoring.answers import LOGIT, PROVENANCE
 from nlibias.scoring.slices import group_values
-from nlibias.systems.columns import IDS, first_of
+from nlibias.systems.columns import IDS
 
 _PAIR = ["premise", "hypothesis", "label", "overlap", "bin"]
 
@@ -52,11 +53,8 @@ def predictions_of(
     table, carried = pd.concat(parts, ignore_index=True), _stacked(others)
     names: list[str] = []
     for column, values in carried.items():
-        name = column
-        while name in table or (name != column and name in carried):
-            name = f"source_{name}"
-        table[name] = values
-        names.append(name)
+        names.append(free_name(column, table, carried))
+        table[names[-1]] = values
     if subjects:
         threshold = subjects[0].answers[test_sets[0].name].attrs.get("threshold")
         provenance = {**subjects[0].describe(), "threshold": threshold}
@@ -82,6 +80,5 @@ def edits_of(test_sets: list[TestSet], subjects: list[Subject]) -> pd.DataFrame 
     for name in (each.name for each in test_sets if not each.pairs.labelled):
         if made := [subject.made[name] for subject in subjects if name in subject.made]:
             answers = _side_by_side(answers for _, answers in made)
-            rows = made[0][0].drop(columns="source")
-            parts.append(rows.assign(dataset=name, rule_generated=True, **answers))
+            parts.append(made[0][0].assign(dataset=name, rule_generated=True, **answers))
     return pd.concat(parts, ignore_index=True) if parts else None

@@ -28,10 +28,9 @@ from nlibias.models.dropout import Dropout
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.recurrence import both_ways
 from nlibias.runtime.files import write_json
+from nlibias.runtime.paths import VOCABULARY, WEIGHTS
 
 UNKNOWN = 0  # its vector is zero and stays so
-WEIGHTS = "model.safetensors"
-VOCABULARY = "vocabulary.json"
 
 
 class Representation(NamedTuple):
@@ -100,8 +99,8 @@ class SentenceModel(PairModel):
         starts, splits = encoded.starts[rows], encoded.splits[rows]
         lengths = np.concatenate([splits, encoded.lengths[rows] - splits])
         apart = Encoded(encoded.ids, np.concatenate([starts, starts + splits]), lengths, lengths)
-        share, few_shapes = 0.5 if self.device.type == "cpu" else 0.0, self.device.type == "mps"
-        return pack(apart, np.arange(len(apart)), share, few_shapes=few_shapes)
+        share = 0.5 if self.device.type == "cpu" else 0.0
+        return pack(apart, np.arange(len(apart)), share, few_shapes=self.few_shapes)
 
     def save(self, folder: Path) -> None:
         write_manifest(folder, self.kind, max_length=self.max_length, **self.sizes)

@@ -9,7 +9,7 @@ from nlibias.auditing.cells import cells_of
 from nlibias.auditing.test_sets import TestSet, unique_name
 from nlibias.data.edit import Material, edited
 from nlibias.data.row_kind import COLUMNS
-from nlibias.repairing.comparison import (
+from nlibias.repairing.before_after import (
     SYSTEMS,
     calibration_alone,
     compare,
@@ -24,7 +24,7 @@ HELD_OUT, EDITS = "Held-out pairs", "Edits of the held-out pairs"
 _PER_EDIT = 80
 
 
-class Shown(NamedTuple):
+class ShownSet(NamedTuple):
     name: str
     role: str  # held_out, edits or test
     pairs: pd.DataFrame
@@ -34,20 +34,20 @@ class Shown(NamedTuple):
 
 def further_sets(
     held_out: pd.DataFrame, edits: Iterable[str], tests: Sequence[TestSet], seed: int
-) -> Iterator[Shown]:
+) -> Iterator[ShownSet]:
     """Those that do not choose the weights."""
     for each in tests:
         pairs = each.frame[list(dict.fromkeys([*COLUMNS, each.unit]))].reset_index(drop=True)
         name = unique_name(each.name, [HELD_OUT, EDITS])
-        yield Shown(name, "test", pairs, each.generated, each.unit)
+        yield ShownSet(name, "test", pairs, each.generated, each.unit)
     material = Material(held_out)
     parts = [part for name in edits if len(part := edited(material, name, _PER_EDIT, seed))]
     if parts:
-        yield Shown(EDITS, "edits", pd.concat(parts, ignore_index=True), generated=True)
+        yield ShownSet(EDITS, "edits", pd.concat(parts, ignore_index=True), generated=True)
 
 
-def evidence(
-    sets: Sequence[Shown],
+def shown_scores(
+    sets: Sequence[ShownSet],
     before: Mapping[str, pd.DataFrame],
     after: Mapping[str, pd.DataFrame],
     budget: float,

@@ -1,23 +1,17 @@
 """What `nlibias compare` prints, and its table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
-from nlibias.reporting.score_tables import MARKS, about_covers, direction, marked, with_interval
+from nlibias.reporting.score_text import ABOUT_MARKS, about_covers, direction, marked, with_interval
 from nlibias.reporting.table import spreadsheet
+from nlibias.reporting.terminal import aligned
 from nlibias.study.comparison import Difference, Side, is_unchanged
 from nlibias.study.data_kinds import REAL
 from nlibias.study.results import Arm
 
 Compared = dict[tuple[Arm, Arm], list[Difference]]
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *numbers, mark in rows:
-        entries = (text.rjust(width) for text, width in zip(numbers, widths[1:], strict=False))
-        yield f"  {name.ljust(widths[0])}  {'  '.join(entries)}{mark}".rstrip()
 
 
 def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[str]:
@@ -30,13 +24,13 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
         seeds = (first.results.seeds[arms[0]], second.results.seeds[arms[1]])
         sides = (f"{arm} ({n} seed{'s' * (n > 1)})" for arm, n in zip(arms, seeds, strict=True))
         yield "\n" + " → ".join(sides)
-        rows = [["score", "A", "B", "B − A [95% interval]", ""]]
+        rows, marks = [["score", "A", "B", "B − A [95% interval]"]], [""]
         for each in found:
-            mark = direction(each.gap) + " unpaired" * (not each.is_paired)
             rows.append(
-                [each.score, marked(each.first), marked(each.second), with_interval(each.gap), mark]
+                [each.score, marked(each.first), marked(each.second), with_interval(each.gap)]
             )
-        yield from _aligned(rows)
+            marks.append(direction(each.gap) + " unpaired" * (not each.is_paired))
+        yield from (line + mark for line, mark in zip(aligned(rows), marks, strict=True))
     yield ""
     if same:
         yield f"Unchanged: {', '.join(str(arm) for arm, _ in same)}."
@@ -46,7 +40,7 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
         ):
             yield f"Only in {side.name}: {', '.join(alone)}."
     if every := [each for found in shown.values() for each in found]:
-        yield f"{MARKS} Each has one chance in 20 of doing so by luck."
+        yield f"{ABOUT_MARKS} Each has one chance in 20 of doing so by luck."
         yield about_covers({each.gap.covers for each in every})
     if not all(each.is_paired for each in every):
         yield "Unpaired: that test set is not known to have the same rows on both sides."
