@@ -1,7 +1,7 @@
 """What users stored in each format must open in every later release.
 
 A folder here holds samples of one version, on random models and rule-generated pairs. Samples
-are never rewritten: a new version gets a new folder.
+are never rewritten: a new version gets a new folder, and a release that adds to one a subfolder.
 """
 
 import json

@@ -1,9 +1,12 @@
 """One real `dvc repro`, and what it leaves."""
 
 import hashlib
+import json
 
+import manual
 import pandas as pd
 import pytest
+import surface
 from browser import check_page
 
 from nlibias.data.bal import keys
@@ -72,3 +75,10 @@ def test_outputs_are_linked_to_the_cache_and_not_stored_twice(finished, output):
     path = finished.root / output
     digest = hashlib.md5(path.read_bytes()).hexdigest()
     assert path.samefile(finished.root / ".dvc/cache/files/md5" / digest[:2] / digest[2:])
+
+
+def test_every_released_output_is_still_written(finished):
+    today = surface.study_outputs(finished.root)
+    for path in (manual.ROOT / "tests/releases").glob("*.json"):
+        released = json.loads(path.read_text("utf-8"))["study_outputs"]
+        assert released.items() - today.items() == set()

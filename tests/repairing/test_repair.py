@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import surface
 import tiny
 import torch
 from browser import check_page
@@ -54,6 +55,13 @@ def test_the_planted_fault_is_mended_in_plain_transformers(repaired, checkpoints
     assert "nlibias.json" not in repaired.record["files"]
     assert repaired.record["training"]["edits"]["clause"] > 0
     assert len({path.stat().st_mode for path in repaired.folder.iterdir()}) == 1
+
+
+def test_the_record_has_every_key_that_was_released(checkpoints, cued, tmp_path):
+    files = {"test": cued(seed=7, rows=100), "keep": cued({"[": "contradiction"}, rows=200)}
+    today = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", steps=60, **files)
+    released = json.loads((surface.SAMPLES / "release_0_2/repair.json").read_text())
+    assert set(surface.keys_of(released, "")) - set(surface.keys_of(today.record, "")) == set()
 
 
 def test_the_record_scores_the_weights_that_were_written(repaired, cued):

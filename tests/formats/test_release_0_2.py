@@ -1,0 +1,92 @@
+"""Format 1 as release 0.2 writes it: its new files, and the keys that it added to the old ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import nlibias
+from nlibias.core.plan import Plan
+from nlibias.repairing.findings import summary
+from nlibias.repairing.folder import check_destination
+from nlibias.repairing.page import repair_page
+from nlibias.runtime import paths
+from nlibias.study.gaps import _training_gap
+from nlibias.study.params import load_settings
+from nlibias.study.plans import DataFacts
+from nlibias.study.surroundings import histories
+
+FIRST = Path(__file__).parent / "1"
+MODEL, PAIR = FIRST / "classifier", [("The cat sat.", "A dog ran.")]
+
+
+@pytest.fixture(autouse=True)
+def _samples(monkeypatch, tmp_path):
+    monkeypatch.chdir(shutil.copytree(FIRST / "release_0_2", tmp_path / "samples"))
+
+
+def test_settings_open():
+    settings = load_settings()
+    assert settings.tables["main"].methods == {"baseline": "Base"}
+    assert settings.datasets["hans"].slices == ("subcase",)
+    assert settings.datasets["snli"].leave_out == {"split": ("train",)}
+    assert settings.helpers["overlap_only"].sees == "overlap"
+    assert settings.row_kinds["edits"].edits["hedge"] == 0.08
+
+
+def test_kept_answers_are_not_asked_for_again(monkeypatch):
+    for system in ("network.NetworkSystem", "endpoint.Endpoint"):
+        monkeypatch.setattr(f"nlibias.systems.{system}.ask", lambda *_: pytest.fail("it asked"))
+    stored = json.loads((FIRST / "probabilities.json").read_text())["classifier"]
+    answers = nlibias.load_model(MODEL, cache=".").predict(PAIR)
+    assert list(answers.filter(like="p_").iloc[0]) == pytest.approx(stored, abs=1e-4)
+    served = nlibias.load_model(
+        "judge", endpoint=Path("endpoint.txt").read_text().strip(), cache="."
+    )
+    assert served.predict(PAIR)["p_entailment"][0] == pytest.approx(0.6 / (0.6 + 0.2))
+
+
+def test_a_calibration_keeps_how_its_model_was_asked():
+    calibrated = nlibias.load_model(MODEL, calibration="calibration.json", claims="sentences")
+    assert len(calibrated.predict(PAIR)) == 1
+    with pytest.raises(nlibias.InputError, match="fitted with --claims sentences"):
+        nlibias.load_model(MODEL, calibration="calibration.json")
+
+
+def test_an_audit_serves_both_gates_and_is_replaced_with_its_edits():
+    options = {"data": FIRST / "pairs.csv", "limit": 60}
+    stored = nlibias.audit(predictions="audit/predictions.parquet", **options)
+    record = json.loads(Path("audit/audit.json").read_text())
+    assert stored.datasets["pairs"]["overlap"] == record["datasets"]["pairs"]["overlap"]
+    assert set(pd.read_parquet("audit/edits.parquet")["edit"]) >= {"copied", "negated"}
+    result = nlibias.audit(MODEL, baseline="audit", no_worse_than="audit", out="audit", **options)
+    assert [gate["passed"] for gate in result.record["gates"]] == [True] * 3
+    assert not Path("audit/edits.parquet").exists()
+
+
+def test_a_repair_is_shown_and_known_as_an_earlier_one():
+    record = json.loads(Path("repair.json").read_text())
+    accuracy = f"{100 * record['candidates'][0]['accuracy']:.1f}%"
+    assert accuracy in summary(record)
+    assert accuracy in repair_page(record, {name: [] for name in record["sets"]})
+    Path("out").mkdir()
+    for name in record["files"]:
+        shutil.copy("repair.json", Path("out", name))
+    check_destination(Path("out"), "model", [])
+    Path("out/mine.txt").touch()
+    with pytest.raises(nlibias.InputError, match="would be lost"):
+        check_destination(Path("out"), "model", [])
+
+
+def test_a_runs_record_and_history_open_and_a_newer_record_is_refused():
+    settings, run = load_settings(), paths.Run("nli", "baseline", 1)
+    file = shutil.copytree("run", run.under(paths.RECORDS)) / paths.RUN
+    record = json.loads(file.read_text())
+    assert Plan(**record["plan"]).schedule.steps_over(record["rows"]) == record["steps"] == 76
+    assert list(histories(settings)["step"]) == [25, 50, 76]
+    assert _training_gap(settings, "train", run, DataFacts()) == "out of date"  # another plan
+    file.write_text(json.dumps(record | {"format": 2}))
+    with pytest.raises(nlibias.InputError, match=r"format 2.*Upgrade"):
+        _training_gap(settings, "train", run, DataFacts())
