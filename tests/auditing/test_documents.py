@@ -91,7 +91,7 @@ def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
         proof = " ".join(proof.split())
         likely += proof in found.likely[-1]
         read += any(proof in part for part in (*found.likely, *found.rest))
-    assert likely < 135 < read  # 131 and 142 of the 150
+    assert (likely, read) == (131, 142)  # as docs/checkers.md says
 
 
 def documents():

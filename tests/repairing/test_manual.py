@@ -24,6 +24,7 @@ def _files(cli, checkpoints, cued):
         line: None
         for place in (("README.md", "Repair a model"), ("docs/repair.md", "Command"))
         for line in manual.blocks(*place)[0].splitlines()
+        if " repair " in line
     },
 )
 def test_the_commands_work(cli, line):
@@ -31,6 +32,13 @@ def test_the_commands_work(cli, line):
     assert code == 0, said
     record = json.loads(Path("repaired/repair.json").read_text())
     assert (len(record["keep"]), len(record["test"])) == ("--keep" in line, "--test" in line)
+
+
+def test_the_readmes_calibration_works(cli):
+    _, line = manual.blocks("README.md", "Repair a model")[0].splitlines()
+    code, said = cli(line.removeprefix("nlibias "))
+    assert code == 0, said
+    assert json.loads(Path("calibration.json").read_text())["shift"]["intercept"] > 0
 
 
 def test_the_python_example_works():

@@ -12,9 +12,9 @@ from nlibias.study.results import Results
 from nlibias.study.surroundings import commit
 
 
-def main() -> None:
+def stored_study() -> Study:
     settings = load_settings()
-    study = Study(
+    return Study(
         settings=settings,
         results=Results.read(paths.SCORES, paths.REPLICATES),
         statistics=read_json(paths.STATISTICS),
@@ -27,5 +27,9 @@ def main() -> None:
         histories=pd.read_parquet(paths.HISTORIES),
         commit=commit(),
     )
+
+
+def main() -> None:
+    study = stored_study()
     write_report(study, paths.REPORTS)
     print(summary(study, paths.REPORTS))
