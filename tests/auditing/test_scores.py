@@ -196,3 +196,16 @@ def test_one_fault_does_not_pass_for_another_that_goes_with_it(make_pairs, fault
         pairs["label"] = pairs["label"].where(pairs["label"] == E, "non-entailment")
     findings = audit(data=pairs, predictions=answers).record["findings"]
     assert [f["bias"] for f in findings if "bias" in f] == [fault] * (fault != "unspaced")
+
+
+def test_two_of_three_labels_get_the_flag_that_makes_them_binary(cli, make_pairs, tmp_path):
+    answers = ["entailment", "contradiction", "neutral", "entailment"] * 10
+    rows = make_pairs(40).assign(label=["SUPPORTS", "REFUTES", "REFUTES", "REFUTES"] * 10)
+    rows.assign(prediction=answers).to_csv(tmp_path / "d.csv", index=False)
+    _, said = cli("audit --data d.csv")
+    flag = "--label-names SUPPORTS=entailment,REFUTES=non-entailment"
+    assert "Accuracy is 50.0%" in said and f"add {flag}\n" in said
+    _, said = cli(f"audit --data d.csv {flag}")
+    assert "Accuracy is 75.0%" in said and "No gold label is" not in said
+    make_pairs(40).to_csv(tmp_path / "d.csv", index=False)
+    assert "No gold label is" not in cli("audit --data d.csv")[1]

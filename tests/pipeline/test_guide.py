@@ -90,6 +90,16 @@ def test_every_extension_trains_its_own_model_and_no_other(repository):
     }
 
 
+def test_an_installed_nlibias_knows_the_repositorys_own_modules(repository):
+    follow(repository, "A loss")
+    follow(repository, "A choice of rows")
+    assert "In all: " in repository.run("cd docs && nlibias run --dry")
+    repository.repro("train@bert-smoothed-1")
+    report = repository.run("nlibias report")
+    assert "Not trained: bert-short-1." in report and "Not predicted: bert-smoothed-1." in report
+    assert "bert forgettables" in repository.run("nlibias compare baseline forgettables")
+
+
 def test_a_temporary_experiment_needs_its_module_in_git(repository):
     module = follow(repository, "A loss")
     command = "dvc exp run --temp plan"

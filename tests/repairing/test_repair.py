@@ -54,6 +54,8 @@ def test_the_planted_fault_is_mended_in_plain_transformers(repaired, checkpoints
     assert names_in(repaired.folder) == repaired.record["files"]
     assert "nlibias.json" not in repaired.record["files"]
     assert repaired.record["training"]["edits"]["clause"] > 0
+    verdict = repaired.record["sets"]["data"]["slices"]["all pairs"]["verdict"]
+    assert str(repaired).startswith(f"- Verdict on data: {verdict}.")
     assert len({path.stat().st_mode for path in repaired.folder.iterdir()}) == 1
 
 

@@ -17,8 +17,8 @@ def summary(record: Mapping[str, Any], notes: list[str]) -> str:
 
     def claims(what: str, counts: Mapping[str, int]) -> str:
         return (
-            f"Of {counts['n']:,} {what}, {counts['newly_accepted']:,} are newly accepted and "
-            f"{counts['newly_rejected']:,} newly rejected."
+            f"Of {counts['n']:,} {what}, it newly accepts {counts['newly_accepted']:,} and "
+            f"newly rejects {counts['newly_rejected']:,}."
         )
 
     sign = "-" if shift["slope"] < 0 else "+"

@@ -12,10 +12,10 @@ from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.scoring.formulas import MIN_ROWS, counted
 
 NAMED = "*"
-LEGEND = (
-    f"Biases are the points of accuracy lost where the shortcut misleads, and edits the percent "
-    f"wrong. {NAMED} marks a clear fault."
-)
+_LEGEND = {
+    "biases": "A bias is the points of accuracy lost where the shortcut misleads.",
+    "edits": "An edit's column is the percent wrong.",
+}
 
 
 def choice_row(subject: Subject, scores: Recorded, findings: Iterable[Finding]) -> dict[str, Any]:
@@ -67,6 +67,13 @@ def _gaps(scores: Recorded) -> dict[str, float]:
         for bias, (hard, easy) in sides.items()
         if min(counted(hard), counted(easy)) >= MIN_ROWS
     }
+
+
+def legend(choice: Recorded) -> str:
+    """For the columns that these tables have."""
+    rows = [row for each in choice.values() for row in each]
+    said = [text for part, text in _LEGEND.items() if any(row[part] for row in rows)]
+    return " ".join([*said, f"{NAMED} marks a clear fault."]) if said else ""
 
 
 def choice_table(rows: Sequence[Recorded]) -> list[list[str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from nlibias.auditing.choice import LEGEND, choice_table
+from nlibias.auditing.choice import choice_table, legend
 from nlibias.auditing.findings import BIAS, WARNING
 from nlibias.auditing.folder import SUMMARY_MARK
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
@@ -33,7 +33,7 @@ def markdown_summary(record: Mapping[str, Any]) -> str:
         found = [finding for finding in record["findings"] if finding["dataset"] == name]
         lines += ["", f"### On {_text(name)}", ""]
         if rows := record.get("choice", {}).get(name):
-            lines += [*_table(*choice_table(rows)), "", _text(LEGEND), ""]
+            lines += [*_table(*choice_table(rows)), "", _text(legend({name: rows})), ""]
         lines += [f"- {_PREFIXES.get(f['kind'], '')}{_text(f['text'])}" for f in found]
     lines += [line for note in record["notes"] for line in ("", f"Note: {_text(note)}")]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"

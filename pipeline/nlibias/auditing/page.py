@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nlibias.auditing.advice import has_lengths
-from nlibias.auditing.choice import LEGEND, choice_table
+from nlibias.auditing.choice import choice_table, legend
 from nlibias.auditing.copies import DESCRIPTIONS
 from nlibias.auditing.data_findings import notes
 from nlibias.auditing.findings import BIAS_NAMES
@@ -33,7 +33,7 @@ def audit_page(record: Mapping[str, Any], mistakes: Mapping[str, Any]) -> str:
         bias_names=BIAS_NAMES,
         counted=counted,
         choices={name: choice_table(rows) for name, rows in record.get("choice", {}).items()},
-        legend=LEGEND,
+        legend=legend(record.get("choice", {})),
         has_lengths=has_lengths,
         descriptions=DESCRIPTIONS,
         asked_with=setup_text,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from nlibias.auditing.advice import has_lengths
-from nlibias.auditing.choice import LEGEND, choice_table
+from nlibias.auditing.choice import choice_table, legend
 from nlibias.auditing.data_findings import notes
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
 from nlibias.core.labels import BINARY
@@ -19,7 +19,8 @@ def summary(record: Mapping[str, Any]) -> str:
     lines = []
     for name, rows in record.get("choice", {}).items():
         lines += [one_line(f"Systems on {name}"), "", *aligned(choice_table(rows)), ""]
-    lines += [wrapped("", LEGEND), ""] if lines else []
+    if explained := legend(record.get("choice", {})):
+        lines += [wrapped("", explained), ""]
     for name, scores in record["datasets"].items():
         system = record["system"]
         lines += [one_line(f"{system['name']} on {name}" if system else name), ""]

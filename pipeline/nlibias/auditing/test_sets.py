@@ -1,6 +1,7 @@
 """The test sets of an audit: the user's files, and the built-in sets."""
 
 import hashlib
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nlibias.core.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.twins import DESIGN, RELATION
 from nlibias.core.words import count_shared
 from nlibias.data.challenge.twins import twins_set
@@ -19,6 +21,7 @@ from nlibias.reading.classes import TEMPLATE, TEXT_ROW, class_names, load_classe
 from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
+from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.slices import group_values
 from nlibias.systems.objects import is_with_tokenizer
 
@@ -110,6 +113,7 @@ def load_test_sets(
             pairs = load_classes(source, class_names(classes), template, *named)
         else:
             pairs = load_pairs(source, documents=True, **columns)
+        pairs.notes += _unused_third_label(pairs)
         name = pairs.table.name + (f", “{template}”" if len(templates) > 1 else "")
         name = unique_name(name, [each.name for each in test_sets])
         hashes = pair_hashes(pairs.frame)
@@ -124,6 +128,21 @@ def load_test_sets(
         if first_of([plain(group)], available) is None:
             raise InputError(f"--group {group}: no such column. {suggest(group, available)}")
     return test_sets
+
+
+def _unused_third_label(pairs: Pairs) -> list[str]:
+    """SUPPORTS and REFUTES alone may be meant as two labels, though they name two of three."""
+    first = pairs.frame["label"].drop_duplicates()
+    unused = set(THREE_WAY) - set(first)
+    if len(pairs.frame) < MIN_ROWS or len(first) != 2 or unused not in ({NEUTRAL}, {CONTRADICTION}):
+        return []
+    values = pairs.table.frame[pairs.layout.label][first.index]
+    sides = (ENTAILMENT if label == ENTAILMENT else NON_ENTAILMENT for label in first)
+    names = ",".join(f"{value}={side}" for value, side in zip(values, sides, strict=True))
+    return [
+        f"No gold label is {unused.pop()}, so on three labels that answer is always wrong. To "
+        f"count it as a rejection, add --label-names {shlex.quote(names)}"
+    ]
 
 
 def _sampled(test_set: TestSet, limit: int) -> TestSet:

@@ -52,6 +52,9 @@ def init(
     (folder / paths.PARAMS).write_text(profile_text("quick"), encoding="utf-8")
 
     started = _git(folder, "init") and _git(folder, "add", ".")
-    print(f"{folder} holds the pipeline, with the quick profile. Run `dvc repro` there.")
+    print(
+        f"{folder} holds the pipeline, with the quick profile. Run `dvc repro` there, and commit "
+        "its results, so that experiments have something to be compared with."
+    )
     if not (started and _git(folder, "commit", "-m", "Start from nlibias")):
         print("git could not make the first commit. Commit once before you use `dvc exp`.")

@@ -1,5 +1,6 @@
 """The `nlibias` command. Command modules import their heavy dependencies when they run."""
 
+import sys
 from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
@@ -12,6 +13,7 @@ from nlibias.cli.compare import compare
 from nlibias.cli.explain import explain
 from nlibias.cli.export import export
 from nlibias.cli.init import init
+from nlibias.cli.own_source import main_of_repository
 from nlibias.cli.profile import profile
 from nlibias.cli.repair import repair
 from nlibias.cli.report import report
@@ -28,6 +30,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "For any model": [audit, repair, calibrate, explain, export],
     "For an experiment repository": [init, profile, run, report, compare],
 }
+_READ_THE_STUDY = ("profile", "run", "report", "compare")
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
@@ -50,4 +53,6 @@ def _shared(
 
 def main() -> None:
     with forgiving_streams(), exit_on_error():
-        app()
+        command = "".join(sys.argv[1:2])
+        own = main_of_repository(command) if command in _READ_THE_STUDY else None
+        (own or app)()

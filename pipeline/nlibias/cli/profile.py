@@ -82,4 +82,7 @@ def profile(
             "Add --force to overwrite them."
         )
     write_text(paths.PARAMS, text)
-    print(f"{paths.PARAMS} now holds the {name} profile. Run it with `dvc repro`.")
+    print(
+        f"{paths.PARAMS} now holds the {name} profile. "
+        "`dvc repro` runs it, and `nlibias run --dry` says what that will cost."
+    )

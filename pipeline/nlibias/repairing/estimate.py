@@ -42,8 +42,9 @@ def announce(
         tokens += (1 + CHECKS) * scoring(course.checked)
     minutes = math.ceil(tokens * _seconds_per_token(model, rows) / 60)
     print(
-        f"Training for {schedule.steps:,} steps on {len(rows):,} rows, with {len(held_out):,} held "
-        f"out. From start to end that takes about {minutes:,} minute{'s' * (minutes > 1)} here, "
+        f"Training for {schedule.steps:,} steps on {len(rows):,} rows, drawn or edited from yours, "
+        f"with {len(held_out):,} held out. "
+        f"From start to end that takes about {minutes:,} minute{'s' * (minutes > 1)} here, "
         f"on {device_text(model.device, model.precision_on(model.device))}. "
         "If it is stopped, the same command goes on from there.",
         file=sys.stderr,

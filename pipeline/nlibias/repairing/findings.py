@@ -4,9 +4,28 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
-from nlibias.repairing.before_after import ALL_PAIRS, BETTER, FEW, SAME, SYSTEMS, THRESHOLD, UNCLEAR
+from nlibias.repairing.before_after import (
+    ALL_PAIRS,
+    BETTER,
+    FEW,
+    SAME,
+    SYSTEMS,
+    THRESHOLD,
+    UNCLEAR,
+    WORSE,
+)
+from nlibias.repairing.shown_sets import HELD_OUT
 from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.reporting.terminal import wrapped
+
+_ADVICE = {
+    BETTER: "",
+    WORSE: "Keep the original.",
+    THRESHOLD: "`nlibias calibrate` can give that with no new weights.",
+    UNCLEAR: "More pairs would tell.",
+    SAME: "These pairs give no reason to replace the original.",
+    FEW: "More pairs would tell.",
+}
 
 
 def area(value: float | None) -> str:
@@ -22,15 +41,26 @@ def _chosen(record: Mapping[str, Any]) -> Mapping[str, Any]:
     return next(each for each in record["candidates"] if each["name"] == record["chosen"])
 
 
+def _verdicts(sets: Mapping[str, Any]) -> Iterator[str]:
+    """On each test set; without one, on the pairs that chose the weights."""
+    tests = {name: found for name, found in sets.items() if found["role"] == "test"}
+    for name, found in (tests or {HELD_OUT: sets[HELD_OUT]}).items():
+        verdict = found["slices"][ALL_PAIRS]["verdict"]
+        where = f"{name}{' (generated)' * found['generated']}" if tests else "the held-out pairs"
+        yield f"Verdict on {where}: {verdict}. {_ADVICE[verdict]}".rstrip()
+
+
 def headlines(record: Mapping[str, Any]) -> Iterator[str]:
     original, after = record["candidates"][0], _chosen(record)
+    yield from _verdicts(record["sets"])
     yield (
         f"On the held-out pairs, the worst cell went from {_worst(original)} to {_worst(after)}. "
         f"Calibration alone gives {_worst(record['calibration'])}."
     )
     yield (
         f"Accuracy there went from {percent(original['accuracy'])}% to "
-        f"{percent(after['accuracy'])}%. The budget was {percent(record['budget'])}."
+        f"{percent(after['accuracy'])}%. "
+        f"It was allowed to fall by {percent(record['budget'])} points."
     )
     if kept := after["keep"]:
         text = (
@@ -68,8 +98,8 @@ def about(name: str, part: Mapping[str, Any]) -> str | None:
 def newly(part: Mapping[str, Any]) -> str:
     wrong, alone = part["wrong_claims"], part["wrong_claims_by_calibration"]
     return (
-        f"Of {wrong['n']:,} false claims, {wrong['newly_accepted']:,} are newly accepted and "
-        f"{wrong['newly_rejected']:,} newly rejected. Calibration alone newly accepts "
+        f"Of {wrong['n']:,} false claims, it newly accepts {wrong['newly_accepted']:,} and newly "
+        f"rejects {wrong['newly_rejected']:,}. Calibration alone newly accepts "
         f"{alone['newly_accepted']:,}."
     )
 

@@ -87,7 +87,10 @@ def warnings(study: Study) -> Iterator[str]:
             yield f"{run} gives one label to every row of {name}. Its scores mean nothing."
     on_hans = [run for run, test_sets in study.collapsed.items() if "hans" in test_sets]
     if on_hans:
-        yield f"These give one label to every row of HANS: {', '.join(on_hans)}."
+        yield (
+            "These give one label to every row of HANS, as small models often do, since all its "
+            f"rows have full overlap: {', '.join(on_hans)}."
+        )
     worst = (
         study.results.get(arm, f"{study.overlap_scores}_worst_cell") for arm in study.results.arms
     )

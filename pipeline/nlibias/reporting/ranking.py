@@ -146,7 +146,7 @@ class Ranking:
             outcome = (
                 "holds" if lead.low > 0 else "is reversed" if lead.high < 0 else "may be chance"
             )
-            yield f"Its lead over {second.method} {outcome} on the test set: {said(lead)}."
+            yield f"Its lead over {second.method} {outcome}: on the test set it is {said(lead)}."
         area, beyond = (
             self.results.gap(first, BASELINE, self.area),
             self.results.gap(first, CALIBRATED, self.test),

@@ -41,7 +41,8 @@ def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
     except (OSError, DvcException) as error:
         raise InputError(
             f"The scores of {version} cannot be read ({error}). With that version checked out, "
-            "`dvc repro` makes them, and `dvc pull evaluate` fetches them."
+            "`dvc repro` makes them, and `dvc pull evaluate` fetches them. A commit has scores "
+            "only if it holds their dvc.lock, so commit that file after the run."
         ) from None
 
 
