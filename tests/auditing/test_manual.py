@@ -1,17 +1,22 @@
 """The manual's commands and programs that need no download, as it shows them."""
 
+import html
 import json
 import re
 import shutil
 
 import manual
 import pytest
+from browser import check_page
+from ruamel.yaml import YAML
 from servers import serving
 
 import nlibias
 from nlibias.core.prompts import DEFAULT_PROMPT
+from nlibias.study.params import load_settings
 
 SAMPLES = manual.ROOT / "tests/formats/1"
+EXAMPLES = manual.ROOT / "docs/examples"
 PAGES = [manual.ROOT / "README.md", *sorted(manual.ROOT.glob("docs/*.md"))]
 
 
@@ -74,6 +79,38 @@ def test_every_public_name_loads_and_is_listed_as_public():
     for name in nlibias.__all__:
         assert getattr(nlibias, name).__name__ == name
         assert f"`{name}`" in listed
+
+
+def table_rows(page):
+    """The numbers in each row of each table of a page."""
+    rows = re.findall(r"<tr.*?</tr>", re.sub(r"<small>.*?</small>", "", page, flags=re.S), re.S)
+    return [re.findall(r"\d+\.\d+", row) for row in rows]
+
+
+@pytest.mark.parametrize("name", ["audit", "repair", "report"])
+def test_an_example_opens_cleanly_and_quotes_no_pair(name):
+    page = EXAMPLES / f"{name}.html"
+    assert not re.search(r'class="pair"|table-rajaee_1|figure-zhou_', page.read_text("utf-8"))
+    check_page(page)
+
+
+def test_the_readmes_tables_are_those_of_the_examples():
+    first_screen = (manual.ROOT / "README.md").read_text("utf-8").partition("\n## ")[0]
+    lines = re.findall(r"^\|.*%.*", first_screen, re.M)
+    shown = [re.findall(r"\d+\.\d+", line) for line in lines]
+    audit, repair = (
+        table_rows((EXAMPLES / f"{n}.html").read_text("utf-8")) for n in ("audit", "repair")
+    )
+    assert len(shown) == 5
+    assert all(row in [each[:2] for each in audit] for row in shown[:2])
+    assert all(row in [each[:2] + each[-1:] for each in repair] for row in shown[2:])
+
+
+def test_the_examples_settings_are_those_of_its_report():
+    page = html.unescape((EXAMPLES / "report.html").read_text("utf-8"))
+    [shown] = re.findall(r"<pre>(.*)</pre>", page, re.S)
+    settings = load_settings(EXAMPLES / "params.yaml")
+    assert YAML(typ="safe").load(shown) == settings.model_dump(mode="json", exclude_unset=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
