@@ -11,7 +11,7 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from nlibias import InputError, audit, load_model
-from nlibias.models.base import windows
+from nlibias.models.encoded import windows
 from nlibias.models.encoders import BagOfWords
 from nlibias.models.loading import open_model
 from nlibias.scoring.shift import Shift

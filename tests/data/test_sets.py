@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 import tiny
 
-from nlibias.data.bal import cwb_bal, cwb_candidates, jaccards, keys, without, wob_bal
+from nlibias.data.bal import cwb_bal, cwb_candidates, jaccards, wob_bal
+from nlibias.data.matching import keys, without
 from nlibias.data.row_kind import Pools, find_row_kind
 from nlibias.data.sampling import at_most_per_cell, draw_quotas
 from nlibias.data.statistics import telling_words

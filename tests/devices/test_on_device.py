@@ -5,9 +5,8 @@ import tiny
 import torch
 from loops import METHODS, PAPER, applies, stop_after, training_of, weights
 
-from nlibias.models.base import to_device
 from nlibias.models.checkers import open_checker
-from nlibias.models.hardware import autocast
+from nlibias.models.hardware import autocast, to_device
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier

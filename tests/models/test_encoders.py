@@ -3,7 +3,7 @@ import pytest
 import tiny
 import torch
 
-from nlibias.models.base import Encoded
+from nlibias.models.encoded import Encoded
 from nlibias.models.encoders import BidirectionalLayer
 from nlibias.models.loading import open_model
 from nlibias.models.packing import pack

@@ -8,9 +8,9 @@ import tiny
 import torch
 import transformers
 
-from nlibias.models.base import FORMAT
 from nlibias.models.dropout import dropout
 from nlibias.models.loading import open_model
+from nlibias.models.manifest import FORMAT
 from nlibias.models.predict import predict_logits
 from nlibias.runtime.errors import InputError
 

@@ -9,7 +9,7 @@ import pytest
 import surface
 from browser import check_page
 
-from nlibias.data.bal import keys
+from nlibias.data.matching import keys
 
 
 def test_a_second_repro_runs_no_stage(finished):

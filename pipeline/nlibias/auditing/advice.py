@@ -7,7 +7,7 @@ import pandas as pd
 from nlibias.auditing.cells import pooled
 from nlibias.auditing.findings import WARNING, Finding, Recorded, errs, is_below
 from nlibias.core.labels import BINARY, ENTAILMENT
-from nlibias.core.words import sentences
+from nlibias.core.words import rough_sentences
 from nlibias.reporting.style import percent
 from nlibias.scoring.formulas import MIN_ROWS, counted
 
@@ -20,7 +20,7 @@ _RANKS_WELL = 0.7  # an AUC
 def text_shapes(frame: pd.DataFrame) -> dict[str, float]:
     """The share of premises, and of hypotheses, that have several sentences."""
     sample = frame[["premise", "hypothesis"]].iloc[:: max(1, len(frame) // _SAMPLE)]
-    several = sample.map(lambda text: len(sentences(text)) > 1).mean()
+    several = sample.map(lambda text: len(rough_sentences(text)) > 1).mean()
     return {f"long_{side}": float(several[side]) for side in several.index}
 
 

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing.cells import worst_cell
-from nlibias.auditing.folder import check_writable
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import ENTAILMENT
 from nlibias.data.sampling import at_most
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import check_writable
 from nlibias.runtime.records import read_record
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities
 from nlibias.scoring.formulas import MIN_ROWS
-from nlibias.scoring.marks import is_entailed
+from nlibias.scoring.marks import changed_claims, is_entailed
 from nlibias.scoring.scorer import Key, Rules, score
 from nlibias.scoring.shift import balancing_weights, cross_validated, fit_shift
 from nlibias.systems.calibration import Calibration, needed_probabilities, sketch_of
@@ -95,12 +95,4 @@ def _effect(frame: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> d
         "after": scores(after),
         "wrong_claims": changed_claims(was[~entailed], now[~entailed]),
         "true_claims": changed_claims(was[entailed], now[entailed]),
-    }
-
-
-def changed_claims(was: Any, now: Any) -> dict[str, int]:
-    return {
-        "n": len(was),
-        "newly_accepted": int((now & ~was).sum()),
-        "newly_rejected": int((was & ~now).sum()),
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import check_writable
 from nlibias.runtime.records import read_record
 
 PAGE, PREDICTIONS, RECORD = FILES = ("report.html", "predictions.parquet", "audit.json")
@@ -56,12 +57,6 @@ def check_summary(path: Path, out: Path | None) -> None:
             if file.read(len(SUMMARY_MARK)) in (b"", SUMMARY_MARK.encode()):
                 return
     raise InputError(f"{path} is no audit's summary, and would be lost. Choose another --summary.")
-
-
-def check_writable(folder: Path, option: str = "--out") -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a folder that can be written. Choose another {option}.")
 
 
 def sparing(folder: Path, baselines: Sequence[Path]) -> Path:

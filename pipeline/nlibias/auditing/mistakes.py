@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import BINARY
-from nlibias.core.words import WORD, sentences, words
+from nlibias.core.words import WORD, rough_sentences, words
 from nlibias.scoring.answers import support_of
 from nlibias.scoring.marks import is_entailed, mark
 
@@ -33,7 +33,9 @@ def _shown(pair: pd.Series, answer: pd.Series) -> dict[str, Any]:
     wanted, worst = set(words(hypothesis)), answer.get("worst_sentence", hypothesis)
     premise = answer.get("best_evidence", premise)
     if len(premise) > SHOWN_CHARACTERS:
-        best = max(sentences(premise), key=lambda sentence: len(wanted & set(words(sentence))))
+        best = max(
+            rough_sentences(premise), key=lambda sentence: len(wanted & set(words(sentence)))
+        )
         premise = best if best == premise else f"… {best} …"
     shared = wanted & set(words(premise))
     return {

@@ -12,9 +12,9 @@ from nlibias.auditing.differences import compare
 from nlibias.auditing.entries import entry
 from nlibias.auditing.findings import Finding, Recorded
 from nlibias.auditing.gates import Gates, no_worse_verdict
-from nlibias.auditing.regressions import SHOWN_CHARACTERS, Regressions, row_identity
+from nlibias.auditing.regressions import SHOWN_CHARACTERS, Regressions
 from nlibias.auditing.subjects import Subject
-from nlibias.auditing.test_sets import TestSet
+from nlibias.auditing.test_sets import TestSet, row_identity
 from nlibias.auditing.twins import about_twins
 from nlibias.runtime.records import FORMAT
 

@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.test_sets import TestSet
+from nlibias.auditing.test_sets import TestSet, row_identity
 from nlibias.core.labels import BINARY
-from nlibias.reading.layouts import first_of
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_labels
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.marks import Mask, is_entailed, is_three_way, mark
 from nlibias.scoring.sign_test import sign_test
-from nlibias.systems.columns import IDS
 
 LEVEL = 0.05  # the most that an equally good system fails, over all the tests of an audit
 ROWS_KEPT = 20  # of those newly wrong in each place
@@ -97,14 +95,6 @@ def _tests(frame: pd.DataFrame, groups: list[str], overall: str) -> Iterator[Tes
             yield Test("groups", f"{overall} in {where}", piece.rows, binary=False)
             for label, side in sides:
                 yield Test("groups", f"{label} in {where}", piece.rows & side, binary=True)
-
-
-def row_identity(test_set: TestSet, row: int) -> dict[str, Any]:
-    ids = first_of(IDS, test_set.frame.columns)
-    return {
-        "place": test_set.pairs.table.place(row).removeprefix(f"{test_set.pairs.table.origin}, "),
-        "id": slices.group_values(test_set.frame.loc[[row], ids]).item() if ids else None,
-    }
 
 
 def _row(test_set: TestSet, row: int, earlier: pd.Series, answers: pd.DataFrame) -> dict[str, Any]:

@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NON_ENTAILMENT, THREE_WAY
+from nlibias.core.labels import (
+    CONTRADICTION,
+    ENTAILMENT,
+    NEUTRAL,
+    NON_ENTAILMENT,
+    THREE_WAY,
+)
 from nlibias.core.twins import DESIGN, RELATION
 from nlibias.core.words import count_shared
 from nlibias.data.challenge.twins import twins_set
@@ -23,6 +29,7 @@ from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.slices import group_values
+from nlibias.systems.columns import IDS
 from nlibias.systems.objects import is_with_tokenizer
 
 REVERSE, TWINS = "reverse", "twins"
@@ -204,3 +211,11 @@ def pair_hashes(frame: pd.DataFrame) -> NDArray[np.uint64]:
         text = " ".join([*premise.split(), "\t", *hypothesis.split()]).lower()
         digests += hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return np.frombuffer(digests, dtype="<u8")
+
+
+def row_identity(test_set: TestSet, row: int) -> dict[str, Any]:
+    ids = first_of(IDS, test_set.frame.columns)
+    return {
+        "place": test_set.pairs.table.place(row).removeprefix(f"{test_set.pairs.table.origin}, "),
+        "id": group_values(test_set.frame.loc[[row], ids]).item() if ids else None,
+    }

@@ -37,7 +37,7 @@ def words(text: str) -> list[str]:
     return WORD.findall(normalise(text))
 
 
-def sentences(text: str) -> list[str]:
+def rough_sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
@@ -59,13 +59,13 @@ def count_shared(
     def vocabularies(premise: str) -> tuple[list[set[str]], bool]:
         found = words(premise)
         if documents and len(found) > DOCUMENT_WORDS:
-            return [set(words(sentence)) for sentence in sentences(premise)], True
+            return [set(words(sentence)) for sentence in rough_sentences(premise)], True
         return [set(found)], False
 
     def count(premise: str, hypothesis: str) -> tuple[int, int, bool]:
         parts, is_document = vocabularies(premise)
         shared = total = 0
-        for found in map(words, sentences(hypothesis) if is_document else [hypothesis]):
+        for found in map(words, rough_sentences(hypothesis) if is_document else [hypothesis]):
             shared += max(sum(map(part.__contains__, found)) for part in parts)
             total += len(found)
         return shared, total, is_document

@@ -1,14 +1,13 @@
 """The balanced test sets of Zhou and Bansal 2020: contradiction words (CWB), overlap (WOB)."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.core.labels import CONTRADICTION, ENTAILMENT
 from nlibias.core.phrases import CWB_PHRASES
-from nlibias.core.words import jaccard, pair_key, words
+from nlibias.core.words import jaccard, words
+from nlibias.data.matching import keys, texts_of, without
 from nlibias.data.sampling import at_most, require
 
 NOT_JACCARD = 0.35
@@ -17,22 +16,8 @@ _STRONG = _NEGATIONS - {"not"}
 _REMEDY = "Lower bal.per_side in params.yaml, or use more data."
 
 
-def _texts(pairs: pd.DataFrame) -> Iterable[tuple[str, str]]:
-    return zip(pairs["premise"].tolist(), pairs["hypothesis"].tolist(), strict=True)
-
-
 def jaccards(pairs: pd.DataFrame) -> NDArray[np.float64]:
-    return np.array([jaccard(words(p), words(h)) for p, h in _texts(pairs)], dtype=float)
-
-
-def keys(pairs: pd.DataFrame) -> pd.Series:
-    """Each pair's words, by which two spellings of one pair are matched."""
-    return pd.Series([pair_key(*pair) for pair in _texts(pairs)], pairs.index, dtype=object)
-
-
-def without(pairs: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
-    """The pairs whose words are those of no pair in the other tables."""
-    return pairs[~keys(pairs).isin({key for other in others for key in keys(other)})]
+    return np.array([jaccard(words(p), words(h)) for p, h in texts_of(pairs)], dtype=float)
 
 
 def cwb_candidates(pairs: pd.DataFrame, not_jaccard: float = NOT_JACCARD) -> pd.DataFrame:
@@ -47,7 +32,7 @@ def cwb_candidates(pairs: pd.DataFrame, not_jaccard: float = NOT_JACCARD) -> pd.
             return False
         return bool(second & _STRONG) or jaccard(first, second) >= not_jaccard
 
-    return pairs[np.array([is_candidate(*pair) for pair in _texts(pairs)], dtype=bool)]
+    return pairs[np.array([is_candidate(*pair) for pair in texts_of(pairs)], dtype=bool)]
 
 
 def cwb_bal(

@@ -10,7 +10,8 @@ import pandas as pd
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.plan import Section
-from nlibias.data.bal import NOT_JACCARD, without
+from nlibias.data.bal import NOT_JACCARD
+from nlibias.data.matching import without
 from nlibias.runtime.plugins import find_class
 
 PACKAGE = "nlibias.rows"

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.data.bal import keys
+from nlibias.data.matching import keys
 
 TEXTS = ["premise", "hypothesis"]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nlibias.core.prompts import meaning_of_yes
-from nlibias.models.base import MANIFEST, PairModel
+from nlibias.models.base import PairModel
 from nlibias.models.hub_files import architecture_of, open_generative, open_tokenizer
 from nlibias.models.judge import NEEDS_PROMPT, Judge, is_generative
 from nlibias.models.loading import head_labels, open_model
+from nlibias.models.manifest import MANIFEST
 from nlibias.models.prompt_tokens import PromptTokens
 from nlibias.models.transformer import (
     USUAL_LENGTH,

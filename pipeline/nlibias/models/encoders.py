@@ -15,16 +15,10 @@ from torch import Tensor, nn
 from nlibias.core.labels import BINARY
 from nlibias.core.phrases import phrase_tail
 from nlibias.core.words import words
-from nlibias.models.base import (
-    Encoded,
-    Output,
-    PairModel,
-    Windows,
-    shorten,
-    windows,
-    write_manifest,
-)
+from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import Dropout
+from nlibias.models.encoded import Encoded, Windows, shorten, windows
+from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.recurrence import both_ways
 from nlibias.runtime.files import write_json

@@ -3,12 +3,17 @@
 import os
 import platform
 import sys
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
+from typing import Any, TypeVar
 
 import torch
+from torch import Tensor
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.gpus import visible_gpus
+
+T = TypeVar("T")
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # Narrower models spend more on converting than they save on multiplying.
@@ -93,3 +98,21 @@ def choose_precision(device: torch.device, width: int) -> torch.dtype:
 def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
     half = precision != torch.float32
     return torch.autocast(device.type, precision if half else None, enabled=half)
+
+
+def to_device(value: T, device: torch.device) -> T:
+    """Move the tensors in a batch, without waiting for a GPU."""
+    moved: Any = value
+    if device.type == "cpu":
+        return value
+    if isinstance(value, Tensor):
+        cuda = device.type == "cuda"
+        moved = (value.pin_memory() if cuda else value).to(device, non_blocking=cuda)
+    elif isinstance(value, list):
+        moved = [to_device(item, device) for item in value]
+    elif isinstance(value, dict):
+        moved = {key: to_device(item, device) for key, item in value.items()}
+    elif is_dataclass(value) and not isinstance(value, type):
+        parts = {f.name: to_device(getattr(value, f.name), device) for f in fields(value)}
+        moved = replace(value, **parts)
+    return moved

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.core.prompts import DEFAULT_PROMPT, VERDICT_WORDS
-from nlibias.models.base import Encoded, Output, PairModel, Windows, to_device
+from nlibias.models.base import Output, PairModel
+from nlibias.models.encoded import Encoded, Windows
+from nlibias.models.hardware import to_device
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.prompt_tokens import PromptTokens, special_spellings
 from nlibias.models.transformer import USUAL_LENGTH, length_limit

@@ -11,15 +11,15 @@ import torch
 from safetensors.torch import load_file
 
 from nlibias.core.labels import BINARY, THREE_WAY, LabelError, given_labels, output_labels
-from nlibias.models.base import FORMAT, MANIFEST, PairModel
+from nlibias.models.base import PairModel
 from nlibias.models.damage import check_files
 from nlibias.models.encoders import SENTENCE_MODELS
 from nlibias.models.hub_files import open_network, open_tokenizer
+from nlibias.models.manifest import MANIFEST, read_manifest
 from nlibias.models.transformer import PromptModel, TransformerClassifier, last_linear
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json
 from nlibias.runtime.paths import VOCABULARY, WEIGHTS
-from nlibias.runtime.records import refuse_newer
 
 _CLASSIFIER, _MASKED_WORDS = "AutoModelForSequenceClassification", "AutoModelForMaskedLM"
 
@@ -41,7 +41,7 @@ def open_model(
     """
     name, folder = str(source), Path(source)
     is_saved = (folder / MANIFEST).is_file()
-    settings = _manifest(folder) if is_saved else dict(architecture or {})
+    settings = read_manifest(folder) if is_saved else dict(architecture or {})
     kind = settings.pop("kind", None)
     if kind in SENTENCE_MODELS:
         check_files(folder)
@@ -76,19 +76,6 @@ def open_model(
         count = "two" if new_labels == BINARY else "three"
         model.notes = [f"{name} gets a new head with {count} labels."]
     return model.eval()
-
-
-def _manifest(folder: Path) -> dict[str, Any]:
-    try:
-        settings = read_json(folder / MANIFEST)
-        version, _ = int(settings.pop("format")), settings["kind"]
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{folder / MANIFEST} is damaged ({error}). "
-            "Restore the folder with `dvc checkout`, or train the model again."
-        ) from error
-    refuse_newer(folder, version, FORMAT)
-    return settings
 
 
 def _classifier(

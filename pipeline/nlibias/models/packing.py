@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nlibias.models.base import Encoded
+from nlibias.models.encoded import Encoded
 
 # Apple's MPS compiles, and keeps for ever, a graph for each new shape. There lengths and numbers
 # of tokens are rounded up to multiples of these.

@@ -9,8 +9,9 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from nlibias.models.base import Encoded, PairModel, to_device
-from nlibias.models.hardware import autocast, choose_device
+from nlibias.models.base import PairModel
+from nlibias.models.encoded import Encoded
+from nlibias.models.hardware import autocast, choose_device, to_device
 from nlibias.models.side_by_side import on_every_thread
 from nlibias.runtime.memory import keep_freed_memory
 from nlibias.runtime.progress import progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nlibias.core.prompts import fill
-from nlibias.models.base import Encoded, Windows, windows
+from nlibias.models.encoded import Encoded, Windows, windows
 from nlibias.models.tokens import PairTokens, Template, window_size
 from nlibias.runtime.errors import InputError
 

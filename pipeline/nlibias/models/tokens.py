@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nlibias.core.phrases import phrase_tail
-from nlibias.models.base import Encoded, Windows, shorten, windows
+from nlibias.models.encoded import Encoded, Windows, shorten, windows
 from nlibias.runtime.errors import InputError
 
 _CHUNK = 10_000

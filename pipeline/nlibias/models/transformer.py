@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY, THREE_WAY
-from nlibias.models.base import Encoded, Output, PairModel, Windows, write_manifest
+from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import use_quick_dropout
+from nlibias.models.encoded import Encoded, Windows
 from nlibias.models.fast import fast_pass_of
+from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.plain_pass import Call, name_padding, padding_of, plain_calls, takes_padding
 from nlibias.models.tokens import PairTokens, Template, pair_template

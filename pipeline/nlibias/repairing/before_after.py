@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.auditing.calibrating import changed_claims
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities, probabilities_of, support_of
 from nlibias.scoring.bootstrap import RESAMPLES, interval
 from nlibias.scoring.formulas import MIN_ROWS
-from nlibias.scoring.marks import Mask, is_entailed
+from nlibias.scoring.marks import Mask, changed_claims, is_entailed
 from nlibias.scoring.scorer import Key, Rules, Score, ScoreTable, score
 from nlibias.scoring.shift import Shift, fit_shift
 

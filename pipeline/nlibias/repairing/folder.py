@@ -8,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing.folder import check_writable
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import replacing
+from nlibias.runtime.files import check_writable, replacing
 from nlibias.runtime.records import read_record
 
 RECORD, PAGE = "repair.json", "report.html"

@@ -12,8 +12,8 @@ from nlibias.data.views import viewed
 from nlibias.models.encoders import BagOfWords
 from nlibias.study.plans import helper_plan
 from nlibias.study.settings import Settings
-from nlibias.training.batches import opinions
 from nlibias.training.fit import fit
+from nlibias.training.opinions import opinions
 
 _DIMENSIONS = 128
 

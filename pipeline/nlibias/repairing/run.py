@@ -13,8 +13,9 @@ import torch
 
 from nlibias.auditing.test_sets import several
 from nlibias.core.labels import listed
-from nlibias.models.base import MANIFEST, PairModel
+from nlibias.models.base import PairModel
 from nlibias.models.loading import open_model
+from nlibias.models.manifest import MANIFEST
 from nlibias.models.revisions import revision_of
 from nlibias.models.transformer import TransformerClassifier
 from nlibias.reading.gold import LabelNames

@@ -9,7 +9,7 @@ import pandas as pd
 from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import BINARY
 from nlibias.core.words import words
-from nlibias.data.bal import keys, without
+from nlibias.data.matching import keys, without
 from nlibias.data.row_kind import COLUMNS
 from nlibias.data.sampling import at_most, shuffled
 from nlibias.repairing.inputs import RepairInputs

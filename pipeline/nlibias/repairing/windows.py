@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nlibias.models.base import PairModel, windows
+from nlibias.models.base import PairModel
+from nlibias.models.encoded import windows
 from nlibias.scoring.answers import support_of
 from nlibias.systems.network import NetworkSystem
 

@@ -1,4 +1,4 @@
-"""What the report says first, and the few numbers of metrics.json."""
+"""What the report says in sentences: its findings, gaps and warnings."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,18 +9,6 @@ from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
 from nlibias.scoring.formulas import MIN_ROWS
-from nlibias.study.headline import headline_scores
-
-
-def metrics(study: Study) -> dict[str, Any]:
-    """Few enough that `dvc metrics diff` stays readable; reports/scores.csv has the rest."""
-    scores = headline_scores(study.settings, bool(study.origins))
-    result: dict[str, Any] = {"data": study.settings.data_kind}
-    for arm in study.results.arms:
-        found = {key: study.results.get(arm, score) for key, score in scores.items()}
-        means = {key: estimate and round(estimate.mean, 4) for key, estimate in found.items()}
-        result.setdefault(arm.backbone, {})[arm.method] = means
-    return result
 
 
 def findings(study: Study) -> Iterator[str]:

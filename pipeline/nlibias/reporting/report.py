@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from ruamel.yaml import YAML
@@ -11,7 +12,7 @@ from nlibias.reporting.caveats import caveat, kinds_in_words, training_set
 from nlibias.reporting.claims import claims, claims_table
 from nlibias.reporting.data_tables import datasets_table, examples_table, words_table
 from nlibias.reporting.figure_files import write_figure
-from nlibias.reporting.findings import findings, gaps, metrics, warnings
+from nlibias.reporting.findings import findings, gaps, warnings
 from nlibias.reporting.latex import LATEX_DOCUMENT, to_latex
 from nlibias.reporting.lime_figures import lime_plots
 from nlibias.reporting.own_tables import own_tables
@@ -23,6 +24,7 @@ from nlibias.reporting.table import ReportTable
 from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.files import write_json, write_text
 from nlibias.study.data_kinds import REAL
+from nlibias.study.headline import headline_scores
 
 
 def _sections(study: Study) -> dict[str, list[str]]:
@@ -147,3 +149,14 @@ def summary(study: Study, folder: Path) -> str:
     lines += [*Ranking(study).verdicts(), *findings(study), *gaps(study)]
     lines += [f"Warning: {warning}" for warning in warnings(study)]
     return "\n".join([*lines, f"Open {folder / 'index.html'}"])
+
+
+def metrics(study: Study) -> dict[str, Any]:
+    """Few enough that `dvc metrics diff` stays readable; reports/scores.csv has the rest."""
+    scores = headline_scores(study.settings, bool(study.origins))
+    result: dict[str, Any] = {"data": study.settings.data_kind}
+    for arm in study.results.arms:
+        found = {key: study.results.get(arm, score) for key, score in scores.items()}
+        means = {key: estimate and round(estimate.mean, 4) for key, estimate in found.items()}
+        result.setdefault(arm.backbone, {})[arm.method] = means
+    return result

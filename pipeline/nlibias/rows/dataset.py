@@ -4,7 +4,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from nlibias.core.plan import Name
-from nlibias.data.bal import without
+from nlibias.data.matching import without
 from nlibias.data.row_kind import Chosen, Pools, RowKind
 from nlibias.data.sampling import require
 from nlibias.runtime.errors import InputError, suggest

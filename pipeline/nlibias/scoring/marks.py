@@ -33,3 +33,12 @@ def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
         return Marks(binary, binary)
     codes = pd.Index(LABELS).get_indexer
     return Marks(codes(given) == codes(pairs["label"]), binary)
+
+
+def changed_claims(was: Mask, now: Mask) -> dict[str, int]:
+    """From which of some claims two systems accept."""
+    return {
+        "n": len(was),
+        "newly_accepted": int((now & ~was).sum()),
+        "newly_rejected": int((was & ~now).sum()),
+    }

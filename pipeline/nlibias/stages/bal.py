@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from nlibias.data.bal import cwb_bal, without, wob_bal
+from nlibias.data.bal import cwb_bal, wob_bal
+from nlibias.data.matching import without
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
 from nlibias.study.params import load_settings

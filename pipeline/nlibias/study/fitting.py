@@ -22,10 +22,10 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
 from nlibias.study.run_inputs import RunInputs
 from nlibias.study.run_records import write_record
-from nlibias.training.batches import opinions
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.fit import fit
 from nlibias.training.loop import Training
+from nlibias.training.opinions import opinions
 
 
 def open_start(start: Path, plan: Plan) -> PairModel:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from nlibias.core.plan import CALIBRATED
-from nlibias.data.bal import keys, without
+from nlibias.data.matching import keys, without
 from nlibias.data.sampling import equal_classes
 from nlibias.data.seen import TEXTS, beyond, count_seen
 from nlibias.data.statistics import bin_counts, examples, telling_words

@@ -8,13 +8,14 @@ import torch
 from nlibias.core.plan import BASELINE, Plan
 from nlibias.models.base import PairModel
 from nlibias.models.predict import encode_pairs, predict_logits
-from nlibias.training.batches import EARLIER, Batches, opinions
+from nlibias.training.batches import EARLIER, Batches
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import Keeping, with_earlier
 from nlibias.training.gold import Gold
 from nlibias.training.history import History
 from nlibias.training.loop import Training
 from nlibias.training.objective import Setup, find_objective
+from nlibias.training.opinions import opinions
 
 
 def _accuracy_on(model: PairModel, dev: pd.DataFrame) -> Callable[[int], float]:

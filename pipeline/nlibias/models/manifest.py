@@ -1,0 +1,33 @@
+"""nlibias.json: what a saved model is, and in which format."""
+
+from pathlib import Path
+from typing import Any
+
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import read_json, write_json
+from nlibias.runtime.records import refuse_newer
+
+MANIFEST = "nlibias.json"
+FORMAT = 4
+# The format that a setting needs. Format 1 promises the outputs of THREE_WAY, and a reader of
+# format 2 cannot build a BiLSTM with the next two, nor one of format 3 a model with two labels.
+_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3, "binary": 4}
+
+
+def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
+    """In the oldest format that can hold the settings."""
+    version = max((_NEEDS_FORMAT.get(key, 1) for key in settings), default=1)
+    write_json(folder / MANIFEST, {"format": version, "kind": kind, **settings})
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        settings = read_json(folder / MANIFEST)
+        version, _ = int(settings.pop("format")), settings["kind"]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{folder / MANIFEST} is damaged ({error}). "
+            "Restore the folder with `dvc checkout`, or train the model again."
+        ) from error
+    refuse_newer(folder, version, FORMAT)
+    return settings
