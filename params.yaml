@@ -146,7 +146,7 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     training: {epochs: 5, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
 
 forgettables: {backbone: bow, seed: 1}  # the model whose mistakes mark the forgettable rows
-weak: {backbone: bow, seed: 1, epochs: 3} # the weak model of the product of experts
+weak: {backbone: bow, seed: 1, epochs: 2} # the weak model of the product of experts
 
 helpers:  # each is trained only if a method in `runs` reads it
   overlap_only: {backbone: bow, sees: overlap, epochs: 1}

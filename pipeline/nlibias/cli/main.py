@@ -21,6 +21,8 @@ from nlibias.cli.run import run
 from nlibias.cli.streams import forgiving_streams
 from nlibias.runtime.errors import exit_on_error
 
+_READ_THE_STUDY = ("profile", "run", "report", "compare")
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -30,7 +32,6 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "For any model": [audit, repair, calibrate, explain, export],
     "For an experiment repository": [init, profile, run, report, compare],
 }
-_READ_THE_STUDY = ("profile", "run", "report", "compare")
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

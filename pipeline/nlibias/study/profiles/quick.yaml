@@ -15,7 +15,7 @@ encoders:
   bilstm: &bilstm
     training: {steps: 400, select_every: 100}
   bilstm2: *bilstm
-weak: {epochs: 3}  # one is too few steps here to learn anything
+weak: {epochs: 2}  # one is too few steps here to learn anything
 helpers:
   hypothesis_only: {backbone: bow}
   shallow: {backbone: bow, warmup_steps: delete}
