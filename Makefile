@@ -4,9 +4,8 @@ export PATH := $(BIN):$(PATH)
 
 .PHONY: repro test test-slow test-gpu lint install
 
-# The digits depend on the number of threads, and the shipped profile gains nothing from a second.
 repro: install
-	OMP_NUM_THREADS=$${OMP_NUM_THREADS:-1} "$(BIN)/dvc" repro
+	"$(BIN)/dvc" repro
 
 test: install
 	"$(BIN)/pytest" -n 2 --dist loadscope -m "not slow and not gpu"
