@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from nlibias.core.labels import label_named, output_labels
-from nlibias.reading.layouts import first_of, plain
+from nlibias.reading.layouts import column_named, first_of, plain
 
 # Each list is in order of precedence, and spelled as `plain` spells it.
 IDS = ("id", "pairid", "uid", "guid", "exampleid", "sampleid", "rowid", "idx", "index")
@@ -39,6 +39,12 @@ def looks_like_id(column: str) -> bool:
     """`doc_id` and `sampleIndex` do; `label_id` does not."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", column)
     return plain(column) in IDS or bool(_ID.search(spaced) and not is_output(column))
+
+
+def named(name: str, columns: Sequence[str], origin: str) -> str:
+    """The column that the user asked for: by its exact name, or else its first other spelling."""
+    spelled = name if name in columns else first_of([plain(name)], columns)
+    return column_named(columns, spelled or name, origin)
 
 
 def label_in(column: str) -> str:

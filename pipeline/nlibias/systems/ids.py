@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.reading.layouts import column_named, first_of, plain
+from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.tables import Table
 from nlibias.runtime.errors import InputError
-from nlibias.systems.columns import IDS, is_output, looks_like_id
+from nlibias.systems.columns import IDS, is_output, looks_like_id, named
 
 ROW = "row"  # in --id-column, the order of the rows
 _COUNTERS = ("index", "idx", "rowid")
@@ -71,7 +71,7 @@ def asked_ids(data: Table, given: Table, asked: str) -> Ids:
 
     def column(name: str, table: Table) -> str | None:
         is_order = name == ROW and find(name, table) is None
-        return None if is_order else column_named(list(table.frame), name, table.origin)
+        return None if is_order else named(name, list(table.frame), table.origin)
 
     ours, theirs = find(asked, data), find(asked, given)
     if ours and (theirs or "0" in given.frame):

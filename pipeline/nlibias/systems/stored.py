@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.reading.fields import with_nested
-from nlibias.reading.layouts import column_named, first_of
+from nlibias.reading.layouts import first_of
 from nlibias.reading.pairs import Pairs
 from nlibias.reading.tables import Table, read_table
 from nlibias.runtime.errors import InputError
@@ -70,7 +70,7 @@ class StoredSystem:
         )
         if self.asked:
             names = [self.asked] if self.asked in outputs else self.asked.split(",")
-            found = [column_named(list(outputs), name.strip(), table.origin) for name in names]
+            found = [known.named(name.strip(), list(outputs), table.origin) for name in names]
             answers = reader.read(outputs[found])
         else:
             answers = recognised(outputs, pairs, reader, is_data)
