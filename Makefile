@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# Compiling every installed module would double the install, so each is compiled at its first import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: repro test test-slow test-gpu lint install
 
+# The work of `dvc repro`, several stages at a time.
 repro: install
-	"$(BIN)/dvc" repro
+	"$(BIN)/nlibias" run
 
 test: install
 	"$(BIN)/pytest" -n 2 --dist loadscope -m "not slow and not gpu"
@@ -29,5 +32,5 @@ install: .venv/installed
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nlibias needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet -r requirements.txt -e .
+	"$(BIN)/python" -m pip install --quiet --no-compile -r requirements.txt -e .
 	touch $@
