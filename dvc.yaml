@@ -1,7 +1,8 @@
 # Each stage runs pipeline/nlibias/stages/<its command>.py, and names only the settings that
 # it uses. docs/pipeline.md describes them.
 vars:
-  - helpers: {}  # params.yaml may have none
+  - helpers: {}  # params.yaml may have none of these
+  - batch_scoring: {}
 
 stages:
   # Only this stage depends on the source. The others depend on the fingerprint of their code,
@@ -287,6 +288,7 @@ stages:
         - data/stress
         - data/challenge
         - data/inventory/test_sets.json
+        - data/inventory/samples/${item.backbone}.json
         - data/code/predict.json
       outs:  # kept between runs, so that a new test set is the only one predicted
         - data/predictions/${item.backbone}/${item.method}/${item.seed}:
@@ -298,6 +300,24 @@ stages:
   predict_debias: {matrix: *debias, <<: *predict}
   predict_hex: {matrix: *hex, <<: *predict}
   predict_combine: {matrix: *combine, <<: *predict}
+  predict_in_batches:
+    matrix:
+      <<: *hex
+      batches: ${batch_scoring}
+    cmd: python pipeline predict ${item.backbone} ${item.method} ${item.seed} ${item.batches}
+    deps:
+      - models/${item.backbone}/${item.method}/${item.seed}
+      - data/pairs
+      - data/bal
+      - data/stress
+      - data/challenge
+      - data/inventory/test_sets.json
+      - data/inventory/samples/${item.backbone}.json
+      - data/inventory/batch_scoring/${item.batches}.json
+      - data/code/predict.json
+    outs:
+      - data/predictions/${item.backbone}/${item.method}_${item.batches}/${item.seed}:
+          persist: true
   calibrate:
     matrix:
       backbone: ${runs.calibrate.backbones}
@@ -377,8 +397,10 @@ stages:
       - reports/tables
       - reports/figures
       - reports/plots
-    metrics:
       - reports/metrics.json:
+          cache: false
+    metrics:  # a file for each method, so that `dvc metrics show` gives each a row
+      - reports/metrics:
           cache: false
 
 plots:

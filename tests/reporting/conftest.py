@@ -21,14 +21,14 @@ from nlibias.study.settings import Settings
 RESAMPLES = 200
 LABELLED = [f"_gold_{label}" for label in THREE_WAY]
 ENDINGS = {
-    "mnli_matched": ["", "_pos", "_neg", "_mean_cell", "_mean_auc", *LABELLED],
+    "mnli_matched": ["", "_pos", "_neg", "_mean_cell", "_mean_auc", "_auc", *LABELLED],
     "mnli_mismatched": ["", "_mean_cell", "_worst_cell"],
     "hans": ["", "_pos", "_neg"],
     "snli": [f"_{name}_{side}" for name in BINS for side in ("pos", "neg", "auc")]
     + ["_worst_cell", "_worst_low_cell"],
     **{name: [""] for name in ("wanli", "reverse")},
     **{
-        f"{b}_{kind}": ["", "_hr", "_easy", *LABELLED]
+        f"{b}_{kind}": ["", "_hr", "_easy", "_auc", *LABELLED]
         for b in ("cwb", "wob")
         for kind in ("bal", "stress")
     },
@@ -46,6 +46,7 @@ def described():
         "training_rows": {"in_bal": 0, "not_sampled": 0, "used": len(rows)},
         "seen": {"sizes": {}, "training": {}, "methods": {}},
         "forgettables": facts["cells"],
+        "learned": dict.fromkeys(THREE_WAY, 0.7),
         "words": telling_words(rows),
     }
 
@@ -74,12 +75,12 @@ def simulate():
 
         def named(test_set):
             names = [test_set.removesuffix("_matched") + ending for ending in ENDINGS[test_set]]
-            return test_set, {name: scores(name) for name in names}
+            return test_set, runs, {name: scores(name) for name in names}
 
         rows, statistics = described()
         return Study(
             settings=settings,
-            results=changes.pop("results", None) or Results(*tabulate(runs, map(named, ENDINGS))),
+            results=changes.pop("results", None) or Results(*tabulate(map(named, ENDINGS))),
             statistics=statistics | changes.pop("statistics", {}),
             subsets={"minus_low_ent": {"removed": 12}},
             collapsed=changes.pop("collapsed", {}),

@@ -112,10 +112,10 @@ def judge(simulate):
         firsts = [run.method in ("baseline", "zero_shot") for run in RUNS]
         chosen = [2 * list(MODELS).index(baseline if f else others) + (not f) for f in firsts]
         scores = [
-            (name, {score: [each[index] for index in chosen] for score, each in named.items()})
+            (name, RUNS, {score: [each[index] for index in chosen] for score, each in named.items()})
             for name, named in scored().items()
         ]
-        found = claims(simulate("paper", results=Results(*tabulate(RUNS, scores))))
+        found = claims(simulate("paper", results=Results(*tabulate(scores))))
         return [claim for claim in found[1:] if claim.verdict != NOT_RUN]
 
     return verdicts

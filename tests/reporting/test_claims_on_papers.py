@@ -73,7 +73,7 @@ def draw(numbers, seeds, rng):
                 ) ** 0.5
                 named[name][runs[-1]] = counted_score(value * n, n, np.append(value, value + noise))
     tables = [
-        tabulate(list(own), [(name, {name: list(own.values())})]) for name, own in named.items()
+        tabulate([(name, list(own), {name: list(own.values())})]) for name, own in named.items()
     ]
     return Results(*map(pd.concat, zip(*tables, strict=True)))
 

@@ -38,7 +38,7 @@ def simulate(seeds, luck):
             counted_score(own.sum(), len(own), each) for own, each in zip(right, drawn, strict=True)
         ]
     truth = special.ndtr(skills / np.sqrt(1 + 0.7**2 + 0.3**2 + np.square(luck)))
-    return Results(*tabulate(runs, [("set", scores)])), truth
+    return Results(*tabulate([("set", runs, scores)])), truth
 
 
 def coverage(seeds, luck):

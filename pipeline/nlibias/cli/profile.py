@@ -10,24 +10,32 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import write_text
 
 
+def _stem(path: Path) -> str:
+    return path.name.lower().partition(".")[0]
+
+
 def find_files(folder: Path) -> dict[str, Path]:
     """Absolute paths, because a relative one that leaves the repository breaks in experiments."""
     from nlibias.reading.tables import SUFFIXES
+    from nlibias.study.profiles.render import GLOVE
 
     if not folder.is_dir():
         raise InputError(f"--data: {folder} is not a folder.")
     files = {}
-    for name in paths.STANDARD:
+    for name in (*paths.STANDARD, GLOVE):
         spellings = {name + suffix for suffix in ("", *SUFFIXES)}
         found = sorted(path for path in folder.iterdir() if path.name.lower() in spellings)
-        if not found:
+        if name == GLOVE:  # it may be missing, and is then downloaded
+            found = sorted(path for path in folder.iterdir() if _stem(path) == GLOVE)
+        elif not found:
             raise InputError(
                 f"{folder} has no file named {name}, such as {name}.parquet, .jsonl or .csv. "
                 f"--data needs all of {', '.join(paths.STANDARD)}."
             )
         if len(found) > 1:
             raise InputError(f"{folder} has {' and '.join(p.name for p in found)}. Keep one.")
-        files[name] = folder.resolve() / found[0].name
+        if found:
+            files[name] = folder.resolve() / found[0].name
     return files
 
 
@@ -36,15 +44,16 @@ def edits() -> list[str]:
     from ruamel.yaml import YAML
 
     from nlibias.study.params import read_yaml
-    from nlibias.study.profiles.render import changed_keys, profile_text
+    from nlibias.study.profiles.render import GLOVE, changed_keys, profile_text
 
     try:
         current = read_yaml(paths.PARAMS)
         files = {name: Path(current["datasets"][name]["path"]) for name in paths.STANDARD}
+        if (vectors := Path(current["encoders"]["bow"]["vectors"])).is_absolute():
+            files[GLOVE] = vectors
         folders = {path.parent for path in files.values()}
         from_data = len(folders) == 1 and all(
-            path.is_absolute() and path.name.lower().partition(".")[0] == name
-            for name, path in files.items()
+            path.is_absolute() and _stem(path) == name for name, path in files.items()
         )
         written = profile_text(current["profile"], files if from_data else None)
     except (InputError, KeyError, TypeError):
@@ -59,10 +68,15 @@ def edits() -> list[str]:
 
 
 def profile(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="quick, small, strong or paper.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="quick, small, strong, reduced or paper.")
+    ],
     data: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help=f"A folder with files named {', '.join(paths.STANDARD)}."),
+        typer.Option(
+            metavar="DIR",
+            help=f"A folder with files named {', '.join(paths.STANDARD)}, and optionally glove.",
+        ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite your edits.")] = False,
 ) -> None:

@@ -21,6 +21,8 @@ def run_of(stage: Stage) -> Run | None:
     match command_of(stage):
         case "train" | "predict", [backbone, method, seed]:
             return Run(backbone, method, int(seed))
+        case "predict", [backbone, method, seed, batches]:
+            return Run(backbone, method, int(seed)).scored_in(batches)
         case "calibrate", [backbone, seed]:
             return Run(backbone, CALIBRATED, int(seed))
     return None

@@ -21,6 +21,7 @@ from nlibias.models.encoded import Encoded, Windows, shorten, windows
 from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.recurrence import both_ways
+from nlibias.models.scaling import StandardColumns, UnitColumns
 from nlibias.runtime.files import write_json
 from nlibias.runtime.paths import VOCABULARY, WEIGHTS
 
@@ -174,6 +175,7 @@ class BiLSTM(SentenceModel):
         pair_dropout: bool = True,
         head: int = 0,
         binary: bool = False,
+        scaled: bool = False,
     ) -> None:
         sizes = {"hidden": hidden, "mlp": mlp, "layers": layers, "dropout": dropout}
         super().__init__(vocabulary, vectors, max_length, binary, **sizes)
@@ -184,10 +186,12 @@ class BiLSTM(SentenceModel):
         self.dropout = Dropout(dropout)
         self.pair_dropout = Dropout(dropout) if pair_dropout else nn.Identity()
         self.mlp = nn.Sequential(nn.Linear(8 * hidden, mlp), nn.ReLU())
-        self.norm: nn.Module = nn.Identity()
+        self.norm: Any = nn.Identity()
         self.new_classifier(head)
         if normalised:
             self.normalise_features()
+        if scaled:
+            self.scale_features()
 
     def new_classifier(self, head: int) -> None:
         """Random layers on the pair's vector: `head` ReLU units if any, and then the output."""
@@ -198,9 +202,14 @@ class BiLSTM(SentenceModel):
             self.sizes["head"] = head
 
     def normalise_features(self) -> None:
-        """Normalise each feature over the batch in training, and by stored statistics after."""
-        self.norm = column_norm(self.sizes["mlp"])
+        """Give each feature of the pair mean 0 and variance 1, before the dropout."""
+        self.norm = StandardColumns(self.sizes["mlp"])
         self.sizes["normalised"] = True
+
+    def scale_features(self) -> None:
+        """Give each feature of the pair length 1 over a batch, after the dropout."""
+        self.norm = UnitColumns(self.sizes["mlp"], self.dropout)
+        self.sizes["scaled"] = True
 
     def read(self, batch: Tokens) -> Representation:
         real, batch = len(batch.ids), batch.filled()
@@ -212,28 +221,28 @@ class BiLSTM(SentenceModel):
             total = total + states
         return Representation(vectors[:real], batch.means(states))
 
+    def unscaled_vector(self, representation: Representation) -> Tensor:
+        return self.mlp(self.pair_dropout(pair_features(representation.sentences)))
+
     def pair_vector(self, representation: Representation) -> Tensor:
-        pair = self.pair_dropout(pair_features(representation.sentences))
-        return self.dropout(self.norm(self.mlp(pair)))
+        vector = self.norm(self.unscaled_vector(representation))
+        return vector if isinstance(self.norm, UnitColumns) else self.dropout(vector)
 
     def after_head(self, sums: Tensor) -> Output:
         """The rest of the classifier, from what its ReLU units receive."""
         features = self.dropout(sums.relu())
         return Output(self.output(features), features)
 
-    def classify(self, representation: Representation) -> Output:
-        vector = self.pair_vector(representation)
+    def from_vector(self, vector: Tensor) -> Output:
         if self.head is None:
             return Output(self.output(vector), vector)
         return self.after_head(self.head(vector))
 
+    def classify(self, representation: Representation) -> Output:
+        return self.from_vector(self.pair_vector(representation))
+
     def forward(self, batch: Tokens) -> Output:
         return self.classify(self.read(batch))
-
-
-def column_norm(size: int) -> nn.BatchNorm1d:
-    # ReLU leaves some columns almost always 0; a large epsilon keeps their rare values in range.
-    return nn.BatchNorm1d(size, eps=1e-3, momentum=0.02, affine=False)
 
 
 SENTENCE_MODELS: dict[str, type[SentenceModel]] = {"bow": BagOfWords, "bilstm": BiLSTM}

@@ -8,10 +8,10 @@ from nlibias.runtime.files import read_json, write_json
 from nlibias.runtime.records import refuse_newer
 
 MANIFEST = "nlibias.json"
-FORMAT = 4
+FORMAT = 5
 # The format that a setting needs. Format 1 promises the outputs of THREE_WAY, and a reader of
-# format 2 cannot build a BiLSTM with the next two, nor one of format 3 a model with two labels.
-_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3, "binary": 4}
+# an earlier format cannot build a model with any of the other settings.
+_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3, "binary": 4, "scaled": 5}
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:

@@ -1,8 +1,9 @@
 """The one predictor."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,9 +71,15 @@ def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice]
 
 
 def predict_logits(
-    model: PairModel, encoded: Encoded, description: str = "Predicting"
+    model: PairModel,
+    encoded: Encoded,
+    description: str = "Predicting",
+    instead: Callable[[Any], torch.Tensor] | None = None,
 ) -> NDArray[np.float32]:
-    """Logits in the order of the rows. Repeated pairs are scored once."""
+    """Return the logits in the order of the rows. Repeated pairs are scored once.
+
+    `instead` takes a batch, and gives another vector for each row in place of its logits.
+    """
     if not len(encoded):
         return np.empty((0, len(model.labels)), dtype=np.float32)
     seen: dict[tuple[int, bytes], int] = {}
@@ -92,7 +99,7 @@ def predict_logits(
         with torch.no_grad(), autocast(device, precision):
             for batch in waiting:
                 inputs = to_device(model.collate(encoded, rows[batch]), device)
-                parts[batch.start] = model(inputs).logits
+                parts[batch.start] = instead(inputs) if instead else model(inputs).logits
                 advance(int(lengths[batch].sum()))
 
     with progress(description, int(lengths.sum()), "tokens") as advance:

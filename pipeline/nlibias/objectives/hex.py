@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from nlibias.core.plan import Section, Share
 from nlibias.models.attention import attend
 from nlibias.models.dropout import Dropout
-from nlibias.models.encoders import BiLSTM, column_norm, pair_features
+from nlibias.models.encoders import BiLSTM, pair_features
 from nlibias.models.packing import Tokens
+from nlibias.models.scaling import StandardColumns
 from nlibias.training.objective import Batch, Objective, Setup
 
 
@@ -31,6 +32,19 @@ def project_out(joint: Tensor, biased: Tensor, ridge: float) -> Tensor:
         where = "cpu" if gram.is_mps else gram.device  # on MPS, torch 2.11's gradients are wrong
         solved = torch.linalg.solve_ex(damped.to(where), (biased.T @ joint).to(where)).result
         return joint - biased @ solved.to(gram.device)
+
+
+def classifier_outputs(model: BiLSTM, tokens: Tokens, from_bow: Tensor) -> tuple[Tensor, Tensor]:
+    """Return F_A = f([u_bow; u_main]) and F_G = f([u_bow; 0]).
+
+    `from_bow` is what u_bow adds to the sums of f's first layer.
+    """
+    first = model.output if model.head is None else model.head
+    joint = first(model.pair_vector(model.read(tokens))) + from_bow
+    biased = from_bow + first.bias
+    if model.head is None:
+        return joint, biased
+    return model.after_head(joint).logits, model.after_head(biased).logits
 
 
 class SelfAttention(nn.Module):
@@ -74,7 +88,7 @@ class BagOfWordsBranch(nn.Module):
         self.dropout = Dropout(dropout)
         self.attention = (TransformerBlock if block else SelfAttention)(vectors.shape[1], heads)
         self.mlp = nn.Sequential(
-            nn.Linear(4 * self.attention.width, features), nn.ReLU(), column_norm(features)
+            nn.Linear(4 * self.attention.width, features), nn.ReLU(), StandardColumns(features)
         )
 
     def forward(self, tokens: Tokens) -> Tensor:
@@ -108,14 +122,7 @@ class Hex(Objective):
         self.final_step = round(setup.steps * (1 - options.final_share))
 
     def outputs(self, model: BiLSTM, tokens: Tokens) -> tuple[Tensor, Tensor]:
-        """F_A = f([u_bow; u_main]) and F_G = f([u_bow; 0])."""
-        first = model.output if model.head is None else model.head
-        from_bow = self.bow_output(self.branch(tokens))
-        joint = first(model.pair_vector(model.read(tokens))) + from_bow
-        biased = from_bow + first.bias
-        if model.head is None:
-            return joint, biased
-        return model.after_head(joint).logits, model.after_head(biased).logits
+        return classifier_outputs(model, tokens, self.bow_output(self.branch(tokens)))
 
     def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor | None:
         if len(batch.gold) <= len(model.labels):  # the projection would leave nothing

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import THREE_WAY
+from nlibias.core.phrases import PHRASES
 from nlibias.data.challenge.build import reverse_set
 from nlibias.data.challenge.twins import twins_set
 from nlibias.data.corpus.generate import generate_corpus
 from nlibias.data.row_kind import COLUMNS, Pools
 from nlibias.data.sampling import at_most, draw_quotas
+from nlibias.data.stress import stress_set
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.study.datasets import read_dataset
@@ -26,7 +28,7 @@ def characters(pairs: pd.DataFrame) -> int:
     return int(pairs["premise"].str.len().sum() + pairs["hypothesis"].str.len().sum())
 
 
-def _from_sources(settings: Settings) -> tuple[Pools, list[pd.DataFrame]]:
+def _from_sources(settings: Settings) -> tuple[Pools, dict[str, pd.DataFrame]]:
     """Stand-ins of the right size for the prepared tables. No row is taken out for Bal."""
     own = settings.generated
     made = generate_corpus(own.rows, own.seed) if own.rows else {}
@@ -40,11 +42,15 @@ def _from_sources(settings: Settings) -> tuple[Pools, list[pd.DataFrame]]:
     train, dev, test = (tables[name] for _, name in settings.splits)
     source = settings.datasets[settings.splits.train]
     train = at_most(train, source.sample, source.seed)
-    tests = [rows for name, rows in tables.items() if name in settings.test_sets]
-    tests += 2 * [at_most(rows, settings.stress.rows, 0) for rows in (dev, test)]
-    tests += 2 * [at_most(test, 2 * settings.bal.per_side, 0)]
-    tests += [at_most(reverse_set(), settings.challenge.rows, 0)]
-    tests += [twins_set()] if settings.challenge.twins else []
+    tests = {name: rows for name, rows in tables.items() if name in settings.test_sets}
+    for bias in PHRASES:
+        tests[f"{bias}_bal"] = at_most(test, 2 * settings.bal.per_side, 0)
+        for rows, ending in ((test, ""), (dev, "_mismatched")):
+            tests[f"{bias}_stress{ending}"] = stress_set(
+                at_most(rows, settings.stress.rows, 0), bias
+            )
+    tests["reverse"] = at_most(reverse_set(), settings.challenge.rows, 0)
+    tests |= {"twins": twins_set()} if settings.challenge.twins else {}
     return Pools(train, dev, test, settings.bal.not_jaccard, settings.row_kinds, tables), tests
 
 
@@ -53,11 +59,19 @@ class Amounts:
         self.settings, self.is_prepared = settings, is_prepared
         if is_prepared:
             self.pools = read_pools(settings)
-            self.tests = [pd.read_parquet(path) for path in settings.test_sets.values()]
+            self.tests = {name: pd.read_parquet(path) for name, path in settings.test_sets.items()}
         else:
             self.pools, self.tests = _from_sources(settings)
         self.has_guessed = False
-        self.rows = cache(self._rows)
+        self.rows, self.test_size = cache(self._rows), cache(self._test_size)
+
+    def _test_size(self, backbone: str) -> tuple[int, int]:
+        """Return the rows and the characters that each model of a backbone is scored on."""
+        samples = [
+            at_most(rows, self.settings.sample_size(backbone, name), seed=0)
+            for name, rows in self.tests.items()
+        ]
+        return sum(map(len, samples)), sum(map(characters, samples))
 
     def _said(self, name: str) -> pd.Series | list | np.ndarray:
         """A helper's column, or a guess at it."""

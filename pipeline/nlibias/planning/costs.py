@@ -32,7 +32,6 @@ class Costs:
         train = amounts.pools.train
         self.timing = cache(lambda backbone: Timing(settings, backbone, train))
         self.row_characters = characters(train) / len(train)
-        self.test_characters = sum(map(characters, amounts.tests))
         arms = {run[:2]: (family, run) for family, run in settings.families()}
         self.plans = {arm: run_plan(settings, *each, DataFacts()) for arm, each in arms.items()}
         read = {n for arm, p in self.plans.items() for n in helpers_read(settings, arm[1], p)}
@@ -63,9 +62,9 @@ class Costs:
             if command == "train":
                 plan, rows = self.plans[run[:2]], self.amounts.rows(run.method)
                 return self._training(run.backbone, plan, rows, rows * (BASELINE in plan.inputs))
-            seconds = self.test_characters * self.timing(run.backbone).seconds_per_character
-            size = _ANSWER_BYTES * sum(map(len, self.amounts.tests))
-            return Cost(run.backbone, 0, 0, size, self.start_seconds + seconds)
+            rows, length = self.amounts.test_size(run.backbone)
+            seconds = length * self.timing(run.backbone).seconds_per_character
+            return Cost(run.backbone, 0, 0, _ANSWER_BYTES * rows, self.start_seconds + seconds)
         name = arguments[0] if command == "helper" else command
         is_helper = command in ("helper", "forgettables", "weak") and name in self.helpers
         return self._helper(name) if is_helper else None

@@ -49,6 +49,10 @@ def caveat(study: Study, sources: tuple[str, ...]) -> str:
         for name in sources
         if not study.settings.made_from(name)
     ]
+    for backbone in dict.fromkeys(arm.backbone for arm in study.results.arms):
+        sizes = {name: study.settings.sample_size(backbone, name) for name in sources}
+        if samples := [f"{n:,} of {study.set_name(name)}" for name, n in sizes.items() if n]:
+            sentences.append(f"{backbone} is scored on samples of the rows: {', '.join(samples)}.")
     if study.gaps:
         sentences.append(f"Partial: {len(study.gaps):,} of the study's runs are missing.")
     if study.train not in sources:

@@ -2,7 +2,8 @@
 
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -15,19 +16,23 @@ from nlibias.reporting.verdicts import (
     UNDECIDED,
     Bounds,
     Part,
+    Statement,
     Unmeasured,
 )
 from nlibias.rows.shots import Shots
 from nlibias.scoring.formulas import MIN_ROWS
 from nlibias.scoring.seeds import Measured, Seeded, combine
 from nlibias.study.results import Arm
-from nlibias.study.score_names import SIDES
+from nlibias.study.score_names import SIDES, prefix
 
-Stated = Iterator[tuple[str, list[Part]]]  # each claim's text and parts
+Stated = Iterator[Statement]
 
 POSITIVE = (0.0, math.inf)
 A_BIAS = (NEGLIGIBLE, math.inf)
-LEAST_SKILL = 0.05  # accuracy on MNLI's entailments plus that on the rest, less 1: chance has 0
+# A model's skill is its accuracy on the entailments plus that on the rest, less 1 (Youden's J).
+# Guessing has a skill of 0, and so has a constant answer.
+LEAST_SKILL = 0.05
+_STRONGER = "a stronger model"
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,14 @@ class BackboneScores:
         return [arm.method for arm in arms if arm.backbone == self.backbone]
 
     def rows(self, score: str) -> int:
-        found = self.study.results.get(self.study.results.arms[0], score)
+        first = next(arm for arm in self.study.results.arms if arm.backbone == self.backbone)
+        found = self.study.results.get(first, score)
         return found.n if found else 0
+
+    def shown(self, what: str, contrast: Contrast) -> Part:
+        """Return a quantity beside its published value, however weak its models are."""
+        what = self.study.with_set_names(what)
+        return Part(what, self.measure(contrast), published=self._published(contrast))
 
     def part(
         self,
@@ -84,13 +95,19 @@ class BackboneScores:
         contrast: Contrast,
         bounds: Bounds | None = None,
         is_premise: bool = False,
-        needs_skill: bool = True,
+        obstacle: Unmeasured | None = None,
     ) -> Part:
-        """Without `needs_skill` a collapsed model is measured too, which suits only a bias."""
-        found = self.measure(contrast)
-        if needs_skill and isinstance(found, Measured):
-            found = self._collapse(method for _, method, _ in contrast) or found
-        return Part(what, found, bounds, is_premise)
+        """Return a quantity for a verdict to rest on.
+
+        It counts as unmeasured if one of its models has collapsed, or if there is an `obstacle`.
+        """
+        part = self.shown(what, contrast)
+        found = part.found
+        if isinstance(found, Measured):
+            collapse = self._collapse(dict.fromkeys(method for _, method, _ in contrast))
+            both = [each for each in (collapse, obstacle) if each]
+            found = min(both, key=lambda each: each.verdict != MOOT, default=found)
+        return replace(part, found=found, bounds=bounds, is_premise=is_premise)
 
     def measure(self, contrast: Contrast) -> Measured | Unmeasured:
         terms, gaps = [], []
@@ -101,38 +118,64 @@ class BackboneScores:
                 terms.append((weight, reduce(operator.add, scaled)))
         return min(gaps, key=lambda gap: gap.verdict != NOT_RUN) if gaps else combine(terms)
 
+    def _published(self, contrast: Contrast) -> float | None:
+        """Work out a contrast from the paper's tables. Each score is read from a single table."""
+        weights: dict[str, dict[Arm, float]] = defaultdict(lambda: defaultdict(float))
+        for weight, method, measure in contrast:
+            for score, factor in measure.factors:
+                weights[score][Arm(self.backbone, method)] += weight * factor
+        total = 0.0
+        for score, by_arm in weights.items():
+            if (numbers := self.study.published_together(list(by_arm), score)) is None:
+                return None
+            total += sum(map(operator.mul, by_arm.values(), numbers))
+        return total
+
     def _score(self, method: str, name: str) -> Seeded | Unmeasured:
-        arm, results = Arm(self.backbone, method), self.study.results
-        if arm not in results.seeds:
-            return Unmeasured(NOT_RUN, f"{method} was not run")
-        if name not in results.test_sets:
-            return Unmeasured(NOT_RUN, f"this run has no {name}")
-        estimate = results.get(arm, name)
+        arm, study = Arm(self.backbone, method), self.study
+        shown, test_set = study.stand_ins.shown(name), study.results.test_sets.get(name)
+        if arm not in study.results.seeds:
+            return Unmeasured(NOT_RUN, f"{method} was not run", "a run of it")
+        if test_set is None or study.settings.sample_size(self.backbone, test_set) == 0:
+            return Unmeasured(NOT_RUN, f"{self.backbone} has no score {shown}", "that test set")
+        estimate = study.results.get(arm, name)
         if estimate is None or estimate.n < MIN_ROWS:
-            return Unmeasured(UNDECIDED, f"{name} has {estimate.n if estimate else 0} rows")
-        rows = self.study.settings.row_kinds.get(method)
+            reason = f"{shown} has {estimate.n if estimate else 0} rows"
+            return Unmeasured(UNDECIDED, reason, f"{MIN_ROWS} or more")
+        rows = study.settings.row_kinds.get(method)
         is_zero_shot = isinstance(rows, Shots) and not rows.per_label
         return replace(estimate.seeded, is_trained=not is_zero_shot)
 
-    def _collapse(self, methods: Iterable[str]) -> Unmeasured | None:
-        """A model that has stopped reading loses every bias, and can gain on any one label."""
-        (usual, _), name = self._skill(BASELINE), self.study.main_name
+    def at_chance(self, methods: Iterable[str], test_set: str) -> Unmeasured | None:
+        """Say so if a seed of any of the methods cannot tell a test set's two labels apart."""
+        name, found = self.study.set_name(test_set), None
         for method in methods:
-            skill, doubt = self._skill(method)
+            skill, doubt = self._skill(method, test_set)
             if skill < LEAST_SKILL:
-                return Unmeasured(MOOT, f"{method} is at or near chance on {name}")
-            if skill < usual / 2 and method not in self.methods("prompt"):
-                return Unmeasured(
-                    MOOT, f"{method} is nearer to chance than to the baseline on {name}"
-                )
+                return Unmeasured(MOOT, f"{method} is at or near chance on {name}", _STRONGER)
             if not skill > doubt:
-                return Unmeasured(UNDECIDED, f"too few rows of {name} to tell {method} from chance")
-        return None
+                reason = f"{name} has too few rows to tell {method} from chance"
+                found = found or Unmeasured(UNDECIDED, reason, "more rows")
+        return found
 
-    def _skill(self, method: str) -> tuple[float, float]:
-        """That of its worst seed, and how much lower it may be. NaN without enough rows."""
-        arm = Arm(self.backbone, method)
-        first, second = (self.study.results.get(arm, f"{self.study.main}_{side}") for side in SIDES)
+    def _collapse(self, methods: Collection[str]) -> Unmeasured | None:
+        """A model that has stopped reading loses every bias, and can gain on any one label."""
+        test_set = self.study.settings.splits.test
+        found, (usual, _) = self.at_chance(methods, test_set), self._skill(BASELINE, test_set)
+        if found and found.verdict == MOOT:
+            return found
+        for method in methods:
+            skill, _ = self._skill(method, test_set)
+            if skill < usual / 2 and method not in self.methods("prompt"):
+                name = self.study.set_name(test_set)
+                reason = f"{method} is nearer to chance than to the baseline on {name}"
+                return Unmeasured(MOOT, reason, _STRONGER)
+        return found
+
+    def _skill(self, method: str, test_set: str) -> tuple[float, float]:
+        """Return the skill of the worst seed and its margin of error, or NaN on too few rows."""
+        arm, start = Arm(self.backbone, method), prefix(test_set)
+        first, second = (self.study.results.get(arm, f"{start}_{side}") for side in SIDES)
         if first is None or second is None or min(first.n, second.n) < MIN_ROWS:
             return math.nan, math.nan
         worst = float((first.seeded + second.seeded).values.min())

@@ -61,7 +61,9 @@ def datasets_table(study: Study) -> ReportTable:
         dropped = "; ".join(f"{n:,} {reason}" for reason, n in facts["dropped"].items() if n)
         kind, file = study.settings.kind_of(name), file_of(study, name)
         counts = (f"{n:,}" for n in (facts["rows"], trained_on.get(name, 0)))
-        table.rows.append(Row([name, kind, *counts, *cells, dropped or "0", file]))
+        table.rows.append(
+            Row([study.stand_ins.shown_set(name), kind, *counts, *cells, dropped or "0", file])
+        )
         table.for_csv += [
             {"dataset": name, "bin": b, "label": label, "n": facts["cells"][b][label]}
             | {"dataset_data": kind, "file": file}

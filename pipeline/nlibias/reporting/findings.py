@@ -76,8 +76,8 @@ def warnings(study: Study) -> Iterator[str]:
     on_hans = [run for run, test_sets in study.collapsed.items() if "hans" in test_sets]
     if on_hans:
         yield (
-            "These give one label to every row of HANS, as small models often do, since all its "
-            f"rows have full overlap: {', '.join(on_hans)}."
+            f"These give one label to every row of {study.set_name('hans')}, as small models often "
+            f"do, since all its rows have full overlap: {', '.join(on_hans)}."
         )
     worst = (
         study.results.get(arm, f"{study.overlap_scores}_worst_cell") for arm in study.results.arms

@@ -11,7 +11,7 @@ from nlibias.reporting.figures import Plot, panels
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import PALETTE
 
-_FIGURES = {"cwb_bal": (3, "CWB Bal"), "cwb_stress": (4, "Stress*")}
+_FIGURES = {"cwb_bal": 3, "cwb_stress": 4}
 
 
 def _draw(axes: Axes, explanation: dict[str, Any]) -> None:
@@ -32,10 +32,10 @@ def _draw(axes: Axes, explanation: dict[str, Any]) -> None:
 
 
 def lime_plots(study: Study) -> Iterator[Plot]:
-    for test_set, (number, name) in _FIGURES.items():
+    for test_set, number in _FIGURES.items():
         if study.explanations is None or study.is_left_out(test_set):
             continue
-        found = study.explanations.get(test_set)
+        found, name = study.explanations.get(test_set), study.set_name(test_set)
         if found and found["corrected"]:
             figure = Figure(figsize=(9.5, 4.5), layout="constrained")
             grid = figure.subplot_mosaic([["pair", "pair"], ["a", "b"]], height_ratios=[1, 4])

@@ -45,5 +45,5 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
     )
     shutil.rmtree(paths.PARTIAL, ignore_errors=True)
     write_report(study, paths.PARTIAL)
-    write_text(paths.PARTIAL / paths.SCORES.name, found.scores_csv())
+    write_text(paths.PARTIAL / paths.SCORES.name, found.scores_csv(study.stand_ins))
     return summary(study, paths.PARTIAL)

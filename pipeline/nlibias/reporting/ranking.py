@@ -15,7 +15,6 @@ from nlibias.reporting.score_text import (
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import NO_VALUE, percent
 from nlibias.reporting.table import ReportTable, Row
-from nlibias.rows.held_out import HeldOut
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.seeds import Covers, Measured
@@ -43,11 +42,12 @@ class Ranking:
                 f"{self.by!r}. {suggest(self.by, [_ACCURACY, *endings])}"
             )
         self.note = _MEAN_CELL if self.by == "mean_cell" else ""
-        if not all(self.results.get(self.results.arms[0], score) for score in self._scores()):
+        arms = self.results.arms
+        if not all(self.results.get(arm, score) for arm in arms for score in self._scores()):
             self.note, self.by = f"There are too few rows to rank by {self.by}.", _ACCURACY
         self.dev, self.test = self._scores()
         self.measure, self.area = self.by.replace("_", " "), f"{study.main}_mean_auc"
-        if not self.results.get(self.results.arms[0], self.area):
+        if not all(self.results.get(arm, self.area) for arm in arms):
             self.area = f"{study.main}_auc"
         self.names = [
             study.set_name(n) for n in (study.settings.splits.dev, study.settings.splits.test)
@@ -62,17 +62,18 @@ class Ranking:
         runs = (run for run in study.settings.scored_runs() if run[:2] == arm)
         return any(study.settings.splits.dev in study.collapsed.get(str(run), ()) for run in runs)
 
-    def _saw_dev(self, arm: Arm) -> bool:
-        return arm.method == CALIBRATED or isinstance(
-            self.study.settings.row_kinds[arm.method], HeldOut
-        )
-
     def ranked(self, backbone: str) -> list[Arm]:
-        """Best first. An arm with a collapsed run is left out."""
+        """Return the arms that can be ranked, best first.
+
+        That leaves out an arm with a collapsed run, one that was fitted on the dev set, and scores
+        that depend on the test batches, which no model that a user loads would give.
+        """
+        in_batches = self.study.settings.in_batches
         scores = {
             arm: found.mean
             for arm in self.results.arms
             if arm.backbone == backbone and not self._has_collapsed(arm)
+            if not self.study.lineup.saw_dev(arm) and arm.method not in in_batches
             if (found := self.results.get(arm, self.dev))
         }
         return sorted(scores, key=lambda arm: -scores[arm])
@@ -90,12 +91,19 @@ class Ranking:
         table, covered = ReportTable("ranking", title, "", heads, sources, labels=3), set()
         for backbone in dict.fromkeys(arm.backbone for arm in study.lineup.all):
             ranked = self.ranked(backbone)
-            others = [a for a in study.lineup.all if a.backbone == backbone and a not in ranked]
+            others = [
+                arm
+                for arm in study.lineup.all
+                if arm.backbone == backbone and arm not in ranked
+                if arm.method not in study.settings.in_batches
+            ]
             for arm in ranked + others:
                 rank = ranked.index(arm) + 1 if arm in ranked else None
-                ours = [self.results.get(arm, score) for score in (self.dev, self.test)]
+                saw_dev = study.lineup.saw_dev(arm)
+                on_dev = None if saw_dev else self.results.get(arm, self.dev)
+                ours = [on_dev, self.results.get(arm, self.test)]
                 found = [self.results.gap(arm, *each) for each in gaps.values()]
-                label = study.row_label(arm) + " †" * self._saw_dev(arm)
+                label = study.row_label(arm) + " †" * saw_dev
                 label += " (collapsed)" * self._has_collapsed(arm)
                 entries = [str(rank or NO_VALUE), backbone, label, *map(marked, ours)]
                 entries += [with_interval(gap) + direction(gap) for gap in found]
@@ -115,8 +123,8 @@ class Ranking:
             self.note,
             f"A gain that calibrated matches, with no gain in AUC{within}, is a moved threshold.",
             ABOUT_MARKS,
-            "† was fitted on the dev set, which flatters its rank."
-            * any(map(self._saw_dev, study.lineup.all)),
+            "† was fitted on the dev set, so it has no score or rank there."
+            * any(map(study.lineup.saw_dev, study.lineup.all)),
             about_covers(covered),
         ]
         table.note = " ".join(filter(None, sentences))
@@ -130,9 +138,7 @@ class Ranking:
         assert score
         yield (
             f"For {first.backbone}, {first.method} ranks first, with {percent(score.mean)} "
-            f"for {self.measure} on {self.names[0]}"
-            + ", which it was fitted on" * self._saw_dev(first)
-            + "."
+            f"for {self.measure} on {self.names[0]}."
         )
         gain, lead = (
             self.results.gap(first, each, self.test) for each in (BASELINE, second.method)
@@ -151,9 +157,9 @@ class Ranking:
             self.results.gap(first, BASELINE, self.area),
             self.results.gap(first, CALIBRATED, self.test),
         )
-        if first.method == CALIBRATED:
-            yield "It only moves the baseline's threshold."
-        elif gain and gain.low > 0 and area:
+        if beyond and beyond.high < 0 and not (gain and gain.low > 0 and area):
+            yield f"It is {said(beyond)} from a threshold alone, which has no rank."
+        if gain and gain.low > 0 and area:
             control = f", and it is {said(beyond)} from a threshold alone" if beyond else ""
             meaning = (
                 "It ranks the pairs better too"

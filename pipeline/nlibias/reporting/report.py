@@ -2,19 +2,20 @@
 
 import io
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from ruamel.yaml import YAML
 
 from nlibias.reporting import figures
 from nlibias.reporting.caveats import caveat, kinds_in_words, training_set
-from nlibias.reporting.claims import claims, claims_table
+from nlibias.reporting.claims import claims, claims_table, summary_tables, tally
 from nlibias.reporting.data_tables import datasets_table, examples_table, words_table
 from nlibias.reporting.figure_files import write_figure
 from nlibias.reporting.findings import findings, gaps, warnings
+from nlibias.reporting.hex_tables import hex_tables
 from nlibias.reporting.latex import LATEX_DOCUMENT, to_latex
 from nlibias.reporting.lime_figures import lime_plots
+from nlibias.reporting.metrics import write_metrics
 from nlibias.reporting.own_tables import own_tables
 from nlibias.reporting.page import TEMPLATES, data_url, render
 from nlibias.reporting.ranking import Ranking
@@ -22,9 +23,8 @@ from nlibias.reporting.study import Study
 from nlibias.reporting.study_tables import further_tables, rajaee_tables, zhou_tables
 from nlibias.reporting.table import ReportTable
 from nlibias.reporting.twins_table import twins_table
-from nlibias.runtime.files import write_json, write_text
+from nlibias.runtime.files import write_text
 from nlibias.study.data_kinds import REAL
-from nlibias.study.headline import headline_scores
 
 
 def _sections(study: Study) -> dict[str, list[str]]:
@@ -37,6 +37,7 @@ def _sections(study: Study) -> dict[str, list[str]]:
         "f:rajaee_2 t:rajaee_3 f:rajaee_3 f:rajaee_4 t:rajaee_4 t:rajaee_5",
         "Towards Robustifying NLI Models (Zhou and Bansal 2020)": "t:zhou_words t:zhou_2 t:zhou_6 "
         "t:zhou_7 t:zhou_8 t:zhou_3 t:zhou_4 f:zhou_3 f:zhou_4",
+        "Where HEX's gain comes from": "t:hex_effects t:hex_arms t:hex_auc",
         "Remedies for the reverse bias": "f:tradeoff t:remedies t:auc",
         "Every model": "t:all_models t:twins t:other_scores t:cells t:datasets",
         "Evidence for the claims": "t:claims",
@@ -94,12 +95,14 @@ def _write_dvc_plot(study: Study, path: Path) -> None:
 def write_report(study: Study, folder: Path) -> None:
     verdicts, ranking = claims(study), Ranking(study)
     tables = [
+        *summary_tables(study, verdicts),
         ranking.table(),
         *own_tables(study),
         examples_table(study),
         *rajaee_tables(study),
         words_table(study),
         *zhou_tables(study),
+        *hex_tables(study),
         *further_tables(study),
         twins_table(study),
         datasets_table(study),
@@ -128,7 +131,7 @@ def write_report(study: Study, folder: Path) -> None:
         study=study,
         findings=list(findings(study)),
         warnings=list(warnings(study)),
-        claims=verdicts,
+        tally=tally(verdicts),
         items=items,
         images=images,
         caveats={key: caveat(study, item.sources) for key, item in items.items()},
@@ -140,23 +143,12 @@ def write_report(study: Study, folder: Path) -> None:
         settings=_settings_text(study),
     )
     write_text(folder / "index.html", page)
-    write_json(folder / "metrics.json", metrics(study))
+    write_metrics(study, folder)
 
 
 def summary(study: Study, folder: Path) -> str:
     """For the terminal."""
     lines = [f"{kinds_in_words(study, tuple(study.settings.datasets))} {training_set(study)}"]
-    lines += [*Ranking(study).verdicts(), *findings(study), *gaps(study)]
+    lines += [tally(claims(study)), *findings(study), *Ranking(study).verdicts(), *gaps(study)]
     lines += [f"Warning: {warning}" for warning in warnings(study)]
     return "\n".join([*lines, f"Open {folder / 'index.html'}"])
-
-
-def metrics(study: Study) -> dict[str, Any]:
-    """Few enough that `dvc metrics diff` stays readable; reports/scores.csv has the rest."""
-    scores = headline_scores(study.settings, bool(study.origins))
-    result: dict[str, Any] = {"data": study.settings.data_kind}
-    for arm in study.results.arms:
-        found = {key: study.results.get(arm, score) for key, score in scores.items()}
-        means = {key: estimate and round(estimate.mean, 4) for key, estimate in found.items()}
-        result.setdefault(arm.backbone, {})[arm.method] = means
-    return result

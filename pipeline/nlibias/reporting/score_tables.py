@@ -23,7 +23,7 @@ from nlibias.scoring.seeds import Covers
 from nlibias.study.results import Estimate
 from nlibias.study.score_names import SIDES
 
-_COUNTS = {"removed": "Rows removed", "repeats": "Repeated rows"}
+_COUNTS = {"removed": "Rows removed", "added": "Rows added", "repeats": "Repeated rows"}
 
 
 def _as_published(number: Published | None) -> str:
@@ -54,19 +54,21 @@ def score_table(
     counts: tuple[str, ...] = (),
 ) -> ReportTable:
     """For each arm a row of ours, one per reference method, and one of published numbers."""
-    scores = {score: shown for score, shown in scores.items() if not study.is_left_out(score)}
+    arms = study.lineup.tables[name]
+    scores = {score: shown for score, shown in scores.items() if not study.is_left_out(score, arms)}
     heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
     table = ReportTable(
         name, title, f"{ABOUT_SCORES} {note}".strip(), heads, study.behind(scores), labels=3
     )
     covered = set()
-    for arm in study.lineup.tables[name]:
+    for arm in arms:
         ours = [study.results.get(arm, score) for score in scores]
         theirs = [study.published(name, arm, score) for score in scores]
         facts = {count: study.subsets.get(arm.method, {}).get(count) for count in counts}
         weight = study.bow_weight(arm.method)
         lines = [
-            {**arm._asdict(), "seeds": study.results.seeds.get(arm, 0), "score": score}
+            {**arm._asdict(), "seeds": study.results.seeds.get(arm, 0)}
+            | {"score": study.stand_ins.shown(score)}
             | _csv_line(estimate, number)
             | facts
             | {"test_data": _test_data(study, score)}
@@ -94,9 +96,7 @@ def score_table(
         if any(theirs):
             numbers = [study.published(name, arm, count) for count in counts]
             shown = ["" if number is None else f"{number[0]:,.0f}" for number in numbers]
-            label = "published" + (
-                f", weight {HEX_WEIGHT}" if study.lineup.group(arm) == "hex" else ""
-            )
+            label = "published" + f", weight {HEX_WEIGHT}" * (weight not in (None, HEX_WEIGHT))
             entries = ["", "", label, *map(_as_published, theirs), *shown]
             table.rows.append(Row(entries, "published"))
         table.for_csv += lines
@@ -105,7 +105,7 @@ def score_table(
     if covered:
         table.note += f" Δ is the paired difference with its 95% interval. {about_covers(covered)}"
     if any(row.kind == "published" for row in table.rows):
-        table.note += f" {study.published_caveat}"
+        table.note += f" {study.published_caveat(name, arms)}"
     return table
 
 
@@ -116,7 +116,7 @@ def cell_table(study: Study, name: str, title: str) -> ReportTable:
     beside = any(study.published(name, arm, scores[0]) for arm in arms)
     note = f"Accuracy in percent; AUC ranks by P(entailment). {study.about_intervals(arms)}"
     heads = [h for label in BINARY for h in ("n", label.capitalize(), "Published")[: 2 + beside]]
-    note += f" {study.published_caveat}" if beside else ""
+    note += f" {study.published_caveat(name, arms)}" if beside else ""
     heads = ["Backbone", "Method", "Overlap", *heads, "AUC"]
     table = ReportTable(name, title, note, heads, study.behind_overlap, labels=3)
     for arm in arms:

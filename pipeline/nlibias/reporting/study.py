@@ -1,6 +1,6 @@
 """All that the report is made from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,13 +9,25 @@ from typing import Any
 import pandas as pd
 
 from nlibias.runtime import paths
-from nlibias.study.lineup import Lineup
+from nlibias.study.data_kinds import REAL
+from nlibias.study.lineup import HEX_OBJECTIVES, Lineup
 from nlibias.study.results import Arm, Results
 from nlibias.study.score_names import prefix
 from nlibias.study.settings import Settings
+from nlibias.study.stand_ins import StandIns
 
 HEX_WEIGHT = 0.3  # of the bag of words' loss, in Zhou and Bansal
-_SET_NAMES = {"snli": "SNLI", paths.MATCHED: "MNLI matched", paths.MISMATCHED: "MNLI mismatched"}
+_SET_NAMES = {
+    paths.MATCHED: "MNLI matched",
+    paths.MISMATCHED: "MNLI mismatched",
+    "snli": "SNLI",
+    "hans": "HANS",
+    "wanli": "WANLI",
+    "cwb_bal": "CWB Bal",
+    "wob_bal": "WOB Bal",
+    "cwb_stress": "Stress*",
+    "wob_stress": "WOB Stress",
+}
 Published = tuple[float, float | None]  # mean and standard deviation, in the paper's units
 
 
@@ -29,6 +41,15 @@ def _published() -> dict[tuple[str, Arm, str], Published]:
         )
         for row in table.itertuples()
     }
+
+
+@cache
+def _published_backbones() -> dict[str, set[str]]:
+    """Return each published table's backbones, in the order of the papers."""
+    found: dict[str, set[str]] = {}
+    for table, arm, _ in _published():
+        found.setdefault(table, set()).add(arm.backbone)
+    return found
 
 
 @dataclass(frozen=True)
@@ -51,6 +72,16 @@ class Study:
         """The arms with scores, and those with gaps."""
         return Lineup(self.settings, None if self.gaps else self.results.arms)
 
+    @cached_property
+    def stand_ins(self) -> StandIns:
+        return StandIns(self.settings)
+
+    @cached_property
+    def _real_sets(self) -> set[str]:
+        settings = self.settings
+        tables = {*settings.datasets, *settings.test_sets}
+        return {name for name in tables if settings.kind_of(name) == REAL}
+
     @property
     def train(self) -> str:
         return self.settings.splits.train
@@ -66,14 +97,28 @@ class Study:
 
     @property
     def main_name(self) -> str:
-        return "MNLI" if self.main == "mnli" else self.main
+        return self.set_name(self.settings.splits.test).removesuffix(" matched")
 
     def set_name(self, test_set: str) -> str:
-        return _SET_NAMES.get(test_set, test_set)
+        """Return what a table calls a set. A generated one never has the name of a real one."""
+        return self.stand_ins.sets.get(test_set) or _SET_NAMES.get(test_set, test_set)
 
-    def is_left_out(self, score: str) -> bool:
-        """Whether its set is one that this study's data cannot give."""
-        return score.startswith(tuple(self.statistics.get("left_out", ())))
+    def with_set_names(self, text: str) -> str:
+        """Fill each of `{main}`, `{hans}`, `{cwb_bal}` and so on with what that set is called."""
+        return text.format(
+            main=self.main_name, **{each: self.set_name(each) for each in _SET_NAMES}
+        )
+
+    def is_left_out(self, score: str, arms: Sequence[Arm] = ()) -> bool:
+        """Whether this study's data cannot give its set, or none of the arms is scored on that."""
+        unscored = [
+            prefix(name)
+            for name in self.settings.test_sets
+            if arms and all(self.settings.sample_size(arm.backbone, name) == 0 for arm in arms)
+        ]
+        return f"{score}_".startswith(
+            tuple(f"{name}_" for name in (*self.statistics.get("left_out", ()), *unscored))
+        )
 
     @property
     def overlap_scores(self) -> str:
@@ -110,22 +155,41 @@ class Study:
         }
 
     def published(self, table: str, arm: Arm, score: str) -> Published | None:
-        """A number from a table of Rajaee et al. 2022 or Zhou and Bansal 2020, such as `zhou_4`."""
+        """Return a number from one of the papers' tables, such as `zhou_4`.
+
+        There is none for a score whose training set or test set is generated.
+        """
+        if not self._real_sets.issuperset(self.behind([score])):
+            return None
         method = arm.method
-        if self.bow_weight(method) == HEX_WEIGHT and self.settings.row_kinds[method].kind == "all":
-            method = "hex"
-        return _published().get((table, Arm(self.in_papers(arm), method), score))
+        if self.lineup.group(arm) == "hex" and self.settings.row_kinds[method].kind == "all":
+            is_papers = self.bow_weight(method) == HEX_WEIGHT or self.lineup.is_papers(method)
+            method = "hex" if is_papers else method
+        return _published().get((table, Arm(self.in_papers(table, arm), method), score))
+
+    def published_together(self, arms: list[Arm], score: str) -> list[float] | None:
+        """Return one backbone's scores as fractions, from the first table that has them all."""
+        if not set(arms) <= set(self.lineup.all):
+            return None
+        own = arms[0].backbone
+        for table in sorted(
+            _published_backbones(), key=lambda t: self.in_papers(t, arms[0]) != own
+        ):
+            if all(numbers := [self.published(table, arm, score) for arm in arms]):
+                return [number[0] / 100 for number in numbers if number]
+        return None
 
     def bow_weight(self, method: str) -> float | None:
         """None for a method that is not HEX."""
-        if method not in self.settings.methods or self.settings.method(method).objective != "hex":
+        is_known = method in self.settings.methods or method in self.settings.in_batches
+        if not is_known or self.settings.method(method).objective not in HEX_OBJECTIVES:
             return None
         return float(self.settings.method(method).options.get("bow_weight", HEX_WEIGHT))
 
     def label(self, method: str) -> str:
         """A method's name in a table or legend."""
         weight = self.bow_weight(method)
-        return method if weight is None else f"{method} (weight {weight:g})"
+        return method if weight in (None, HEX_WEIGHT) else f"{method} (weight {weight:g})"
 
     def gap(self, arm: Arm) -> str:
         """What a table says beside an arm that lacks some of its runs, or all."""
@@ -146,20 +210,39 @@ class Study:
         but = f" For {names} they cover the rows only." if single else ""
         return f"The 95% intervals cover the rows and, by a t distribution, the seeds.{but}"
 
-    def in_papers(self, arm: Arm) -> str:
-        """The papers' backbone that it stands beside: BERT, for a transformer of another name."""
-        is_other = arm.backbone in self.settings.transformers and arm.backbone != "roberta"
-        return "bert" if is_other else arm.backbone
-
     @property
-    def published_caveat(self) -> str:
+    def about_batches(self) -> str:
+        """Explain the names of the methods that `batch_scoring` adds."""
+        sentences = [
+            f"A name that ends in _{name} is the same model, scored as the authors' code scores "
+            f"it: with the statistics of each test batch of {way.size} rows, "
+            + ("which are sorted by their gold labels." if way.by_label else "drawn at random.")
+            for name, way in self.settings.batch_scoring.items()
+        ]
+        return " ".join([*sentences, "Without such an ending, a model answers each row alone."])
+
+    def in_papers(self, table: str, arm: Arm) -> str:
+        """Return the backbone of a published table that an arm stands beside."""
+        if arm.backbone in _published_backbones().get(table, ()):
+            return arm.backbone
+        if arm.backbone in self.settings.transformers:
+            return arm.backbone if arm.backbone == "roberta" else "bert"
+        return "bilstm" if arm.backbone == "bilstm2" else arm.backbone
+
+    def published_caveat(self, table: str, arms: list[Arm]) -> str:
+        """Say how these arms differ from the models whose published numbers stand beside them."""
         if not self.departures:
             return "Published numbers are the paper's, for the same set-up."
-        others = {arm.backbone for arm in self.results.arms if self.in_papers(arm) != arm.backbone}
-        return (
+        sentences = [
             "Published numbers are the paper's, and this run is not its set-up: it differs in "
             f"{', '.join(self.departures)}."
-        ) + (f" Beside {', '.join(sorted(others))} they are BERT-base's." if others else "")
+        ]
+        for theirs, name in (("bert", "BERT-base"), ("bilstm", "the three-layer BiLSTM")):
+            ours = {arm.backbone for arm in arms if self.in_papers(table, arm) == theirs} - {theirs}
+            if ours and theirs in _published_backbones().get(table, ()):
+                but = ", except in Table 4" * (theirs == "bilstm")
+                sentences.append(f"Beside {', '.join(sorted(ours))} they are {name}'s{but}.")
+        return " ".join(sentences)
 
     def finished(self, arms: list[Arm]) -> list[Arm]:
         return [arm for arm in arms if arm in self.results.seeds]

@@ -9,32 +9,37 @@ from nlibias.reporting.score_tables import cell_table, score_table
 from nlibias.reporting.study import Study
 from nlibias.reporting.table import ReportTable
 
+# Scores and their headings, in which `Study.with_set_names` fills the braces.
 _RAJAEE = {
-    "hans": "HANS",
-    "hans_pos": "HANS+",
-    "hans_neg": "HANS−",
-    "wanli": "WANLI",
+    "hans": "{hans}",
+    "hans_pos": "{hans}+",
+    "hans_neg": "{hans}−",
+    "wanli": "{wanli}",
 }
 ZHOU = {
     bias: {
-        f"{bias}_bal": f"{bias.upper()} Bal",
-        f"{bias}_bal_hr": f"{bias.upper()} Bal Acc_hr",
-        f"{bias}_stress": stress,
-        f"{bias}_stress_hr": f"{stress} Acc_hr",
+        name + ending: f"{{{name}}}{measure}"
+        for name in (f"{bias}_bal", f"{bias}_stress")
+        for ending, measure in (("", ""), ("_hr", " Acc_hr"))
     }
-    for bias, stress in (("cwb", "Stress*"), ("wob", "WOB Stress"))
+    for bias in ("cwb", "wob")
 }
 HARD = {k: v for scores in ZHOU.values() for k, v in scores.items() if k.endswith("_hr")}
 
 
-def rajaee_scores(study: Study) -> dict[str, str]:
-    return {study.main: study.main_name} | _RAJAEE
+def headings(study: Study, scores: dict[str, str]) -> dict[str, str]:
+    return {score: study.with_set_names(heading) for score, heading in scores.items()}
+
+
+def with_main(study: Study, scores: dict[str, str]) -> dict[str, str]:
+    """Return the headings of the test split's accuracy and of these scores."""
+    return headings(study, {study.main: "{main}"} | scores)
 
 
 def rajaee_tables(study: Study) -> Iterator[ReportTable]:
     def table(number: int, title: str, **more: Any) -> ReportTable:
         heading = f"Rajaee et al., Table {number}: {title}"
-        return score_table(study, f"rajaee_{number}", heading, rajaee_scores(study), **more)
+        return score_table(study, f"rajaee_{number}", heading, with_main(study, _RAJAEE), **more)
 
     note = f"{study.main_name} is three-way; the others are binary."
     note = (
@@ -50,14 +55,15 @@ def rajaee_tables(study: Study) -> Iterator[ReportTable]:
 
 def zhou_tables(study: Study) -> Iterator[ReportTable]:
     def table(number: int, title: str, *biases: str, **more: Any) -> ReportTable:
-        scores = {study.main: study.main_name} | {k: v for b in biases for k, v in ZHOU[b].items()}
+        scores = with_main(study, {k: v for b in biases for k, v in ZHOU[b].items()})
         note = "Acc_hr is accuracy on the rows where the shortcut is wrong."
+        note += f" {study.about_batches}" * (number == 4)
         heading = f"Zhou and Bansal, Table {number}: {title}"
         return score_table(study, f"zhou_{number}", heading, scores, note=note, **more)
 
     def added(number: int, bias: str, backbone: str) -> ReportTable:
         title = f"added data against {bias.upper()}, {backbone}"
-        return table(number, title, bias, counts=("repeats",))
+        return table(number, title, bias, counts=("added", "repeats"))
 
     yield added(2, "cwb", "BiLSTM")
     yield table(3, "embedding debiasing", "cwb", "wob")
@@ -69,7 +75,9 @@ def zhou_tables(study: Study) -> Iterator[ReportTable]:
 
 def further_tables(study: Study) -> Iterator[ReportTable]:
     overlap, both = study.overlap_scores, (BASELINE, CALIBRATED)
-    yield score_table(study, "other_methods", "Other methods", rajaee_scores(study) | HARD, both)
+    yield score_table(
+        study, "other_methods", "Other methods", with_main(study, _RAJAEE | HARD), both
+    )
     remedies = {
         study.main: study.main_name,
         f"{overlap}_worst_cell": "Worst cell",
@@ -89,21 +97,27 @@ def further_tables(study: Study) -> Iterator[ReportTable]:
     yield score_table(study, "auc", title, areas, both, note)
 
     title = "Every model on both papers' test sets"
-    unseen = {"cwb_bal_hr_dev": "CWB Bal Acc_hr, dev rows"} if study.origins else {}
-    yield score_table(study, "all_models", title, rajaee_scores(study) | unseen | HARD, ())
+    unseen = {"cwb_bal_hr_dev": "{cwb_bal} Acc_hr, dev rows"} if study.origins else {}
+    yield score_table(study, "all_models", title, with_main(study, _RAJAEE | unseen | HARD), ())
     others = {
         study.dev: dev,
-        "wanli_three_way": "WANLI three-way",
-        "cwb_bal_hr_dev": "CWB Bal Acc_hr, dev rows",
-        "cwb_bal_hr_borrowed": "CWB Bal Acc_hr, borrowed",
-        "cwb_stress_not_hr": "Negation Stress Acc_hr",
+        "wanli_three_way": "{wanli} three-way",
+        "cwb_bal_hr_dev": "{cwb_bal} Acc_hr, dev rows",
+        "cwb_bal_hr_borrowed": "{cwb_bal} Acc_hr, borrowed",
+        "cwb_stress_not_hr": "{cwb_stress} Acc_hr, on “not”",
         "reverse_pos": "Reverse+",
         "reverse_neg": "Reverse−",
     } | {name: name for name in study.own_test_sets}
     note = "Reverse+ is the reverse set's entailments, and Reverse− the rest."
-    yield score_table(study, "other_scores", "Other scores", others, (), note)
+    yield score_table(study, "other_scores", "Other scores", headings(study, others), (), note)
     yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}")
     for name, found in study.statistics.get("slices", {}).items():
         scores = {s["score"]: f"{s['column']} = {s['value']} (n = {s['n']:,})" for s in found}
         note = "Accuracy on each slice; scores.csv also has each label's, and the AUC."
-        yield score_table(study, f"slices_{name}", f"Slices of {name}", scores, note=note)
+        yield score_table(
+            study,
+            f"slices_{name}",
+            f"Slices of {study.stand_ins.shown_set(name)}",
+            scores,
+            note=note,
+        )

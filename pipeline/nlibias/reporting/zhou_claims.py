@@ -16,7 +16,7 @@ from nlibias.reporting.contrasts import (
 )
 from nlibias.reporting.study import HEX_WEIGHT
 from nlibias.reporting.study_tables import HARD
-from nlibias.reporting.verdicts import Part
+from nlibias.reporting.verdicts import MOOT, Part, Statement, Unmeasured
 from nlibias.rows._added import Added
 from nlibias.scoring.slices import HARD_ROWS
 from nlibias.study.score_names import of_label
@@ -25,6 +25,7 @@ BIASES = ("cwb", "wob")
 LITTLE_GAIN = (-math.inf, 0.05)  # half of the 9.7 points that HEX gains in the paper
 LITTLE_LOSS = (-0.03, math.inf)  # HEX loses 1.4 in the paper
 FEW_ROWS = 500  # added, which the paper finds too few to move Bal
+LARGE_SHARE = 0.05  # of the training set, as the paper's 20,000 added rows are of MNLI
 
 
 def _shortcut(scores: BackboneScores, test_set: str) -> Sum:
@@ -46,20 +47,27 @@ def _shortcut(scores: BackboneScores, test_set: str) -> Sum:
     return fall(True) - fall(False)
 
 
-def _baseline_biases(scores: BackboneScores) -> list[Part]:
-    return [
+def _shown_gap(scores: BackboneScores, method: str, test_set: str) -> Part:
+    """Return the paper's own measure of a bias."""
+    what = f"{method}: Acc_hr minus Acc on {{{test_set}}}"
+    return scores.shown(what, of([method], mean(f"{test_set}_hr") - mean(test_set)))
+
+
+def _baseline_biases(scores: BackboneScores) -> Statement:
+    parts = [
         scores.part(
-            f"{bias.upper()}: the hard rows' fall from MNLI, minus the others'; mean of Bal "
-            "and Stress",
+            f"{bias.upper()}: the hard rows' fall from {{main}}, minus the others'; mean of "
+            f"{{{bias}_bal}} and {{{bias}_stress}}",
             of(
                 [BASELINE],
                 mean(*(_shortcut(scores, f"{bias}_{kind}") for kind in ("bal", "stress"))),
             ),
             A_BIAS,
-            needs_skill=False,
         )
         for bias in BIASES
     ]
+    shown = [_shown_gap(scores, BASELINE, f"{bias}_bal") for bias in BIASES]
+    return Statement("The baseline has both lexical biases", parts, shown)
 
 
 def _added(scores: BackboneScores) -> dict[str, Added]:
@@ -77,83 +85,121 @@ def _by_bias(added: dict[str, Added], kind: str, more_than: int = 0) -> dict[str
 
 
 def _synthetic_claims(scores: BackboneScores) -> Stated:
-    raised, limited = [], []
+    raised, limited, on_stress, on_bal = [], [], [], []
     for bias, methods in _by_bias(_added(scores), "synthetic").items():
         stress, bal = f"{bias}_stress_hr", f"{bias}_bal_hr"
-        what = f"Mean gain in {HARD[stress]} over the sizes"
-        raised.append(scores.part(what, gain(methods, mean(stress))))
+        what, gained = f"Mean gain in {HARD[stress]} over the sizes", gain(methods, mean(stress))
+        raised.append(scores.part(what, gained))
         rest = gain(methods, mean(stress) * 0.5 - mean(bal))
         limited += [
-            scores.part(what, gain(methods, mean(stress)), is_premise=True),
-            scores.part(f"Half of that, minus the gain in {HARD[bal]}", rest, POSITIVE),
+            scores.part(what, gained, is_premise=True),
+            scores.part(
+                f"Half the gain in {HARD[stress]}, minus that in {HARD[bal]}", rest, POSITIVE
+            ),
         ]
-    yield "Synthetic data raises Acc_hr on its Stress set", raised
-    yield "Most of that gain does not carry over to Bal", limited
+        on_stress.append(scores.shown(what, gained))
+        what = f"Mean gain in {HARD[bal]} over the sizes"
+        on_bal.append(scores.shown(what, gain(methods, mean(bal))))
+    yield Statement("Synthetic data raises Acc_hr on its Stress set", raised, on_stress)
+    yield Statement("Most of that gain does not carry over to Bal", limited, on_bal)
 
 
-def _repeats(scores: BackboneScores) -> list[Part]:
+def _repeats(scores: BackboneScores) -> Statement:
+    text = "Repeated original rows raise Acc_hr on Bal"
     if not (repeated := _by_bias(_added(scores), "origin", FEW_ROWS)):
-        return []
+        return Statement(text, [], [])
     contrast = [
         (weight / len(repeated), method, measure)
         for bias, methods in repeated.items()
         for weight, method, measure in gain(methods, mean(f"{bias}_bal_hr"))
     ]
-    what = f"Mean gain in Acc_hr on each one's Bal set, with more than {FEW_ROWS} rows added"
-    return [scores.part(what, contrast)]
+    sets = " and ".join(f"{{{bias}_bal}}" for bias in repeated)
+    what = f"Mean gain in Acc_hr on {sets}, with more than {FEW_ROWS} rows added"
+    return Statement(text, [scores.part(what, contrast)], [scores.shown(what, contrast)])
 
 
-def _remaining(scores: BackboneScores) -> list[Part]:
+def _remaining(scores: BackboneScores) -> Statement:
+    text = "Added data does not remove the bias"
     if not (added := _added(scores)):
-        return []
+        return Statement(text, [], [])
     largest = max(rows.count for rows in added.values())
-    shortcuts = {
-        method: _shortcut(scores, f"{rows.bias}_bal")
-        for method, rows in added.items()
-        if rows.count == largest
-    }
-    what = "the hard rows' fall from MNLI to Bal, minus the others'"
+    sets = {method: f"{rows.bias}_bal" for method, rows in added.items() if rows.count == largest}
+    shortcuts = {method: _shortcut(scores, name) for method, name in sets.items()}
+    # That a few rows leave the bias says nothing about whether many would remove it.
+    enough = max(
+        FEW_ROWS + 1, round(LARGE_SHARE * scores.study.statistics["training_rows"]["used"])
+    )
+    too_few = Unmeasured(MOOT, f"at most {largest:,} rows were added", f"{enough:,} or more")
+    what = "the hard rows' fall from {main} to Bal, minus the others'"
     before = of([BASELINE], mean(*shortcuts.values()))
-    return [scores.part(f"Baseline: {what}", before, A_BIAS, True, needs_skill=False)] + [
-        # With no weight, the baseline only lends its seeds' variance.
-        scores.part(f"{method}: {what}", of([method], left) + of([BASELINE], left, 0))
+    parts = [scores.part(f"Baseline: {what}", before, A_BIAS, is_premise=True)] + [
+        scores.part(
+            f"{method}: {what}",
+            of([method], left) + of([BASELINE], left, 0),  # which lends its variance over seeds
+            obstacle=too_few if largest < enough else None,
+        )
         for method, left in shortcuts.items()
     ]
+    return Statement(text, parts, [_shown_gap(scores, *each) for each in sets.items()])
 
 
-def _hex_claims(scores: BackboneScores, method: str) -> Stated:
-    is_plain = method == "hex" and scores.study.bow_weight(method) in (None, HEX_WEIGHT)
-    suffix = "" if is_plain else f": {scores.study.label(method)}"
+def _hex_claims(scores: BackboneScores, method: str, suffix: str) -> Stated:
     measures = {HARD[name]: mean(name) for name in HARD if "_bal" in name}
-    measures["Acc_hr, mean of the Stress sets"] = mean(*(s for s in HARD if "_stress" in s))
-    gains = [scores.part(f"Gain in {name}", gain([method], m)) for name, m in measures.items()]
-    yield f"HEX raises Acc_hr{suffix}", gains
-    cost = scores.part(
-        f"Change on {scores.study.main_name}", gain([method], mean(scores.study.main)), LITTLE_LOSS
+    measures["Acc_hr, mean of {cwb_stress} and {wob_stress}"] = mean(
+        *(name for name in HARD if "_stress" in name)
     )
-    yield f"HEX costs little accuracy{suffix}", [cost]
+    gains = [scores.part(f"Gain in {name}", gain([method], m)) for name, m in measures.items()]
+    shown = [scores.shown(f"Gain in {HARD[name]}", gain([method], mean(name))) for name in HARD]
+    yield Statement(f"HEX raises Acc_hr{suffix}", gains, shown)
+    what, change = "Change on {main}", gain([method], mean(scores.study.main))
+    parts, shown = [scores.part(what, change, LITTLE_LOSS)], [scores.shown(what, change)]
+    yield Statement(f"HEX costs little accuracy{suffix}", parts, shown)
 
 
-def _model_claims(scores: BackboneScores) -> Stated:
-    def little(method: str, over: str) -> Part:
-        what = f"{method}: mean gain in the four Acc_hr over {over}"
-        return scores.part(what, gain([method], mean(*HARD), over), LITTLE_GAIN)
+def _helps_little(scores: BackboneScores, text: str, references: dict[str, str]) -> Statement:
+    """State that each method gains little over its reference."""
+    contrasts = {
+        f"{method}: mean gain in the four Acc_hr over {over}": gain([method], mean(*HARD), over)
+        for method, over in references.items()
+    }
+    parts = [scores.part(what, contrast, LITTLE_GAIN) for what, contrast in contrasts.items()]
+    return Statement(text, parts, [scores.shown(*each) for each in contrasts.items()])
 
-    adversaries = scores.methods("adversary")
-    yield "Embedding debiasing helps little", [little(method, BASELINE) for method in adversaries]
-    kinds = scores.study.settings.row_kinds
-    combined = [method for method in scores.methods("hex") if isinstance(kinds[method], Added)]
-    for method in [m for m in scores.methods("hex") if m not in combined] or ["hex"]:
-        yield from _hex_claims(scores, method)
-    yield "Added data adds little to HEX", [little(method, "hex") for method in combined]
+
+def _all_hex_claims(scores: BackboneScores) -> Stated:
+    """The claims go by HEX as its authors ran it. Each other form has verdicts that name it."""
+    study, settings = scores.study, scores.study.settings
+
+    def form(method: str) -> tuple[str, object]:
+        return settings.method(method).objective, settings.in_batches.get(method, (None, None))[1]
+
+    methods = scores.methods("hex")
+    combined = [method for method in methods if isinstance(settings.row_kinds[method], Added)]
+    plain = [method for method in methods if method not in combined]
+    papers = [method for method in plain if study.bow_weight(method) == HEX_WEIGHT]
+    as_released = [m for m in papers if m in settings.in_batches and form(m)[0] == "hex_released"]
+    main = next(iter(as_released + papers), None) if plain else "hex"
+    for method in sorted(plain, key=lambda method: method != main) or ["hex"]:
+        alone = ", each row alone" * (bool(as_released) and method not in settings.in_batches)
+        suffix = f": {study.label(method)}{alone}" * (method != main)
+        yield from _hex_claims(scores, method, suffix)
+
+    in_batches = [method for method in combined if method in settings.in_batches]
+    references = {
+        method: next((other for other in plain if form(other) == form(method)), "hex")
+        for method in in_batches or combined
+    }
+    yield _helps_little(scores, "Added data adds little to HEX", references)
 
 
 def stated(scores: BackboneScores) -> Stated:
     is_encoder = scores.backbone in scores.study.settings.encoders
-    yield "The baseline has both lexical biases", _baseline_biases(scores)
+    yield _baseline_biases(scores)
     yield from _synthetic_claims(scores)
     if is_encoder:  # the paper finds no such gain for BERT
-        yield "Repeated original rows raise Acc_hr on Bal", _repeats(scores)
-    yield "Added data does not remove the bias", _remaining(scores)
+        yield _repeats(scores)
+    yield _remaining(scores)
     if is_encoder:
-        yield from _model_claims(scores)
+        adversaries = dict.fromkeys(scores.methods("adversary"), BASELINE)
+        yield _helps_little(scores, "Embedding debiasing helps little", adversaries)
+        yield from _all_hex_claims(scores)

@@ -109,6 +109,14 @@ def download(name: str) -> Path:
     return INVENTORY / "downloads" / f"{name}.json"
 
 
+def samples(backbone: str) -> Path:
+    return INVENTORY / "samples" / f"{backbone}.json"
+
+
+def batch_scoring(name: str) -> Path:
+    return INVENTORY / "batch_scoring" / f"{name}.json"
+
+
 def transformer(name: str) -> Path:
     return INVENTORY / "transformers" / f"{name}.json"
 
@@ -125,6 +133,10 @@ class Run(NamedTuple):
 
     def under(self, root: Path) -> Path:
         return root / self.backbone / self.method / str(self.seed)
+
+    def scored_in(self, batches: str) -> "Run":
+        """The run that holds this model's answers in one of the ways of `batch_scoring`."""
+        return self._replace(method=f"{self.method}_{batches}")
 
     def predictions(self, test_set: str) -> Path:
         return self.under(PREDICTIONS) / f"{test_set}.parquet"

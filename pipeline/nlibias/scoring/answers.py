@@ -89,6 +89,14 @@ def support_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
     return None if support is None or support.isna().any() else support.to_numpy()
 
 
+def contradiction_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
+    """What rises with P(contradiction). With two labels, that is what falls with the support."""
+    if (support := support_of(answers)) is None:
+        return None
+    column = probability_column(CONTRADICTION)
+    return answers[column].to_numpy() if column in answers else -support
+
+
 def ranking(answers: pd.DataFrame) -> pd.Series:
     """Rises from rejected through unanswered to accepted, and within those with the support."""
     given = answers["prediction"]

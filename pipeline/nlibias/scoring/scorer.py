@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.labels import BINARY
+from nlibias.core.labels import BINARY, CONTRADICTION
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
-from nlibias.scoring.answers import support_of
+from nlibias.scoring.answers import contradiction_of, support_of
 from nlibias.scoring.bootstrap import PremiseBootstrap, interval
 from nlibias.scoring.formulas import (
     MIN_ROWS,
@@ -116,6 +116,7 @@ class _Scorer:
         marks = [mark(pairs, each) for each in answers]
         self.correct = np.array([each.correct for each in marks])
         self.binary = np.array([each.correct_binary for each in marks])
+        self.pairs, self.answers = pairs, answers
         self.support = [support_of(each) for each in answers]
         self.entailed, self.rules, self.bootstrap = is_entailed(pairs), rules, None
         if rules.resamples:
@@ -131,7 +132,11 @@ class _Scorer:
                     found = self._accuracies(self.binary, rows)
                     yield key._replace(label=label), int(rows.sum()), found
             elif measure == slices.AUC:
-                yield key, n, self._areas(piece.rows)
+                yield key, n, self._areas(piece.rows, self.entailed, self.support)
+            elif measure == slices.CONTRADICTION_AUC:
+                contradicted = (self.pairs["label"] == CONTRADICTION).to_numpy(dtype=bool)
+                ranks = [contradiction_of(each) for each in self.answers]
+                yield key, n, self._areas(piece.rows, contradicted, ranks)
             elif measure == slices.BALANCED:
                 yield key, n, []
             else:
@@ -161,25 +166,23 @@ class _Scorer:
         low, high = wilson(right.mean() * worth, worth)
         return replace(found, low=float(low), high=float(high), distinct=len(sizes))
 
-    def _areas(self, rows: Mask) -> list[Score]:
+    def _areas(self, rows: Mask, positive: Mask, ranks: Sequence[NDArray | None]) -> list[Score]:
         """The AUC is a mean of placements over either class. To first order a resample moves
         it by the sum of the two means' changes, which saves sorting every resample."""
-        n, entailed = int(rows.sum()), self.entailed[rows]
-        if entailed.all() or not entailed.any():
+        n, wanted = int(rows.sum()), positive[rows]
+        if wanted.all() or not wanted.any():
             return []
-        places = (None if s is None else placements(s[rows], entailed) for s in self.support)
+        places = (None if own is None else placements(own[rows], wanted) for own in ranks)
         if not self.bootstrap:
-            return [Score(n, None if p is None else float(p[entailed].mean())) for p in places]
+            return [Score(n, None if p is None else float(p[wanted].mean())) for p in places]
         values = np.zeros(self.binary.shape, dtype=np.float32)
         for own, result in zip(places, values, strict=True):
             result[rows] = 0 if own is None else own
-        sides = (self.entailed, ~self.entailed)
+        sides = (positive, ~positive)
         first, second = (self.bootstrap.means(values, rows & side) for side in sides)
         return [
-            Score(n) if support is None else _resampled(n, replicates)
-            for support, replicates in zip(
-                self.support, first + second - second[:, :1], strict=True
-            )
+            Score(n) if own is None else _resampled(n, replicates)
+            for own, replicates in zip(ranks, first + second - second[:, :1], strict=True)
         ]
 
 

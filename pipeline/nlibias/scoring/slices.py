@@ -12,6 +12,7 @@ from nlibias.scoring.marks import Mask
 
 # Measures. ACCURACY is three-way where both sides have three labels; the others are binary.
 ACCURACY, BINARY_ACCURACY, AUC = "accuracy", "binary", "auc"
+CONTRADICTION_AUC = "contradiction_auc"  # by P(contradiction), where AUC is by P(entailment)
 BY_LABEL = "by_label"  # one score for the entailments, and one for the rest
 BALANCED = "balanced"  # the mean of those two, so it comes after BY_LABEL
 

@@ -32,5 +32,6 @@ def main(backbone: str, seed: str) -> None:
     for name, path in listed_test_sets().items():
         pairs = pd.read_parquet(path, columns=["premise", "hypothesis"])
         answers = calibration.apply(read_answers(baseline, name), pairs, str(baseline))
-        write_answers(run.predictions(name), answers, provenance | {"pairs_hash": sha256(path)})
+        rows = {"pairs_hash": sha256(path), "sample": settings.sample_size(backbone, name)}
+        write_answers(run.predictions(name), answers, provenance | rows)
     print(f"{run}: shift = {shift.intercept} {shift.slope:+} × overlap")

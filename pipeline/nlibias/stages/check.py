@@ -23,7 +23,7 @@ def _digests(settings: Settings) -> dict[str, str]:
         "all": digest(),
         "layout": digest(exclude={"methods", "tables"}),
         "rows": key_of(rows),
-        "runs": digest(include={"runs"}),
+        "runs": digest(include={"runs", "batch_scoring"}),
         "training": digest(include=_TRAINING),
     }
 

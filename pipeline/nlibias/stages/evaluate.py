@@ -5,13 +5,14 @@ from nlibias.runtime.files import sha256, write_json, write_text
 from nlibias.study.evaluation import evaluate
 from nlibias.study.explained import explained_hashes
 from nlibias.study.params import load_settings
+from nlibias.study.stand_ins import StandIns
 from nlibias.study.surroundings import histories
 
 
 def main() -> None:
     settings = load_settings()
     found = evaluate(settings, settings.scored_runs())
-    write_text(paths.SCORES, found.scores_csv())
+    write_text(paths.SCORES, found.scores_csv(StandIns(settings)))
     write_json(paths.COLLAPSED, found.collapsed)
     write_json(paths.BACKBONES, found.backbones)
     write_json(paths.TEST_SET_HASHES, {name: sha256(p) for name, p in settings.test_sets.items()})

@@ -37,6 +37,7 @@ def _corrected(
     before, after = (probabilities_of(read_answers(each, test_set))[0] for each in runs)
     gold, misled = pd.Index(THREE_WAY).get_indexer(pairs["label"]), THREE_WAY.index(CONTRADICTION)
     fixed = (before.argmax(axis=1) == misled) & (gold != misled) & (after.argmax(axis=1) == gold)
+    fixed &= ~np.isnan(before[:, 0])  # a row outside the backbone's sample has no answer
     if not fixed.any():
         return {"corrected": 0}
     ranked = pairs.assign(

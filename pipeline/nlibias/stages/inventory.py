@@ -33,4 +33,8 @@ def main() -> None:
     for name, backbone in settings.transformers.items():
         model = backbone.model
         write_json(paths.transformer(name), {"model": model, "pin": pins.get(model)})
+    for name in settings.backbones:
+        write_json(paths.samples(name), settings.evaluation.samples.get(name, {}))
+    for name, way in settings.batch_scoring.items():
+        write_json(paths.batch_scoring(name), dict(way))
     set_aside_dropped(settings)

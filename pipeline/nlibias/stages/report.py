@@ -9,6 +9,7 @@ from nlibias.runtime.files import read_json
 from nlibias.study.params import load_settings
 from nlibias.study.profiles.departures import departures
 from nlibias.study.results import Results
+from nlibias.study.stand_ins import StandIns
 from nlibias.study.surroundings import commit
 
 
@@ -16,7 +17,7 @@ def stored_study() -> Study:
     settings = load_settings()
     return Study(
         settings=settings,
-        results=Results.read(paths.SCORES, paths.REPLICATES),
+        results=Results.read(paths.SCORES, paths.REPLICATES, StandIns(settings)),
         statistics=read_json(paths.STATISTICS),
         subsets=read_json(paths.SUBSET_COUNTS),
         collapsed=read_json(paths.COLLAPSED),

@@ -13,6 +13,7 @@ from nlibias.study.headline import headline_scores
 from nlibias.study.results import Arm, Estimate, Results
 from nlibias.study.score_names import prefix
 from nlibias.study.settings import Settings
+from nlibias.study.stand_ins import StandIns
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Side:
 
 
 class Difference(NamedTuple):
-    score: str
+    score: str  # as it is shown
     first: Estimate
     second: Estimate
     gap: Measured  # the second minus the first
@@ -66,23 +67,40 @@ def chosen_scores(first: Side, second: Side, patterns: Sequence[str]) -> list[st
         names = {*headline_scores(second.settings).values(), f"{main}_mean_cell"}
         names |= {f"{main}_mean_auc", f"{main}_auc", "hans_auc"}
         return [name for name in shared if name in names]
+    shown = _shown_names(first, second, shared)
+
+    def matches(name: str, pattern: str) -> bool:
+        return fnmatchcase(name, pattern) or fnmatchcase(shown[name], pattern)
+
     for pattern in patterns:
-        if not any(fnmatchcase(name, pattern) for name in shared):
-            raise InputError(f"--score {pattern} matches no score. {suggest(pattern, shared)}")
-    return [name for name in shared if any(fnmatchcase(name, each) for each in patterns)]
+        if not any(matches(name, pattern) for name in shared):
+            advice = suggest(pattern, list(shown.values()))
+            raise InputError(f"--score {pattern} matches no score. {advice}")
+    return [name for name in shared if any(matches(name, each) for each in patterns)]
+
+
+def _shown_names(first: Side, second: Side, scores: Sequence[str]) -> dict[str, str]:
+    """A score has its stand-in's name if either side's set is generated."""
+    one, other = StandIns(first.settings), StandIns(second.settings)
+    return {name: other.shown(one.shown(name)) for name in scores}
 
 
 def differences(
     first: Side, second: Side, arms: tuple[Arm, Arm], scores: Sequence[str]
 ) -> Iterator[Difference]:
-    for score in scores:
+    for score, shown in _shown_names(first, second, scores).items():
         before, after = first.results.get(arms[0], score), second.results.get(arms[1], score)
         if before is None or after is None:
             continue
         test_set = second.results.test_sets[score]
-        is_paired = first.results is second.results or (
+        is_same_set = first.results is second.results or (
             test_set in first.hashes and first.hashes[test_set] == second.hashes.get(test_set)
         )
+        samples = {
+            side.settings.sample_size(arm.backbone, test_set)
+            for side, arm in zip((first, second), arms, strict=True)
+        }
+        is_paired = is_same_set and len(samples) == 1
         # More resamples begin with the same draws. Moved on by one, the draws are independent.
         count = min(len(before.seeded.replicates), len(after.seeded.replicates))
         old, new = (each.seeded.replicates[:count] for each in (before, after))
@@ -91,7 +109,7 @@ def differences(
             (1.0, replace(after.seeded, replicates=new)),
             (-1.0, replace(before.seeded, replicates=old)),
         ]
-        yield Difference(score, before, after, combine(terms), is_paired)
+        yield Difference(shown, before, after, combine(terms), is_paired)
 
 
 def is_unchanged(found: Sequence[Difference]) -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _OUR_TABLES = re.compile(
     r"(rajaee|zhou|slices)_.*|all|all_models|auc|cells|claims|datasets|other_methods|other_scores"
-    r"|ranking|remedies|twins"
+    r"|ranking|remedies|twins|hex_(arms|auc|effects)"
 )
 _OTHER_INPUTS = (BASELINE, "cell", "earlier", "forgettables")
 
@@ -39,9 +39,16 @@ def _names_exist(settings: "Settings") -> None:
     for name, helper in settings.helpers.items():
         known(f"helpers.{name}.backbone", (helper.backbone,), "backbone", settings.backbones)
     for name, table in settings.tables.items():
-        methods = {**settings.methods, CALIBRATED: None}
+        methods = {**settings.methods, **settings.in_batches, CALIBRATED: None}
         known(f"tables.{name}.methods", tuple(table.methods), "method", methods)
         known(f"tables.{name}.backbones", tuple(table.backbones), "backbone", settings.backbones)
+    known("evaluation.samples", tuple(settings.evaluation.samples), "backbone", settings.backbones)
+    for backbone, sizes in settings.evaluation.samples.items():
+        place = f"evaluation.samples.{backbone}"
+        known(place, tuple(sizes), "test set", settings.test_sets)
+        for name in (settings.splits.dev, settings.splits.test, settings.overlap_set):
+            if sizes.get(name) == 0:
+                raise ValueError(f"{place}.{name}: the report needs this set. Give it some rows.")
     for name, method in settings.methods.items():
         if method.helper:
             known(f"methods.{name}.helper", (method.helper,), "helper", settings.helpers)
@@ -66,7 +73,7 @@ def _names_are_free(settings: "Settings") -> None:
         raise ValueError("splits: dev and test are the same set. Methods are tuned on dev.")
     for section, taken in (
         ("datasets", {*settings.built_test_sets, "mnli", "worst_cell"}),
-        ("methods", {CALIBRATED}),
+        ("methods", {CALIBRATED, *settings.in_batches}),
         ("tables", {name for name in settings.tables if _OUR_TABLES.fullmatch(name)}),
         ("helpers", {*COLUMNS, *HELPER_COLUMNS, *_OTHER_INPUTS}),
         ("encoders", {*settings.transformers, "data"}),

@@ -1,17 +1,20 @@
 """From the stored answers of some runs to their scores, and what the report shows beside them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from nlibias.core.plan import BASELINE
 from nlibias.runtime import paths
 from nlibias.scoring.answers import is_collapsed, probabilities_of, support_of
 from nlibias.study.predictions import read_answers
-from nlibias.study.results import tabulate
+from nlibias.study.results import renamed, tabulate
 from nlibias.study.score_names import NamedScores, named_scores
 from nlibias.study.settings import Settings
+from nlibias.study.stand_ins import StandIns
 from nlibias.study.test_sets import filled
 from nlibias.systems.provenance import provenance_of
 
@@ -25,8 +28,14 @@ class Evaluated(NamedTuple):
     confidence: pd.DataFrame
     backbones: dict[str, dict[str, Any]]
 
-    def scores_csv(self) -> str:
-        return self.scores.to_csv(index=False, float_format="%.6f", lineterminator="\n")
+    def scores_csv(self, names: StandIns) -> str:
+        table = renamed(self.scores, names.shown_set, names.shown)
+        return table.to_csv(index=False, float_format="%.6f", lineterminator="\n")
+
+
+def _answered(run: paths.Run, test_set: str) -> pd.DataFrame:
+    """Return a run's answers, without the rows that `evaluation.samples` left out."""
+    return read_answers(run, test_set).dropna(subset="prediction")
 
 
 def _firsts(settings: Settings, runs: Sequence[paths.Run]) -> tuple[pd.DataFrame, dict]:
@@ -36,12 +45,12 @@ def _firsts(settings: Settings, runs: Sequence[paths.Run]) -> tuple[pd.DataFrame
         firsts.setdefault(run.backbone, run)
     name = settings.overlap_set
     pairs = pd.read_parquet(paths.pairs(name), columns=["label", "overlap", "bin"])
-    sample = pairs.sample(min(len(pairs), _CONFIDENCE_ROWS), random_state=0)
     confidence, facts = [], {}
     for backbone, run in firsts.items():
-        answers = read_answers(run, name)
-        support = support_of(answers.iloc[sample.index])
-        confidence.append(sample.assign(backbone=backbone, entailment=support))
+        answers = _answered(run, name)
+        sample = answers.sample(min(len(answers), _CONFIDENCE_ROWS), random_state=0)
+        rows = pairs.iloc[sample.index]
+        confidence.append(rows.assign(backbone=backbone, entailment=support_of(sample)))
         origin = provenance_of(run.predictions(name)).get("origin")
         facts[backbone] = {"labels": len(probabilities_of(answers)[1]), "origin": origin}
     return pd.concat(confidence), facts
@@ -50,17 +59,28 @@ def _firsts(settings: Settings, runs: Sequence[paths.Run]) -> tuple[pd.DataFrame
 def evaluate(settings: Settings, runs: Sequence[paths.Run]) -> Evaluated:
     collapsed: dict[str, list[str]] = {}
 
-    def scores() -> Iterator[tuple[str, NamedScores]]:
+    def scores() -> Iterator[tuple[str, list[paths.Run], NamedScores]]:
         for name, path in filled(settings.test_sets).items():
-            answers = [read_answers(run, name) for run in runs]
-            for run, own in zip(runs, answers, strict=True):
-                if is_collapsed(own):
-                    collapsed.setdefault(str(run), []).append(name)
             pairs, resamples = pd.read_parquet(path), settings.evaluation.resamples
             columns = settings.datasets[name].slices if name in settings.datasets else ()
-            yield name, named_scores(name, pairs, answers, resamples, columns)
+            by_sample = defaultdict(list)
+            for run in runs:
+                by_sample[settings.sample_size(run.backbone, name)].append(run)
+            by_sample.pop(0, None)
+            for members in by_sample.values():
+                answers = [_answered(run, name) for run in members]
+                for run, own in zip(members, answers, strict=True):
+                    if is_collapsed(own):
+                        collapsed.setdefault(str(run), []).append(name)
+                sample = pairs.iloc[answers[0].index].reset_index(drop=True)
+                answers = [own.reset_index(drop=True) for own in answers]
+                yield name, members, named_scores(name, sample, answers, resamples, columns)
 
-    table, replicates = tabulate(runs, scores())
+    table, replicates = tabulate(scores())
+    order: dict[tuple, int] = {run: place for place, run in enumerate(runs)}
+    places = [order[run] for run in zip(*(table[key] for key in paths.Run._fields), strict=True)]
+    scores_in_turn = pd.factorize(table["score"])[0]
+    table = table.iloc[np.lexsort((places, scores_in_turn))].reset_index(drop=True)
     table.insert(0, "data", settings.data_kind)
     table["training_data"] = settings.kind_of(settings.splits.train)
     table["test_data"] = table["test_set"].map({n: settings.kind_of(n) for n in settings.test_sets})

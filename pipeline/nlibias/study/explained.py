@@ -15,6 +15,7 @@ def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
         for run in with_hex[:1]
         for name in ("cwb_bal", "cwb_stress")
         if name in filled(settings.built_test_sets)
+        and settings.sample_size(run.backbone, name) != 0
     }
 
 

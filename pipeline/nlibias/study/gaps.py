@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from nlibias.core.plan import BASELINE, CALIBRATED
+from nlibias.core.plan import BASELINE
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
@@ -47,10 +47,9 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
         saved = model.under(paths.MODELS)
         weights = {"revision": weights_hash(saved)} if saved.is_dir() else {}
         for name, pairs_hash in hashes.items():
-            said, wanted = (
-                provenance_of(run.predictions(name)),
-                weights | {"pairs_hash": pairs_hash},
-            )
+            said = provenance_of(run.predictions(name))
+            sample = settings.sample_size(run.backbone, name)
+            wanted = weights | {"pairs_hash": pairs_hash, "sample": sample}
             if not run.predictions(name).exists() or any(
                 said.get(k, v) != v for k, v in wanted.items()
             ):
@@ -68,7 +67,7 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
 
     gaps = {}
     for run in settings.scored_runs():
-        model = run._replace(method=BASELINE) if run.method == CALIBRATED else run
+        model = run._replace(method=settings.trained_as(run.method))
         if gap := training_gap(model) or (None if has_answers(run, model) else UNPREDICTED):
             gaps[run] = gap
     return gaps

@@ -1,8 +1,20 @@
-"""The few scores that metrics.json holds, and that `nlibias compare` shows by default."""
+"""The few scores that the metrics files hold, and that `nlibias compare` shows by default."""
 
 from nlibias.runtime import paths
 from nlibias.study.score_names import prefix
 from nlibias.study.settings import Settings
+
+
+def method_scores(settings: Settings) -> dict[str, str]:
+    """Return the few that `dvc metrics show` has room for, by their keys in a method's file."""
+    test, dev = prefix(settings.splits.test), prefix(settings.splits.dev)
+    names = [test, "hans_neg", "wanli", "cwb_bal_hr", "wob_bal_hr", *_own_sets(settings)]
+    cells = {"worst_cell": f"{prefix(settings.overlap_set)}_worst_cell"}
+    return {name: name for name in names} | cells | {"dev_mean_cell": f"{dev}_mean_cell"}
+
+
+def _own_sets(settings: Settings) -> list[str]:
+    return [n for n in settings.datasets if n in settings.test_sets and n not in paths.STANDARD]
 
 
 def headline_scores(settings: Settings, came_fine_tuned: bool = False) -> dict[str, str]:
@@ -19,7 +31,7 @@ def headline_scores(settings: Settings, came_fine_tuned: bool = False) -> dict[s
         "wob_bal_hr",
         "reverse",
     ]
-    names += [n for n in settings.datasets if n in settings.test_sets and n not in paths.STANDARD]
+    names += _own_sets(settings)
     if came_fine_tuned:  # someone else's model has seen the rows that CWB Bal borrows
         names.append("cwb_bal_hr_dev")
     if settings.challenge.twins:

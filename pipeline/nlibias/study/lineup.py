@@ -6,12 +6,14 @@ from functools import cached_property
 from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.rows._added import Added
 from nlibias.rows.forgettables import Forgettables
+from nlibias.rows.held_out import HeldOut
 from nlibias.study.profiles.departures import paper_settings
 from nlibias.study.results import Arm
 from nlibias.study.settings import Settings
 
 # What the two papers use. The `paper` profile defines further methods.
-_OBJECTIVES = ("cross_entropy", "poe", "adversary", "hex")
+HEX_OBJECTIVES = ("hex", "hex_released")
+_OBJECTIVES = ("cross_entropy", "poe", "adversary", *HEX_OBJECTIVES)
 _ROW_KINDS = ("all", "forgettables", "shots", "origin", "synthetic")
 
 
@@ -29,8 +31,12 @@ class Lineup:
         if arm.method == CALIBRATED:
             return "method"
         method, rows = self.settings.method(arm.method), self.settings.row_kinds[arm.method]
-        if method.objective in ("adversary", "hex"):
-            return method.objective
+        if method.objective in HEX_OBJECTIVES:
+            _, batches = self.settings.in_batches.get(arm.method, (None, None))
+            is_control = method.options.get("projection") is False or (batches and batches.by_label)
+            return "hex_control" if is_control else "hex"
+        if method.objective == "adversary":
+            return "adversary"
         if method.objective != "cross_entropy":
             return "method"
         if method.prompt:
@@ -39,15 +45,25 @@ class Lineup:
             return "ablation"
         return f"added_{rows.bias}" if isinstance(rows, Added) else "method"
 
+    def saw_dev(self, arm: Arm) -> bool:
+        """Whether it was fitted on the dev set, so that its scores there say nothing."""
+        return arm.method == CALIBRATED or isinstance(self.settings.row_kinds[arm.method], HeldOut)
+
     def is_papers(self, method: str) -> bool:
         """Whether it has the name, the objective and the kind of rows of a paper's method."""
+        if method in self.settings.in_batches:
+            method = self.settings.trained_as(method)
         if method not in paper_settings().methods or method not in self.settings.methods:
             return False
-        ours, theirs = (
-            (each.method(method).objective, each.row_kinds[method].kind)
-            for each in (self.settings, paper_settings())
+        objectives, kinds = zip(
+            *(
+                (each.method(method).objective, each.row_kinds[method].kind)
+                for each in (self.settings, paper_settings())
+            ),
+            strict=True,
         )
-        return ours == theirs and ours[0] in _OBJECTIVES and ours[1] in _ROW_KINDS
+        is_alike = len(set(objectives)) == 1 or set(objectives) == set(HEX_OBJECTIVES)
+        return is_alike and objectives[0] in _OBJECTIVES and kinds[0] == kinds[1] in _ROW_KINDS
 
     def arms(self, *groups: str, transformers: bool | None = None) -> list[Arm]:
         return [
@@ -91,12 +107,17 @@ class Lineup:
     def tables(self) -> dict[str, list[Arm]]:
         """Each table's arms. A table of the data alone has those that any report needs."""
         settings, tables = self.settings, self._papers_tables()
+        scaled = self.arms("hex", "hex_control")
+        in_batches = any(arm.method in settings.in_batches for arm in scaled)
+        hex_arms = self.with_references(scaled, BASELINE) if in_batches else []
+        tables |= dict.fromkeys(("hex_arms", "hex_auc", "hex_effects"), hex_arms)
         filed = {arm for arms in tables.values() for arm in arms}
         tables["other_methods"] = self.with_references(
             [arm for arm in self.all if arm not in filed], BASELINE
         )
         tables |= dict.fromkeys(("remedies", "auc"), self.arms("baseline", "method"))
         whole = ["ranking", "all_models", "other_scores", "cells", "twins", "claims"]
+        whole += ["rajaee_claims", "zhou_claims"]
         whole += [f"slices_{name}" for name, each in settings.datasets.items() if each.slices]
         tables |= dict.fromkeys(whole, self.all)
         first = (self.arms("baseline") or self.all)[:1]

@@ -1,8 +1,9 @@
 """Scores over seeds: what `evaluate` stores and the report reads."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -14,6 +15,7 @@ from nlibias.runtime.paths import Run
 from nlibias.scoring.formulas import Accuracy
 from nlibias.scoring.seeds import Measured, Seeded, combine, with_seeds
 from nlibias.study.score_names import NamedScores
+from nlibias.study.stand_ins import StandIns
 
 KEY = ["backbone", "method", "score"]
 
@@ -64,14 +66,17 @@ class Estimate:
 
 
 def tabulate(
-    runs: Sequence[Run], scores: Iterable[tuple[str, NamedScores]]
+    scores: Iterable[tuple[str, Sequence[Run], NamedScores]],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row per run and score, and a row of replicates per arm and score."""
-    members = defaultdict(list)
-    for index, run in enumerate(runs):
-        members[Arm(*run[:2])].append(index)
+    """Return a row for each run and score, and a row of replicates for each arm and score.
+
+    `scores` has a test set, some runs that answered the same rows of it, and their scores.
+    """
     rows, replicates, owners = [], [], dict[str, str]()
-    for test_set, named in scores:
+    for test_set, runs, named in scores:
+        members = defaultdict(list)
+        for index, run in enumerate(runs):
+            members[Arm(*run[:2])].append(index)
         for name, found in named.items():
             if owners.setdefault(name, test_set) != test_set:
                 raise InputError(
@@ -86,6 +91,15 @@ def tabulate(
                 means = np.array([found[index].replicates for index in indices]).mean(axis=0)
                 replicates.append((*arm, name, means.astype(np.float32)))
     return pd.DataFrame(rows), pd.DataFrame(replicates, columns=[*KEY, "replicates"])
+
+
+def renamed(
+    scores: pd.DataFrame, test_set: Callable[[str], str], score: Callable[[str], str]
+) -> pd.DataFrame:
+    """Return the table of scores with other names for its test sets and scores."""
+    return scores.assign(
+        test_set=scores["test_set"].map(cache(test_set)), score=scores["score"].map(cache(score))
+    )
 
 
 class Results:
@@ -108,8 +122,9 @@ class Results:
             )
 
     @classmethod
-    def read(cls, scores: Path | IO, replicates: Path | IO) -> "Results":
+    def read(cls, scores: Path | IO, replicates: Path | IO, names: StandIns) -> "Results":
         table = pd.read_csv(scores, keep_default_na=False, na_values=[""])
+        table = renamed(table, names.internal_set, names.internal)
         return cls(table, pd.read_parquet(replicates))
 
     @property

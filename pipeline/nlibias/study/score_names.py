@@ -22,7 +22,16 @@ from nlibias.scoring.scorer import (
     mean_over_bins,
     score,
 )
-from nlibias.scoring.slices import ACCURACY, AUC, BIN, BINARY_ACCURACY, BY_LABEL, PART, Slice
+from nlibias.scoring.slices import (
+    ACCURACY,
+    AUC,
+    BIN,
+    BINARY_ACCURACY,
+    BY_LABEL,
+    CONTRADICTION_AUC,
+    PART,
+    Slice,
+)
 
 SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
 _GROUPS = {"hans": "heuristic", "reverse": "subcase", "twins": "subcase"}
@@ -79,7 +88,9 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
     """The slices to score, and the keys to show, by how their names end."""
     if (kind := name.removesuffix("_mismatched")) in slices.HARD_ROWS:
         parts = [*_shortcut_slices(kind, pairs), *_label_slices(pairs)]
-        return [slices.whole(pairs, ACCURACY), *parts], {"": Key(ACCURACY)} | _keys(parts)
+        area = CONTRADICTION_AUC if kind.startswith("cwb") else AUC  # of the shortcut's label
+        keys = {"": Key(ACCURACY), "_auc": Key(area)} | _keys(parts)
+        return [slices.whole(pairs, ACCURACY, area), *parts], keys
 
     wanted = [slices.whole(pairs, ACCURACY, BINARY_ACCURACY, BY_LABEL, AUC), *slices.bins(pairs)]
     keys = {"": Key(ACCURACY)}
@@ -114,7 +125,8 @@ def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[st
 
 def _at_least_wilson(key: Key, found: Score, variants: float) -> Score:
     """Resampling gives no width to a score whose rows are all right, or all wrong."""
-    if key.measure == AUC or found.value is None or found.low is None or found.high is None:
+    is_area = key.measure in (AUC, CONTRADICTION_AUC)
+    if is_area or found.value is None or found.low is None or found.high is None:
         return found
     n = found.n if found.low < found.high else max(1, round(found.n / variants))
     low, high = wilson(found.value * n, n)

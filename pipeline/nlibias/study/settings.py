@@ -14,7 +14,16 @@ from pydantic import (
     model_validator,
 )
 
-from nlibias.core.plan import CALIBRATED, Name, ScheduleChanges, Section, Seed, Share, View
+from nlibias.core.plan import (
+    BASELINE,
+    CALIBRATED,
+    Name,
+    ScheduleChanges,
+    Section,
+    Seed,
+    Share,
+    View,
+)
 from nlibias.data.row_kind import RowKind, find_row_kind
 from nlibias.data.sources import File, Pin
 from nlibias.runtime import paths
@@ -123,6 +132,16 @@ class NamedHelper(Helper):
 class Evaluation(Section):
     resamples: Annotated[int, Field(ge=100)] = 1000
     rank_by: str = "mean_cell"  # how the dev and test sets' scores end; "accuracy" for no ending
+    # For a backbone, the number of rows of a test set that it is scored on. The default is all.
+    samples: dict[Name, dict[Name, NonNegativeInt]] = Field(default_factory=dict)
+
+
+class BatchScoring(Section):
+    """A way to score the models of `runs.hex` with the statistics of each test batch."""
+
+    size: Annotated[int, Field(ge=2)] = 32
+    by_label: bool = False  # sort the shuffled rows by their gold labels
+    seed: Seed = 0
 
 
 def _with_display_names(names: object) -> object:
@@ -151,6 +170,7 @@ class Settings(Section):
     profile: str
     seeds: Annotated[Seeds, Field(min_length=1)]
     runs: Runs
+    batch_scoring: dict[Name, BatchScoring] = Field(default_factory=dict)
     methods: dict[Name, Method]
     transformers: dict[Name, TransformerBackbone]
     encoders: dict[Name, Encoder]
@@ -223,11 +243,30 @@ class Settings(Section):
             except InputError as error:
                 raise InputError(f"{paths.PARAMS}: {key}kind: {error}") from None
             kinds[name] = validate(kind, values, str(paths.PARAMS), key)
-        return kinds
+        return kinds | {name: kinds[self.trained_as(name)] for name in self.in_batches}
+
+    @cached_property
+    def in_batches(self) -> dict[str, tuple[str, BatchScoring]]:
+        """Each name that scores with test batches have, with its method and its way of scoring."""
+        return {
+            Run("", method, 0).scored_in(name).method: (method, way)
+            for method in self.runs.hex.methods
+            for name, way in self.batch_scoring.items()
+        }
+
+    def sample_size(self, backbone: str, test_set: str) -> int | None:
+        """How many rows of a test set a backbone is scored on; None for all of them."""
+        return self.evaluation.samples.get(backbone, {}).get(test_set)
+
+    def trained_as(self, name: str) -> str:
+        """The method whose weights give the scores of this name."""
+        if name in self.in_batches:
+            return self.in_batches[name][0]
+        return BASELINE if name == CALIBRATED else name
 
     def method(self, name: str) -> Method:
         """A method with what it takes from the method that it is `like`."""
-        method = self.methods[name]
+        method = self.methods[self.trained_as(name)]
         if method.like is None:
             return method
         own = {key: getattr(method, key) for key in method.model_fields_set}
@@ -249,8 +288,15 @@ class Settings(Section):
         calibrated = self.runs.calibrate.backbones
         runs = [run for _, run in self.families()]
         runs += [Run(backbone, CALIBRATED, seed) for backbone in calibrated for seed in self.seeds]
-        backbones, methods = list(self.backbones), [*self.methods, CALIBRATED]
-        return sorted(runs, key=lambda r: (backbones.index(r.backbone), methods.index(r.method)))
+        with_hex = [run for family, run in self.families() if family == "hex"]
+        runs += [run.scored_in(name) for name in self.batch_scoring for run in with_hex]
+        backbones, methods = list(self.backbones), list(self.methods)
+
+        def place(run: Run) -> tuple[int, bool, int]:
+            method = methods.index(self.trained_as(run.method))
+            return backbones.index(run.backbone), run.method == CALIBRATED, method
+
+        return sorted(runs, key=place)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -62,7 +62,8 @@ def _slices(name: str, settings: Settings) -> list[dict[str, Any]]:
 
 def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, Any]:
     train = pd.read_parquet(paths.TRAINING_ROWS)
-    forgettable = train[pd.read_parquet(paths.FORGETTABLES)["forgettable"]]
+    is_forgettable = pd.read_parquet(paths.FORGETTABLES)["forgettable"]
+    learned = (~is_forgettable).groupby(train["label"].to_numpy()).mean()
     datasets = {
         name: read_json(paths.pairs(name).with_suffix(".json"))
         | {"cells": bin_counts(pd.read_parquet(paths.pairs(name), columns=["bin", "label"]))}
@@ -74,7 +75,8 @@ def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, 
         "training": bin_counts(train),
         "training_rows": _training_rows(train),
         "seen": _seen(settings, runs, train),
-        "forgettables": bin_counts(equal_classes(forgettable, seed=0)),
+        "forgettables": bin_counts(equal_classes(train[is_forgettable], seed=0)),
+        "learned": learned.to_dict(),  # each label's share of rows that are not forgettable
         "examples": examples(pd.read_parquet(paths.pairs(settings.overlap_set))),
         "words": telling_words(train),
         "slices": {name: _slices(name, settings) for name in sliced},

@@ -14,6 +14,7 @@ from nlibias.study.comparison import Side
 from nlibias.study.params import load_settings
 from nlibias.study.results import Results
 from nlibias.study.settings import Settings
+from nlibias.study.stand_ins import StandIns
 from nlibias.study.validation import validate
 
 WORKSPACE = "workspace"
@@ -40,9 +41,9 @@ def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
         raise UnknownVersionError(f"There is no commit or experiment {version!r}.") from None
     except (OSError, DvcException) as error:
         raise InputError(
-            f"The scores of {version} cannot be read ({error}). With that version checked out, "
-            "`dvc repro` makes them, and `dvc pull evaluate` fetches them. A commit has scores "
-            "only if it holds their dvc.lock, so commit that file after the run."
+            f"The scores of {version} cannot be read ({error}). A commit has scores only if its "
+            "dvc.lock comes from a run whose results are here. So commit dvc.lock after your own "
+            "run, or fetch a colleague's scores with `dvc pull evaluate`."
         ) from None
 
 
@@ -50,7 +51,8 @@ def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
 def _version(name: str) -> Side:
     (params, scores, replicates), hashes = _contents(name)
     settings = validate(Settings, YAML(typ="safe").load(params), f"{paths.PARAMS} at {name}")
-    return Side(name, settings, Results.read(io.BytesIO(scores), io.BytesIO(replicates)), hashes)
+    results = Results.read(io.BytesIO(scores), io.BytesIO(replicates), StandIns(settings))
+    return Side(name, settings, results, hashes)
 
 
 def _narrowed(side: Side, name: str, arm: str) -> Side:
@@ -67,7 +69,7 @@ def open_side(name: str) -> Side:
     version, _, arm = name.rpartition(":")
     if version:
         return _narrowed(_version(version), name, arm)
-    methods = [*load_settings().methods, CALIBRATED]
+    methods = [*load_settings().methods, *load_settings().in_batches, CALIBRATED]
     backbone, _, method = name.rpartition("/")
     if backbone in load_settings().backbones or (not backbone and method in methods):
         return _narrowed(_version(WORKSPACE), name, name)

@@ -8,6 +8,7 @@ methods:
   few_shot_16: {steps: 100}
   emb_basic: {steps: 150}
   hex: {steps: 300}
+  hex_released: {steps: 300}
 transformers:
   bert:
     training: {epochs: 2, learning_rate: 5.0e-4, warmup_steps: 30}
@@ -15,6 +16,8 @@ encoders:
   bilstm: &bilstm
     training: {steps: 400, select_every: 100}
   bilstm2: *bilstm
+  bow:  # three epochs are too few steps here
+    training: {epochs: 5, decay: none}
 weak: {epochs: 2}  # one is too few steps here to learn anything
 helpers:
   hypothesis_only: {backbone: bow}

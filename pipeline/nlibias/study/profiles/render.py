@@ -14,9 +14,12 @@ from nlibias.runtime.errors import InputError, suggest
 PROFILES = {
     "quick": ("paper", "small", "quick"),
     "small": ("paper", "small"),
-    "strong": ("paper", "small", "strong"),
+    "strong": ("paper", "small", "checkpoint", "strong"),
+    "reduced": ("paper", "checkpoint", "reduced"),
     "paper": ("paper",),
 }
+_SAMPLED = ("strong", "reduced")  # their samples bound their time, whatever the files
+GLOVE = "glove"  # the download, and the name of a file that takes its place
 
 
 def _merge(values: Any, changes: Mapping[str, Any]) -> None:
@@ -30,9 +33,9 @@ def _merge(values: Any, changes: Mapping[str, Any]) -> None:
 
 
 def profile_text(name: str, files: Mapping[str, Path] | None = None) -> str:
-    """`files` take the place of the profile's data sets of the same names.
+    """`files` take the place of the profile's data sets of the same names, and of GloVe.
 
-    They are used whole, but for `strong`, whose samples bound its time.
+    They are used whole, except by the profiles in `_SAMPLED`.
     """
     if name not in PROFILES:
         raise InputError(f"There is no profile {name!r}. {suggest(name, PROFILES)}")
@@ -45,10 +48,14 @@ def profile_text(name: str, files: Mapping[str, Path] | None = None) -> str:
     values, *layers = (yaml.load(Path(__file__).with_name(f"{n}.yaml")) for n in PROFILES[name])
     for changes in layers:
         _merge(values, changes)
-    for dataset, path in (files or {}).items():
+    files = dict(files or {})
+    if (vectors := files.pop(GLOVE, None)) and values["downloads"].pop(GLOVE, None):
+        for encoder in values["encoders"].values():
+            encoder["vectors"] = str(vectors)
+    for dataset, path in files.items():
         values["datasets"][dataset]["path"] = str(path)
         values["datasets"][dataset].pop("label_names", None)  # another file may have another order
-        if name != "strong":
+        if name not in _SAMPLED:
             values["datasets"][dataset]["sample"] = None
         values["downloads"].pop(dataset, None)
         values["generated"]["rows"].pop(dataset, None)

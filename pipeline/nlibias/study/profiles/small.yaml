@@ -13,7 +13,7 @@ runs:
   augment: {methods: [synthetic_cwb_500, synthetic_wob_500]}
   lstm: {backbones: [bilstm], seeds: [1]}
   debias: {methods: [emb_basic], seeds: [1]}
-  hex: {backbones: [bilstm], methods: [hex, hex_0_3], seeds: [1]}
+  hex: {backbones: [bilstm], methods: [hex_released, hex], seeds: [1]}
   combine: {methods: []}
 methods:
   long_tuning: {epochs: 6}
@@ -25,6 +25,7 @@ methods:
     steps: 1800
     batch_size: 32
     options: {bow_weight: 10.0, hidden: delete, block: delete, word_dropout: delete}
+  hex_released: {steps: 1800, batch_size: 32, options: {hidden: 128}}
   last_layer: {learning_rate: 2.5e-4, warmup_steps: 0}  # chosen on mismatched dev
   swap_shared: {options: {lift: 0.4}}  # chosen on mismatched dev
 transformers:
@@ -51,4 +52,5 @@ datasets:
   mnli_train: {sample: 60000}
   snli: {sample: 80000}
 stress: {rows: 2000}
+batch_scoring: {sorted: delete}
 downloads: {glove: delete}
