@@ -12,13 +12,13 @@ runs:
     seeds: [1, 2, 3, 4, 5]
   augment: {backbones: []}
   lstm: {backbones: [bilstm2], seeds: [1, 2, 3]}
-  debias: {backbones: [bilstm2], methods: [emb_basic, emb_cond, sgl_sent, continued], seeds: [1, 2, 3]}
-  hex: {backbones: [bilstm2], methods: [hex_released, hex_no_projection, hex_origin_cwb_20000], seeds: [1, 2, 3]}
+  debias: {backbones: [bilstm2], methods: [emb_basic, emb_cond, sgl_sent, continued], seeds: [1]}
+  hex: {backbones: [bilstm2], methods: [hex_released, hex_no_projection], seeds: [1, 2, 3]}
   combine:
     backbones: [bilstm2]
     methods: [origin_cwb_500, origin_cwb_20000, origin_cwb_50000, origin_wob_500, origin_wob_20000, origin_wob_50000,
       synthetic_cwb_500, synthetic_cwb_20000, synthetic_cwb_50000, synthetic_wob_500, synthetic_wob_20000,
-      synthetic_wob_50000]
+      synthetic_wob_50000, hex_origin_cwb_20000]
 methods:
   forgettables: {epochs: delete, steps: 300, learning_rate: 2.0e-5, batch_size: 32}
   poe: {steps: 300}
@@ -27,7 +27,7 @@ methods:
   few_shot_256: {steps: 288}
   balanced_64: {steps: 120}
   balanced_256: {steps: 288}
-  continued: {steps: 1000, learning_rate: 4.0e-4}
+  continued: {steps: 600, learning_rate: 4.0e-4}
   # A third of the training set gets a third of the rows that the names give.
   origin_cwb_500: {like: continued, rows: {count: 164}}
   origin_cwb_20000: {like: continued, rows: {count: 6570}}
@@ -41,7 +41,7 @@ methods:
   synthetic_wob_500: {like: continued, rows: {count: 164}}
   synthetic_wob_20000: {like: continued, rows: {count: 6570}}
   synthetic_wob_50000: {like: continued, rows: {count: 16430}}
-  emb_basic: {steps: 1000, learning_rate: 4.0e-4, freeze_embeddings: false}
+  emb_basic: {steps: 600, learning_rate: 4.0e-4, freeze_embeddings: false}
   hex: {steps: 1500, learning_rate: 4.0e-4}
   hex_released: {steps: 1500, learning_rate: 4.0e-4}
   hex_origin_cwb_20000: {like: hex_released, rows: {count: 6570}}
@@ -66,5 +66,5 @@ evaluation:
       cwb_stress: 0, wob_stress: 0, cwb_stress_mismatched: 0, wob_stress_mismatched: 0, reverse: 0, twins: 0}
     nli: {mnli_matched: 2000, mnli_mismatched: 1500, hans: 3000, wanli: 3000, cwb_bal: 0, wob_bal: 0,
       cwb_stress: 0, wob_stress: 0, cwb_stress_mismatched: 0, wob_stress_mismatched: 0, reverse: 0, twins: 0}
-    bilstm2: {mnli_mismatched: 2000, hans: 0, wanli: 0, cwb_stress_mismatched: 0, wob_stress_mismatched: 0,
-      reverse: 0, twins: 0}
+    bilstm2: {mnli_mismatched: 1000, snli: 1500, hans: 0, wanli: 0, cwb_stress_mismatched: 0,
+      wob_stress_mismatched: 0, reverse: 0, twins: 0}
