@@ -32,7 +32,7 @@ def applies(name, family):
     method = PAPER.method(name)
     if family == "vectors":
         return not method.prompt and method.objective != "swap_shared"
-    return method.objective not in ("hex", "adversary")
+    return method.objective not in ("hex", "hex_released", "adversary")
 
 
 def training_of(method, start, rows=None, dev=None, seed=1, binary=False):

@@ -42,8 +42,8 @@ methods:
   synthetic_wob_20000: {like: continued, rows: {count: 6570}}
   synthetic_wob_50000: {like: continued, rows: {count: 16430}}
   emb_basic: {steps: 600, learning_rate: 4.0e-4, freeze_embeddings: false}
-  hex: {steps: 1500, learning_rate: 4.0e-4}
-  hex_released: {steps: 1500, learning_rate: 4.0e-4}
+  hex: {steps: 1200, learning_rate: 4.0e-4}
+  hex_released: {steps: 1200, learning_rate: 4.0e-4}
   hex_origin_cwb_20000: {like: hex_released, rows: {count: 6570}}
 transformers:
   roberta: delete
@@ -66,5 +66,5 @@ evaluation:
       cwb_stress: 0, wob_stress: 0, cwb_stress_mismatched: 0, wob_stress_mismatched: 0, reverse: 0, twins: 0}
     nli: {mnli_matched: 2000, mnli_mismatched: 1500, hans: 3000, wanli: 3000, cwb_bal: 0, wob_bal: 0,
       cwb_stress: 0, wob_stress: 0, cwb_stress_mismatched: 0, wob_stress_mismatched: 0, reverse: 0, twins: 0}
-    bilstm2: {mnli_mismatched: 1000, snli: 1500, hans: 0, wanli: 0, cwb_stress_mismatched: 0,
+    bilstm2: {mnli_mismatched: 1000, snli: 1000, cwb_stress: 2000, hans: 0, wanli: 0, cwb_stress_mismatched: 0,
       wob_stress_mismatched: 0, reverse: 0, twins: 0}
