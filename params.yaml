@@ -33,12 +33,16 @@ runs:
     seeds: [1]
   hex:  # from that seed's baseline
     backbones: [bilstm]
-    methods: [hex, hex_0_3]
+    methods: [hex_released, hex]
     seeds: [1]
   combine:  # from that seed's baseline
     backbones: [bilstm]
     methods: []
     seeds: [1]
+
+# The models of runs.hex are also scored as Zhou and Bansal's code does, with each test batch's own statistics.
+batch_scoring:
+  shuffled: {size: 32}
 
 # A method is its rows, its objective, and what it changes in its backbone's `training`.
 methods:
@@ -83,8 +87,11 @@ methods:
   emb_cond: {like: emb_basic, options: {sees: word_and_other_sentence}}
   sgl_sent: {like: emb_basic, options: {sees: sentence}}
   hex: {objective: hex, options: {bow_weight: 10.0, heads: 3}, steps: 300, batch_size: 32}
+  hex_released: {objective: hex_released, options: {bow_weight: 0.3, hidden: 128}, steps: 300, batch_size: 32} # as the authors' code has it
+  hex_no_projection: {like: hex_released, options: {projection: false}}  # its control
   hex_0_3: {like: hex, options: {bow_weight: 0.3}}  # the paper's weight, for where `hex` has another
   hex_origin_cwb_20000: {like: hex, rows: {kind: origin, bias: cwb, count: 20000}}
+  continued: {steps: 30000}  # a control for the methods that go on from a BiLSTM's baseline
   overlap_prior: {objective: overlap_prior}
   reweight: {objective: reweight}
   group_dro: {objective: group_dro, options: {step: 0.01}}
@@ -143,7 +150,7 @@ encoders:  # `vectors` is a GloVe file, or the folder of a transformer
     max_length: 128
     hidden: 512
     mlp: 200
-    training: {epochs: 5, learning_rate: 1.0e-3, batch_size: 256, decay: none, clip: null}
+    training: {epochs: 5, learning_rate: 1.0e-3, batch_size: 256, clip: null, decay: none}
 
 forgettables: {backbone: bow, seed: 1}  # the model whose mistakes mark the forgettable rows
 weak: {backbone: bow, seed: 1, epochs: 2} # the weak model of the product of experts
@@ -167,7 +174,9 @@ splits: {train: mnli_train, dev: mnli_mismatched, test: mnli_matched}
 bal: {per_side: 60, not_jaccard: 0.35, seed: 0}
 stress: {rows: 150, seed: 0}   # rows of each dev set to build Stress from; null takes all
 challenge: {rows: 600, seed: 0, twins: true}   # rows of the reverse challenge set; the twins are whole
-evaluation: {resamples: 1000}
+evaluation:
+  resamples: 1000
+  samples: {}  # for a backbone, how many rows of a test set it is scored on
 tables: {}  # your own, for the report
 explain: {samples: 5000, features: 6}
 
@@ -183,6 +192,9 @@ generated:  # written to data/generated/<name>.parquet
 
 downloads: {} # written to data/raw/<name>
 pins:  # a model that is not listed is fetched at its latest revision
+  - model: cross-encoder/nli-MiniLM2-L6-H768
+    revision: b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
+    sha256: ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35
   - model: google-bert/bert-base-uncased
     revision: 86b5e0934494bd15c9632b12f734a8a67f723594
     sha256: 68d45e234eb4a928074dfd868cead0219ab85354cc53d20e772753c6bb9169d3

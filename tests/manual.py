@@ -16,3 +16,10 @@ def blocks(page, heading, language="sh"):
     found = re.findall(rf"```{language}\n(.*?)```", section(page, heading), re.S)
     assert found, f"{page} has no {language} block under {heading}"
     return found
+
+
+def with_real_names(text):
+    """Give a score on generated pairs the name that the manual says it has on real ones."""
+    table = section("docs/generated-data.md", "The names of its scores")
+    real = dict(re.findall(r"^\| `(toy_\w+)` \| `(\w+)` \|", table, re.M))
+    return re.sub("|".join(sorted(real, key=len, reverse=True)), lambda found: real[found[0]], text)

@@ -35,7 +35,7 @@ def test_settings_of_format_1_plan_what_they_planned():
     assert (with_hex.options, sentence.options) == ({}, {"sees": "sentence"})
 
 
-@pytest.mark.parametrize("name", ["1/classifier", "1/prompt", "1/bilstm", "3/bilstm"])
+@pytest.mark.parametrize("name", ["1/classifier", "1/prompt", "1/bilstm", "3/bilstm", "5/bilstm"])
 def test_a_saved_model_gives_the_probabilities_that_it_gave(name):
     folder = FIRST.parent / name
     answers = nlibias.load_model(folder).predict([("The cat sat.", "A dog ran.")])

@@ -17,8 +17,8 @@ PAGE = "docs/experiments.md"
 def test_a_comparison_is_the_difference_of_the_metrics(repository):
     output = repository.run("set -e\n" + manual.blocks(PAGE, "Compare two methods or versions")[0])
     assert "Unchanged: bert baseline, bert forgettables." in output
-    found = pd.read_csv(repository.root / "hans.csv").set_index("score").loc["hans_neg"]
-    first, second = (scores["hans_neg"] for scores in repository.metrics()["bert"].values())
+    found = pd.read_csv(repository.root / "hans.csv").set_index("score").loc["toy_copies_neg"]
+    first, second = (scores["toy_copies_neg"] for scores in repository.metrics()["bert"].values())
     assert found["difference"] == pytest.approx(second - first, abs=2e-4)
     assert found["paired"] and found["low"] < found["difference"] < found["high"]
     refused = repository.run("nlibias compare baseline forgetables", succeeds=False)

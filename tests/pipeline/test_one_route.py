@@ -37,7 +37,9 @@ def assert_same_scores(ours, name, entry):
     assert table["accuracy"].count() >= 5
 
 
-@pytest.mark.parametrize(("test_set", "name"), [("mnli_matched", "mnli"), ("hans", "hans")])
+@pytest.mark.parametrize(
+    ("test_set", "name"), [("mnli_matched", "toy_test"), ("hans", "toy_copies")]
+)
 @pytest.mark.parametrize("method", ["baseline", "forgettables"])
 def test_the_same_predictions_get_the_same_scores(finished, method, test_set, name):
     root = finished.root

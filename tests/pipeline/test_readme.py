@@ -1,6 +1,8 @@
 """The README's commands for the pipeline, as it shows them."""
 
 import re
+import sys
+from pathlib import Path
 
 import manual
 import pytest
@@ -8,34 +10,42 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
-def test_the_readmes_dvc_commands_work(repository):
+def methods_in(diff):
+    return set(re.findall(r"reports/metrics/(\w+/\w+)\.json", diff))
+
+
+def test_the_readmes_experiment_in_a_clone_whose_committed_scores_differ(repository, tmp_path):
     with repository.params() as values:
         values["runs"]["train"]["methods"].append("few_shot_64")
         values["generated"]["rows"]["mnli_mismatched"] = 800  # enough for a mean cell
-    repository.run("dvc repro && git add . && git commit -m Prompts")
-    repository.environment["COLUMNS"] = "80"
+    repository.run("dvc repro && git add . && git commit -m Prompts && git clone . ../clone")
+    clone = type(repository)(tmp_path / "clone")
+    # Another precision rounds differently, as another CPU does, and DVC does not know of it.
+    clone.environment |= {"NLIBIAS_PRECISION": "bfloat16", "COLUMNS": "80"}
+    clone.run(f"make --old-file=install repro BIN={Path(sys.executable).parent}")
+    assert "bert/baseline" in methods_in(clone.run("dvc metrics diff"))
+
     [block] = manual.blocks("README.md", "Run experiments")
-    outputs = {command: repository.run(command) for command in block.splitlines()}
+    outputs = {command: clone.run(command) for command in block.splitlines()}
 
     def output(start):
         return "".join(text for command, text in outputs.items() if command.startswith(start))
 
     assert all(flag in block for flag in ("--temp", "--queue"))
-    assert "bert.few_shot_64." in output("dvc metrics diff")
-    assert "bert.baseline." not in output("dvc metrics diff")
+    assert methods_in(output("dvc metrics diff")) == {"bert/few_shot_64"}
     assert re.findall(r"Running stage '(.*)'", output("dvc exp run --name")) == [
         *("check", "plan", "train@bert-few_shot_64-1", "predict@bert-few_shot_64-1"),
         *("evaluate", "report"),
     ]
     assert "bert few_shot_64 (1 seed) → bert few_shot_64" in output("nlibias compare")
     assert "Unchanged: bert baseline, bert forgettables." in output("nlibias compare")
-    plots = (repository.root / "dvc_plots/index.html").read_text()
+    plots = (clone.root / "dvc_plots/index.html").read_text()
     for text in ("accuracy in each overlap bin", "Training loss", "bert-few_shot_64-1", '"HEAD"'):
         assert text in plots
-    assert "bert.few_shot_64.mnli_mismatched_mean_cell" in output("dvc exp show")
+    assert "few_shot_64.json:dev_mean_cell" in output("dvc exp show")
     assert max(map(len, output("dvc exp show").splitlines())) <= 80
     names = re.findall(r"--name (\S+)", block)
     assert len(names) == 3
     assert all(name in output("dvc exp show") for name in names)
     for name in names:  # each experiment has results of its own
-        assert "bert.few_shot_64." in repository.run(f"dvc metrics diff HEAD {name}")
+        assert methods_in(clone.run(f"dvc metrics diff HEAD {name}")) == {"bert/few_shot_64"}

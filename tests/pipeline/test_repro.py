@@ -26,11 +26,21 @@ def test_the_metrics_are_the_accuracy_of_the_stored_probabilities(finished):
         stored = pd.read_parquet(
             finished.root / f"data/predictions/bert/{method}/1/mnli_matched.parquet"
         )
-        assert scores["mnli"] == pytest.approx((stored.idxmax(axis=1) == gold).mean(), abs=1e-4)
-        assert scores["hans"] == pytest.approx(
-            (scores["hans_pos"] + scores["hans_neg"]) / 2, abs=1e-4
+        assert scores["toy_test"] == pytest.approx((stored.idxmax(axis=1) == gold).mean(), abs=1e-4)
+        assert scores["toy_copies"] == pytest.approx(
+            (scores["toy_copies_pos"] + scores["toy_copies_neg"]) / 2, abs=1e-4
         )
-        assert scores["wanli"] is None  # this study has no WANLI
+        assert scores["toy_transfer"] is None  # this study has no such set
+
+
+def test_dvc_shows_the_metrics_as_one_narrow_row_for_each_method(finished):
+    head, *rows = (line.split() for line in finished.run("dvc metrics show").strip().splitlines())
+    assert len(head) == 9
+    shown = {row[0]: float(dict(zip(head, row, strict=True))["toy_test"]) for row in rows}
+    assert shown == {
+        f"reports/metrics/bert/{method}.json": scores["toy_test"]
+        for method, scores in finished.metrics()["bert"].items()
+    }
 
 
 def test_no_bal_row_is_left_in_training(finished):
@@ -78,7 +88,9 @@ def test_outputs_are_linked_to_the_cache_and_not_stored_twice(finished, output):
 
 
 def test_every_released_output_is_still_written(finished):
-    today = surface.study_outputs(finished.root)
+    """The scores of generated sets have the names that the manual lists, and real ones theirs."""
+    written = surface.study_outputs(finished.root)
+    today = {manual.with_real_names(key): kind for key, kind in written.items()}
     for path in (manual.ROOT / "tests/releases").glob("*.json"):
         released = json.loads(path.read_text("utf-8"))["study_outputs"]
         assert released.items() - today.items() == set()

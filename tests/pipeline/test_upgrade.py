@@ -34,6 +34,7 @@ def test_finished_runs_survive_and_equal_those_of_todays_code(new_repository, fi
         del scores["twins"]  # which the older params.yaml does not ask for
     assert repository.metrics() == today
     for method, scores in before["bert"].items():
-        assert scores.items() <= today["bert"][method].items()
+        now = {manual.with_real_names(key): score for key, score in today["bert"][method].items()}
+        assert scores.items() <= now.items()
     assert "Unchanged: bert baseline" in repository.run("nlibias compare HEAD workspace")
     assert (repository.root / WEIGHTS).read_bytes() == (finished.root / WEIGHTS).read_bytes()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nlibias.core.words import BINS
-from nlibias.reporting.claims import claims, claims_table
+from nlibias.reporting.claims import claims, claims_table, summary_tables
 from nlibias.reporting.verdicts import FAILS, HOLDS, MOOT, NOT_RUN, UNDECIDED, Part
 from nlibias.scoring.seeds import Covers, Measured
 
@@ -81,7 +81,8 @@ def verdicts(study):
     found = {}
     for claim in claims(study):
         if claim.verdict != NOT_RUN:
-            found.setdefault(claim.text, set()).add(claim.verdict)
+            # A further form of HEX has its name after a colon.
+            found.setdefault(claim.text.partition(":")[0], set()).add(claim.verdict)
     return found
 
 
@@ -105,6 +106,90 @@ def test_wide_intervals_and_small_cells_are_too_little_data(simulate, scarcity):
     statistics = {"training": cells(1, 4), "forgettables": cells(2, 4)}
     found = verdicts(simulate("paper", as_published, statistics=statistics, **scarcity))
     assert found == {text: {UNDECIDED} for text in (*REFUTATIONS, MINORITIES)}
+
+
+def changed(methods, **scores):
+    """The papers' world, but for some scores of the methods whose names begin so."""
+    return lambda method, score: (
+        scores[score]
+        if method.startswith(methods) and score in scores
+        else as_published(method, score)
+    )
+
+
+def judged(study, text):
+    [claim, *_] = [c for c in claims(study) if c.text == text and c.verdict != NOT_RUN]
+    return claim
+
+
+# Each of these claims holds in the papers' world, as the first test shows.
+@pytest.mark.parametrize(
+    ("text", "accuracy", "reason"),
+    [
+        (
+            "A few shots bias it",
+            changed("few_shot", mnli_pos=0.51, mnli_neg=0.5, hans_neg=0.7),
+            "few_shot_16 is at or near chance on MNLI matched",
+        ),
+        (
+            "Debiasing raises HANS− and WANLI",
+            changed(("baseline", "poe", "forgettables"), hans_pos=1, hans_neg=0),
+            "forgettables is at or near chance on HANS",
+        ),
+    ],
+)
+def test_a_model_at_chance_refutes_nothing(simulate, text, accuracy, reason):
+    claim = judged(simulate("paper", accuracy), text)
+    assert claim.verdict == MOOT
+    assert claim.would_take == f"{reason}. It would take a stronger model."
+
+
+def test_a_few_added_rows_say_nothing_about_what_many_would_do(simulate):
+    text, rows = "Added data does not remove the bias", {"training_rows": {"used": 60_000}}
+    claim = judged(simulate("small", as_published, statistics=rows), text)
+    assert claim.verdict == MOOT
+    assert claim.would_take == "at most 500 rows were added. It would take 3,000 or more."
+    assert judged(simulate("reduced", as_published, statistics=rows), text).verdict == HOLDS
+
+
+@pytest.mark.parametrize(
+    ("learned", "verdict"),
+    [((1, 0, 0), MOOT), ((0.34, 0.33, 0.33), MOOT), ((0.5, 0.4, 0.4), HOLDS)],
+)
+def test_the_forgettables_of_a_collapsed_model_are_not_judged(simulate, learned, verdict):
+    statistics = {"training": cells(1, 1000), "forgettables": cells(2, 1000)}
+    statistics["learned"] = dict(enumerate(learned))
+    assert verdicts(simulate("strong", statistics=statistics))[MINORITIES] == {verdict}
+
+
+def test_the_claims_about_hex_go_by_the_authors_recipe_and_scoring(simulate):
+    def accuracy(method, score):
+        is_helped = method in ("hex_released_shuffled", "hex_no_projection")
+        return as_published("hex" if is_helped else "baseline", score)
+
+    found = {claim.text: claim.verdict for claim in claims(simulate("reduced", accuracy))}
+    assert {text: found[text] for text in found if text.startswith("HEX raises")} == {
+        "HEX raises Acc_hr": HOLDS,
+        "HEX raises Acc_hr: hex_released, each row alone": FAILS,
+    }
+
+
+def test_a_claims_published_number_is_worked_out_from_the_papers_table(simulate):
+    study = simulate("paper", as_published)
+    first, _ = summary_tables(study, claims(study))
+    lines = {(line["backbone"], line.get("measured")): line for line in first.for_csv}
+    line = lines["bert", "poe: gain on HANS−"]
+    assert (line["published"], line["value"]) == pytest.approx((0.622 - 0.293, 0.6 - 0.5))
+
+
+def test_every_claim_without_a_verdict_says_what_it_would_take(simulate):
+    for study in (simulate("quick"), simulate("strong", as_published, noise=0.05)):
+        for claim in claims(study):
+            assert ("It would take" in claim.would_take) == (claim.verdict not in (HOLDS, FAILS))
+
+
+def test_an_interval_twice_too_wide_takes_four_times_the_data():
+    assert "up to 4 times" in Part("x", Measured(0.25, -0.25, 0.75, Covers.SEEDS)).obstacle
 
 
 def test_removals_are_not_judged_where_forgettables_gain_nothing(simulate):

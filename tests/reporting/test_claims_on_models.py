@@ -112,7 +112,11 @@ def judge(simulate):
         firsts = [run.method in ("baseline", "zero_shot") for run in RUNS]
         chosen = [2 * list(MODELS).index(baseline if f else others) + (not f) for f in firsts]
         scores = [
-            (name, RUNS, {score: [each[index] for index in chosen] for score, each in named.items()})
+            (
+                name,
+                RUNS,
+                {score: [each[index] for index in chosen] for score, each in named.items()},
+            )
             for name, named in scored().items()
         ]
         found = claims(simulate("paper", results=Results(*tabulate(scores))))

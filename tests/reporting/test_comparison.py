@@ -28,8 +28,8 @@ def side(name, right, hashes):
         answers.append(
             pd.DataFrame({"prediction": said, "p_entailment": yes, "p_non_entailment": 1 - yes})
         )
-    scores = [("hans", named_scores("hans", PAIRS, answers, 2000))]
-    return Side(name, paper_settings(), Results(*tabulate(runs, scores)), hashes)
+    scores = [("hans", runs, named_scores("hans", PAIRS, answers, 2000))]
+    return Side(name, paper_settings(), Results(*tabulate(scores)), hashes)
 
 
 def compared(first, second):

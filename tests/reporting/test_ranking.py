@@ -62,6 +62,19 @@ def test_a_collapsed_run_has_no_rank(simulate):
     assert not rows(study)["poe (collapsed)"][0].isdigit()
 
 
+@pytest.mark.parametrize("method", ["calibrated", "last_layer"])
+def test_a_method_that_was_fitted_on_the_dev_set_is_not_ranked_on_it(simulate, method):
+    study = simulate("strong", planted(**{method: {DEV: 0.2}}, forgettables={DEV: 0.01}))
+    assert "forgettables ranks first" in verdict(study)
+    [line] = [line for line in Ranking(study).table().for_csv if line["method"] == method]
+    assert (line["rank"], line["dev"], line["test"]) == (None, None, pytest.approx(0.7))
+
+
+def test_scores_that_depend_on_the_test_batch_are_not_ranked(simulate):
+    study = simulate("quick", planted(hex_shuffled={DEV: 0.2}, emb_basic={DEV: 0.01}))
+    assert "emb_basic ranks first" in list(Ranking(study).verdicts())[1]
+
+
 def test_another_score_can_rank(simulate):
     def by(name):
         gains = planted(poe={DEV: 0.1}, swap_shared={"mnli_mismatched": 0.1})
@@ -84,16 +97,16 @@ def test_a_users_method_is_in_no_papers_table(simulate):
     for method in ("mine", "long_tuning", "swap_shared"):
         homes = [name for name, arms in tables.items() if ("bert", method) in arms]
         assert "other_methods" in homes
-        assert not [name for name in homes if name.startswith(("rajaee", "zhou"))]
+        assert not [name for name in homes if re.fullmatch(r"(rajaee|zhou)_\d", name)]
     assert ("bert", "poe") in tables["rajaee_2"]
 
 
 def test_a_named_table_has_its_display_names_its_label_and_the_best_in_bold(simulate):
-    def table(scores):
+    def table(scores, profile="small"):
         own = {"methods": {"baseline": "BERT", "poe": "P&E"}, "scores": scores}
         gains = planted(poe={"hans": 0.1, "mnli": -0.1})
         own["backbones"] = ["bert"]
-        [found] = own_tables(simulate("quick", gains, edit=lambda v: v.update(tables={"t": own})))
+        [found] = own_tables(simulate(profile, gains, edit=lambda v: v.update(tables={"t": own})))
         return to_latex(found, "")
 
     text = table({"mnli": "MNLI", "hans": "HANS"})
@@ -103,9 +116,11 @@ def test_a_named_table_has_its_display_names_its_label_and_the_best_in_bold(simu
     assert r"P\&E & 60.0 $\downarrow$ & \textbf{80.0 $\uparrow$} \\" in text
     with pytest.raises(InputError, match=r"tables\.t\.scores.*Did you mean 'hans'"):
         table(["hanz"])
+    generated = table({"mnli": "MNLI", "toy_copies": "Copies"}, "quick")
+    assert r"Method & toy\_test & Copies \\" in generated
 
 
-def test_a_partial_report_marks_its_gaps_and_opens_with_the_ranking(simulate, tmp_path):
+def test_a_partial_report_marks_its_gaps_and_opens_with_the_claims(simulate, tmp_path):
     gaps = {Run("bert", "poe", seed): "not trained" for seed in (1, 2, 3)}
     gaps[Run("bert", "forgettables", 3)] = "out of date"
     write_report(simulate("paper", gaps=gaps, commit="abc123"), tmp_path)
@@ -115,7 +130,9 @@ def test_a_partial_report_marks_its_gaps_and_opens_with_the_ranking(simulate, tm
     assert table.groupby("backbone")["mean"].count().to_dict() == {"bert": 0, "roberta": 5}
     page = (tmp_path / "index.html").read_text()
     assert "This report is partial" in page and "Made at commit abc123" in page
-    assert re.findall(r"<h2[^>]*>(.*?)<", page)[:2] == ["Which method is best", "Contents"]
+    assert re.findall(r"<h2[^>]*>(.*?)<", page)[:3] == [
+        *("Do the papers' claims hold?", "The two overlap biases", "Which method is best")
+    ]
     assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
 
 

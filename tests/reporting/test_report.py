@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from browser import check_page
 
+from nlibias.reporting.hex_tables import hex_tables
 from nlibias.reporting.report import write_report
 from nlibias.reporting.study_tables import rajaee_tables, zhou_tables
 
@@ -41,6 +42,12 @@ def report(simulate, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def real_tables(simulate):
+    study = simulate("small", lambda method, score: 0.75 if method == "poe" else 0.7)
+    return {table.name: table for table in (*rajaee_tables(study), *zhou_tables(study))}
+
+
 def test_quick_fills_every_table_and_figure_of_both_papers(report):
     tables = [f"rajaee_{n}" for n in range(1, 6)] + [
         f"zhou_{n}" for n in (2, 3, 4, 6, 7, 8, "words")
@@ -57,15 +64,29 @@ def test_quick_fills_every_table_and_figure_of_both_papers(report):
         assert f'id="figure-{name}"' in page
         assert (report / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     assert "bert-poe-1 gives one label to every row" in page
-    assert "HEX corrects no pair of Stress*" in page
+    assert "HEX corrects no pair of toy_cwb_stress" in page
 
 
-def test_our_numbers_stand_beside_the_published_ones_with_a_caveat(report):
-    table = pd.read_csv(report / "tables/rajaee_2.csv").set_index(["method", "score"])
+def test_generated_scores_have_no_real_sets_name_and_no_published_number(report):
+    real = re.compile(r"(?<![a-z_])(mnli|snli|hans|wanli|[cw][wo]b[ _](bal|stress))", re.I)
+    for path in (report / "tables").glob("*.csv"):
+        table = pd.read_csv(path)
+        assert table.filter(like="published").isna().all(axis=None), path.name
+        names = [*table.columns, *table.filter(["score", "measured"]).stack().dropna()]
+        assert not list(filter(real.search, names)), path.name
+    for path in report.glob("metrics*/**/*.json"), [report / "metrics.json"]:
+        assert not [each for each in path if real.search(each.read_text())]
+    page = (report / "index.html").read_text()
+    assert 'class="published"' not in page
+    assert not list(filter(real.search, re.findall(r"<th[^>]*>(.*?)</th>", page)))
+
+
+def test_our_numbers_stand_beside_the_published_ones_with_a_caveat(real_tables):
+    table = pd.DataFrame(real_tables["rajaee_2"].for_csv).set_index(["method", "score"])
     row = table.loc["poe", "hans_neg"]
-    assert list(row[["mean", "published", "published_sd"]]) == [0.75, 0.622, 0.027]
+    assert list(row[["mean", "published", "published_sd"]]) == pytest.approx([0.75, 0.622, 0.027])
     assert row["minus_baseline_low"] < row["minus_baseline"] == pytest.approx(0.05, abs=1e-6)
-    text = (report / "tables/rajaee_2.md").read_text()
+    text = real_tables["rajaee_2"].to_markdown("")
     assert "| published | 84.2 ± 0.3 | 63.9 ± 1.7 | 98.5 ± 1.2 | 29.3 ± 4.6 | 56.9 ± 0.6 |" in text
     assert "this run is not its set-up" in text
 
@@ -88,13 +109,33 @@ def test_a_worst_cell_on_few_rows_is_marked(report):
     assert "has fewer than 20 rows, down to 9" in (report / "index.html").read_text()
 
 
-def test_each_hex_row_has_its_weight_and_the_published_numbers(report):
-    table = pd.read_csv(report / "tables/zhou_4.csv").set_index(["score", "method"]).loc["mnli"]
-    found = table.loc[["hex", "hex_0_3"], ["bow_weight", "published"]]
-    assert found.to_numpy().tolist() == [[10, 0.684], [0.3, 0.684]]
-    text = (report / "tables/zhou_4.md").read_text()
-    assert "| hex (weight 10) |" in text and "| hex_0_3 (weight 0.3) |" in text
-    assert "HEX raises Acc_hr: hex_0_3 (weight 0.3)" in (report / "index.html").read_text()
+def test_each_hex_row_has_its_weight_and_the_published_numbers(report, real_tables):
+    table = pd.DataFrame(real_tables["zhou_4"].for_csv).set_index(["score", "method"]).loc["mnli"]
+    found = table.loc[["hex", "hex_released_shuffled"], ["bow_weight", "published"]]
+    assert list(found.to_numpy().flat) == pytest.approx([10, 0.684, 0.3, 0.684])
+    text = real_tables["zhou_4"].to_markdown("")
+    assert "| hex (weight 10) |" in text and "| hex_released |" in text
+    assert "HEX raises Acc_hr: hex (weight 10), each" in (report / "index.html").read_text()
+
+
+@pytest.mark.parametrize("cause", ["test-batch statistics", "the projection"])
+def test_a_gain_of_hex_is_laid_at_its_cause(simulate, cause):
+    def accuracy(method, score):
+        if cause == "the projection":
+            is_helped = method.startswith("hex_released")
+        else:
+            is_helped = method.endswith(("_shuffled", "_sorted"))
+        return 0.7 + 0.1 * (is_helped and score.endswith("_hr"))
+
+    effects = pd.DataFrame(next(hex_tables(simulate("reduced", accuracy))).for_csv)
+    effects = effects.set_index(["measured", "effect_of"])["value"].sort_index()
+    assert effects["Mean Acc_hr"].index.value_counts().to_dict() == {
+        "test-batch statistics": 4,
+        "the projection": 3,
+    }
+    for effect_of, value in effects["Mean Acc_hr"].items():
+        assert value == pytest.approx(0.1 * (effect_of == cause))
+    assert effects["Mean AUC"].abs().max() == pytest.approx(0)
 
 
 def test_the_paper_profile_shows_every_published_number(simulate):
@@ -105,8 +146,9 @@ def test_the_paper_profile_shows_every_published_number(simulate):
         for record in table.for_csv
         if record["published"] is not None
     }
-    # The rows of R's Tables 2 to 5, and of Z's Tables 2, 3, 4, 6, 7 and 8.
-    assert len(shown) == 8 + 2 + 12 + 13 + 7 + 4 + 4 + 7 + 7 + 7
+    # The rows of R's Tables 2 to 5, and of Z's Tables 2, 3, 4, 6, 7 and 8. In Z's Table 4 each
+    # depth has a baseline, and two recipes of HEX that are each scored in two ways.
+    assert len(shown) == 8 + 2 + 12 + 13 + 7 + 4 + 2 * 5 + 7 + 7 + 7
 
 
 def test_metrics_are_strict_json_with_plain_keys(report):
@@ -114,6 +156,8 @@ def test_metrics_are_strict_json_with_plain_keys(report):
     assert metrics["data"] == "generated"
     assert metrics["bert"]["poe"]["worst_cell"] == 0.75
     assert all(key.isidentifier() for key in metrics["bilstm"]["hex"])
+    own = json.loads((report / "metrics/bert/poe.json").read_text(), parse_constant=pytest.fail)
+    assert (own["data"], own["toy_copies_neg"], len(own)) == ("generated", 0.75, 8)
 
 
 def test_users_text_stays_text(report):
@@ -173,6 +217,6 @@ def test_a_baseline_that_came_fine_tuned_is_credited_beside_every_table(
         assert "Beside nli they are BERT-base's" in text
     assert "| published | 82.7 ± 0.3 | 73.8 ± 0.5 |" in text
     page = (tmp_path / "index.html").read_text()
-    assert "nli-MiniLM2-L6-H768, the start of every nli model" in page.partition("<figure")[0]
+    assert "nli-MiniLM2-L6-H768, the start of every nli model" in page.partition('id="best"')[0]
     assert "nli has two labels" in page
     assert "someone else" not in (report / "index.html").read_text()

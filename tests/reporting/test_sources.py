@@ -91,4 +91,5 @@ def test_data_are_called_generated_only_where_they_are(simulate, datasets, kind,
         assert words in caveat(study, tables[name].sources)
     kinds = {line["score"]: line["test_data"] for line in tables["remedies"].for_csv}
     assert kinds["reverse"] == "generated"
-    assert kinds["mnli"] == ("generated" if "mnli_matched" in datasets else "real")
+    shown = {score: kinds[score] for score in kinds.keys() & {"mnli", "toy_test"}}
+    assert shown == ({"toy_test": "generated"} if "mnli_matched" in datasets else {"mnli": "real"})

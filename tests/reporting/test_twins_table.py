@@ -19,8 +19,8 @@ def test_a_planted_bias_shows_in_its_own_column(simulate):
     pairs = pairs.assign(**measure(pairs.premise, pairs.hypothesis))
     wrong = pairs.hypothesis.str.contains("never")  # in 20 of the 90 facts
     answers = from_labels(pairs.label.mask(wrong, "non-entailment").to_numpy(dtype=object))
-    scores = [("twins", named_scores("twins", pairs, [answers], 500))]
-    results = Results(*tabulate([Run("bert", "baseline", 1)], scores))
+    scores = named_scores("twins", pairs, [answers], 500)
+    results = Results(*tabulate([("twins", [Run("bert", "baseline", 1)], scores)]))
     lines = twins_table(simulate("quick", results=results)).for_csv
     lost = {line["bias"]: line["value"] for line in lines}
     assert lost == pytest.approx({"overlap": 0, "reverse": 0, "negation": 2 / 9}, abs=1e-5)

@@ -126,8 +126,8 @@ def test_the_auc_interval_matches_a_full_bootstrap():
 def test_results_give_the_mean_and_standard_deviation_over_seeds():
     pairs = tiny.measured([(f"p{i}", "h", E) for i in range(4)])
     answers = [answering(labels) for labels in ([E, N, N, N], [E, E, E, N])]
-    scores = [("x", named_scores("x", pairs, answers, 50))]
-    results = Results(*tabulate([Run("b", "m", 1), Run("b", "m", 2)], scores))
+    scores = named_scores("x", pairs, answers, 50)
+    results = Results(*tabulate([("x", [Run("b", "m", 1), Run("b", "m", 2)], scores)]))
     estimate = results.get(Arm("b", "m"), "x")
     assert (estimate.n, estimate.mean) == (4, 0.5)
     assert estimate.sd == pytest.approx(0.5 / 2**0.5)

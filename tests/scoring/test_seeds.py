@@ -131,8 +131,8 @@ def test_five_variants_of_a_pair_count_as_one(name):
 def test_a_worst_cell_over_seeds_has_the_n_of_the_smallest_that_is_in_it():
     pairs = tiny.measured([(f"a {i}", "a" if i < 9 else "b", THREE_WAY[0]) for i in range(49)])
     answers = [answering(np.arange(49) < 39), answering(np.arange(49) >= 4)]
-    scores = [("x", named_scores("x", pairs, answers, 100))]
-    table, replicates = tabulate([Run(*FIRST, 1), Run(*FIRST, 2)], scores)
+    scores = named_scores("x", pairs, answers, 100)
+    table, replicates = tabulate([("x", [Run(*FIRST, 1), Run(*FIRST, 2)], scores)])
     worst = table[table["score"] == "x_worst_cell"]
     assert list(zip(worst["n"], worst["value"], strict=True)) == [(40, 30 / 40), (9, 5 / 9)]
     assert Results(table, replicates).get(FIRST, "x_worst_cell").n == 9

@@ -84,7 +84,7 @@ def test_every_way_to_import_is_followed(changed, tmp_path, use):
     ("edit", "root"),
     [
         (("reporting/published.csv", "84.2", "84.3"), "stages.report"),
-        (("reporting/templates/report.html", "Findings", "Results"), "stages.report"),
+        (("reporting/templates/report.html", "Contents", "Index"), "stages.report"),
         (("data/challenge/reverse/idiom.txt", "\n", " \n"), "stages.challenge"),
     ],
 )

@@ -50,7 +50,7 @@ def test_the_paper_profile_has_the_stated_settings():
         assert (t.warmup_steps, t.select_every) == (0, None)
     assert schedule("bilstm", "baseline") == (None, 200_000, 4e-4, 32)
     assert schedule("bilstm2", "hex") == schedule("bilstm", "emb_cond") == (None, 30_000, 4e-4, 32)
-    assert schedule("bow", "baseline") == (5, None, 1e-3, 256)
+    assert schedule("bow", "baseline") == (3, None, 1e-3, 256)
     lstm, bow = paper.encoders["bilstm"], paper.encoders["bow"]
     assert (lstm.layers, lstm.hidden, lstm.mlp, lstm.dropout, lstm.max_length) == (
         3,
@@ -89,7 +89,7 @@ def test_the_paper_profile_lists_every_run_of_both_papers():
         | runs(both, ["zero_shot"], 1)
         | runs(both, ["edits", *FOUR], 3)
         | runs(["bert", "bilstm"], added, 1)
-        | runs(["bilstm", "bilstm2"], ["baseline", "hex"], 5)
+        | runs(["bilstm", "bilstm2"], ["baseline", "hex", "hex_released", "hex_no_projection"], 5)
         | runs(["bilstm"], ["emb_basic", "emb_cond", "sgl_sent"], 5)
         | runs(["bilstm"], ["hex_origin_cwb_20000"], 1)
     )
@@ -107,13 +107,29 @@ def test_quick_has_at_most_twenty_one_models_and_small_four_more():
 @pytest.mark.parametrize("profile", ["small", "quick"])
 def test_the_small_profiles_run_hex_at_a_tuned_weight_and_at_the_papers(profile):
     settings = settings_of(profile)
-    tuned, papers = (
-        make_plan(name, settings.method(name), settings.encoders["bilstm"], from_baseline=True)
-        for name in settings.runs.hex.methods
-    )
-    assert tuned.options == {"bow_weight": 10}
-    assert papers == tuned.model_copy(update={"options": {}})
+    weights = {
+        name: settings.method(name).options["bow_weight"] for name in settings.runs.hex.methods
+    }
+    assert weights == {"hex_released": 0.3, "hex": 10}
     assert settings.method("hex_0_3").options["bow_weight"] == 0.3
+
+
+def test_reduced_has_the_papers_models_and_all_four_arms_of_hex():
+    reduced, paper = settings_of("reduced"), settings_of("paper")
+    assert reduced.transformers["bert"].model == paper.transformers["bert"].model
+    lstm = reduced.encoders["bilstm2"]
+    assert (lstm.layers, lstm.hidden, lstm.mlp, lstm.vectors) == (2, 300, 800, "data/raw/glove")
+    assert reduced.downloads["glove"] == paper.downloads["glove"]
+    scored = {str(run) for run in reduced.scored_runs()}
+    assert scored >= {
+        f"bilstm2-{method}{way}-{seed}"
+        for method in ("hex_released", "hex_no_projection")
+        for way in ("", "_shuffled", "_sorted")
+        for seed in (1, 2, 3)
+    }
+    for name in reduced.runs.combine.methods:  # a third of MNLI gets a third of the added rows
+        share = reduced.row_kinds[name].count / paper.row_kinds[name].count
+        assert share == pytest.approx(129_073 / 392_702, abs=0.002)
 
 
 def test_strong_tunes_an_untouched_model_and_keeps_its_samples_with_any_files(tmp_path):
@@ -161,7 +177,7 @@ def test_a_helper_changes_its_backbones_schedule_for_itself_alone():
     plan.main()
     weak, other = (read_json(paths.helper_plan(n))["schedule"] for n in ("weak", "forgettables"))
     assert (weak.get("epochs"), weak["steps"], weak["batch_size"]) == (None, 7, 256)
-    assert (other["epochs"], other.get("steps"), other["batch_size"]) == (5, None, 256)
+    assert (other["epochs"], other.get("steps"), other["batch_size"]) == (3, None, 256)
     assert departures(settings) == ["models", "training"]
 
 
@@ -199,6 +215,11 @@ def test_yaml_is_read_as_dvc_writes_it():
         ),
         ("as: [minus_full_nent", "as: [poe", r"minus_random\.rows: .*no method 'poe' whose rows"),
         ("format: 1", "format: 2", "format 2.*Upgrade"),
+        ("samples: {}", "samples: {brt: {hans: 5}}", r"evaluation\.samples: .* mean 'bert'"),
+        ("samples: {}", "samples: {bert: {han: 5}}", r"samples\.bert: .* mean 'hans'"),
+        ("samples: {}", "samples: {bert: {snli: 0}}", "the report needs this set"),
+        ("  continued:", "  hex_sorted:", r"methods\.hex_sorted: .* taken"),
+        ("{size: 32}", "{size: 1}", r"batch_scoring\.shuffled\.size"),
     ],
 )
 def test_a_wrong_setting_is_named(old, new, message):
@@ -254,6 +275,22 @@ def test_profile_takes_a_folder_of_files_in_any_format(tmp_path):
     assert (train.path, train.sample) == (str(tmp_path / "d/mnli_train.csv"), None)
     assert settings.downloads == {}
     assert profile("quick").exit_code == 0  # the folder does not count as an edit
+
+
+def test_a_file_of_word_vectors_in_the_folder_replaces_the_download(tmp_path):
+    (tmp_path / "d").mkdir()
+    for name in paths.STANDARD:
+        Path(f"d/{name}.csv").touch()
+    assert profile("reduced", "--data", "d").exit_code == 0
+    assert list(load_settings().downloads) == ["glove"]
+    Path("d/glove.840B.300d.zip").touch()
+    assert profile("reduced", "--data", "d").exit_code == 0
+    settings = load_settings()
+    assert {each.vectors for each in settings.encoders.values()} == {
+        str(tmp_path / "d/glove.840B.300d.zip")
+    }
+    assert (settings.downloads, settings.datasets[paths.TRAIN].sample) == ({}, 130_000)
+    assert profile("quick").exit_code == 0
 
 
 @pytest.mark.parametrize(
