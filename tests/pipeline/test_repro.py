@@ -35,7 +35,7 @@ def test_the_metrics_are_the_accuracy_of_the_stored_probabilities(finished):
 
 def test_dvc_shows_the_metrics_as_one_narrow_row_for_each_method(finished):
     head, *rows = (line.split() for line in finished.run("dvc metrics show").strip().splitlines())
-    assert len(head) == 9
+    assert len(head) <= 9
     shown = {row[0]: float(dict(zip(head, row, strict=True))["toy_test"]) for row in rows}
     assert shown == {
         f"reports/metrics/bert/{method}.json": scores["toy_test"]

@@ -37,8 +37,8 @@ def test_a_backbone_is_scored_on_its_sample_and_on_no_other_row(repository):
 def test_hex_is_scored_in_batches_too_and_its_saved_model_answers_each_row_alone(repository):
     repository.configure("""
         encoders:
-          bilstm: {kind: bilstm, vectors: data/pretrained/bert, max_length: 30, layers: 2,
-            hidden: 8, mlp: 16, training: {steps: 30, learning_rate: 0.01, batch_size: 16}}
+          bilstm: {kind: bilstm, vectors: data/pretrained/bert, max_length: 30, layers: 2, mlp: 16,
+            hidden: 8, dropout: 0.1, training: {steps: 30, learning_rate: 0.01, batch_size: 16}}
         methods:
           hex_released: {objective: hex_released, options: {hidden: 8, heads: 2}, steps: 30}
         runs:
