@@ -21,8 +21,9 @@ from nlibias.data.stress import stress_set
 from nlibias.repairing.before_after import accepted_by_threshold
 from nlibias.scoring import slices
 from nlibias.scoring.answers import support_of
+from nlibias.scoring.estimates import Key
 from nlibias.scoring.marks import is_entailed
-from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.scorer import Rules, score
 
 SETS = ("mnli_matched", "cwb_stress", "wob_stress", "hans", "wanli", "fm2_test")
 PER_LABEL = {"cwb_stress": 750, "wob_stress": 400, "hans": 3000}  # the other sets are whole

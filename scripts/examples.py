@@ -38,7 +38,7 @@ def audit(folder: Path) -> None:
 @app.command()
 def repair(folder: Path) -> None:
     record = read_record(folder / "repair.json", "repair", "training")
-    write_text(EXAMPLES / "repair.html", repair_page(record, dict.fromkeys(record["sets"], ())))
+    write_text(EXAMPLES / "repair.html", repair_page(record, {}))
 
 
 @app.command()

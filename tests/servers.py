@@ -3,6 +3,7 @@
 import json
 import math
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -24,12 +25,13 @@ def refusal(status, message, wait=0.001):
 @contextmanager
 def serving(reply):
     """`reply(prompt, request)` gives a status, a body and any headers; or only the reply's text."""
-    server = SimpleNamespace(reply=reply, requests=[], keys=set())
+    server = SimpleNamespace(reply=reply, requests=[], keys=set(), paths=set(), pause=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append(request)
+            server.paths.add(self.path)
             server.keys.add(self.headers["Authorization"])
             found = server.reply(request["messages"][0]["content"], request)
             status, body, *headers = completion(found) if isinstance(found, str) else found
@@ -39,7 +41,9 @@ def serving(reply):
             for name, value in (usual | dict(*headers)).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(content)
+            for part in map(bytes, zip(content)) if server.pause else [content]:
+                self.wfile.write(part)
+                time.sleep(server.pause)
 
         def log_message(self, *arguments):
             pass

@@ -1,5 +1,7 @@
+import json
 import shutil
 import sqlite3
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -10,6 +12,7 @@ import tiny
 from nlibias import InputError, audit, load_model
 from nlibias.runtime.errors import RunError
 from nlibias.systems import network
+from nlibias.systems.cache import RECHECKED
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 PAIRS = [("a text", f"claim {number}") for number in range(100)]
@@ -29,7 +32,7 @@ def test_a_function_that_fails_is_asked_only_for_the_rest(tmp_path):
     fails.clear()
     answers = load_model(judge, cache=tmp_path).predict(PAIRS[::-1] * 2)
     assert asked[:64] == PAIRS[:64]
-    assert sorted(asked) == sorted(PAIRS)
+    assert (set(asked), len(asked)) == (set(PAIRS), 100 + RECHECKED)
     assert answers["p_entailment"].tolist() == [n / 100 for n in range(99, -1, -1)] * 2
 
 
@@ -67,7 +70,7 @@ def test_one_odd_reply_is_missing_and_is_asked_again(tmp_path, odd):
     data = pd.DataFrame(PAIRS, columns=["premise", "hypothesis"]).assign(label=E)
     first, second = (audit(judge, data, cache=tmp_path) for _ in range(2))
     assert [each.datasets["data"]["missing"] for each in (first, second)] == [1, 0]
-    assert (len(asked), "I cannot help" in str(first)) == (101, odd is not None)
+    assert (len(asked), "I cannot help" in str(first)) == (101 + RECHECKED, odd is not None)
 
 
 def test_a_changed_function_is_asked_again(cli, tmp_path, make_pairs):
@@ -94,11 +97,53 @@ class Constant:
         lambda score: Constant(score).__call__,
         lambda score: lambda pairs: [score] * len(pairs),
         lambda score: partial(lambda pairs, value: [value] * len(pairs), value=score),
+        lambda score: partial(lambda pairs, given: [given["a"]] * len(pairs), given={"a": score}),
+        lambda score: lambda pairs, *, value=score: [value] * len(pairs),
     ],
 )
 def test_functions_that_differ_in_a_setting_share_no_answers(tmp_path, make):
     for score in (0.9, 0.1):
         assert load_model(make(score), cache=tmp_path)(PAIRS[:1])["p_entailment"].item() == score
+
+
+def test_a_change_that_no_hash_sees_discards_every_kept_answer(tmp_path):
+    settings = {"cut": 30}
+
+    def judge(pairs):
+        return [float(int(claim.split()[1]) >= settings["cut"]) for _, claim in pairs]
+
+    load_model(judge, cache=tmp_path).predict(PAIRS)
+    settings["cut"] = 60
+    for pairs, accepted in ((PAIRS[40:50], 0), (PAIRS, 40)):
+        assert load_model(judge, cache=tmp_path).predict(pairs)["p_entailment"].sum() == accepted
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        lambda reason: {"label": E, "reason": reason},
+        lambda reason: {"prediction": E, "reason": reason, "quotes": [reason]},
+        lambda reason: json.dumps({"label": E, "reason": reason}),
+        lambda reason: {E: 0.8, X: 0.2, "details": {"quote": reason}},
+    ],
+)
+def test_a_reason_is_not_kept(tmp_path, output):
+    def judge(pairs):
+        return [output(f"It says {premise!r}.") for premise, _ in pairs]
+
+    for reused in (0, 100):
+        model = load_model(judge, cache=tmp_path)
+        assert (set(model.predict(PAIRS)["prediction"]), model._cache.reused) == ({E}, reused)
+    assert b"a text" not in (tmp_path / "answers.sqlite").read_bytes()
+
+
+@pytest.mark.parametrize("damage", ["'{\"predi'", "NULL", "'[1]'", "'{}'", "CAST(x'ff' AS TEXT)"])
+def test_a_damaged_row_is_asked_again(tmp_path, damage):
+    load_model(Constant(0.9), cache=tmp_path).predict(PAIRS)
+    with closing(sqlite3.connect(tmp_path / "answers.sqlite")) as store, store:
+        store.execute(f"UPDATE answers SET outputs = {damage} WHERE rowid = 7")
+    model = load_model(Constant(0.9), cache=tmp_path)
+    assert (set(model.predict(PAIRS)["p_entailment"]), model._cache.reused) == ({0.9}, 99)
 
 
 def test_two_functions_that_a_cache_would_confuse_are_refused(tmp_path, make_pairs):

@@ -18,7 +18,8 @@ from waiting import wait_until
 
 from nlibias import InputError, audit, load_model
 from nlibias.runtime.errors import RunError
-from nlibias.systems.replies import verdict_of
+from nlibias.systems.cache import RECHECKED
+from nlibias.systems.chat import Chat, key_variable
 
 E, X = "entailment", "non-entailment"
 PROMPT = "{premise}|{hypothesis}"
@@ -39,52 +40,13 @@ def served(server, **options):
 
 
 @pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        ("Yes", True),
-        ("no.", False),
-        ("**Yes**, the text says so.", True),
-        ("No, although yes in part.", False),
-        ("No because the date differs.", False),
-        ("TRUE", True),
-        ("0", False),
-        ("Not supported.", False),
-        ("Unsupported", False),
-        ("Supported by the text.", True),
-        ("neutral", False),
-        ('{"verdict": "no", "why": "yes"}', False),
-        ("The dates match. Answer: yes", True),
-        ("The answer is no.", False),
-        ("The dates differ.\n\nNo", False),
-        ("<think>No, wait. Answer: no</think>Yes", True),
-        ("<think>Yes, and then", None),
-        ("Yes or no?", None),
-        ("Yes and no.", None),
-        ("yes/no", None),
-        ("No idea.", None),
-        ("No doubt it follows.", None),
-        ("Nobody knows.", None),
-        ("True Grit is a film.", None),
-        ("Support for the claim is lacking.", None),
-        ("1 of the dates differs.", None),
-        ("Yesterday it rained.", None),
-        ("0.9", None),
-        ("1. Read the text.", None),
-        ("I cannot say yes to that.", None),
-        ("", None),
-    ],
-)
-def test_what_a_reply_says(reply, expected):
-    found = verdict_of(reply)
-    assert (found and found[0]) == expected
-
-
-@pytest.mark.parametrize(
     ("text", "chances", "expected"),
     [
         ("Yes", {"Yes": 0.5, " yes": 0.1, "No": 0.2, "The": 0.1}, 0.6 / 0.8),
         ("No", {"No": 0.9, "Yes": 0.1}, 0.1),
         ("Yes", {"Yes": 0.9, "The": 0.02}, 0.9 / 0.92),  # no has at most the least that is listed
+        ("Supported", {"Supported": 0.55, "Uns": 0.44}, 0.55 / 0.99),
+        ("Not supported", {"Not": 0.7, "Support": 0.2}, 0.2 / 0.9),
     ],
 )
 def test_log_probabilities_give_the_score(text, chances, expected):
@@ -93,9 +55,9 @@ def test_log_probabilities_give_the_score(text, chances, expected):
         turned = served(server, model_labels="hallucinated").predict([("a", "b")])
         strict = served(server, threshold=0.99).predict([("a", "b")])
     assert answers["p_entailment"].item() == pytest.approx(expected)
-    assert turned["p_entailment"].item() == pytest.approx(1 - expected)
+    is_name = "upported" in text
+    assert turned["p_entailment"].item() == pytest.approx(expected if is_name else 1 - expected)
     assert strict["prediction"].item() == X
-    assert len(server.requests) == 1
 
 
 def test_a_labels_name_keeps_its_meaning_whatever_yes_means():
@@ -137,7 +99,7 @@ def test_a_server_that_refuses_some_options_is_asked_without_them():
         result = audit("judge", data(20), endpoint=server.url)
     assert result.datasets["data"]["accuracy"] == 1
     assert len(server.requests) == 20 + 4
-    assert "no log-probabilities" in str(result)
+    assert "no log-probabilities" in str(result) and "may be sampled" in str(result)
 
 
 def test_the_calls_are_counted_first_and_run_side_by_side(cli):
@@ -171,7 +133,7 @@ def test_a_429_is_waited_for():
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_audit_finishes_with_no_answered_pair_asked_twice(tmp_path, how):
+def test_a_killed_audit_finishes_with_only_a_few_pairs_asked_twice(tmp_path, how):
     data(200).to_csv(tmp_path / "d.csv", index=False)
     (tmp_path / "p.txt").write_text(PROMPT)
     answered, tries, lock = Counter(), Counter(), threading.Lock()
@@ -213,23 +175,185 @@ def test_a_killed_audit_finishes_with_no_answered_pair_asked_twice(tmp_path, how
         second = subprocess.run(command, **options, capture_output=True, text=True, timeout=120)
     assert second.returncode == 0, second.stderr
     assert "100 calls to j" in second.stderr
-    assert (len(answered), set(answered.values())) == (199, {1})
+    assert Counter(answered.values()) == {1: 199 - RECHECKED, 2: RECHECKED}
     scores = json.loads((tmp_path / "audit/audit.json").read_text())["datasets"]["d"]
     assert (scores["accuracy"], scores["missing"]) == (1, 1)
     assert "'Bananas.' (d.csv, line 7)" in second.stdout
 
 
-def test_another_model_prompt_or_pair_is_asked_again():
+def test_another_model_prompt_or_pair_is_asked_again(tmp_path):
     with serving(truth) as server:
         for expected, name, prompt, rows in [
             (10, "judge", PROMPT, 10),
-            (10, "judge", PROMPT, 10),
-            (14, "judge", PROMPT, 14),
-            (24, "other", PROMPT, 10),
-            (34, "judge", f"{PROMPT}?", 10),
+            (RECHECKED, "judge", PROMPT, 10),
+            (RECHECKED + 4, "judge", PROMPT, 14),
+            (10, "other", PROMPT, 10),
+            (10, "judge", f"{PROMPT}?", 10),
         ]:
-            audit(name, data(rows), endpoint=server.url, prompt=prompt)
+            server.requests.clear()
+            audit(name, data(rows), endpoint=server.url, prompt=prompt, cache=tmp_path)
             assert len(server.requests) == expected
+
+
+@pytest.mark.parametrize("cache", ["", "--cache kept"])
+def test_a_gate_sees_another_model_behind_the_name_and_a_server_that_is_down(
+    cli, monkeypatch, cache
+):
+    monkeypatch.setattr("nlibias.systems.chat.RETRIES", 0)
+    data(60).to_csv("d.csv", index=False)
+    with serving(truth) as server:
+        line = f"audit j --data d.csv --endpoint {server.url} {cache}"
+        assert cli(f"{line} --out main")[0] == cli(f"{line} --no-worse-than main")[0] == 0
+        server.reply = lambda prompt, _: "No." if "right" in prompt else "Yes."
+        assert cli(f"{line} --no-worse-than main")[0] == 1
+        server.reply = lambda *_: refusal(503, "down")
+        assert cli(f"{line} --no-worse-than main")[0] == 3
+
+
+def test_the_default_cache_is_private(tmp_path):
+    with serving(truth) as server:
+        served(server).predict(data(2))
+    paths = tmp_path / "default-cache", tmp_path / "default-cache/answers.sqlite"
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o700, 0o600]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [lambda *_: "Yes", lambda p, _: "Score: 1" if "wrong" in p or "never" in p else "Score: 5"],
+)
+def test_a_long_run_stops_if_the_replies_read_the_same_whatever_the_answer(reply):
+    with serving(reply) as server, pytest.raises(InputError, match="read the same"):
+        served(server).predict(data(500))
+    assert len(server.requests) == 12
+
+
+def test_a_long_run_goes_on_if_only_its_first_pairs_are_alike():
+    with serving(lambda prompt, _: "No" if "never" in prompt else "Yes") as server:
+        assert served(server).predict(data(100))["prediction"].eq(E).all()
+
+
+def test_every_reply_gets_room_to_reason():
+    def reply(prompt, request):
+        if " 0 " not in prompt and request["max_tokens"] < 1000:
+            return completion("Yes, the names match, and so", finish="length")
+        return f"Let me see.\nAnswer: {truth(prompt)}"
+
+    with serving(reply) as server:
+        assert served(server).predict(data(20))["prediction"].tolist() == [X, E] * 10
+
+
+@pytest.mark.parametrize(
+    ("fits", "cause"),
+    [
+        (lambda room: room > 5000, "max_tokens or model output limit was reached"),
+        (lambda room: room <= 1024, "'max_tokens' or 'max_completion_tokens' is too large: 4096"),
+        (
+            lambda room: room <= 1024,
+            "you requested 4200 tokens (104 in the messages, 4096 in the completion)",
+        ),
+    ],
+)
+def test_a_server_that_wants_more_room_or_less_gets_it(fits, cause):
+    def reply(prompt, request):
+        if not fits(request["max_tokens"]):
+            return refusal(400, cause)
+        return truth(prompt) if request["max_tokens"] > 500 else completion("", finish="length")
+
+    with serving(reply) as server:
+        assert served(server).predict(data(6))["prediction"].tolist() == [X, E] * 3
+
+
+def test_an_error_that_quotes_a_pair_drops_no_option():
+    pairs = data(12)
+    pairs.loc[0, "premise"] = "The temperature rose."
+    with serving(lambda p, _: refusal(400, f"Bad: {p}") if "rose" in p else truth(p)) as server:
+        assert served(server).predict(pairs)["prediction"].count() == 11
+    assert all(request["temperature"] == 0 for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    "body", [[{"error": {"message": "Unknown name logprobs"}}], {"detail": "no logprobs here"}]
+)
+def test_a_refusal_is_read_from_any_body(body):
+    with serving(lambda p, request: (400, body) if "logprobs" in request else truth(p)) as server:
+        assert served(server).predict(data(2))["prediction"].tolist() == [X, E]
+
+
+def test_a_query_stays_apart_from_the_path():
+    with serving(truth) as server:
+        load_model("j", endpoint=f"{server.url}?api-version=1").predict(data(2))
+    assert server.paths == {"/v1/chat/completions?api-version=1"}
+
+
+@pytest.mark.parametrize(
+    ("status", "body"), [(402, "pay"), (429, {"code": "insufficient_quota", "message": "pay"})]
+)
+def test_an_unpaid_account_stops_at_once(status, body):
+    with serving(lambda *_: (status, {"error": body})) as server:
+        with pytest.raises(RunError, match=r"no credit left.*pay"):
+            served(server).predict(data(20))
+        assert len(server.requests) == 1
+
+
+def test_a_long_wait_is_kept_to(monkeypatch):
+    waits = []
+    with serving(lambda *_: "Yes" if waits else refusal(429, "later", wait=300)) as server:
+        chat = Chat(server.url, "j", 5, None)
+        monkeypatch.setattr(chat.stopped, "wait", waits.append)
+        assert chat.complete(chat.connect(), "a", 16).text == "Yes"
+    assert waits == [300]
+
+
+def test_a_prompt_that_the_server_cut_has_no_answer():
+    def reply(prompt, _):
+        return 200, completion("Yes")[1] | {"usage": {"prompt_tokens": min(len(prompt) // 4, 2048)}}
+
+    with serving(reply) as server:
+        answers = served(server).predict([("word " * n, "claim") for n in (1000, 3000)])
+    assert answers["prediction"].isna().tolist() == [False, True]
+    assert "read only 2,048 tokens" in answers["reply"][1]
+
+
+@pytest.mark.parametrize(
+    ("url", "named", "variable"),
+    [
+        ("https://api.openai.com/v1", None, "OPENAI_API_KEY"),
+        ("http://api.openai.com/v1", None, None),
+        ("https://api.openai.com.example/v1", None, None),
+        ("https://api.openai.com@other.example/v1", None, None),
+        ("https://gateway.example/v2", None, "OPENAI_API_KEY"),
+        ("http://gateway.example/v1", None, None),
+        ("http://localhost:8000/v1", None, "OPENAI_API_KEY"),
+        ("http://[::1]:8000/v1", None, "OPENAI_API_KEY"),
+        ("http://127.0.0.1.example/v1", None, None),
+        ("https://other.example/v1", "MINE", "MINE"),
+    ],
+)
+def test_which_key_may_go_where(monkeypatch, url, named, variable):
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://gateway.example/v1")
+    assert key_variable(url, named) == variable
+
+
+def test_a_named_key_is_sent_and_nothing_follows_a_redirect_or_a_proxy(cli, monkeypatch):
+    data(4).to_csv("d.csv", index=False)
+    with serving(truth) as other, serving(truth) as server:
+        for name, value in (("MINE", "abc"), ("OPENAI_API_KEY", KEY), ("HTTP_PROXY", other.url)):
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("no_proxy", "")
+        line = f"audit j --data d.csv --endpoint {server.url} --api-key-env"
+        assert (cli(f"{line} MINE")[0], server.keys) == (0, {"Bearer abc"})
+        assert cli(f"{line} UNSET")[0] == 2
+        server.reply = lambda *_: (307, {}, {"Location": f"{other.url}/chat/completions"})
+        assert "redirects" in cli(f"{line} MINE")[1]
+    assert other.requests == []
+
+
+@pytest.mark.parametrize(
+    "name", ["granite3-guardian:2b", "bespoke-minicheck", "vectara/hallucination_evaluation_model"]
+)
+def test_a_checker_that_would_be_misread_is_refused_by_name(name):
+    with serving(truth) as server, pytest.raises(InputError, match="Call it in a function"):
+        load_model(name, endpoint=server.url)
 
 
 def test_it_stops_if_the_first_replies_are_all_unreadable():
@@ -253,6 +377,7 @@ def test_a_rerun_goes_on_though_only_unreadable_pairs_are_left():
     [
         (refusal(400, "too many tokens"), "too many tokens"),
         (refusal(500, "it broke"), "it broke"),
+        (refusal(403, "flagged"), "flagged"),
         ((200, {"choices": []}), "no chat completion"),
         ((200, "<html>"), "no chat completion"),
     ],
@@ -264,8 +389,16 @@ def test_one_failed_call_is_a_missing_prediction(failure, shown):
     assert shown in scores["unreadable"]["examples"][0]["reply"]
 
 
+def test_a_reply_that_trickles_in_is_cut_off(monkeypatch):
+    monkeypatch.setattr("nlibias.systems.chat.RETRIES", 0)
+    with serving(truth) as server:
+        server.pause = 0.05  # after each of its 150 bytes
+        with pytest.raises(RunError, match=r"--timeout 0\.5"):
+            served(server, timeout=0.5).predict([("a", "b")])
+
+
 def test_a_call_that_takes_too_long_is_a_missing_prediction(monkeypatch):
-    monkeypatch.setattr("nlibias.systems.endpoint.RETRIES", 0)
+    monkeypatch.setattr("nlibias.systems.chat.RETRIES", 0)
     over = threading.Event()
     with serving(lambda prompt, _: (" 4 " in prompt and over.wait(60)) or truth(prompt)) as server:
         answers = served(server, timeout=2).predict(data(6))
@@ -282,7 +415,7 @@ def test_a_server_that_stays_down_stops_the_audit_and_loses_nothing(status):
             served(server).predict(data(40))
         server.reply, before = truth, len(server.requests)
         assert served(server).predict(data(40))["prediction"].tolist() == [X, E] * 20
-    assert len(server.requests) - before == 32
+    assert len(server.requests) - before == 32 + RECHECKED
 
 
 @pytest.mark.parametrize(
@@ -291,6 +424,7 @@ def test_a_server_that_stays_down_stops_the_audit_and_loses_nothing(status):
         (lambda p, _: f"Your key is {KEY}" if " 4 " in p else truth(p), 0),
         (lambda p, _: refusal(400, f"bad {KEY}") if " 4 " in p else truth(p), 0),
         (lambda *_: refusal(401, f"Incorrect key: {KEY[:12]}***"), 2),
+        (lambda *_: refusal(403, f"not for {KEY[:12]}***"), 2),
         (lambda *_: refusal(404, f"no model for {KEY}"), 2),
         (lambda *_: refusal(429, f"no quota for {KEY}"), 3),
     ],
@@ -333,12 +467,18 @@ def test_bad_options_are_refused_before_any_call(cli, options, message):
 def test_an_endpoint_can_be_calibrated_for_its_own_prompt(cli, tmp_path, make_pairs):
     make_pairs().to_csv("d.csv", index=False)
     (tmp_path / "p.txt").write_text(PROMPT)
-    with serving(lambda *_: completion("Yes", {"Yes": 0.6, "No": 0.4})) as server:
-        asked = f"j --data d.csv --endpoint {server.url}"
+
+    def reply(prompt, _):
+        chance = 0.6 if "never" in prompt else 0.9
+        return completion("Yes", {"Yes": chance, "No": 1 - chance})
+
+    with serving(reply) as server:
+        asked = f"j --data d.csv --endpoint {server.url} --cache kept"
         assert cli(f"calibrate {asked} --prompt p.txt")[0] == 0
         assert cli(f"audit {asked} --prompt p.txt --calibration calibration.json")[0] == 0
         code, printed = cli(f"audit {asked} --calibration calibration.json")
-    assert (code, "was fitted with --prompt" in printed, len(server.requests)) == (2, True, 300)
+    assert (code, "was fitted with --prompt" in printed) == (2, True)
+    assert len(server.requests) == 300 + 2 + RECHECKED  # with the two that try it
 
 
 def is_listening(port):

@@ -8,6 +8,7 @@ from pathlib import Path
 import manual
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from nlibias import InputError, audit
 
@@ -76,13 +77,25 @@ def test_missing_predictions_fail_any_gate_unless_allowed():
     assert not audit(data=data, max_missing=0.009).passed
 
 
-def test_a_drop_is_measured_on_the_same_pairs(tmp_path):
+def test_a_margin_is_held_to_the_largest_fall_that_is_not_ruled_out(tmp_path):
     audit(data=DATA, out=tmp_path)
-    worse = cells((E, 0, 50, 25), (E, 1, 50, 50), (N, 0, 200, 200))[::-1]
-    result = audit(data=worse, baseline=tmp_path / "audit.json", max_drop=0.09)
-    assert result.record["gates"][0]["value"] == pytest.approx(0.1)
-    assert not result.passed
-    assert audit(data=worse, baseline=tmp_path, max_drop=0.1).passed
+    worse = cells((E, 0, 50, 18), (E, 1, 50, 50), (N, 0, 200, 183))[::-1]
+    result = audit(data=worse, baseline=tmp_path / "audit.json", max_drop=0.05)
+    # Of 300 rows, 12 are newly wrong and 3 newly right.
+    bound = (9 + norm.ppf(0.95) * (15 - 9**2 / 300) ** 0.5) / 300
+    assert (result.record["gates"][0]["value"], result.passed) == (pytest.approx(bound), False)
+    # The first cell fell by 24 points, beyond chance.
+    assert not audit(data=worse, baseline=tmp_path, max_drop=0.23).passed
+    assert audit(data=worse, no_worse_than=tmp_path, max_drop=0.24).passed
+    assert audit(data=DATA, baseline=tmp_path, max_drop=0).passed
+
+
+def test_an_audit_json_alone_serves_on_the_same_pairs(tmp_path):
+    audit(data=DATA, out=tmp_path)
+    (tmp_path / "predictions.parquet").unlink()
+    assert audit(data=DATA[::-1], baseline=tmp_path).passed
+    result = audit(data=cells((E, 0, 50, 5), (E, 1, 50, 50), (N, 0, 200, 180)), baseline=tmp_path)
+    assert not result.passed and "bin none fell from 60.0% to 10.0%" in str(result)
     with pytest.raises(InputError, match="no scores on the pairs"):
         audit(data=DATA[1:], baseline=tmp_path)
 
@@ -99,7 +112,7 @@ def test_a_gate_needs_something_to_judge():
 
 
 @pytest.mark.parametrize("gate", ["--baseline X/audit.json", "--baseline X", "--no-worse-than X/"])
-def test_a_failed_audit_never_replaces_its_baseline(cli, gate):
+def test_an_audit_never_replaces_its_baseline(cli, gate):
     DATA.to_csv("good.csv", index=False)
     cells((E, 0, 50, 5), (E, 1, 50, 50), (N, 0, 200, 180)).to_csv("bad.csv", index=False)
     cli("audit --data good.csv --out X")
@@ -111,7 +124,8 @@ def test_a_failed_audit_never_replaces_its_baseline(cli, gate):
     assert {path: path.read_bytes() for path in before} == before
     assert json.loads(Path("X/failed/audit.json").read_text())["passed"] is False
     assert cli(f"audit --data good.csv {gate} --out X")[0] == 0
-    assert json.loads(Path("X/audit.json").read_text())["gates"]
+    assert {path: path.read_bytes() for path in before} == before
+    assert json.loads(Path("X/passed/audit.json").read_text())["passed"]
 
 
 def test_saving_a_failed_audit_spares_its_baseline_too(tmp_path):
@@ -153,19 +167,19 @@ def test_repeats_make_no_bias_surer():
     assert [f["bias"] for f in audit(data=many).record["findings"] if "bias" in f] == ["reverse"]
 
 
-@pytest.mark.parametrize("key", ["worst_cell", "balanced_accuracy"])
 @pytest.mark.parametrize("damage", ["absent", "text"])
-def test_a_damaged_baseline_is_named_before_the_model_runs(cli, key, damage):
+def test_a_damaged_baseline_is_named_before_the_model_runs(cli, damage):
     DATA.to_csv("d.csv", index=False)
     cli("audit --data d.csv --out X")
     record = json.loads(Path("X/audit.json").read_text())
-    del record["datasets"]["d"][key]
-    record["datasets"]["d"] |= {key: "high"} if damage == "text" else {}
+    del record["datasets"]["d"]["overlap"]
+    record["datasets"]["d"] |= {"overlap": "high"} if damage == "text" else {}
+    Path("X/predictions.parquet").unlink()
     Path("X/audit.json").write_text(json.dumps(record))
     Path("broken.py").write_text("def judge(pairs): raise RuntimeError")
     code, output = cli("audit broken.py:judge --data d.csv --baseline X --out Y")
     assert code == 2
-    assert f"X/audit.json lacks the {key} of d. Audit the earlier model again" in output
+    assert "X/audit.json lacks the scores of d. Audit the earlier model again" in output
 
 
 def command(tmp_path, line, **options):
@@ -199,5 +213,5 @@ def test_a_full_disk_is_named_and_loses_nothing(cli, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", until_full)
     code, output = cli("audit --data d.csv")
     assert code == 3
-    assert "audit/predictions.parquet could not be written: No space left on device. Free" in output
+    assert "audit could not be written: No space left on device. Free" in output
     assert {path: path.read_bytes() for path in Path("audit").iterdir()} == before

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from browser import check_page
 
 import nlibias
 from nlibias import InputError, audit
+from nlibias.runtime.outputs import claimed
 
 MARKUP = "<script>document.body.remove()</script><img src=missing.png> {{ 7*7 }} [red]"
 
@@ -119,3 +122,62 @@ def test_export_replaces_nothing(cli, tmp_path):
     (tmp_path / "r.csv").write_text("mine")
     assert cli("export --out r.csv")[0] == 2
     assert contents(tmp_path) == {"r.csv": b"mine"}
+
+
+def test_a_rerun_keeps_the_modes_of_what_it_replaces(tmp_path, data):
+    out, summary = tmp_path / "out", tmp_path / "summary.md"
+    audit(data=data, out=out, summary=summary)
+    modes = {out: 0o700, out / "predictions.parquet": 0o600, summary: 0o640}
+    for path, mode in modes.items():
+        path.chmod(mode)
+    audit(data=data, out=out, summary=summary)
+    assert {path: path.stat().st_mode & 0o777 for path in modes} == modes
+    assert sorted(tmp_path.iterdir()) == [out, summary]
+
+
+def test_a_second_audit_into_the_same_folder_is_refused(tmp_path, data):
+    def judge(pairs):
+        with pytest.raises(InputError, match="Another run is writing"):
+            audit(data=data, out=tmp_path / "out")
+        return [0.9] * len(pairs)
+
+    audit(judge, data.head(30), out=tmp_path / "out")
+    assert len(pd.read_parquet(tmp_path / "out/predictions.parquet")) == 30
+
+
+@pytest.mark.parametrize("others", [[], ["notes.txt"]])
+@pytest.mark.parametrize("moves", range(5))
+def test_a_kill_never_leaves_a_record_beside_other_predictions(tmp_path, data, others, moves):
+    out = tmp_path / "out"
+    audit(data=data.head(20), out=out)
+    for name in others:
+        (out / name).touch()
+    result, left = audit(data=data.head(30)), iter(range(moves))
+
+    def dying(move):
+        return lambda *given, **more: (
+            os._exit(0) if next(left, None) is None else move(*given, **more)
+        )
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # of forking a process with threads
+        child = os.fork()
+    if not child:
+        try:
+            os.rename, os.replace = dying(os.rename), dying(os.replace)
+            result.save(out)
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+
+    def sizes():
+        record = json.loads((out / "audit.json").read_text())
+        return {
+            record["datasets"]["data"]["rows"],
+            len(pd.read_parquet(out / "predictions.parquet")),
+        }
+
+    assert (others and not (out / "audit.json").exists()) or sizes() in ({20}, {30})
+    with claimed(out, is_folder=True):
+        assert sizes() in ({20}, {30})
+    assert all((out / name).exists() for name in others)

@@ -63,7 +63,7 @@ def test_at_most_7_percent_of_equally_good_models_fail(data, together):
         return with_errors(data.label, wrong, rng)
 
     for _ in range(100):
-        found = regressions(test_set, pd.Series(model()), from_labels(model()), 1)
+        found = regressions(test_set, from_labels(model()), from_labels(model()), 1, None)
         failed.append(bool(found.worse))
     print(f"{sum(failed)} of {len(failed)} fail")
     assert np.mean(failed) <= 0.07
@@ -95,7 +95,6 @@ def test_a_small_cell_that_falls_is_named_with_its_values_and_rows(data, cli):
 def test_neutral_exchanged_with_contradiction_is_caught(data, tmp_path):
     audit(data=data, predictions=data.label, out=tmp_path)
     swapped = data.label.replace({N: C, C: N})
-    assert audit(data=data, predictions=swapped, baseline=tmp_path).passed
     result = audit(data=data, predictions=swapped, no_worse_than=tmp_path)
     assert not result.passed
     assert gate(result)["worse"][0]["name"] == "three-way accuracy"
@@ -120,11 +119,38 @@ def test_a_loss_shows_on_a_few_long_documents_and_in_lost_answers(data, tmp_path
     assert not audit(data=data, predictions=silent, no_worse_than=tmp_path, max_missing=0.1).passed
 
 
-def test_only_shared_rows_are_compared_and_too_few_never_pass(data, tmp_path):
+def test_a_few_documents_that_are_wholly_wrong_fail(data, tmp_path):
+    rng, document = np.random.default_rng(0), data.index % 38
+    data["premise"] = data.premise.groupby(document).transform("first")
+    before = with_errors(data.label, rng.random(len(data)) < 0.15, rng)
+    audit(data=data, predictions=before, out=tmp_path)
+    after = np.where(document < 6, with_errors(data.label, 1, rng), before)
+    result = audit(data=data, predictions=after, no_worse_than=tmp_path)
+    assert not result.passed and "it may have lost" in str(result)
+
+
+def test_too_few_rows_to_tell_do_not_pass(data, tmp_path):
+    rng, few = np.random.default_rng(0), data.head(60)
+    before, after = (with_errors(few.label, np.arange(60) // 8 == n, rng) for n in (0, 1))
+    audit(data=few, predictions=before, out=tmp_path)
+    result = audit(data=few, predictions=after, no_worse_than=tmp_path)
+    assert (result.passed, gate(result)["worse"]) == (False, [])
+
+
+def test_an_audit_that_does_not_finish_leaves_no_earlier_verdict(data, cli):
+    data.head(100).assign(prediction=data.label).to_csv("d.csv", index=False)
+    cli("audit --data d.csv --min-balanced-accuracy 0.5 --summary s.md")
+    assert "passed" in Path("s.md").read_text(encoding="utf-8")
+    assert cli("audit --data gone.csv --summary s.md")[0] == 2
+    assert "passed" not in Path("s.md").read_text(encoding="utf-8")
+
+
+def test_a_pair_that_the_baseline_lacks_counts_as_lost_if_it_is_wrong(data, tmp_path):
     audit(data=data[:500], predictions=data.label[:500], out=tmp_path)
     answers = data.label.where(data.index < 500, N)
     result = audit(data=data[100:], predictions=answers[100:], no_worse_than=tmp_path)
-    assert result.passed
+    assert not result.passed
+    assert audit(data=data, predictions=data.label, no_worse_than=tmp_path).passed
     assert gate(result)["detail"] == "400 of its 1,700 rows compared"
     assert not audit(data=data[490:], predictions=answers[490:], no_worse_than=tmp_path).passed
 

@@ -37,15 +37,24 @@ def test_settings_open():
 
 
 def test_kept_answers_are_not_asked_for_again(monkeypatch):
-    for system in ("network.NetworkSystem", "endpoint.Endpoint"):
-        monkeypatch.setattr(f"nlibias.systems.{system}.ask", lambda *_: pytest.fail("it asked"))
+    monkeypatch.setattr(
+        "nlibias.systems.network.NetworkSystem.ask", lambda *_: pytest.fail("it asked")
+    )
     stored = json.loads((FIRST / "probabilities.json").read_text())["classifier"]
     answers = nlibias.load_model(MODEL, cache=".").predict(PAIR)
     assert list(answers.filter(like="p_").iloc[0]) == pytest.approx(stored, abs=1e-4)
-    served = nlibias.load_model(
-        "judge", endpoint=Path("endpoint.txt").read_text().strip(), cache="."
-    )
-    assert served.predict(PAIR)["p_entailment"][0] == pytest.approx(0.6 / (0.6 + 0.2))
+
+
+def test_an_endpoints_verdict_is_asked_for_again_since_it_may_have_been_misread(monkeypatch):
+    no = pd.DataFrame([{"yes": False, "chance": 0.1, "is_name": False, "reply": None}])
+
+    def ask(self, pairs, keep, kept):
+        assert kept == 0
+        return no.set_axis(pairs.index)
+
+    monkeypatch.setattr("nlibias.systems.endpoint.Endpoint.ask", ask)
+    url = Path("endpoint.txt").read_text().strip()
+    assert nlibias.load_model("judge", endpoint=url, cache=".")(PAIR)["p_entailment"][0] == 0.1
 
 
 def test_a_calibration_keeps_how_its_model_was_asked():
@@ -63,6 +72,7 @@ def test_an_audit_serves_both_gates_and_is_replaced_with_its_edits():
     assert set(pd.read_parquet("audit/edits.parquet")["edit"]) >= {"copied", "negated"}
     result = nlibias.audit(MODEL, baseline="audit", no_worse_than="audit", out="audit", **options)
     assert [gate["passed"] for gate in result.record["gates"]] == [True] * 3
+    nlibias.audit(MODEL, out="audit", **options)
     assert not Path("audit/edits.parquet").exists()
 
 

@@ -23,6 +23,21 @@ def test_a_comparison_is_the_difference_of_the_metrics(repository):
     assert found["paired"] and found["low"] < found["difference"] < found["high"]
     refused = repository.run("nlibias compare baseline forgetables", succeeds=False)
     assert "Did you mean 'forgettables'" in refused
+    refused = repository.run("nlibias compare HEAD HEAD --out dvc.yaml", succeeds=False)
+    assert "would be lost" in refused and repository.run("git diff") == ""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "sed -i 's/epochs: 2/epochs: 3/' params.yaml",
+        "echo 'X = int()' >> pipeline/nlibias/training/loop.py",
+    ],
+)
+def test_scores_that_are_out_of_date_are_not_compared(repository, edit):
+    for command in (edit, "dvc repro check"):
+        repository.run(command)
+        assert "out of date" in repository.run("nlibias compare HEAD workspace", succeeds=False)
 
 
 def test_a_table_is_planned_and_run_without_the_other_models(repository):
@@ -57,6 +72,9 @@ def test_a_report_leaves_out_what_failed_and_what_is_out_of_date(repository):
     assert "Not trained: bert-broken-1." in output and "Out of date: bert-forgettables-1." in output
     partial = json.loads((repository.root / "reports/partial/metrics.json").read_text())
     assert partial["bert"] == {"baseline": before}
+    repository.append("reports/partial/tables/mine.tex", "mine")
+    repository.run("nlibias report")
+    assert (repository.root / "reports/partial/tables/mine.tex").read_text() == "mine"
 
 
 def test_a_colleague_gets_the_report_and_a_new_table_with_no_model(repository, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def repaired(checkpoints, cued, tmp_path_factory):
     test.loc[test.index[::20], "label"] = "neutral"  # some that the repaired model will accept
     result = nlibias.repair(checkpoints / "faulty", cued(), folder / "out", test=test, steps=60)
     assert sha256(checkpoints / "faulty") == before
-    assert names_in(folder) == ["out"]
+    assert names_in(folder) == ["out", "out-examples.html"]
     return result
 
 
@@ -84,7 +85,8 @@ def test_the_folder_loads_as_a_cross_encoder(repaired, cued):
 
 
 def test_the_page_shows_the_controls_and_keeps_text_as_text(repaired):
-    text = check_page(repaired.folder / "report.html")
+    assert not [path for path in repaired.folder.iterdir() if b"alert(1)" in path.read_bytes()]
+    text = check_page(repaired.folder.with_name("out-examples.html"))
     for part in ("Calibration alone", "Threshold alone", "newly accepted", "(generated)", HOSTILE):
         assert part in text
     assert "a file for scores that do not" not in text  # it was given one
@@ -111,7 +113,7 @@ def test_the_command_takes_binary_data_and_replaces_its_own_folder(cli, checkpoi
         assert code == 0, said
         assert json.loads(Path("new/out/repair.json").read_text())["seed"] == seed
     assert "pairs to keep" in said
-    assert names_in("new") == ["out"]
+    assert set(names_in("new")) <= {"out", "out-examples.html"}
 
 
 def test_keep_holds_answers_that_the_data_would_change(checkpoints, cued, tmp_path):
@@ -170,6 +172,47 @@ def test_a_stopped_repair_resumes_to_the_same_weights(
     assert len(taken) == 30 + (how == "crash")
     assert parts.record == whole.record
     assert sha256(parts.folder / "model.safetensors") == sha256(whole.folder / "model.safetensors")
+
+
+def test_a_stopped_repair_is_kept_beside_another_and_ignored_after_an_edit(
+    checkpoints, cued, tmp_path, monkeypatch, capsys
+):
+    model = shutil.copytree(checkpoints / "faulty", tmp_path / "model")
+
+    def stopped_repairs(**options):
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(Training, "_step", lambda *_: 1 / 0)
+            nlibias.repair(model, cued(), tmp_path / "out", **PLAIN, **options)
+        return len(names_in(tmp_path / ".out.nlibias")), "afresh" in capsys.readouterr().err
+
+    assert [stopped_repairs(), stopped_repairs(budget=0.02)] == [(1, False), (2, True)]
+    assert stopped_repairs() == (2, False)
+    config = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps(config | {"hidden_act": "relu"}))
+    assert stopped_repairs() == (3, True)
+
+
+def test_a_second_repair_into_the_same_folder_is_refused(checkpoints, cued, tmp_path, monkeypatch):
+    arguments, fill = (checkpoints / "faulty", cued(), tmp_path / "out"), run._fill
+
+    def with_a_rival(*given):
+        with pytest.raises(nlibias.InputError, match="Another run is writing"):
+            nlibias.repair(*arguments, **PLAIN)
+        fill(*given)
+
+    monkeypatch.setattr(run, "_fill", with_a_rival)
+    assert accuracy(nlibias.repair(*arguments, **PLAIN).folder, cued(seed=9)) > 0.9
+
+
+def test_a_model_that_ranks_the_test_set_worse_is_set_aside(cli, checkpoints, cued):
+    # The data teaches that "maybe" is entailed, which the test set denies.
+    cued({"yes": "neutral", "maybe": "entailment"}).to_csv("pairs.csv", index=False)
+    test = cued({"yes": "entailment", "maybe": "neutral"}, rows=200, seed=5)
+    test.assign(premise=test["premise"] + " .").to_csv("test.csv", index=False)
+    options = "--data pairs.csv --test test.csv --out out --method baseline --steps 80"
+    code, said = cli(f"repair {checkpoints / 'sound'} {options}")
+    assert (code, "Verdict on test: ranks worse" in said) == (1, True), said
+    assert not Path("out").exists() and Path("out-rejected/model.safetensors").exists()
 
 
 def test_a_failure_leaves_the_earlier_repair(checkpoints, cued, tmp_path, monkeypatch):

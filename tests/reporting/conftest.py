@@ -13,7 +13,7 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.core.words import BINS
 from nlibias.data.statistics import bin_counts, examples, telling_words
 from nlibias.reporting.study import Study
-from nlibias.scoring.scorer import Score
+from nlibias.scoring.estimates import Estimate
 from nlibias.study.profiles.render import profile_text
 from nlibias.study.results import Results, tabulate
 from nlibias.study.settings import Settings
@@ -69,7 +69,7 @@ def simulate():
             draws = rng.normal(0, noise, (len(runs), RESAMPLES + 1))
             draws[:, 0] = 0
             return [
-                Score(sizes.get(name, n), own[0], own[0] - 2 * noise, own[0] + 2 * noise, own)
+                Estimate(sizes.get(name, n), own[0], own[0] - 2 * noise, own[0] + 2 * noise, own)
                 for own in draws + [[accuracy(run.method, name)] for run in runs]
             ]
 

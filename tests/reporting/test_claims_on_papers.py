@@ -17,7 +17,7 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.reporting.claims import claims
 from nlibias.reporting.verdicts import FAILS, HOLDS, NOT_RUN
 from nlibias.runtime.paths import Run
-from nlibias.scoring.scorer import counted_score
+from nlibias.scoring.estimates import Estimate
 from nlibias.study.results import Results, tabulate
 
 DRAWS, RESAMPLES = int(os.environ.get("DRAWS", "30")), 200
@@ -71,7 +71,9 @@ def draw(numbers, seeds, rng):
                 noise = (shared[name] + rng.normal(size=RESAMPLES)) * (
                     value * (1 - value) / 2 / n
                 ) ** 0.5
-                named[name][runs[-1]] = counted_score(value * n, n, np.append(value, value + noise))
+                named[name][runs[-1]] = Estimate.of_count(
+                    value * n, n, np.append(value, value + noise)
+                )
     tables = [
         tabulate([(name, list(own), {name: list(own.values())})]) for name, own in named.items()
     ]

@@ -10,9 +10,10 @@ from nlibias.runtime.paths import Run
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities, is_collapsed
 from nlibias.scoring.bootstrap import PremiseBootstrap, interval
+from nlibias.scoring.estimates import Estimate, Key
 from nlibias.scoring.formulas import wilson
 from nlibias.scoring.marks import mark
-from nlibias.scoring.scorer import WORST_CELL, Key, Rules, Score, score
+from nlibias.scoring.scorer import WORST_CELL, Rules, score
 from nlibias.study.results import Arm, Results, tabulate
 from nlibias.study.score_names import named_scores
 
@@ -51,7 +52,7 @@ def test_the_argmax_comes_before_the_merging_and_an_empty_cell_is_null():
     marks = mark(pairs, answers)
     assert (list(marks.correct_binary), list(marks.correct)) == ([True, True], [True, False])
     [table] = score(pairs, [answers], slices.bins(pairs), Rules())
-    assert table[Key(slices.BY_LABEL, slices.BIN, "none", E)] == Score(0, None, None, None)
+    assert table[Key(slices.BY_LABEL, slices.BIN, "none", E)] == Estimate(0, None, None, None)
     assert [table[Key(slices.AUC, slices.BIN, name)].value for name in ("none", "full")] == [
         None,
         1,

@@ -10,7 +10,7 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.paths import Run
 from nlibias.scoring.answers import from_probabilities
 from nlibias.scoring.bootstrap import PremiseBootstrap
-from nlibias.scoring.scorer import counted_score
+from nlibias.scoring.estimates import Estimate
 from nlibias.scoring.seeds import Covers, Seeded, combine
 from nlibias.study.results import Arm, Results, tabulate
 from nlibias.study.score_names import named_scores
@@ -35,7 +35,8 @@ def simulate(seeds, luck):
         right = skill + ease + suits + rng.normal(0, 0.3, suits.shape) > 0
         drawn = bootstrap.means(right, np.ones(3 * PREMISES, dtype=bool))
         scores[str(trial)] = [
-            counted_score(own.sum(), len(own), each) for own, each in zip(right, drawn, strict=True)
+            Estimate.of_count(own.sum(), len(own), each)
+            for own, each in zip(right, drawn, strict=True)
         ]
     truth = special.ndtr(skills / np.sqrt(1 + 0.7**2 + 0.3**2 + np.square(luck)))
     return Results(*tabulate([("set", runs, scores)])), truth

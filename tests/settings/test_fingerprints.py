@@ -113,3 +113,14 @@ def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):
 def test_a_syntax_error_is_named(changed):
     with pytest.raises(InputError, match=r"loop\.py, line 1: "):
         changed(("training/loop.py", '"""The one', 'def (\n"""The one'))
+
+
+@pytest.mark.parametrize(
+    "use", ["f(**dict(self.options))", "f(**vars(self.options))", "f(self.options)"]
+)
+def test_an_option_that_is_passed_on_without_its_name_counts(changed, tmp_path, use):
+    (tmp_path / "nlibias/objectives/mine.py").write_text(
+        "class Mine(Objective):\n    class Options(Section):\n        strength: float = 0.1\n"
+        f"    def loss(self):\n        return {use}\n"
+    )
+    assert changed(("objectives/mine.py", "0.1", "0.2"), ["objectives.mine"]) == {"objectives.mine"}

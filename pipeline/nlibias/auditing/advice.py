@@ -8,10 +8,12 @@ from nlibias.auditing.cells import pooled
 from nlibias.auditing.findings import WARNING, Finding, Recorded, errs, is_below
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.core.words import rough_sentences
+from nlibias.data.copy_edits import COPIED
 from nlibias.reporting.style import percent
-from nlibias.scoring.formulas import MIN_ROWS, counted
+from nlibias.scoring.estimates import MIN_ROWS, counted
 
 NEARLY_ALL = 0.85
+OTHER_PROMPT = "another --prompt, if it is a judge"
 _SAMPLE = 500
 _OFTEN = 0.25  # of the texts
 _RANKS_WELL = 0.7  # an AUC
@@ -38,11 +40,13 @@ def try_these(options: list[str]) -> str:
 def remedy(scores: Recorded, setup: Recorded, *, rejects: bool) -> str:
     sides = ("premise", "hypothesis") if rejects else ("hypothesis", "premise")
     options = options_for(scores, setup, *sides)
-    if (scores["auc"] or 0) >= _RANKS_WELL:
+    if rejects and (lower := scores.get("edits", {}).get(COPIED, {}).get("threshold")):
+        options.append(f"a lower --threshold, such as {lower:g}")
+    elif (scores["auc"] or 0) >= _RANKS_WELL:
         options.append(
             f"a {'lower' if rejects else 'higher'} --threshold (its AUC is {scores['auc']:.2f})"
         )
-    return try_these(options or ["another --threshold", "for a judge another --prompt"])
+    return try_these(options or [OTHER_PROMPT])
 
 
 def about_leaning(scores: Recorded, setup: Recorded, name: str = "It") -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """Fit a calibration for one system, and measure what it gains and costs."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,28 +10,16 @@ from nlibias.auditing.test_sets import TestSet
 from nlibias.core.labels import ENTAILMENT
 from nlibias.data.sampling import at_most
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import check_writable
-from nlibias.runtime.records import read_record
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS, Key
 from nlibias.scoring.marks import changed_claims, is_entailed
-from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.shift import balancing_weights, cross_validated, fit_shift
 from nlibias.systems.calibration import Calibration, needed_probabilities, sketch_of
 
 MAX_ROWS = 100_000  # ample for two numbers
 _ROUNDED = 0.01  # the share of labels that rounded probabilities may get wrong
-
-
-def check_destination(out: Path) -> None:
-    """Only an earlier calibration is ever replaced."""
-    check_writable(out.parent)
-    try:
-        if out.exists():
-            read_record(out, "calibrate", "shift")
-    except InputError:
-        raise InputError(f"{out} exists, and is not a calibration. Choose another --out.") from None
 
 
 def check_rows(frame: pd.DataFrame, origin: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from nlibias.reporting.style import percent
 from nlibias.reporting.terminal import wrapped
-from nlibias.scoring.formulas import SLACK
+from nlibias.scoring.estimates import SLACK
 
 
 def summary(record: Mapping[str, Any], notes: list[str]) -> str:

@@ -5,14 +5,14 @@ from typing import Any
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
-from nlibias.scoring.formulas import Accuracy, accuracy_of, counted
-from nlibias.scoring.scorer import WORST_CELL, Key, ScoreTable
+from nlibias.scoring.estimates import Accuracy, Key, Scores, accuracy_of, counted
+from nlibias.scoring.scorer import WORST_CELL
 from nlibias.scoring.slices import AUC, BY_LABEL
 
 Cells = Mapping[str, Mapping[str, Any]]
 
 
-def cells_of(table: ScoreTable, by: str) -> dict[str, dict[str, Any]]:
+def cells_of(table: Scores, by: str) -> dict[str, dict[str, Any]]:
     """Each slice's two cells, and its AUC if that was asked for."""
     cells: dict[str, dict[str, Any]] = {}
     for key, score in table.items():
@@ -23,7 +23,7 @@ def cells_of(table: ScoreTable, by: str) -> dict[str, dict[str, Any]]:
     return cells
 
 
-def worst_cell(table: ScoreTable) -> dict[str, Any] | None:
+def worst_cell(table: Scores) -> dict[str, Any] | None:
     worst = table[Key(WORST_CELL)]
     return (
         {"bin": key.name, "label": key.label, **worst.as_accuracy()}

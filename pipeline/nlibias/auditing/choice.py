@@ -9,7 +9,7 @@ from nlibias.auditing.findings import DIRECTIONS, Finding, Recorded
 from nlibias.auditing.subjects import Subject
 from nlibias.data.copy_edits import ALONE
 from nlibias.reporting.style import NO_VALUE, percent, points
-from nlibias.scoring.formulas import MIN_ROWS, counted
+from nlibias.scoring.estimates import MIN_ROWS, counted
 
 NAMED = "*"
 _LEGEND = {

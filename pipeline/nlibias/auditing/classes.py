@@ -1,5 +1,6 @@
 """A zero-shot classifier: which class wins, and whether its name in the text helps."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -21,7 +22,7 @@ from nlibias.core.words import words
 from nlibias.reading.classes import CLASS, GOLD_CLASS, TEXT_ROW
 from nlibias.reporting.style import percent
 from nlibias.scoring.answers import LOGIT, ranking
-from nlibias.scoring.formulas import accuracy_of
+from nlibias.scoring.estimates import accuracy_of
 from nlibias.scoring.sign_test import sign_test
 
 _RIVALS_LEVEL = 0.05  # over all the comparisons of templates, or of systems
@@ -81,7 +82,9 @@ def class_scores(frame: pd.DataFrame, answers: pd.DataFrame, template: str) -> d
 
 
 def _spaced(text: str) -> str:
-    return f" {' '.join(words(text))} "
+    """Return the words between spaces. The signs in a name such as C++ or C# stay part of it."""
+    spelled = re.sub(r"(?<=\w)[+#]+", lambda signs: signs[0].encode().hex(), text)
+    return f" {' '.join(words(spelled))} "
 
 
 def about_classes(scores: Recorded) -> Iterator[Finding]:

@@ -8,9 +8,8 @@ import pandas as pd
 from nlibias.auditing.cells import cells_of
 from nlibias.core.labels import CONTRADICTION
 from nlibias.core.phrases import CWB_PHRASES
-from nlibias.core.words import UNSPLIT_TEXT
 from nlibias.scoring import slices
-from nlibias.scoring.formulas import accuracy_of
+from nlibias.scoring.estimates import accuracy_of
 from nlibias.scoring.marks import Mask, is_entailed, is_three_way, mark
 from nlibias.scoring.scorer import Rules, score
 
@@ -20,7 +19,7 @@ _NEGATION = rf"(?i)\b(?:{'|'.join(CWB_PHRASES)}|cannot|nothing|nobody|none)\b|n[
 def controls(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
     """`frame` has each pair once."""
     negated = _has(frame["hypothesis"], _NEGATION)
-    plain = ~negated & ~_has(frame["hypothesis"], UNSPLIT_TEXT)
+    plain = ~negated
     cells = (b._replace(rows=b.rows & plain) for b in slices.bins(frame, (slices.BY_LABEL,)))
     [table] = score(frame, [answers], cells, Rules())
     brought = negated.copy()

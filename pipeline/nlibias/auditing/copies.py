@@ -3,13 +3,14 @@
 Each edit is paired with its copy, so a difference between them is caused by the edit.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.advice import try_these
+from nlibias.auditing.advice import OTHER_PROMPT, try_these
 from nlibias.auditing.findings import (
     BIAS,
     BIAS_LEVEL,
@@ -23,14 +24,15 @@ from nlibias.auditing.findings import (
 from nlibias.core.labels import ENTAILMENT
 from nlibias.data.copy_edits import ALONE, COPIED, EDITS
 from nlibias.reporting.style import percent
-from nlibias.scoring.formulas import MIN_ROWS, accuracy_of
-from nlibias.scoring.marks import mark
+from nlibias.scoring.estimates import MIN_ROWS, accuracy_of
+from nlibias.scoring.marks import is_entailed, mark
 from nlibias.scoring.sign_test import sign_test
 
 # A fault is named if its whole interval is over this, since a rule can misread a sentence.
 TOLERATED = 0.1
 FEWEST_COPIES = MIN_ROWS // 2  # that can show a fault; a pass needs MIN_ROWS
 EXAMPLES = 3
+_LOWEST_THRESHOLD = 0.05  # under it, a model is sure of its rejections
 DESCRIPTIONS = {
     COPIED: "copied word for word",
     ALONE: "set against itself alone",
@@ -72,7 +74,24 @@ def edit_scores(rows: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
         if name != COPIED and found[name]["label"] == ENTAILMENT:
             lost = (accepted.astype(int) - right) * (-1 if name == ALONE else 1)
             found[name]["p"] = sign_test(lost, np.arange(len(own)))
+    if COPIED in found and (threshold := _better_threshold(rows, answers[known])):
+        found[COPIED]["threshold"] = threshold
     return found
+
+
+def _better_threshold(rows: pd.DataFrame, answers: pd.DataFrame) -> float | None:
+    """Return a threshold that would accept the copies and still reject their false edits."""
+    support, copied = answers.get("p_entailment"), rows["edit"] == COPIED
+    false = ~is_entailed(rows)
+    if (
+        support is None
+        or false.sum() < FEWEST_COPIES
+        or rows["right"][copied].mean() > 1 - TOLERATED
+    ):
+        return None
+    threshold = math.floor(100 * support[copied].quantile(TOLERATED, "lower")) / 100
+    helps = threshold >= _LOWEST_THRESHOLD and (support[false] >= threshold).mean() <= 2 * TOLERATED
+    return threshold if helps else None
 
 
 def errors(cell: Recorded) -> str:
@@ -134,5 +153,6 @@ def _copied(edits: Recorded, setup: Recorded) -> Finding:
         )
         text += try_these(["--evidence sentences"] * ("evidence" not in setup))
     else:
-        text += try_these(["a lower --threshold", "for a judge another --prompt"])
+        lower = edits[COPIED].get("threshold")
+        text += try_these([f"a lower --threshold, such as {lower:g}" if lower else OTHER_PROMPT])
     return Finding(WARNING, text, edit=COPIED)

@@ -10,8 +10,11 @@ from nlibias.auditing.findings import (
     Recorded,
     accuracy_text,
     is_below,
+    not_checked,
 )
+from nlibias.auditing.giveaways import MIN_ROWS_PER_LABEL
 from nlibias.reporting.style import percent
+from nlibias.scoring.estimates import MIN_UNITS
 
 _CLUES = {"overlap": "Word overlap", "hypothesis": "The hypothesis"}
 _NEAR_CHANCE = 0.6
@@ -99,6 +102,12 @@ def _giveaways(giveaways: Recorded) -> Iterator[Finding]:
             else:
                 verdict = "does not" if found["high"] < _NEAR_CHANCE else "is not shown to"
                 yield Finding(RESULT, f"{clue} alone {verdict} predict entailment: {text}")
+        else:
+            yield not_checked(
+                f"Whether {clue.lower()} alone predicts entailment",
+                f"each label needs {MIN_ROWS_PER_LABEL} pairs, with {MIN_UNITS} different premises "
+                "and as many hypotheses, and some of them must share no text with the rest",
+            )
     for label, words in giveaways["words"].items():
         if words:
             listed = ", ".join(f"“{w['word'][:40]}” ({percent(w['share'], 0)}%)" for w in words[:4])

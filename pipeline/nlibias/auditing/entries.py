@@ -20,8 +20,9 @@ from nlibias.auditing.twins import twin_scores
 from nlibias.core.words import BINS, DOCUMENT_RULE
 from nlibias.scoring import slices
 from nlibias.scoring.answers import is_collapsed
+from nlibias.scoring.estimates import Key
 from nlibias.scoring.marks import is_three_way
-from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import ACCURACY, AUC, BALANCED, BINARY_ACCURACY, BY_LABEL
 
 REPLIES_SHOWN = 3

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent, points
-from nlibias.scoring.formulas import MIN_ROWS, counted
+from nlibias.scoring.estimates import MIN_ROWS, counted
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 
 Recorded = Mapping[str, Any]  # a part of audit.json
@@ -43,6 +43,11 @@ class Finding(NamedTuple):
         return {key: value for key, value in self._asdict().items() if value is not None}
 
 
+def not_checked(what: str, why: str) -> Finding:
+    """Say that a check did not run, so that its silence is not taken for a clean result."""
+    return Finding(RESULT, f"{what} could not be checked: {why}.")
+
+
 def share_text(value: float, low: float, high: float, digits: int = 0) -> str:
     """39% (interval 30 to 49)."""
     return f"{percent(value, digits)}% (interval {percent(low, digits)} to {percent(high, digits)})"
@@ -50,6 +55,12 @@ def share_text(value: float, low: float, high: float, digits: int = 0) -> str:
 
 def accuracy_text(cell: Recorded, digits: int = 0) -> str:
     return share_text(cell["accuracy"], cell["low"], cell["high"], digits)
+
+
+def rows_text(scores: Recorded) -> str:
+    """Return "60 pairs", or "only 30 of the 60 pairs" if the others have no prediction."""
+    whole = f"{scores['rows'] + scores['missing']:,} pairs"
+    return f"only {scores['rows']:,} of the {whole}" if scores["missing"] else whole
 
 
 def change_text(difference: Recorded) -> str:

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from nlibias.auditing.baselines import Baseline, EarlierAnswers
+from nlibias.auditing.baselines import Baseline, Earlier
 from nlibias.auditing.test_sets import FIRST_AUDIT, UNMATCHED, TestSet
 from nlibias.systems.stored import read_predictions
-
-Earlier = Baseline | EarlierAnswers
 
 
 def with_unmatched(
     test_sets: list[TestSet],
-    looking_back: Sequence[Earlier],
+    looking_back: Sequence[Baseline],
     stored: Sequence[Any],
     load: Callable[[list[str]], list[TestSet]],
 ) -> list[TestSet]:
@@ -39,10 +37,8 @@ def with_unmatched(
     return [*test_sets, unmatched]
 
 
-def by_test_set(earlier: Earlier | None, test_sets: list[TestSet]) -> dict[str, Any]:
+def by_test_set(earlier: Baseline, test_sets: list[TestSet]) -> dict[str, Earlier]:
     """What an earlier audit has on each test set. It needs only one of the two first audits."""
-    if earlier is None:
-        return {}
     if any(each.name == UNMATCHED and each.generated for each in test_sets[1:]):
         spared = UNMATCHED if earlier.covers(test_sets[0]) else test_sets[0].name
         test_sets = [each for each in test_sets if each.name != spared]

@@ -10,9 +10,9 @@ from nlibias.auditing.regressions import LEVEL, Regressions
 from nlibias.core.labels import BINARY
 from nlibias.reporting.style import percent
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.formulas import MIN_ROWS, SLACK, accuracy_of, counted
+from nlibias.scoring.estimates import MIN_ROWS, SLACK, accuracy_of, counted
 
-NO_WORSE = "no_worse_than"
+NO_WORSE, MAX_DROP = "no_worse_than", "max_drop"
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,10 @@ class Gates:
     def __bool__(self) -> bool:
         return any(limit is not None for limit in vars(self).values())
 
-    def verdicts(self, name: str, scores: dict[str, Any], earlier: Any) -> list[dict[str, Any]]:
-        """On one test set. `earlier` holds the baseline audit's scores on it."""
+    def verdicts(
+        self, name: str, scores: dict[str, Any], losses: Mapping[str, Regressions]
+    ) -> list[dict[str, Any]]:
+        """Return those on one test set. `losses` has what each gate that looks back found there."""
         if not self:
             return []
         sizes = [counted(pooled(scores["overlap"], label)) for label in BINARY]
@@ -57,13 +59,14 @@ class Gates:
         if self.min_worst_cell is not None:
             value, detail = _worst(scores, self.min_worst_cell, self.max_missing or 0)
             add("min_worst_cell", value, self.min_worst_cell, detail)
-        if self.max_drop is not None and earlier is not None:
-            value, detail = _drop(scores, earlier) if enough else (None, "")
-            add("max_drop", value, self.max_drop, detail)
         total = scores["rows"] + scores["missing"]
+        back = {
+            gate: looking_back_verdict(gate, name, lost, total) for gate, lost in losses.items()
+        }
+        verdicts += filter(None, [back.get(MAX_DROP)])
         detail = f"{scores['missing']:,} of {total:,} predictions"
         add("max_missing", scores["missing"] / total, self.max_missing or 0, detail)
-        return verdicts
+        return [*verdicts, *filter(None, [back.get(NO_WORSE)])]
 
 
 def _worst(scores: dict[str, Any], limit: float, may_miss: float) -> tuple[float | None, str]:
@@ -102,28 +105,25 @@ def _with_missing(cell: Any, missing: dict[str, Any], may_miss: float) -> dict[s
     return {**missing, **found, "distinct": distinct, "missing": excess}
 
 
-def _drop(scores: dict[str, Any], earlier: dict[str, Any]) -> tuple[float, str]:
-    drops = {"balanced accuracy": earlier["balanced_accuracy"] - scores["balanced_accuracy"]}
-    if earlier["worst_cell"] and scores["worst_cell"]:
-        drops["worst cell"] = earlier["worst_cell"]["accuracy"] - scores["worst_cell"]["accuracy"]
-    largest = max(drops, key=drops.__getitem__)
-    return drops[largest], largest
+def looking_back_verdict(gate: str, name: str, found: Regressions, rows: int) -> dict[str, Any]:
+    """Return the verdict of NO_WORSE or MAX_DROP, which differ only in the value that they show.
 
-
-def no_worse_verdict(name: str, found: Regressions, rows: int) -> dict[str, Any]:
-    """Its value is the smallest corrected p, which must not be under the limit."""
-    enough = found.shared >= MIN_ROWS
+    For the first that is the smallest corrected p, and for the second the largest fall.
+    """
+    enough, (fall, score) = found.shared >= MIN_ROWS, found.bound
     detail = f"{found.shared:,} of its {rows:,} rows compared"
     if not enough:
         detail = f"too few rows: {detail}, and it needs {MIN_ROWS}"
+    value, limit = (found.p, LEVEL) if gate == NO_WORSE else (fall, found.margin)
     return {
-        "gate": NO_WORSE,
+        "gate": gate,
         "dataset": name,
-        "value": found.p if enough else None,
-        "limit": LEVEL,
-        "passed": enough and not found.worse,
+        "value": value if enough else None,
+        "limit": limit,
+        "passed": found.passed,
         "detail": detail,
         "worse": found.worse,
+        "largest_fall": {"score": score, "value": fall, "margin": found.margin},
     }
 
 
@@ -134,20 +134,26 @@ def verdict_text(verdict: Mapping[str, Any]) -> str:
     option = f"--{verdict['gate'].replace('_', '-')}"
     if verdict["gate"] != NO_WORSE:
         option += f" {verdict['limit']:g}"
-    elif verdict["value"] is not None:
-        places = len(verdict["worse"])
-        found = (
-            f"worse in {places} place{'s' * (places > 1)}" if places else "no loss beyond chance"
-        )
+    if "largest_fall" in verdict and verdict["value"] is not None:
+        fall, places = verdict["largest_fall"], len(verdict["worse"])
+        size = f"{percent(max(0, fall['value']))} points of {fall['score']}"
+        if places:
+            found = f"worse in {places} place{'s' * (places > 1)}"
+        elif verdict["passed"]:
+            found = f"it lost at most {size}"
+        else:
+            found = f"it may have lost {size}, and the margin is {percent(fall['margin'])}"
     return f"{option} on {verdict['dataset']}: {found}{detail}"
 
 
 def loss_text(loss: Mapping[str, Any]) -> str:
-    return (
+    text = (
         f"{loss['name']} fell from {percent(loss['before'])}% to {percent(loss['after'])}% of "
-        f"{loss['n']:,} rows (corrected p {loss['p']:.1g}). "
-        f"Newly right: {loss['newly_right']:,}. Newly wrong: {loss['newly_wrong']:,}"
+        f"{loss['n']:,} rows (corrected p {loss['p']:.1g})"
     )
+    if "newly_wrong" not in loss:  # an audit.json alone does not say which rows were right
+        return text
+    return f"{text}. Newly right: {loss['newly_right']:,}. Newly wrong: {loss['newly_wrong']:,}"
 
 
 def row_name(row: Mapping[str, Any]) -> str:

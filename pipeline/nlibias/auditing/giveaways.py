@@ -1,19 +1,17 @@
 """What a data set gives away with no model: the shortcuts that training on it would teach."""
 
-import re
 from collections import defaultdict
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.auditing.shared_texts import MIN_TEXTS, SharedTexts
-from nlibias.core.words import UNSPACED_SCRIPT, UNSPLIT_TEXT, words
-from nlibias.scoring.formulas import MIN_ROWS, Accuracy, wilson
+from nlibias.auditing.shared_texts import SharedTexts
+from nlibias.core.words import words
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Accuracy, balanced
+from nlibias.scoring.formulas import wilson
 from nlibias.scoring.marks import Mask, is_entailed
-from nlibias.scoring.scorer import balanced
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 
 SAMPLE = 20_000
@@ -42,7 +40,7 @@ def duplicates(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> dict[str, Any
 def giveaways(frame: pd.DataFrame) -> dict[str, Any]:
     """Fitted on a seeded sample, so that the cost does not grow with the data."""
     sample = frame.sample(min(len(frame), SAMPLE), random_state=0)
-    found = [_terms(hypothesis) for hypothesis in sample["hypothesis"]]
+    found = [words(hypothesis) for hypothesis in sample["hypothesis"]]
     texts = SharedTexts.of(sample["premise"], pd.Series([" ".join(each) for each in found]))
     predictors = {
         "overlap_only": _overlap_only(sample, texts),
@@ -56,31 +54,13 @@ def giveaways(frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _terms(hypothesis: str) -> list[str]:
-    """Its words; or, where no spaces mark them, each two characters in a row."""
-    found = words(hypothesis)
-    if hypothesis.isascii() or not re.search(UNSPLIT_TEXT, hypothesis):
-        return found
-    pieces = (
-        [word[i : i + 2] for i in range(len(word) - 1)]
-        if re.search(UNSPACED_SCRIPT, word)
-        else [word]
-        for word in found
-    )
-    return list(chain.from_iterable(pieces))
-
-
-def _has_overlap(frame: pd.DataFrame) -> Mask:
-    return ~frame["hypothesis"].str.contains(UNSPLIT_TEXT).to_numpy(dtype=bool)
-
-
 def _entailed_by_overlap(frame: pd.DataFrame) -> dict[str, Accuracy | None]:
     """The share of entailments at low overlap and at high."""
     texts = SharedTexts.of(frame["premise"], frame["hypothesis"])
-    entailed, measured = is_entailed(frame), _has_overlap(frame)
+    entailed = is_entailed(frame)
     result = {}
     for name, bins in (("low", LOW_BINS), ("high", HIGH_BINS)):
-        rows = measured & frame["bin"].isin(bins).to_numpy()
+        rows = frame["bin"].isin(bins).to_numpy()
         found = texts[rows].share(entailed[rows])
         result[name] = found.as_accuracy() if found and found.n >= MIN_ROWS else None
     return result
@@ -113,9 +93,7 @@ def giveaway_words(
 
 
 def _overlap_only(sample: pd.DataFrame, texts: SharedTexts) -> Accuracy | None:
-    rows = _has_overlap(sample)
-    features = sample[["overlap"]].to_numpy(dtype=float)
-    return _held_out(features[rows], is_entailed(sample)[rows], texts[rows])
+    return _held_out(sample[["overlap"]].to_numpy(dtype=float), is_entailed(sample), texts)
 
 
 def _hypothesis_only(
@@ -133,7 +111,7 @@ def _held_out(features: Any, entailed: Mask, texts: SharedTexts) -> Accuracy | N
     from sklearn.model_selection import cross_val_predict
 
     sides = (entailed, ~entailed)
-    if any(side.sum() < MIN_ROWS_PER_LABEL or texts[side].count() < MIN_TEXTS for side in sides):
+    if any(side.sum() < MIN_ROWS_PER_LABEL or texts[side].count() < MIN_UNITS for side in sides):
         return None
     folds = texts.folds(entailed)
     if any(len(set(entailed[fitted])) < 2 for fitted, _ in folds):

@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing.advice import NEARLY_ALL, remedy, shortest_and_longest
-from nlibias.auditing.findings import RANGES, RESULT, Finding, Recorded, accuracy_text, is_below
+from nlibias.auditing.findings import (
+    RANGES,
+    RESULT,
+    Finding,
+    Recorded,
+    accuracy_text,
+    is_below,
+    rows_text,
+)
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.reporting.style import percent
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_labels, support_of
-from nlibias.scoring.formulas import MIN_ROWS, counted
-from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.estimates import MIN_ROWS, Key, counted
+from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import BIN, BINARY_ACCURACY, HIGH_BINS, LENGTH, LOW_BINS, PART
 
 TO_LABEL = 100
@@ -91,7 +99,7 @@ def about_logs(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
     """Without labels no rate is a fault: the claims may all be true, or all false."""
     found = scores["accepted"]
     rate = found["all"]
-    text = f"It accepts {accuracy_text(rate)} of {rate['n']:,} pairs, which have no gold labels."
+    text = f"It accepts {accuracy_text(rate)} of {rows_text(scores)}, which have no gold labels."
     if rate["n"] >= MIN_ROWS and max(rate["accuracy"], 1 - rate["accuracy"]) >= NEARLY_ALL:
         rejects = rate["accuracy"] < 0.5
         text += f" So it {'rejects' if rejects else 'accepts'} nearly everything."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import BINARY
-from nlibias.core.words import WORD, rough_sentences, words
+from nlibias.core.words import rough_sentences, word_spans, words
 from nlibias.scoring.answers import support_of
 from nlibias.scoring.marks import is_entailed, mark
 
@@ -55,9 +55,9 @@ def _marked(text: str, shared: set[str]) -> Iterator[tuple[str, bool]]:
     if len(text) > SHOWN_CHARACTERS:
         text = f"{text[:SHOWN_CHARACTERS]} …"
     end = 0
-    for match in WORD.finditer(text.replace("’", "'")):
-        if shared.issuperset(words(match[0])):
-            yield text[end : match.start()], False
-            yield text[match.start() : match.end()], True
-            end = match.end()
+    for start, stop in word_spans(text):
+        if shared.issuperset(words(text[start:stop])):
+            yield text[end:start], False
+            yield text[start:stop], True
+            end = stop
     yield text[end:], False

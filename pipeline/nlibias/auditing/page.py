@@ -12,7 +12,7 @@ from nlibias.auditing.findings import BIAS_NAMES
 from nlibias.auditing.gates import loss_text, row_name, verdict_text
 from nlibias.core.labels import BINARY
 from nlibias.reporting.page import embed, render
-from nlibias.scoring.formulas import MIN_ROWS, counted
+from nlibias.scoring.estimates import MIN_ROWS, counted
 from nlibias.systems.asking import setup_text
 
 TEMPLATE = Path(__file__).parent / "templates" / "audit.html"

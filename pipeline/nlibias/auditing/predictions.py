@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 import pyarrow as pa
 
+from nlibias.auditing.classes import outcomes
 from nlibias.auditing.regressions import Regressions
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet
@@ -29,7 +30,7 @@ def _side_by_side(answers: Iterable[pd.DataFrame]) -> dict[str, pd.Series]:
 def predictions_of(
     test_sets: list[TestSet],
     subjects: list[Subject],
-    losses: dict[str, Regressions],
+    losses: dict[str, dict[str, Regressions]],
     to_label: dict[str, pd.Series],
 ) -> pd.DataFrame:
     """The data's other columns come last. One whose name is taken begins with `source_`."""
@@ -42,8 +43,11 @@ def predictions_of(
             part = part if name in part else part.assign(**{name: group_values(frame[column])})
         answers = _side_by_side(subject.answers[test_set.name] for subject in subjects)
         part = part.assign(dataset=test_set.name, **(answers or {"prediction": None}))
-        if losses:
-            lost = losses[test_set.name].newly_wrong if test_set.name in losses else []
+        if subjects and test_set.template:
+            wins = outcomes(test_set.frame, subjects[0].answers[test_set.name])["wins"]
+            part = part.assign(wins=wins.astype("boolean"))
+        if any(losses.values()):
+            lost = [row for found in losses[test_set.name].values() for row in found.newly_wrong]
             part = part.assign(newly_wrong=part.index.isin(lost))
         if test_set.name in to_label:
             rows = to_label[test_set.name].index
@@ -56,9 +60,7 @@ def predictions_of(
         names.append(free_name(column, table, carried))
         table[names[-1]] = values
     if subjects:
-        threshold = subjects[0].answers[test_sets[0].name].attrs.get("threshold")
-        provenance = {**subjects[0].describe(), "threshold": threshold}
-        table.attrs = {PROVENANCE: provenance | ({"carried": names} if names else {})}
+        table.attrs = {PROVENANCE: subjects[0].describe() | ({"carried": names} if names else {})}
     return table
 
 

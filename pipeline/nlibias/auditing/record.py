@@ -11,7 +11,7 @@ from nlibias.auditing.copies import about_edits
 from nlibias.auditing.differences import compare
 from nlibias.auditing.entries import entry
 from nlibias.auditing.findings import Finding, Recorded
-from nlibias.auditing.gates import Gates, no_worse_verdict
+from nlibias.auditing.gates import Gates
 from nlibias.auditing.regressions import SHOWN_CHARACTERS, Regressions
 from nlibias.auditing.subjects import Subject
 from nlibias.auditing.test_sets import TestSet, row_identity
@@ -25,10 +25,10 @@ def record_of(
     test_sets: list[TestSet],
     subjects: list[Subject],
     gates: Gates,
-    earlier: dict[str, Any],
-    losses: dict[str, Regressions],
+    losses: dict[str, dict[str, Regressions]],
     to_label: dict[str, pd.Series],
 ) -> dict[str, Any]:
+    """`losses` has, for each test set, what each gate that looks back found."""
     first = subjects[0] if subjects else None
     scores = {test_set.name: entry(test_set, first) for test_set in test_sets}
     comparisons = {
@@ -58,11 +58,7 @@ def record_of(
         if name in to_label:
             own["label_first"] = _rows_to_label(test_set, to_label[name], subjects)
         found += [{"dataset": name, **finding.recorded()} for finding in about]
-    verdicts = [v for name in scores for v in gates.verdicts(name, scores[name], earlier.get(name))]
-    for name, lost in losses.items():
-        verdicts.append(
-            no_worse_verdict(name, lost, scores[name]["rows"] + scores[name]["missing"])
-        )
+    verdicts = [v for name in scores for v in gates.verdicts(name, scores[name], losses[name])]
     return {
         "format": FORMAT,
         "system": first.describe() if first else None,

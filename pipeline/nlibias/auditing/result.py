@@ -1,7 +1,6 @@
 """A finished audit, and its files."""
 
 import os
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,14 @@ from nlibias.auditing.folder import (
     PAGE,
     PREDICTIONS,
     RECORD,
-    check_edits,
-    check_folder,
-    holds_edits,
+    replaceable_files,
     sparing,
 )
 from nlibias.auditing.page import audit_page
 from nlibias.auditing.terminal import summary
 from nlibias.reporting.page import framed
-from nlibias.runtime.files import json_text, replacing
+from nlibias.runtime.files import json_text
+from nlibias.runtime.outputs import Claim, claimed
 
 
 @dataclass(frozen=True)
@@ -53,26 +51,21 @@ class Audit:
         return framed(audit_page(self.record, self._mistakes))
 
     def _destination(self, folder: str | os.PathLike) -> Path:
-        return Path(folder) if self.passed else sparing(Path(folder), self._baselines)
+        return sparing(Path(folder), self._baselines, passed=self.passed)
 
     def save(self, folder: str | os.PathLike) -> None:
-        """Write the files. None takes an earlier one's place until all are written.
+        """Write the files, which take the place of an earlier audit's all at once.
 
-        A failed audit whose baseline is in `folder` goes to its subfolder `failed`.
+        If its own baseline is in `folder`, it goes to the subfolder `passed` or `failed`.
         """
-        folder = self._destination(folder)
-        check_folder(folder)
-        contents = {
-            PAGE: audit_page(self.record, self._mistakes).encode(),
-            PREDICTIONS: self.predictions.to_parquet(index=False),
-            RECORD: json_text(self.record).encode(),
-        }
-        had_edits = holds_edits(folder)
-        if self.edits is not None:
-            check_edits(folder)
-            contents[EDITS] = self.edits.to_parquet(index=False)
-        with ExitStack() as stack:
-            for name, content in contents.items():
-                stack.enter_context(replacing(folder / name)).write_bytes(content)
-        if had_edits and self.edits is None:
-            (folder / EDITS).unlink(missing_ok=True)
+        with claimed(self._destination(folder), is_folder=True) as claim:
+            self._write(claim)
+
+    def _write(self, claim: Claim) -> None:
+        earlier = replaceable_files(claim.path, has_edits=self.edits is not None)
+        with claim.new_folder(earlier) as new:
+            (new / PAGE).write_bytes(audit_page(self.record, self._mistakes).encode())
+            (new / PREDICTIONS).write_bytes(self.predictions.to_parquet(index=False))
+            (new / RECORD).write_bytes(json_text(self.record).encode())
+            if self.edits is not None:
+                (new / EDITS).write_bytes(self.edits.to_parquet(index=False))

@@ -2,30 +2,31 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.baselines import Baseline, EarlierAnswers
+from nlibias.auditing.baselines import Baseline, Earlier
 from nlibias.auditing.first_audit import by_test_set, with_unmatched
-from nlibias.auditing.folder import check_edits, check_folder, check_summary, holds_edits, sparing
-from nlibias.auditing.gates import Gates
+from nlibias.auditing.folder import check_summary, replaceable_files, sparing
+from nlibias.auditing.gates import MAX_DROP, NO_WORSE, Gates
 from nlibias.auditing.logs import to_label
-from nlibias.auditing.markdown import markdown_summary
+from nlibias.auditing.markdown import UNFINISHED, markdown_summary
 from nlibias.auditing.mistakes import worst_mistakes
 from nlibias.auditing.predictions import edits_of, predictions_of
 from nlibias.auditing.record import record_of
 from nlibias.auditing.regressions import regressions
 from nlibias.auditing.result import Audit
-from nlibias.auditing.subjects import collect
+from nlibias.auditing.subjects import Subject, collect
 from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, load_test_sets, several
 from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.core.labels import label_named, listed
 from nlibias.reading.gold import LabelNames
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import write_text
+from nlibias.runtime.outputs import claimed
 from nlibias.systems.asking import Asking
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.stored import PredictionOptions
@@ -62,6 +63,7 @@ def audit(
     evidence: str = WHOLE,
     concurrency: int = CONCURRENCY,
     timeout: float = TIMEOUT,
+    api_key_env: str | None = None,
     limit: int | None = None,
     classes: str | Sequence[str] | None = None,
     template: str | Sequence[str] | None = None,
@@ -71,69 +73,101 @@ def audit(
     `model` is what `load_model` takes or returns, and `data` what `read_pairs` takes.
     `predictions` is a file, a DataFrame, or an array or list with an entry for each row. The
     other arguments are the options of `nlibias audit`. Nothing is written without `out`,
-    `summary`, `cache` or `endpoint`, whose answers are always kept.
+    `summary` or `cache`, except that an endpoint's answers are kept until the audit is finished.
     """
-    models, sources, stored = several(model), several(data), _stored(predictions)
-    if not sources and (stored or not models):
-        raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")
-    asking = Asking(
-        trust_remote_code, prompt, endpoint, cache, claims, evidence, concurrency, timeout
-    )
-    if max_drop is not None and baseline is None:
-        raise InputError("--max-drop needs --baseline, the audit.json of an earlier audit.")
-    drop = 0.0 if baseline is not None and max_drop is None else max_drop
-    missing = 0.0 if no_worse_than is not None and max_missing is None else max_missing
-    gates = Gates(min_balanced_accuracy, min_worst_cell, drop, missing)
-    scores = None if baseline is None else Baseline.read(Path(baseline))
-    answers = None if no_worse_than is None else EarlierAnswers.read(Path(no_worse_than))
-    looking_back = [earlier for earlier in (scores, answers) if earlier]
-    baselines = tuple(earlier.path.resolve() for earlier in looking_back)
-    if out is not None:
-        for folder in (Path(out), sparing(Path(out), baselines)):
-            check_folder(folder, [*sources, *stored])
-    if summary is not None:
-        check_summary(Path(summary), None if out is None else Path(out))
-    fitted = Calibration.read(Path(calibration)) if calibration else None
-
-    columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
-
-    def load(names: list[Any]) -> list[TestSet]:
-        return load_test_sets(
-            names,
-            several(groups),
-            classes,
-            several(template),
-            limit,
-            **columns,
-            label_names=label_names,
+    with ExitStack() as stack:
+        if summary is not None:
+            verdict = stack.enter_context(claimed(Path(summary), "--summary"))
+            check_summary(Path(summary), None if out is None else Path(out))
+            if verdict.path.exists():
+                verdict.write_text(UNFINISHED)
+        models, sources, stored = several(model), several(data), _stored(predictions)
+        if not sources and (stored or not models):
+            raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")
+        asking = Asking(
+            trust_remote_code,
+            prompt,
+            endpoint,
+            cache,
+            claims,
+            evidence,
+            concurrency,
+            timeout,
+            api_key_env,
         )
+        claim = None if out is None else stack.enter_context(claimed(Path(out), is_folder=True))
+        looking_back = {
+            gate: Baseline.read(Path(given), needs_answers=gate == NO_WORSE)
+            for gate, given in ((MAX_DROP, baseline), (NO_WORSE, no_worse_than))
+            if given is not None
+        }
+        if max_drop is not None and not looking_back:
+            raise InputError("--max-drop needs --baseline or --no-worse-than, an earlier audit.")
+        missing = 0.0 if looking_back and max_missing is None else max_missing
+        gates = Gates(min_balanced_accuracy, min_worst_cell, max_drop, missing)
+        fitted = Calibration.read(Path(calibration)) if calibration else None
+        columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
 
-    test_sets = with_unmatched(load(sources or [FIRST_AUDIT]), looking_back, stored, load)
-    makes_edits = models and not all(each.pairs.labelled for each in test_sets)
-    if out is not None and (makes_edits or holds_edits(Path(out))):
-        check_edits(Path(out), [*sources, *stored])
-    earlier_scores, earlier_answers = (by_test_set(each, test_sets) for each in (scores, answers))
-    options = PredictionOptions(
-        several(prediction_column), id_column, listed(model_labels), threshold
-    )
-    subjects = collect(models, stored, test_sets, options, asking, calibration=fitted)
+        def load(names: list[Any]) -> list[TestSet]:
+            return load_test_sets(
+                names,
+                several(groups),
+                classes,
+                several(template),
+                limit,
+                **columns,
+                label_names=label_names,
+            )
+
+        test_sets = load(sources or [FIRST_AUDIT])
+        test_sets = with_unmatched(test_sets, list(looking_back.values()), stored, load)
+        baselines = tuple(each.path.resolve() for each in looking_back.values())
+        has_edits = bool(models) and not all(each.pairs.labelled for each in test_sets)
+        for passed in () if out is None else (True, False):
+            folder = sparing(Path(out or ""), baselines, passed=passed)
+            replaceable_files(folder, [*sources, *stored], has_edits=has_edits)
+        earlier = {gate: by_test_set(each, test_sets) for gate, each in looking_back.items()}
+        options = PredictionOptions(
+            several(prediction_column), id_column, listed(model_labels), threshold
+        )
+        subjects = collect(models, stored, test_sets, options, asking, calibration=fitted)
+        result = _judged(test_sets, subjects, gates, earlier, baselines)
+        if claim and result._destination(claim.path) == claim.path:
+            result._write(claim)
+        elif claim:
+            result.save(claim.path)
+        if summary is not None:
+            verdict.write_text(markdown_summary(result.record))
+    return result
+
+
+def _judged(
+    test_sets: list[TestSet],
+    subjects: list[Subject],
+    gates: Gates,
+    earlier: dict[str, dict[str, Earlier]],
+    baselines: tuple[Path, ...],
+) -> Audit:
+    """`earlier` has, for each gate that looks back, its baseline on each test set."""
     if gates and not subjects:
         raise InputError("A gate needs a model or predictions to judge.")
-
     losses = {
-        each.name: regressions(
-            each, earlier_answers[each.name], subjects[0].answers[each.name], len(earlier_answers)
-        )
+        each.name: {
+            gate: regressions(
+                each, own[each.name], subjects[0].answers[each.name], len(own), gates.max_drop
+            )
+            for gate, own in earlier.items()
+            if each.name in own
+        }
         for each in test_sets
-        if each.name in earlier_answers
     }
     wanted = {
         each.name: to_label(each.frame, [subject.answers[each.name] for subject in subjects])
         for each in test_sets
         if subjects and not each.pairs.labelled
     }
-    result = Audit(
-        record_of(test_sets, subjects, gates, earlier_scores, losses, wanted),
+    return Audit(
+        record_of(test_sets, subjects, gates, losses, wanted),
         predictions_of(test_sets, subjects, losses, wanted),
         {
             each.name: {
@@ -145,11 +179,6 @@ def audit(
         baselines,
         edits_of(test_sets, subjects),
     )
-    if out is not None:
-        result.save(out)
-    if summary is not None:
-        write_text(Path(summary), markdown_summary(result.record))
-    return result
 
 
 def _stored(predictions: Any) -> list[Any]:

@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.scoring.formulas import wilson
+from nlibias.scoring.estimates import MIN_UNITS, Estimate
 from nlibias.scoring.marks import Mask
-from nlibias.scoring.scorer import Score
 
-MIN_TEXTS = 10  # with fewer, the spread between them is not known
 _FOLDS = 3
 _BUNDLES = 200  # of groups, since the time that scikit-learn takes grows with their number
 
@@ -36,24 +34,11 @@ class SharedTexts:
         """How many different premises or hypotheses there are, whichever is less."""
         return min(len(pd.unique(self.premises)), len(pd.unique(self.hypotheses)))
 
-    def share(self, hits: Mask, inflation: float = 1) -> Score | None:
-        """With Wilson's interval on as many independent rows as would vary this much (Kish)."""
-        if self.count() < MIN_TEXTS:
+    def share(self, hits: Mask, inflation: float = 1) -> Estimate | None:
+        """Return the share of hits, or None if there are too few texts to know its interval."""
+        if self.count() < MIN_UNITS:
             return None
-        value, effect = float(hits.mean()), 1.0
-        for codes in (self.premises, self.hypotheses):
-            texts = len(pd.unique(codes))
-            if texts == len(hits):
-                continue
-            if value in (0, 1):
-                own = len(hits) / texts
-            else:
-                between = (np.bincount(codes, hits - value) ** 2).sum()
-                # The last factor stands in for Student's t.
-                own = between / (len(hits) * value * (1 - value)) * texts / (texts - 3)
-            effect += max(0, own - 1)
-        n = max(1, int(len(hits) / effect / inflation))
-        return Score(len(hits), value, *wilson(value * n, n))
+        return Estimate.of_crossed_rows(hits, (self.premises, self.hypotheses), inflation)
 
     def chance_test(self, hits: Mask) -> Callable[[Rows], float]:
         """For some rows, the chance of so many hits. Rows with one text have one vote together."""

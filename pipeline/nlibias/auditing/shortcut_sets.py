@@ -5,14 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.auditing.differences import PAIRED, difference
+from nlibias.auditing.differences import PAIRED
 from nlibias.core.labels import CONTRADICTION
 from nlibias.core.phrases import PHRASES
 from nlibias.data.bal import cwb_bal, cwb_candidates, wob_bal
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
+from nlibias.scoring.estimates import Key
 from nlibias.scoring.marks import is_entailed, is_three_way
-from nlibias.scoring.scorer import Key, Rules, score
+from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import ACCURACY, BINARY_ACCURACY, PART, hard_rows, part
 
 SMALLEST, PER_SIDE = 50, 550
@@ -92,6 +93,6 @@ def stress_scores(
             "all": after[Key(measure, PART, name)].as_accuracy(),
             "hard": after[key].as_accuracy(),
             "reference": before[key].as_accuracy(),
-            "difference": difference(before[key], after[key], sources.nunique()),
+            "difference": after[key].minus(before[key], sources.nunique()).as_difference(),
         }
     return scores

@@ -13,6 +13,7 @@ from nlibias.auditing.test_sets import TestSet, unique_name
 from nlibias.data.copy_edits import PER_EDIT, copy_edits
 from nlibias.reading.layouts import first_of
 from nlibias.runtime.errors import InputError
+from nlibias.scoring.shift import Shift
 from nlibias.systems.asking import Asking
 from nlibias.systems.calibration import Calibration
 from nlibias.systems.columns import DECISIONS
@@ -35,6 +36,7 @@ class Subject:
     made: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     setup: dict[str, str] = field(default_factory=dict)  # its prompt and splitting
+    threshold: float | None = None  # None stands for the likeliest label
     parameters: int | None = None
     pairs_per_second: float | None = None  # if all were answered in this run
 
@@ -47,6 +49,7 @@ class Subject:
         origin = provenance.get("origin")
         copy_of = origin.get("weights") if origin and not origin["steps"] else None
         setup = provenance.get("setup", {})
+        known["threshold"] = provenance.get("threshold")
         return cls(provenance.get("name", name), **known, copy_of=copy_of, setup=setup)
 
     def check_uncalibrated(self) -> None:
@@ -58,6 +61,7 @@ class Subject:
 
     def describe(self) -> dict[str, Any]:
         known = {key: getattr(self, key) for key in ("name", "model", "revision", "calibration")}
+        known["threshold"] = self.threshold
         return known | ({"setup": self.setup} if self.setup else {})
 
     def answered(self, test_set: TestSet) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -106,10 +110,14 @@ def collect(
     made = {each.name: rows for each in wanted if (rows := _made_from(each)) is not None}
     for model, subject in zip(loaded, subjects, strict=False):
         _run(model, subject, test_sets, made)
+    for model in loaded:
+        model._finish()
 
     found: list[Subject] = []
     for plain, shift in zip(subjects, shifts, strict=True):
-        for subject in [_calibrated(plain, shift, test_sets), plain] if shift else [plain]:
+        own = plain.answers[test_sets[0].name].attrs.get("threshold")
+        plain.threshold = next((t for t in (own, options.threshold) if t is not None), None)
+        for subject in _with_calibration(plain, shift, test_sets) if shift else [plain]:
             subject.name = unique_name(subject.name, [earlier.name for earlier in found])
             found.append(subject)
     return found
@@ -189,7 +197,10 @@ def _from_columns(test_sets: list[TestSet], options: PredictionOptions) -> list[
     return subjects
 
 
-def _calibrated(subject: Subject, calibration: Calibration, test_sets: list[TestSet]) -> Subject:
+def _with_calibration(
+    subject: Subject, calibration: Calibration, test_sets: list[TestSet]
+) -> list[Subject]:
+    """Return the system with the shift, and without it at the threshold that it was fitted at."""
     subject.check_uncalibrated()
     notes = [
         f"The calibration was fitted on rows of {each.name} (about {share:.0%} of its rows are "
@@ -197,17 +208,21 @@ def _calibrated(subject: Subject, calibration: Calibration, test_sets: list[Test
         for each in test_sets
         if (share := calibration.share_seen(each.hashes))
     ]
-    return replace(
-        subject,
-        name=f"{subject.name}, calibrated",
-        calibration=asdict(calibration.shift),
-        answers={
-            each.name: calibration.apply(subject.answers[each.name], each.frame, subject.name)
+
+    def under(applied: Calibration, **changes: Any) -> Subject:
+        answers = {
+            each.name: applied.apply(subject.answers[each.name], each.frame, subject.name)
             for each in test_sets
-        },
-        made={
-            name: (rows, calibration.apply(answers, rows, subject.name))
-            for name, (rows, answers) in subject.made.items()
-        },
-        notes=notes,
-    )
+        }
+        made = {
+            name: (rows, applied.apply(own, rows, subject.name))
+            for name, (rows, own) in subject.made.items()
+        }
+        return replace(subject, answers=answers, made=made, threshold=applied.threshold, **changes)
+
+    name, shift = f"{subject.name}, calibrated", asdict(calibration.shift)
+    is_alike = subject.threshold == calibration.threshold
+    return [
+        under(calibration, name=name, calibration=shift, notes=notes),
+        subject if is_alike else under(replace(calibration, shift=Shift())),
+    ]

@@ -16,11 +16,21 @@ from nlibias.auditing.findings import (
     change_text,
     errs,
     is_below,
+    not_checked,
+    rows_text,
     share_text,
 )
 from nlibias.auditing.label_order import order_warning
 from nlibias.reporting.style import percent
-from nlibias.scoring.formulas import MIN_ROWS, counted
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, counted
+
+_SETS = {
+    "cwb_bal": "CWB Bal",
+    "wob_bal": "WOB Bal",
+    "cwb_stress": "Stress*",
+    "wob_stress": "WOB Stress",
+}
+_CELLS_LEVEL = 0.01  # the most that two equally good systems are said to differ in some cell
 
 
 def about_system(scores: Recorded) -> Iterator[Finding]:
@@ -49,6 +59,9 @@ def about_cells(scores: Recorded) -> Iterator[Finding]:
         yield Finding(RESULT, f"Weakest cell{among}: it {wrong}.")
     if controls:
         yield from _negation(controls["negation"], scores["three_way"])
+        if lacking := [name for key, name in _SETS.items() if key not in scores["sets"]]:
+            needs = "Bal takes hundreds of suitable pairs, and Stress a model and 1,000 pairs"
+            yield not_checked(", ".join(lacking), needs)
     yield from _stress(scores.get("sets", {}))
     for column, groups in scores["groups"].items():
         cells = [cell for cell in each_cell(groups) if counted(cell) >= MIN_ROWS]
@@ -69,7 +82,7 @@ def _overall(scores: Recorded) -> Finding:
         return share_text(scores[name], **scores["intervals"][name], digits=1)
 
     labels = "three" if scores["three_way"] else "two"
-    text = f"Accuracy is {with_interval('accuracy')} on {scores['rows']:,} pairs, {labels} labels."
+    text = f"Accuracy is {with_interval('accuracy')} on {rows_text(scores)}, {labels} labels."
     if scores["balanced_accuracy"] is not None:
         text += f" Balanced accuracy on two labels is {with_interval('balanced_accuracy')}."
     return Finding(RESULT, text)
@@ -99,12 +112,18 @@ def _direction(cells: Recorded, label: str, plain: Recorded | None) -> Iterator[
     elif is_below(pooled(plain, label, misleading), pooled(plain, label, helping)):
         yield Finding(BIAS, f"{BIAS_NAMES[bias].capitalize()}: it {wrong}, {against}.", bias)
     else:
-        reason = "the hypotheses that have a negation word, or no spaces between words"
+        reason = "the hypotheses that have a negation word"
         yield Finding(RESULT, f"It {wrong}, {against}. Without {reason}, the gap is not clear.")
 
 
 def _negation(found: Recorded, three_way: bool) -> Iterator[Finding]:
-    if is_below(found["hard"], found["reference"]):
+    if (rows := min(counted(found["hard"]), counted(found["reference"]))) < MIN_ROWS:
+        yield not_checked(
+            "Negation bias",
+            f"it takes {MIN_ROWS} pairs that could mislead with an English negation word, and as "
+            f"many like them without one. There are {rows}. No other language's words are known",
+        )
+    elif is_below(found["hard"], found["reference"]):
         pairs = "pairs that are not contradictions" if three_way else "entailments"
         yield Finding(
             BIAS,
@@ -138,14 +157,15 @@ def about_other(name: str, first: str, scores: Recorded) -> Iterator[Finding]:
     difference = scores["difference"]
     overall = difference.get("accuracy")
     if not overall or overall["low"] is None:
-        yield Finding(WARNING, f"{name} and {first} share too few rows to be compared.")
+        needs = f"That takes {MIN_ROWS} distinct pairs, from {MIN_UNITS} premises or more."
+        yield Finding(WARNING, f"{name} and {first} share too few rows to be compared. {needs}")
         return
     verdict = "not clearly different in accuracy from"
     if overall["low"] > 0 or overall["high"] < 0:
         verdict = f"{'more' if overall['value'] > 0 else 'less'} accurate than"
     text = f"{name} is {verdict} {first}: {change_text(overall)}."
     cells = [cell for cell in each_cell(difference["overlap"]) if cell["low"] is not None]
-    if clear := [cell for cell in cells if cell["low"] > 0 or cell["high"] < 0]:
+    if clear := [cell for cell in cells if cell["p"] * len(cells) <= _CELLS_LEVEL]:
         largest = max(clear, key=lambda cell: abs(cell["value"]))
         where = f"{largest['label']}s in bin {largest['bin']}"
         text += f" It differs most on {where}: {change_text(largest)}."

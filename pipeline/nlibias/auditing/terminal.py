@@ -35,7 +35,7 @@ def summary(record: Mapping[str, Any]) -> str:
         )
         for loss in gate.get("worse", [])[:LOSSES_SHOWN]:
             named = ", ".join(map(row_name, loss["rows"][:ROWS_NAMED]))
-            lines.append(wrapped("  - ", f"{loss_text(loss)}, such as {named}."))
+            lines.append(wrapped("  - ", f"{loss_text(loss)}{', such as ' * bool(named)}{named}."))
     return "\n".join(lines).rstrip()
 
 

@@ -27,7 +27,7 @@ from nlibias.reading.classes import TEMPLATE, TEXT_ROW, class_names, load_classe
 from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.slices import group_values
 from nlibias.systems.columns import IDS
 from nlibias.systems.objects import is_with_tokenizer

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from nlibias.auditing.cells import cells_of
-from nlibias.auditing.differences import PAIRED, difference
+from nlibias.auditing.differences import PAIRED
 from nlibias.auditing.findings import (
     BIAS,
     BIAS_LEVEL,
@@ -18,15 +18,16 @@ from nlibias.auditing.findings import (
     Recorded,
     change_text,
     is_below,
+    not_checked,
 )
 from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.twins import FACTS, RELATION, TESTED_SKILLS
 from nlibias.reporting.style import percent
 from nlibias.scoring import twins
 from nlibias.scoring.answers import has_three_labels
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS, Key
 from nlibias.scoring.marks import mark
-from nlibias.scoring.scorer import Key, score
+from nlibias.scoring.scorer import score
 from nlibias.scoring.sign_test import sign_test
 from nlibias.scoring.slices import BINARY_ACCURACY, PART
 
@@ -64,7 +65,7 @@ def twin_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
         lost, lost_mirrored = (wrong * a.rows - wrong * b.rows for a, b in (four[:2], four[2:]))
         biases[bias] = {
             **own,
-            "difference": _never_certain(difference(scores[0], scores[1], scores[0].counted)),
+            "difference": scores[1].minus(scores[0]).as_difference(),
             "p": sign_test(lost, relations),
             "mirrored": {**mirrored, "p": sign_test(lost_mirrored, relations)},
             "p_lean": sign_test(lost - lost_mirrored, relations),
@@ -82,21 +83,15 @@ def twin_scores(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
     return {"biases": biases, "skills": skills}
 
 
-def _never_certain(gap: dict[str, Any]) -> dict[str, Any]:
-    """If every fact gives the same difference, so does every resample, though 3 in n might not."""
-    if gap["low"] is None or gap["low"] < gap["high"]:
-        return gap
-    doubt = 3 / gap["n"]
-    return gap | {"low": max(-1.0, gap["low"] - doubt), "high": min(1.0, gap["high"] + doubt)}
-
-
 def about_twins(scores: Recorded) -> Iterator[Finding]:
     for bias, found in scores["biases"].items():
         yield _bias(bias, found)
     facts = scores["skills"].get(FACTS, {}).get(FACTS)
-    if facts and all(facts[label]["n"] for label in BINARY):
-        for skill in filter(scores["skills"].__contains__, TESTED_SKILLS):
+    for skill in TESTED_SKILLS:
+        if facts and all(facts[label]["n"] for label in BINARY) and skill in scores["skills"]:
             yield _skill(skill, scores["skills"][skill], facts)
+        else:
+            yield not_checked(skill.capitalize(), "it takes those twins, and the plain facts")
 
 
 def _errors(cell: Recorded) -> str:

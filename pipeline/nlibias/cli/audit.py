@@ -70,6 +70,7 @@ def audit(
     trust_remote_code: options.TrustRemoteCode = False,
     prompt: options.Prompt = None,
     endpoint: options.Endpoint = None,
+    api_key_env: options.ApiKeyEnv = None,
     cache: options.Cache = None,
     claims: options.Claims = WHOLE,
     evidence: options.Evidence = WHOLE,
@@ -99,11 +100,16 @@ def audit(
         float | None, _gate("--min-worst-cell", "The lowest accuracy by overlap bin and label.")
     ] = None,
     baseline: Annotated[
-        Path | None, _gate("--baseline", "The audit.json of an earlier audit.", "FILE")
+        Path | None,
+        _gate("--baseline", "As --no-worse-than; an audit.json alone also serves.", "FILE"),
     ] = None,
     max_drop: Annotated[
         float | None,
-        _gate("--max-drop", "How far either score may fall from the baseline. The default is 0."),
+        _gate(
+            "--max-drop",
+            "The largest fall that a baseline allows. By default a fall of 0.08 must be ruled out, "
+            "and any clear loss fails.",
+        ),
     ] = None,
     max_missing: Annotated[
         float | None,
@@ -113,7 +119,7 @@ def audit(
         Path | None,
         _gate(
             "--no-worse-than",
-            "An earlier audit's folder. Fails if accuracy, a cell or a group fell beyond chance.",
+            "An earlier audit's folder. Passes only if nothing much was lost since then.",
             "FOLDER",
         ),
     ] = None,
@@ -147,6 +153,7 @@ def audit(
         summary=summary,
         prompt=prompt,
         endpoint=endpoint,
+        api_key_env=api_key_env,
         cache=cache,
         claims=claims,
         evidence=evidence,

@@ -35,6 +35,7 @@ def calibrate(
     trust_remote_code: options.TrustRemoteCode = False,
     prompt: options.Prompt = None,
     endpoint: options.Endpoint = None,
+    api_key_env: options.ApiKeyEnv = None,
     cache: options.Cache = None,
     claims: options.Claims = WHOLE,
     evidence: options.Evidence = WHOLE,
@@ -48,7 +49,8 @@ def calibrate(
     from nlibias.auditing.subjects import collect
     from nlibias.auditing.test_sets import load_test_sets
     from nlibias.core.labels import listed
-    from nlibias.runtime.files import write_json
+    from nlibias.runtime.files import json_text
+    from nlibias.runtime.outputs import check_replaceable, claimed, is_record
     from nlibias.scoring.shift import BUDGET, check_budget
     from nlibias.systems.asking import Asking
     from nlibias.systems.stored import PredictionOptions
@@ -58,27 +60,37 @@ def calibrate(
     one_system = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
     if model and (predictions or prediction_column):
         raise InputError(one_system)
-    calibrating.check_destination(out)
-
-    columns: dict[str, Any] = {
-        "premise": premise_column,
-        "hypothesis": hypothesis_column,
-        "label": label_column,
-    }
-    [test_set] = load_test_sets([data], [], limit=limit, **columns, label_names=label_names)
-    calibrating.check_rows(test_set.frame, test_set.pairs.table.origin)
-    subjects = collect(
-        [model] if model else [],
-        [predictions] if predictions else [],
-        [test_set],
-        PredictionOptions(prediction_column or (), id_column, listed(model_labels), threshold),
-        Asking(trust_remote_code, prompt, endpoint, cache, claims, evidence, concurrency, timeout),
-        makes_pairs=False,
-    )
-    if len(subjects) != 1:
-        raise InputError(one_system)
-    calibrating.check_rows(subjects[0].answered(test_set)[0], test_set.pairs.table.origin)
-    record = calibrating.calibrate(test_set, subjects[0], budget)
-    write_json(out, record)
+    with claimed(out) as claim:
+        check_replaceable(out, is_record("calibrate", "shift"), "calibration")
+        columns: dict[str, Any] = {
+            "premise": premise_column,
+            "hypothesis": hypothesis_column,
+            "label": label_column,
+        }
+        [test_set] = load_test_sets([data], [], limit=limit, **columns, label_names=label_names)
+        calibrating.check_rows(test_set.frame, test_set.pairs.table.origin)
+        subjects = collect(
+            [model] if model else [],
+            [predictions] if predictions else [],
+            [test_set],
+            PredictionOptions(prediction_column or (), id_column, listed(model_labels), threshold),
+            Asking(
+                trust_remote_code,
+                prompt,
+                endpoint,
+                cache,
+                claims,
+                evidence,
+                concurrency,
+                timeout,
+                api_key_env,
+            ),
+            makes_pairs=False,
+        )
+        if len(subjects) != 1:
+            raise InputError(one_system)
+        calibrating.check_rows(subjects[0].answered(test_set)[0], test_set.pairs.table.origin)
+        record = calibrating.calibrate(test_set, subjects[0], budget)
+        claim.write_text(json_text(record))
     options.show(summary(record, [*test_set.pairs.notes, *subjects[0].notes]))
     options.show(printable(f"Wrote {out}. Test it on other data with `audit --calibration`."))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from nlibias.runtime.errors import printable
-from nlibias.runtime.files import write_text
+from nlibias.runtime.errors import InputError, printable
+from nlibias.runtime.outputs import begins_with, check_replaceable, claimed
 
 _SIDE = "A method (poe or bert/poe), a commit, an experiment, workspace, or both (HEAD:poe)."
 
@@ -27,13 +27,21 @@ def compare(
     ] = None,
 ) -> None:
     """Give each score's difference, B minus A, with its interval over rows and seeds."""
+    from nlibias.cluster.graph import first_stale_stage
     from nlibias.reporting.comparison_text import comparison_csv, comparison_lines
     from nlibias.study.comparison import chosen_scores, differences, matched_arms
     from nlibias.study.versions import open_side
 
     sides = open_side(first), open_side(second)
+    if any(side.is_workspace for side in sides) and (stage := first_stale_stage("evaluate")):
+        raise InputError(
+            f"The workspace's scores are out of date, since what the stage {stage} reads has "
+            "changed. Run `dvc repro` first, or compare two commits."
+        )
     scores = chosen_scores(*sides, score or [])
     compared = {arms: list(differences(*sides, arms, scores)) for arms in matched_arms(*sides)}
-    print(printable("\n".join(comparison_lines(*sides, compared))))
     if out:
-        write_text(out, comparison_csv(*sides, compared))
+        with claimed(out) as claim:
+            check_replaceable(out, begins_with("data_a,data_b,"), "comparison")
+            claim.write_text(comparison_csv(*sides, compared))
+    print(printable("\n".join(comparison_lines(*sides, compared))))

@@ -19,6 +19,7 @@ def export(
     """Write a built-in set, with ids: the reverse challenge set, or a first audit's twins."""
     from nlibias.auditing.test_sets import REVERSE, TWINS, built_in
     from nlibias.runtime.files import replacing
+    from nlibias.runtime.outputs import check_replaceable, claimed
 
     if data not in (REVERSE, TWINS):
         raise InputError(f"--data {data} is no built-in set. {suggest(data, (REVERSE, TWINS))}")
@@ -31,10 +32,9 @@ def export(
     }
     if out.suffix.lower() not in writers:
         raise InputError(f"--out {out} must end in one of {', '.join(writers)}.")
-    with replacing(out) as temporary:
+    with claimed(out), replacing(out) as temporary:
         writers[out.suffix.lower()](temporary)
-        if out.exists() and (out.is_dir() or out.read_bytes() != temporary.read_bytes()):
-            raise InputError(f"{out} exists, and would be lost. Choose another --out.")
+        check_replaceable(out, lambda path: path.read_bytes() == temporary.read_bytes(), "export")
     show(
         f"Wrote {len(pairs):,} rule-generated pairs to {printable(str(out))}. Score predictions "
         f"that keep their ids with `nlibias audit --data {data} --predictions FILE`."

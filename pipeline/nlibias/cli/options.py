@@ -95,7 +95,17 @@ Endpoint = Annotated[
     option(
         "--endpoint",
         "URL",
-        "The base URL of an OpenAI-compatible server that serves MODEL. The key is OPENAI_API_KEY.",
+        "The base URL of an OpenAI-compatible server that serves MODEL.",
+        _ASKING,
+    ),
+]
+ApiKeyEnv = Annotated[
+    str | None,
+    option(
+        "--api-key-env",
+        "NAME",
+        "The environment variable with the endpoint's key. By default OPENAI_API_KEY goes only to "
+        "OpenAI, to the host of OPENAI_BASE_URL and to this machine.",
         _ASKING,
     ),
 ]
@@ -104,7 +114,7 @@ Cache = Annotated[
     option(
         "--cache",
         "DIR",
-        "Keep answers as they come, and ask only for the rest. An endpoint's are always kept.",
+        "Keep answers as they come, and ask only for the rest, also in later runs.",
         _ASKING,
     ),
 ]

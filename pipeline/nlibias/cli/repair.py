@@ -56,7 +56,7 @@ def repair(
 ) -> None:
     """Train a copy of a model on your pairs and on edits of them, and keep it if it is better."""
     from nlibias.repairing import run
-    from nlibias.repairing.folder import PAGE
+    from nlibias.repairing.folder import PAGE, quotes_beside
 
     result = run.repair(
         model,
@@ -80,3 +80,5 @@ def repair(
     if not result.improved:
         raise typer.Exit(GATE_NOT_MET)
     options.show(printable(f"\nModel: {out}\nReport: {out / PAGE}"))
+    if (quotes := quotes_beside(out.resolve())).exists():
+        options.show(printable(f"The same with examples of your pairs: {quotes}"))

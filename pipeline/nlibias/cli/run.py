@@ -1,5 +1,6 @@
 """`nlibias run`: `dvc repro`, in parallel."""
 
+import sys
 from contextlib import ExitStack, chdir
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
@@ -48,6 +49,9 @@ def run(
     """Run the stale stages of dvc.yaml in parallel."""
     if workers and scheduler is not None:
         raise InputError("Give --workers for this machine or --scheduler for a cluster, not both.")
+
+    if sys.platform == "win32":
+        raise InputError("`nlibias run` needs Linux or macOS. On Windows, use `dvc repro` or WSL.")
 
     from nlibias.cluster.coordinator import Coordinator
     from nlibias.cluster.graph import forecast, locked_repository, stage_graph

@@ -17,16 +17,21 @@ from dvc.utils import parse_target
 
 from nlibias.cluster.overhead import parsing_params_once
 from nlibias.cluster.targets import table_stages
+from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, RunError, suggest
 
 STALE = "stale"
 
 
+def _silence_dvc() -> None:
+    for name in ("dvc", "dvc_data", "dvc_objects"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # This hides their progress bars too.
+
+
 @contextmanager
 def locked_repository() -> Iterator[Repo]:
     """The repository around the current folder, closed to other runs and to DVC's commands."""
-    for name in ("dvc", "dvc_data", "dvc_objects"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # This hides their progress bars too.
+    _silence_dvc()
     try:
         with Repo() as repo, repo.lock, parsing_params_once():
             yield repo
@@ -64,6 +69,25 @@ def stage_graph(repo: Repo, targets: Sequence[str]) -> tuple[nx.DiGraph, list[st
     graph.add_nodes_from(plan_repro(needs, list(dict.fromkeys(wanted))))
     graph.add_edges_from([(parent, stage) for stage in graph for parent in needs[stage]])
     return graph, list(dict.fromkeys(tables))
+
+
+def first_stale_stage(target: str) -> str | None:
+    """Return the first stage behind a target whose inputs have changed since it ran.
+
+    Inputs that are absent do not count, so that fetched scores serve without their models. Nor
+    then do the folders of outputs, which may have been fetched in part.
+    """
+    _silence_dvc()
+    has_models = paths.MODELS.is_dir()
+    with Repo() as repo, parsing_params_once():
+        for stage in stage_graph(repo, [target])[0]:
+            for dependency in stage.deps:
+                path = Path(dependency.fs_path)
+                is_output = dependency.def_path.startswith(("data/", "reports/"))
+                is_partial = is_output and path.is_dir() and not has_models
+                if path.exists() and not is_partial and dependency.status():
+                    return str(stage.addressing)
+    return None
 
 
 def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:

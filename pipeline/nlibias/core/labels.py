@@ -27,16 +27,26 @@ _SPELLINGS = {
     NEUTRAL: "neutral n notenoughinfo notenoughinformation nei notenoughevidence noinfo",
     CONTRADICTION: "contradiction contradicts contradicted contradictory contradict c "
     "refutes refuted refute",
-    NON_ENTAILMENT: "nonentailment notentailment noentailment notentailed nonentailed notentails "
-    "notentail unsupported notsupported inconsistent unfaithful ungrounded hallucinated "
-    "hallucination notattributable nonentail notgrounded notfaithful nonfactual",
+    NON_ENTAILMENT: "unsupported inconsistent unfaithful ungrounded hallucinated hallucination "
+    "hallucinations",
 }
-_BY_SPELLING = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
+BY_SPELLING = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
+# Each of the two binary labels is also the other's denial, as in "Not Hallucination".
+BY_SPELLING |= {
+    denial + word: BINARY[label == ENTAILMENT]
+    for word, label in BY_SPELLING.items()
+    for denial in ("not", "no", "non")
+    if label in BINARY and len(word) > 1
+}
+# How files and spreadsheets spell a label or a prediction that is not there.
+MISSING = frozenset(
+    ("", "-", "nan", "none", "null", "na", "n/a", "<na>", "#n/a", "#na", "#null!", "#value!")
+)
 
 
 def label_named(spelling: str) -> str | None:
     """The label that a whole name stands for, in any case; None if it is not known."""
-    return _BY_SPELLING.get(re.sub(r"[\W_]+", "", spelling.lower()))
+    return BY_SPELLING.get(re.sub(r"[\W_]+", "", spelling.lower()))
 
 
 def label_of_column(name: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nlibias.core.labels import ENTAILMENT, given_labels, label_named
+from nlibias.core.labels import BY_SPELLING, ENTAILMENT, given_labels
 
 PLACES = ("{premise}", "{hypothesis}")
 DEFAULT_PROMPT = (
@@ -11,6 +11,15 @@ DEFAULT_PROMPT = (
 )
 # Each as (yes, no). The first is the usual one.
 VERDICT_WORDS = (("yes", "no"), ("true", "false"), ("1", "0"))
+
+# For each name that a judge may answer with, whether it accepts the claim. A letter names nothing.
+VERDICT_NAMES = {name: label == ENTAILMENT for name, label in BY_SPELLING.items() if len(name) > 1}
+VERDICT_NAMES |= {"pass": True, "passed": True, "fail": False, "failed": False}
+# A true pair and a false one, which any judge tells apart.
+TRIAL_PAIRS = (
+    ("The shop opens at nine.", "The shop opens at nine."),
+    ("The shop opens at nine.", "The shop never opens."),
+)
 
 _PLACE = re.compile("|".join(map(re.escape, PLACES)))
 _IS_YES = {word: word == yes for yes, no in VERDICT_WORDS for word in (yes, no)}
@@ -28,9 +37,8 @@ def is_yes(word: str) -> bool | None:
 
 
 def supports(name: str) -> bool | None:
-    """What a label's name says, such as "unsupported". A lone letter names nothing here."""
-    label = label_named(name) if len(name.strip()) > 1 else None
-    return None if label is None else label == ENTAILMENT
+    """Return whether a name such as "Not supported" accepts the claim; None for any other word."""
+    return VERDICT_NAMES.get(re.sub(r"[\W_]+", "", name.lower()))
 
 
 def meaning_of_yes(labels: Sequence[str]) -> str:

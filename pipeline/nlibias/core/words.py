@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 BINS = ("none", "0-20", "20-40", "40-60", "60-80", "80-100", "full")
@@ -18,13 +19,11 @@ DOCUMENT_RULE = (
     f"in a premise of more than {DOCUMENT_WORDS} words, each sentence of the hypothesis is "
     "measured against its best-matching sentence"
 )
-_SENTENCE_END = re.compile(r"(?<=[.?!。])[\"'”’)\]]*\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.?!])[\"'”’)\]]*\s+|(?<=[。！？।])|\n+")
 
-# Thai, Lao, Tibetan, Burmese and Khmer; Japanese kana and Chinese characters.
-_LETTERS, _CHARACTERS = "\u0e00-\u109f\u1780-\u17ff", "\u3040-\u30ff\u3400-\u9fff"
-UNSPACED_SCRIPT = f"[{_LETTERS}{_CHARACTERS}]{{2}}"
-# Text in such a script that nobody has split into words, so that its overlap means little.
-UNSPLIT_TEXT = f"[{_LETTERS}]{{12}}|[{_CHARACTERS}]{{5}}|^[^ ]*{UNSPACED_SCRIPT}[^ ]*$"
+# What WORD cannot cut: a vowel sign or other mark, and a script without spaces between its words.
+_NEEDS_BREAKS = regex.compile(r"[\p{M}\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
+_MARK = regex.compile(r"\p{M}")
 
 
 def normalise(text: str) -> str:
@@ -34,7 +33,41 @@ def normalise(text: str) -> str:
 def words(text: str) -> list[str]:
     if text.isascii() and "'" not in text:  # most text; the same words, several times sooner
         return text.encode().translate(_ASCII_WORDS).decode().split()
+    if not needs_word_breaks(text):
+        return simple_words(text)
+    pieces = (normalise(piece) for _, piece in _pieces(text))
+    return [piece[start:end] for piece in pieces for start, end in _spans(piece)]
+
+
+def simple_words(text: str) -> list[str]:
+    """Return the runs of letters and digits, which are the words unless `needs_word_breaks`."""
     return WORD.findall(normalise(text))
+
+
+def needs_word_breaks(text: str) -> bool:
+    return not text.isascii() and bool(_NEEDS_BREAKS.search(text))
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Return where each word starts and ends in the text as it was written."""
+    pieces = _pieces(text.replace("’", "'"))
+    return [(at + start, at + end) for at, piece in pieces for start, end in _spans(piece)]
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the runs between spaces with their places, cut at ICU's word breaks where needed."""
+    from icu4py.breakers import WordBreaker  # English text does without it
+
+    for run in re.finditer(r"\S+", text):
+        start = run.start()
+        for piece in WordBreaker(run[0], "und") if needs_word_breaks(run[0]) else [run[0]]:
+            yield start, piece
+            start += len(piece)
+
+
+def _spans(piece: str) -> list[tuple[int, int]]:
+    found = [word.span() for word in WORD.finditer(piece)]
+    return [(0, len(piece))] if found and _MARK.search(piece) else found
 
 
 def rough_sentences(text: str) -> list[str]:

@@ -32,6 +32,14 @@ class PairModel(nn.Module):
     needs_float32 = False  # whatever the hardware and the environment say
     frozen_in: torch.dtype | None = None  # the precision that `freeze` fixed
 
+    # What decides its answers besides its files, where that is not as usual.
+    particulars: tuple[object, ...] = ()
+
+    @property
+    def ranks_classes_by_logit(self) -> bool:
+        """Whether its entailment logit picks a zero-shot class, as in `transformers`' pipeline."""
+        return not self.has_lone_score
+
     @property
     def classifier(self) -> nn.Linear:
         """The last linear layer."""

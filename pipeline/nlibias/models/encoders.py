@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY
 from nlibias.core.phrases import phrase_tail
-from nlibias.core.words import words
+from nlibias.core.words import needs_word_breaks, words
 from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import Dropout
 from nlibias.models.encoded import Encoded, Windows, shorten, windows
@@ -53,6 +53,7 @@ class SentenceModel(PairModel):
             self.labels, sizes["binary"] = BINARY, True
         self.vocabulary, self.max_length, self.sizes = vocabulary, max_length, sizes
         self.embedding = nn.Embedding.from_pretrained(vectors, freeze=False, padding_idx=UNKNOWN)
+        self.words_of = words  # the loader gives a model of release 0.2 the rule that it learned by
         self._ids = {word: index for index, word in enumerate(vocabulary, start=1)}
 
     @property
@@ -71,11 +72,11 @@ class SentenceModel(PairModel):
     ) -> Encoded:
         @cache
         def ids(text: str) -> list[int]:
-            return [self._ids.get(word, UNKNOWN) for word in words(text)] or [UNKNOWN]
+            return [self._ids.get(word, UNKNOWN) for word in self.words_of(text)] or [UNKNOWN]
 
         def build(premise: str, hypothesis: str, phrase: str) -> tuple[list, list, bool]:
             first, second = ids(premise), ids(hypothesis)
-            keep = len(words(phrase_tail(hypothesis, phrase))) if phrase else 0
+            keep = len(self.words_of(phrase_tail(hypothesis, phrase))) if phrase else 0
             cut = max(len(first), len(second)) > self.max_length
             return first[: self.max_length], shorten(second, self.max_length, keep), cut
 
@@ -83,10 +84,10 @@ class SentenceModel(PairModel):
         return Encoded.of(map(build, premises, hypotheses, added))
 
     def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
-        parts = [windows(words(premise), self.max_length) for premise in premises]
+        parts = [windows(self.words_of(premise), self.max_length) for premise in premises]
         firsts = [" ".join(window) for part in parts for window in part]
         seconds = [text for text, part in zip(hypotheses, parts, strict=True) for _ in part]
-        cut = [len(words(text)) > self.max_length for text in hypotheses]
+        cut = [len(self.words_of(text)) > self.max_length for text in hypotheses]
         return Windows(self.encode(firsts, seconds), [len(part) for part in parts], cut)
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
@@ -98,7 +99,9 @@ class SentenceModel(PairModel):
         return pack(apart, np.arange(len(apart)), share, few_shapes=self.few_shapes)
 
     def save(self, folder: Path) -> None:
-        write_manifest(folder, self.kind, max_length=self.max_length, **self.sizes)
+        has_breaks = self.words_of is words and needs_word_breaks(" ".join(self.vocabulary))
+        breaks = {"word_breaks": True} if has_breaks else {}
+        write_manifest(folder, self.kind, max_length=self.max_length, **self.sizes, **breaks)
         write_json(folder / VOCABULARY, self.vocabulary)
         save_file({k: v.contiguous() for k, v in self.state_dict().items()}, folder / WEIGHTS)
 

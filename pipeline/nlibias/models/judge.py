@@ -9,18 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY, ENTAILMENT
-from nlibias.core.prompts import DEFAULT_PROMPT, VERDICT_WORDS
+from nlibias.core.prompts import DEFAULT_PROMPT, TRIAL_PAIRS, VERDICT_WORDS
 from nlibias.models.base import Output, PairModel
 from nlibias.models.encoded import Encoded, Windows
 from nlibias.models.hardware import to_device
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.prompt_tokens import PromptTokens, special_spellings
-from nlibias.models.transformer import USUAL_LENGTH, length_limit
+from nlibias.models.transformer import LONGEST, USUAL_LENGTH, length_limit
 from nlibias.runtime.errors import InputError
 
 _GENERATIVE = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
-# A true pair and a false one, which show in what words the model answers.
-_TRIAL = ["The shop opens at nine."] * 2, ["The shop opens at nine.", "The shop never opens."]
 NEEDS_PROMPT = "Its scores may mean little without the --prompt that it was trained with."
 _MOST, _HARDLY = 0.5, 0.1  # of the first token's probability
 
@@ -32,12 +30,15 @@ def is_generative(class_name: str) -> bool:
 class Judge(PairModel):
     """It changes nothing in the network, so that a caller's own can be used where it is."""
 
+    ranks_classes_by_logit = False  # the logits of its next token have no common scale
+
     def __init__(self, network: Any, tokenizer: Any, prompt: str | None, yes_means: str) -> None:
         super().__init__()
         self.network = network
         self.labels = BINARY if yes_means == ENTAILMENT else BINARY[::-1]
         self.width = getattr(network.config.get_text_config(), "hidden_size", 0)
         length = length_limit(network, tokenizer) or USUAL_LENGTH
+        self.particulars = (length,) * (length == LONGEST)
         self.tokens = PromptTokens(tokenizer, length, *self._framed(tokenizer, prompt))
         self.yes, self.no = self._verdict_tokens(tokenizer, prompt is not None)
 
@@ -55,9 +56,8 @@ class Judge(PairModel):
 
     def _verdict_tokens(self, tokenizer: Any, has_prompt: bool) -> tuple[list[int], list[int]]:
         """Those of yes and no, unless the model clearly answers in another pair of words."""
-        trial = to_device(
-            self.collate(self.encode_windows(*_TRIAL).encoded, np.arange(2)), self.device
-        )
+        encoded = self.encode_windows(*zip(*TRIAL_PAIRS, strict=True)).encoded
+        trial = to_device(self.collate(encoded, np.arange(len(TRIAL_PAIRS))), self.device)
         was_training = self.network.training
         with torch.no_grad():
             chances = self.eval()._next_token(trial).float().softmax(dim=1).mean(dim=0)

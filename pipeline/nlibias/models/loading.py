@@ -11,12 +11,13 @@ import torch
 from safetensors.torch import load_file
 
 from nlibias.core.labels import BINARY, THREE_WAY, LabelError, given_labels, output_labels
+from nlibias.core.words import simple_words
 from nlibias.models.base import PairModel
 from nlibias.models.damage import check_files
 from nlibias.models.encoders import SENTENCE_MODELS
-from nlibias.models.hub_files import open_network, open_tokenizer
+from nlibias.models.hub_files import architecture_of, open_network, open_tokenizer
 from nlibias.models.manifest import MANIFEST, read_manifest
-from nlibias.models.transformer import PromptModel, TransformerClassifier, last_linear
+from nlibias.models.transformer import PromptModel, TransformerClassifier, has_adapter, last_linear
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json
 from nlibias.runtime.paths import VOCABULARY, WEIGHTS
@@ -47,10 +48,13 @@ def open_model(
         check_files(folder)
         weights = load_file(folder / WEIGHTS)
         vocabulary, vectors = read_json(folder / VOCABULARY), weights["embedding.weight"]
-        model: PairModel = SENTENCE_MODELS[kind](vocabulary, vectors, **settings)
+        has_breaks = settings.pop("word_breaks", not is_saved)
+        encoder = SENTENCE_MODELS[kind](vocabulary, vectors, **settings)
+        if not has_breaks:
+            encoder.words_of = simple_words
         if is_saved:
-            model.load_state_dict(weights)
-        return model.eval()
+            encoder.load_state_dict(weights)
+        return encoder.eval()
 
     length = settings.get("max_length")
     if words := settings.get("words", prompt):
@@ -70,12 +74,22 @@ def open_model(
     names, notes = head_labels(network.config, settings.get("labels") or labels, name, for_training)
     model = TransformerClassifier(network, open_tokenizer(name, trust_remote_code), length, names)
     model.notes = notes
+    if for_training:
+        check_trainable(model, name)
     if is_trained:
         model.origin = settings.get("origin") if is_saved else {"steps": 0}
     else:
         count = "two" if new_labels == BINARY else "three"
         model.notes = [f"{name} gets a new head with {count} labels."]
     return model.eval()
+
+
+def check_trainable(model: PairModel, name: str) -> None:
+    if isinstance(model, TransformerClassifier) and has_adapter(model.network):
+        raise InputError(
+            f"{name} is an adapter, which can be audited but not trained here. Merge it with "
+            "`merge_and_unload`, save that with `save_pretrained`, and give the new folder."
+        )
 
 
 def _classifier(
@@ -90,6 +104,7 @@ def _classifier(
     network, missing = open_network(name, _CLASSIFIER, trust_remote_code)
     has_head = f"{last_linear(network)[0]}.weight" not in missing
     if not new_head and (has_head or not for_training):
+        _refuse_other_heads(name)
         if missing:
             raise LabelError(
                 f"{name} has no trained classifier: its weights lack {', '.join(missing[:3])}, so "
@@ -110,6 +125,17 @@ def _classifier(
     if has_head:  # one of the same size would have been loaded again
         last_linear(network)[1].reset_parameters()
     return network, False
+
+
+def _refuse_other_heads(name: str) -> None:
+    """A head that labels each token has the shape of one that labels the pair, and would load."""
+    saved_as = architecture_of(name)
+    if saved_as.endswith(("ForTokenClassification", "ForQuestionAnswering", "ForMultipleChoice")):
+        raise LabelError(
+            f"{name} is a {saved_as}, which gives no label to a whole pair.",
+            "Audit it as a function that returns each pair's score, or its unsupported spans: "
+            "`nlibias audit my_file.py:my_function`.",
+        )
 
 
 def head_labels(

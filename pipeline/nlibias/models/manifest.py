@@ -11,7 +11,14 @@ MANIFEST = "nlibias.json"
 FORMAT = 5
 # The format that a setting needs. Format 1 promises the outputs of THREE_WAY, and a reader of
 # an earlier format cannot build a model with any of the other settings.
-_NEEDS_FORMAT = {"origin": 2, "pair_dropout": 3, "head": 3, "binary": 4, "scaled": 5}
+_NEEDS_FORMAT = {
+    "origin": 2,
+    "pair_dropout": 3,
+    "head": 3,
+    "binary": 4,
+    "scaled": 5,
+    "word_breaks": 5,
+}
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:

@@ -1,7 +1,7 @@
 """Hugging Face encoders as pair models: with a classifier, or answering a prompt."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import get_ident
 from typing import Any
@@ -13,29 +13,42 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY, THREE_WAY
+from nlibias.core.prompts import TRIAL_PAIRS
 from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.encoded import Encoded, Windows
-from nlibias.models.fast import fast_pass_of
+from nlibias.models.fast import FastPass, fast_pass_of
+from nlibias.models.hardware import to_device
 from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.plain_pass import Call, name_padding, padding_of, plain_calls, takes_padding
+from nlibias.models.revisions import state_hash
 from nlibias.models.tokens import PairTokens, Template, pair_template
 from nlibias.runtime.errors import InputError
 
-_NO_LIMIT = 100_000  # tokenizers write a huge number for "not known"
+_NO_LIMIT = 10**8  # tokenizers write a huge number for "not known"
+# Tokens that fit in memory: where attention is fused, and where it holds each pair of tokens.
+LONGEST, _LONGEST_EAGER = 32_768, 8192
+_TOLERANCE = 1e-3  # of a fast pass, as a share of the largest value
 USUAL_LENGTH = 512
 _FLOAT32_ONLY = {"deberta"}  # v1, whose mask overflows in half precision
 
 
 def length_limit(network: Any, tokenizer: Any) -> int | None:
-    """The most tokens that a model can read, if it says."""
-    positions = getattr(network.config, "max_position_embeddings", None) or _NO_LIMIT
+    """Return the most tokens that a model can read within memory, if it says."""
+    positions = (
+        getattr(network.config.get_text_config(), "max_position_embeddings", None) or _NO_LIMIT
+    )
     table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     if (padding := getattr(table, "padding_idx", None)) is not None:
         positions -= padding + 1  # RoBERTa counts its positions from there
     limits = [int(n) for n in (positions, tokenizer.model_max_length) if 0 < n < _NO_LIMIT]
-    return min(limits, default=None)
+    is_eager = network.config._attn_implementation == "eager"
+    return min(*limits, _LONGEST_EAGER if is_eager else LONGEST) if limits else None
+
+
+def has_adapter(network: Any) -> bool:
+    return bool(getattr(network, "peft_config", None))
 
 
 def last_linear(network: Any) -> tuple[str, nn.Linear]:
@@ -78,11 +91,41 @@ class Transformer(PairModel):
             )
         self.network, self.max_length = network, max_length
         self.tokens = PairTokens(tokenizer, max_length, template)
-        self.fast = fast_pass_of(network)
+        self.fast = None if has_adapter(network) else fast_pass_of(network)
         name_padding(network, tokenizer, self.tokens.template.suffix[-1:])
         use_quick_dropout(network)
         self.width = getattr(network.config, "hidden_size", 0)
         self.needs_float32 = network.config.model_type in _FLOAT32_ONLY
+        self.particulars = (max_length,) * (max_length == LONGEST)
+        if has_adapter(network):  # its folder does not hold the weights that it adapts
+            self.particulars += (state_hash(network),)
+
+    def _check_fast_pass(self) -> None:
+        """Drop the fast pass unless it gives what the network's own forward gives, on a few pairs.
+
+        It reads the layers' weights, so it would miss whatever someone has put in their place.
+        """
+        if (fast := self.fast) is None:
+            return
+        modes = {module: module.training for module in self.modules()}
+        encoded = self.encode(*zip(*TRIAL_PAIRS, strict=True))
+        self.eval()
+
+        def outputs(used: FastPass | None) -> Output:
+            self.fast = used
+            with torch.no_grad():
+                return self(to_device(self.collate(encoded, np.arange(len(encoded))), self.device))
+
+        plain, is_same = outputs(None), False
+        with suppress(AttributeError, RuntimeError, TypeError):  # on a layer that it does not know
+            is_same = all(
+                (theirs - ours).abs().max() <= _TOLERANCE * theirs.abs().max()
+                for theirs, ours in zip(plain, outputs(fast), strict=True)
+            )
+        for module, mode in modes.items():
+            module.training = mode
+        if not is_same:
+            self.fast, self.particulars = None, (*self.particulars, "plain")
 
     @property
     def is_packed(self) -> bool:  # type: ignore[override]
@@ -160,6 +203,7 @@ class TransformerClassifier(Transformer):
         self._classifier_name = last_linear(network)[0]
         self.has_lone_score = len(labels) == 1
         self.labels = tuple(dict.fromkeys(labels + BINARY)) if self.has_lone_score else labels
+        self._check_fast_pass()
 
     @property
     def classifier(self) -> nn.Linear:
@@ -211,6 +255,7 @@ class PromptModel(Transformer):
                     "Choose another in the method's `prompt`."
                 )
         self.answers = nn.Buffer(torch.tensor(answers)[:, 0], persistent=False)
+        self._check_fast_pass()
 
     @property
     def classifier(self) -> nn.Linear:

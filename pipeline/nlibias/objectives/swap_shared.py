@@ -49,7 +49,7 @@ class SwapShared(OverlapPrior):
 
     def __init__(self, options: Options, model: Transformer, setup: Setup) -> None:
         super().__init__(options, model, setup)
-        vectors = model.network.get_input_embeddings().weight.detach()
+        vectors = model.network.get_input_embeddings().weight.detach().cpu()
         texts = model.tokens.tokenizer.batch_decode([[index] for index in range(len(vectors))])
         words = torch.tensor([t.strip().isalpha() and len(t.strip()) >= _SHORTEST for t in texts])
         self.neighbours = nn.Buffer(neighbour_table(vectors, words, options.neighbours))

@@ -1,5 +1,6 @@
 """A file of texts and their classes, as the pairs that a zero-shot classifier scores."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import BINARY, listed
+from nlibias.core.words import normalise
 from nlibias.reading.conversion import text_column
 from nlibias.reading.fields import with_nested
 from nlibias.reading.layouts import column_named, first_of, free_name, plain
@@ -92,16 +94,22 @@ def _columns(table: Table, text: str | None, label: str | None) -> tuple[str, st
     return text, label
 
 
+def _loosely(name: str) -> str:
+    """Ignore case, and what joins two words. Any other sign counts, as in -1, 1.5 and C++."""
+    return re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_]+", "", normalise(name))
+
+
 def _gold(table: Table, column: str, names: dict[str, str]) -> pd.Series:
     """Each text's class by its name, or else empty."""
     values = table.frame[column].convert_dtypes().astype("string").fillna("").str.strip()
     stored = {str(number): name for number, name in enumerate(table.class_names.get(column, []))}
     exact = {name: name for name in names.values()} | names
-    loose = {plain(value): name for value, name in exact.items()}
+    spellings = pd.Series(list(exact.values()), list(map(_loosely, exact)))
+    loose = spellings[spellings.groupby(level=0).transform("nunique") == 1].to_dict()
     found = {"": ""}
     for value in set(values) - {""}:
-        spelled = plain(stored.get(value, value))
-        found[value] = exact.get(value) or loose.get(spelled, "")
+        spelled = stored.get(value, value)
+        found[value] = exact.get(value) or exact.get(spelled) or loose.get(_loosely(spelled), "")
     if (unknown := (values != "") & (values.map(found) == "")).any():
         value = values[unknown.idxmax()]
         raise InputError(

@@ -1,6 +1,7 @@
 """Tables whose columns have types: Parquet, Arrow, NumPy, DataFrames and `datasets` objects."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from nlibias.reading import limits
 from nlibias.reading.decoding import first_bytes
 from nlibias.reading.sheets import Sheet, check_names, column_of
 from nlibias.runtime.errors import InputError
@@ -20,16 +23,46 @@ def read_columnar(path: Path, origin: str) -> Sheet:
     try:
         with pa.OSFile(str(path)) as file:
             if start.startswith(b"PAR1"):
+                _check_parquet_size(file, origin)
                 table = pq.ParquetFile(file).read()
             else:
                 opener = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
                 table = opener(file).read_all()
         table.validate(full=True)
+        limits.check_expansion(path.stat().st_size, sum(map(_size, table.to_batches())), origin)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(
             f"{origin}: the file is damaged or cut short ({error}). Copy it again."
         ) from None
     return _from_arrow(table, origin, _stored_class_names(table.schema))
+
+
+def _check_parquet_size(file: pa.NativeFile, origin: str) -> None:
+    """A file stores a repeated value once, so count what it spells out before that is done."""
+    packed, metadata = file.size(), pq.read_metadata(file)
+    groups = (metadata.row_group(number) for number in range(metadata.num_row_groups))
+    chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
+    stated = sum(chunk.total_uncompressed_size + chunk.num_values for chunk in chunks)
+    limits.check_expansion(packed, stated, origin)
+    texts = list({c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"})
+    spelled, coded = 0, pq.ParquetFile(file, read_dictionary=texts)
+    for column in texts:  # one at a time, since Arrow reads no nested dictionary in parts
+        for number in range(metadata.num_row_groups):
+            spelled += sum(map(_size, coded.read_row_group(number, [column]).to_batches()))
+            limits.check_expansion(packed, spelled, origin)
+
+
+def _size(values: Any) -> int:
+    """Return the bytes of a batch or an array, once each repeat of a text is spelled out."""
+    if isinstance(values, pa.RecordBatch | pa.StructArray):
+        parts = values.columns if isinstance(values, pa.RecordBatch) else values.flatten()
+        return sum(map(_size, parts))
+    if isinstance(values, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return _size(values.values)
+    if isinstance(values, pa.DictionaryArray) and not pa.types.is_primitive(values.type.value_type):
+        with suppress(pa.ArrowNotImplementedError):
+            return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
+    return int(values.nbytes)
 
 
 def read_array(path: Path, origin: str) -> Sheet:

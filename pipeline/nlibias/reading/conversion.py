@@ -35,6 +35,12 @@ def text_column(table: Table, name: str) -> pd.Series:
     return texts
 
 
+def joined_passages(value: Any) -> Any:
+    """Return a list of texts as one text, as `text_column` does. Anything else stays as it is."""
+    is_passages = isinstance(value, _LIST) and all(isinstance(each, str) for each in value)
+    return "\n".join(value) if is_passages else value
+
+
 def _passages(text: str) -> str:
     """A list that was saved as text, joined. Any other text stays as it is."""
     if not _SPELLED_LIST.fullmatch(text):

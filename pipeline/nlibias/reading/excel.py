@@ -4,6 +4,7 @@ import re
 import warnings
 import zipfile
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +14,7 @@ from nlibias.reading.sheets import Recognise, Sheet, choose, whole_characters
 from nlibias.runtime.errors import InputError
 
 Grid = dict[int, list[str]]
+_REMEMBERED = 4096  # entries
 
 
 def read_excel(path: Path, origin: str, wanted: str | None, recognise: Recognise | None) -> Sheet:
@@ -23,6 +25,9 @@ def read_excel(path: Path, origin: str, wanted: str | None, recognise: Recognise
             unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             limits.check_expansion(path.stat().st_size, unpacked, origin)
             title, grid = _chosen_grid(file, origin, wanted, recognise)
+            # A workbook stores a repeated or merged text once.
+            spelled = sum(len(entry) for entries in grid.values() for entry in entries)
+            limits.check_expansion(path.stat().st_size, spelled, origin)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error type of its own for a damaged file.
@@ -62,9 +67,12 @@ def _chosen_grid(
 def _grid(sheet: Any, origin: str, last_row: int | None = None) -> Grid:
     # Some programs write a wrong size, and openpyxl would stop there.
     sheet.reset_dimensions()
-    grid = {}
+    grid, text_of = (
+        {},
+        lru_cache(_REMEMBERED, typed=True)(_text),
+    )  # so that a repeated text is looked at once
     for number, values in enumerate(sheet.iter_rows(max_row=last_row, values_only=True), 1):
-        entries = [_text(value) for value in values]
+        entries = [text_of(value) for value in values]
         while entries and not entries[-1]:
             entries.pop()
         if entries:

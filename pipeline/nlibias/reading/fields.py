@@ -1,5 +1,6 @@
 """Columns that a table holds in another form: inside objects, or as several answers in a row."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -8,33 +9,64 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.core.labels import LABELS, label_named, listed
-from nlibias.reading.layouts import column_named
+from nlibias.core.labels import BINARY, LABELS, label_named, listed
+from nlibias.reading.layouts import column_named, first_of
 from nlibias.reading.sheets import column_of
 from nlibias.reading.tables import Table
 from nlibias.runtime.errors import InputError
 
 
 def with_nested(table: Table, names: Iterable[str | None]) -> Table:
-    """The table with a column for each name, such as `doc.premise`, that is a nested field."""
-
-    def inner(value: Any, key: str) -> Any:
-        return value.get(key) if isinstance(value, dict) else None
-
+    """Return the table with a column for each nested field, such as `doc.premise`, of these."""
     found = {}
     for name in map(str, names):
-        outer, *keys = name.split(".")
+        outer, *keys = re.sub(r"\[(\d+)]", r".\1", name).split(".")
         if keys and name not in table.frame and outer in table.frame:
-            column = column_of([reduce(inner, keys, value) for value in table.frame[outer]])
+            column = column_of([reduce(_inner, keys, value) for value in table.frame[outer]])
             if column.count():
                 found[name] = column.set_axis(table.frame.index)
     return replace(table, frame=table.frame.assign(**found)) if found else table
 
 
+def _inner(value: Any, key: str) -> Any:
+    """Return an object's field. Of a list it is that of each item, or the item with that number."""
+    if not isinstance(value, list | np.ndarray):
+        return value.get(key) if isinstance(value, dict) else None
+    if key.isdigit():
+        return value[int(key)] if int(key) < len(value) else None
+    parts = [item.get(key) for item in value if isinstance(item, dict)]
+    parts = [each for part in parts if part is not None for each in _items(part)]
+    return parts if len(parts) > 1 else next(iter(parts), None)
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | np.ndarray) else [value]
+
+
 def nested_names(table: Table) -> list[str]:
-    """The fields of the objects in the first row."""
-    first = table.frame.iloc[0].items()
-    return [f"{name}.{key}" for name, value in first if isinstance(value, dict) for key in value]
+    """Return the fields of the objects in the first row, also of those in lists."""
+    firsts = (
+        (name, item) for name, value in table.frame.iloc[0].items() for item in _items(value)[:1]
+    )
+    return [f"{name}.{key}" for name, item in firsts if isinstance(item, dict) for key in item]
+
+
+def with_metric(table: Table) -> Table:
+    """Give a DeepEval test run its Faithfulness metric, as `faithfulness` and `prediction`."""
+    column = first_of(["metricsdata"], table.frame.columns)
+    if column is None or first_of(["faithfulness", "prediction"], table.frame.columns):
+        return table
+
+    def metric(listed: Any) -> dict[str, Any]:
+        objects = (each for each in _items(listed) if isinstance(each, dict))
+        return next((each for each in objects if each.get("name") == "Faithfulness"), {})
+
+    metrics = [metric(value) for value in table.frame[column]]
+    scores = [each.get("score") for each in metrics]
+    if all(score is None for score in scores):
+        return table
+    said = [None if m.get("score") is None else BINARY[not m.get("success")] for m in metrics]
+    return replace(table, frame=table.frame.assign(faithfulness=scores, prediction=said))
 
 
 def labelled_columns(hypothesis: str | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ from nlibias.core.labels import (
     BINARY,
     CONTRADICTION,
     ENTAILMENT,
+    MISSING,
     NEUTRAL,
     NON_ENTAILMENT,
     THREE_WAY,
@@ -26,10 +27,10 @@ from nlibias.runtime.errors import InputError
 
 LabelNames = Sequence[str] | Mapping[Any, str]
 
-_NO_GOLD = {"", "-", "-1", "-100", "nan", "none", "null", "n/a", "na", "#n/a", "hidden"}
+_NO_GOLD = MISSING | {"-1", "-100", "hidden"}
 _BOOLEANS = {"false": "0", "true": "1"}
 # A list of objects that have a start, or of pairs of offsets, however a file spells it.
-_SPANS = re.compile(r"""\[\s*(\{.*?['"]\w*(start|begin)\w*['"]:|(array\()?[\[(]+\s*\d+,)""", re.S)
+SPANS = re.compile(r"""\[\s*(\{.*?['"]\w*(start|begin)\w*['"]:|(array\()?[\[(]+\s*\d+,)""", re.S)
 _WORDED = (("no", "yes"), ("empty", "spans"))
 _ONE_IS_SUPPORT = (NON_ENTAILMENT, ENTAILMENT)
 # Data sets whose integers are known, by the premise, hypothesis and other columns that mark them.
@@ -50,9 +51,9 @@ def gold_labels(
     column = str(values.name)
     spelled = values.map(str, na_action="ignore") if values.dtype == object else values
     keys = {value: _key(value) for value in spelled.dropna().unique()}
-    if any(map(_SPANS.match, keys.values())):
+    if any(map(SPANS.match, keys.values())):
         keys = {
-            value: "spans" if _SPANS.match(key) else "empty" if key == "[]" else key
+            value: "spans" if SPANS.match(key) else "empty" if key == "[]" else key
             for value, key in keys.items()
         }
     stored = table.class_names.get(column, [])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nlibias.core.labels import label_named
+from nlibias.core.labels import MISSING, label_named
 from nlibias.reading.limits import check_columns
 from nlibias.reading.sheets import BATCH_ROWS, Recognise, Sheet, check_names
 from nlibias.runtime.errors import InputError
@@ -21,7 +21,6 @@ SAMPLE_ROWS = 200
 _TITLE_ROWS = 50
 NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?|inf)", re.IGNORECASE)
 _ANSWER = re.compile(r"true|false|yes|no|label_\d+", re.IGNORECASE)
-_NO_VALUE = {"", "-", "nan", "none", "null", "n/a", "na"}
 
 
 class RowError(InputError):
@@ -103,7 +102,7 @@ def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) 
 
 
 def entry_kind(entry: str) -> str:
-    if entry.lower() in _NO_VALUE:
+    if entry.lower() in MISSING:
         return "missing"
     if NUMBER.fullmatch(entry):
         return "number"

@@ -22,6 +22,7 @@ LAYOUTS = (
     ("document", "claim"),
     ("grounding", "generated_text"),
     ("retrieved_contexts", "response"),
+    ("retrieval_context", "actual_output"),
     ("contexts", "answer"),
     ("context", "claim"),
     ("context", "response"),
@@ -45,7 +46,11 @@ LABEL_COLUMNS = (
     "entailment_judgment",
     "entailment_label",
     "verdict",
+    "label_text",
+    "label_name",
 )
+# Beside one of these, `context` is as likely to be a chat's history as the premise.
+_EVIDENCE = ("evidence", "evidences", "knowledge", "grounding", "document", "doc", "passage")
 _VERDICTS = {"right": BINARY[0], "correct": BINARY[0], "wrong": BINARY[1], "incorrect": BINARY[1]}
 
 
@@ -87,6 +92,7 @@ def find_layout(
     )
     if premise is not None and premise == hypothesis:
         raise InputError(f"{origin}: {premise!r} cannot be both the premise and the hypothesis.")
+    is_guessed = premise is None
     found = [(premise, hypothesis)] if premise and hypothesis else None
     found = found or matching(columns, premise, hypothesis)
     if not found:
@@ -97,6 +103,12 @@ def find_layout(
             + _likely_flags([*columns, *nested], premise)
         )
     premise, hypothesis = (column_named(columns, name, origin) for name in found[0])
+    if is_guessed and plain(premise) == "context" and (rival := first_of(_EVIDENCE, columns)):
+        flags = (f"--premise-column {shlex.quote(name)}" for name in (rival, premise))
+        raise InputError(
+            f"{origin}: the premise may be in {rival!r} or in {premise!r}, which often holds a "
+            f"chat's history. Add {' or '.join(flags)}."
+        )
     notes = []
     if len(found) > 1:
         notes.append(

@@ -35,7 +35,7 @@ def check_expansion(packed: int, unpacked: int, origin: str) -> None:
     if unpacked > max(EXPANDED_BYTES, EXPANSION * packed):
         raise InputError(
             f"{origin}: it unpacks to more than the limit of {EXPANSION} times its size. "
-            "If that is right, save the table uncompressed."
+            "If that is right, save the table as uncompressed CSV or JSON lines."
         )
 
 

@@ -8,16 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.core.words import BINS, UNSPACED_SCRIPT, bin_index, count_shared
+from nlibias.core.words import BINS, bin_index, count_shared
 from nlibias.reading.conversion import storable, text_column
-from nlibias.reading.fields import labelled_columns, nested_names, one_pair_a_row, with_nested
+from nlibias.reading.fields import (
+    labelled_columns,
+    nested_names,
+    one_pair_a_row,
+    with_metric,
+    with_nested,
+)
 from nlibias.reading.gold import LabelNames, gold_labels
 from nlibias.reading.layouts import Layout, find_layout, free_name, likely_labels, matching, plain
 from nlibias.reading.sheets import BATCH_ROWS
 from nlibias.reading.tables import Table, read_table
 from nlibias.runtime.errors import InputError
 
-_UNSPACED_SHARE = 0.01
 _NAME_WORDS = 3  # the most that the name of a corpus or a site has
 
 
@@ -103,7 +108,7 @@ def load_pairs(
         "bin": pd.Series(BINS).take(bin_index(shared, total)).reset_index(drop=True),
     }
     frame = pd.DataFrame(_with_other_columns(columns, table, layout), copy=False)
-    notes = [*table.notes, *layout.notes, *label_notes, *_script_warning(hypotheses)]
+    notes = [*table.notes, *layout.notes, *label_notes]
     kept = frame[keep] if dropped else frame
     return Pairs(kept, table, labelled, dropped, notes, int(is_document[keep].sum()), layout)
 
@@ -116,7 +121,8 @@ def _laid_out(
     def recognise(entries: Sequence[str]) -> bool:
         return any(matching(entries, premise, name) for name in (hypothesis, *answers))
 
-    table = with_nested(read_table(source, recognise=recognise), [premise, hypothesis, label])
+    table = with_metric(read_table(source, recognise=recognise))
+    table = with_nested(table, [premise, hypothesis, label])
     count = 1
     if answers and plain(str(hypothesis)) not in map(plain, table.frame):
         if label is not None:
@@ -171,14 +177,3 @@ def _with_other_columns(columns: dict[str, Any], table: Table, layout: Layout) -
         if name not in (layout.premise, layout.hypothesis, layout.label):
             result[free_name(name, result, table.frame)] = storable(table, name)
     return result
-
-
-def _script_warning(hypotheses: pd.Series) -> list[str]:
-    count = int(hypotheses.str.contains(UNSPACED_SCRIPT).sum())
-    if count < _UNSPACED_SHARE * len(hypotheses):
-        return []
-    return [
-        f"{count:,} of {len(hypotheses):,} hypotheses use a script without spaces between words, "
-        "such as Chinese, Japanese or Thai. Word overlap means little there, unless you put "
-        "spaces between the words first."
-    ]

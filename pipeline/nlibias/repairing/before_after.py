@@ -15,10 +15,10 @@ from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
 from nlibias.scoring.answers import from_probabilities, probabilities_of, support_of
-from nlibias.scoring.bootstrap import RESAMPLES, interval
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.bootstrap import RESAMPLES
+from nlibias.scoring.estimates import Estimate, Key, Scores
 from nlibias.scoring.marks import Mask, changed_claims, is_entailed
-from nlibias.scoring.scorer import Key, Rules, Score, ScoreTable, score
+from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.shift import Shift, fit_shift
 
 SYSTEMS = ("before", "calibration", "after")
@@ -37,6 +37,7 @@ BETTER, WORSE, THRESHOLD, UNCLEAR, SAME, FEW = (
     "too few rows",
 )
 SAME_AUC = 0.02  # a threshold is the whole story if the AUC surely changed by less
+_MOVED_LEVEL = 0.005  # for each label, so that with the AUC's 5% few equal models seem to differ
 _MEASURES = (slices.ACCURACY, slices.BY_LABEL, slices.BALANCED, slices.AUC)
 
 
@@ -62,25 +63,15 @@ def accepted_by_threshold(support: NDArray, entailed: Mask, false_accepted: int)
     return float((support[entailed] > others[false_accepted]).mean())
 
 
-def _difference(before: Score, after: Score) -> dict[str, float] | None:
-    if before.replicates is None or after.replicates is None:
-        return None
-    found = interval(after.replicates - before.replicates)
-    return found._asdict() if np.isfinite(found).all() else None
-
-
-def _verdict(changes: dict[str, Any], sizes: list[int]) -> str:
-    def sign(name: str) -> int:
-        return (changes[name]["low"] > 0) - (changes[name]["high"] < 0)
-
-    if min(sizes) < MIN_ROWS or None in changes.values():
+def _verdict(changes: dict[str, Estimate]) -> str:
+    area = changes[slices.AUC]
+    if area.low is None or area.high is None:
         return FEW
-    if sign(slices.AUC):
-        return BETTER if sign(slices.AUC) > 0 else WORSE
-    if not any(map(sign, BINARY)):
+    if area.sign:
+        return BETTER if area.sign > 0 else WORSE
+    if all(changes[label].p > _MOVED_LEVEL for label in BINARY):
         return SAME
-    widest = max(-changes[slices.AUC]["low"], changes[slices.AUC]["high"])
-    return THRESHOLD if widest <= SAME_AUC else UNCLEAR
+    return THRESHOLD if max(-area.low, area.high) <= SAME_AUC else UNCLEAR
 
 
 def _parts(pairs: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
@@ -96,7 +87,7 @@ def _parts(pairs: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
             yield name, own
 
 
-def _figures(table: ScoreTable, name: str) -> dict[str, Score]:
+def _figures(table: Scores, name: str) -> dict[str, Estimate]:
     sides = {label: table[Key(slices.BY_LABEL, slices.PART, name, label)] for label in BINARY}
     others = (slices.ACCURACY, slices.BALANCED, slices.AUC)
     return sides | {measure: table[Key(measure, slices.PART, name)] for measure in others}
@@ -111,11 +102,10 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame], unit: str) -> dict
     wanted = [slices.Slice(slices.PART, name, rows, _MEASURES) for name, rows in parts.items()]
     tables = score(pairs, answers, wanted, Rules(resamples=RESAMPLES, unit=unit, bundles=5000))
     was, calibrated, now = ((each["prediction"] == ENTAILMENT).to_numpy() for each in answers)
-    support, found = support_of(answers[0]), {}
+    support, changed, found = support_of(answers[0]), tables[-1].minus(tables[0]), {}
     assert support is not None
     for name, rows in parts.items():
-        before, _, after = figures = [_figures(table, name) for table in tables]
-        changes = {key: _difference(before[key], after[key]) for key in before}
+        figures, changes = [_figures(table, name) for table in tables], _figures(changed, name)
         true, false = rows & entailed, rows & ~entailed
         by_threshold = None
         if true.any() and false.any():
@@ -127,11 +117,11 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame], unit: str) -> dict
                 for system, own in zip(SYSTEMS, figures, strict=True)
             },
             "entailment_by_threshold": by_threshold,
-            "change": changes,
+            "change": {k: None if c.low is None else c.as_difference() for k, c in changes.items()},
             "true_claims": changed_claims(was[true], now[true]),
             "wrong_claims": changed_claims(was[false], now[false]),
             "wrong_claims_by_calibration": changed_claims(was[false], calibrated[false]),
-            "verdict": _verdict(changes, [true.sum(), false.sum()]),
+            "verdict": _verdict(changes),
         }
     return found
 

@@ -17,6 +17,7 @@ from nlibias.repairing.before_after import (
 from nlibias.repairing.shown_sets import HELD_OUT
 from nlibias.reporting.style import NO_VALUE, percent, points
 from nlibias.reporting.terminal import wrapped
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS
 
 _ADVICE = {
     BETTER: "",
@@ -24,7 +25,7 @@ _ADVICE = {
     THRESHOLD: "`nlibias calibrate` can give that with no new weights.",
     UNCLEAR: "More pairs would tell.",
     SAME: "These pairs give no reason to replace the original.",
-    FEW: "More pairs would tell.",
+    FEW: f"It takes {MIN_ROWS} pairs of each label, from {MIN_UNITS} premises or more.",
 }
 
 

@@ -9,50 +9,59 @@ from typing import Any
 import pandas as pd
 
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import check_writable, replacing
+from nlibias.runtime.files import replacing
+from nlibias.runtime.outputs import (
+    Claim,
+    begins_with,
+    check_replaceable,
+    is_record,
+)
+from nlibias.runtime.progress import say
 from nlibias.runtime.records import read_record
 
 RECORD, PAGE = "repair.json", "report.html"
+QUOTES_MARK = "<!-- nlibias repair -->"  # the first line of the page that quotes the user's pairs
 _REMEDY = "Choose another folder for --out."
 
 
-def _beside(out: Path) -> Path:
-    return out.with_name(f".{out.name}.repair")
+def quotes_beside(out: Path) -> Path:
+    """Return the page with examples. It stays out of the folder, so that that can be shared."""
+    return out.with_name(f"{out.name}-examples.html")
 
 
-def check_destination(given: Path, model: str, inputs: Iterable[Any]) -> None:
-    """Only an empty folder or an earlier repair is ever replaced."""
+def rejected_beside(out: Path) -> Path:
+    """Return the folder for a model that ranks worse than the original on a test set."""
+    return out.with_name(f"{out.name}-rejected")
+
+
+def check_destination(given: Path, model: str, inputs: Iterable[Any]) -> list[str]:
+    """Return the files of the earlier repair in a folder, and refuse one that has any other."""
     out = given.resolve()
     if Path(model).is_dir() and out.is_relative_to(Path(model).resolve()):
         raise InputError(f"{given} is in the folder of the model, which stays as it is. {_REMEDY}")
-    if Path.cwd().is_relative_to(out) or os.path.ismount(out):
-        raise InputError(f"{given} cannot be replaced as a whole. Give --out a new folder in it.")
-    check_writable(out)
-    check_writable(out.parent)
     for source in (model, *inputs):
         if isinstance(source, str | os.PathLike) and Path(source).resolve().is_relative_to(out):
             raise InputError(f"{given} holds {source}, which would be lost. {_REMEDY}")
-    if (earlier := _beside(out) / "earlier").is_dir() and not out.exists():
-        earlier.rename(out)  # killed between the two moves of `deliver`
+    check_replaceable(given / RECORD, is_record("repair", "training"), "repair")
     own = []
     if (out / RECORD).exists():
         own = read_record(out / RECORD, "repair", "training").get("files", [])
-    for path in sorted(out.glob("*")):
-        if path.name not in own:
-            raise InputError(
-                f"{given / path.name} is not from an earlier repair, and would be lost. {_REMEDY}"
-            )
+    for path in sorted(given.glob("*")):
+        check_replaceable(path, lambda path: path.name in own, "repair")
+    check_replaceable(quotes_beside(out), begins_with(QUOTES_MARK), "repair")
+    return [path.name for path in out.glob("*")]
 
 
 class Work:
-    """What a killed repair needs to go on. That of a repair with other inputs is discarded."""
+    """What a killed repair needs to go on. That of a repair with other inputs is left alone."""
 
-    def __init__(self, out: Path, key: str) -> None:
-        self.out = out.resolve()
-        self.root = _beside(self.out)
-        self.folder = self.root / key[:16]
-        if not self.folder.is_dir():
-            self.clear()
+    def __init__(self, claim: Claim, key: str) -> None:
+        self.folder = claim.work / key[:16]
+        if not self.folder.is_dir() and any(path.is_dir() for path in claim.work.iterdir()):
+            say(
+                "This repair starts afresh, since the one that was stopped had another model, "
+                f"data or options. That one is kept in {claim.work}; its own command resumes it."
+            )
 
     def write(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         with replacing(self.folder / f"{name}.parquet") as temporary:
@@ -67,23 +76,5 @@ class Work:
             self.write(name, make())
         return self.read(name)
 
-    def new_folder(self) -> Path:
-        """To fill with what `deliver` moves into place."""
-        shutil.rmtree(folder := self.root / "new", ignore_errors=True)
-        folder.mkdir(parents=True)
-        return folder
-
-    def deliver(self) -> None:
-        earlier = self.root / "earlier"
-        shutil.rmtree(earlier, ignore_errors=True)
-        if self.out.exists():
-            self.out.rename(earlier)
-        try:
-            (self.root / "new").rename(self.out)
-        finally:
-            if earlier.exists() and not self.out.exists():
-                earlier.rename(self.out)
-        self.clear()
-
     def clear(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)

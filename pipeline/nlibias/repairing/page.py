@@ -13,7 +13,7 @@ from nlibias.repairing.before_after import ALL_PAIRS, SYSTEMS
 from nlibias.reporting.overlap_figure import draw_across_bins
 from nlibias.reporting.page import embed, render
 from nlibias.reporting.style import MARKERS, PALETTE
-from nlibias.scoring.formulas import accuracy_of
+from nlibias.scoring.estimates import accuracy_of
 
 TEMPLATE = Path(__file__).parent / "templates" / "repair.html"
 NAMES = dict(zip(SYSTEMS, ("Before", "Calibration alone", "After"), strict=True))

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,14 +15,23 @@ import torch
 from nlibias.auditing.test_sets import several
 from nlibias.core.labels import listed
 from nlibias.models.base import PairModel
-from nlibias.models.loading import open_model
+from nlibias.models.loading import check_trainable, open_model
 from nlibias.models.manifest import MANIFEST
-from nlibias.models.revisions import revision_of
+from nlibias.models.revisions import revision_of, settings_hash
 from nlibias.models.transformer import TransformerClassifier
 from nlibias.reading.gold import LabelNames
+from nlibias.repairing.before_after import ALL_PAIRS, WORSE
 from nlibias.repairing.estimate import announce
 from nlibias.repairing.findings import summary
-from nlibias.repairing.folder import PAGE, RECORD, Work, check_destination
+from nlibias.repairing.folder import (
+    PAGE,
+    QUOTES_MARK,
+    RECORD,
+    Work,
+    check_destination,
+    quotes_beside,
+    rejected_beside,
+)
 from nlibias.repairing.inputs import read_inputs
 from nlibias.repairing.method import DEFAULT, Course, course, plan_of
 from nlibias.repairing.page import repair_page
@@ -31,6 +41,7 @@ from nlibias.repairing.split import split
 from nlibias.reporting.page import framed
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
+from nlibias.runtime.outputs import Claim, can_be_swapped, claimed
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.shift import BUDGET, check_budget
 from nlibias.systems.loading import network_name
@@ -46,14 +57,14 @@ _OWN_FORMAT = "The model is not a `transformers` classifier. `nlibias.load_model
 
 @dataclass(frozen=True)
 class Repair:
-    """What `repair` returns. `record` is repair.json; `folder` is None if nothing was written."""
+    """What `repair` returns. `record` is repair.json; `folder` is None if `out` was left alone."""
 
     record: dict[str, Any] = field(repr=False)
     folder: Path | None
 
     @property
     def improved(self) -> bool:
-        """Whether some weights beat the original within the budget."""
+        """Whether some weights beat the original within the budget, and rank no test set worse."""
         return self.folder is not None
 
     def __str__(self) -> str:
@@ -96,51 +107,61 @@ def repair(
     name = network_name(model)
     sources = several(data), several(dev), several(test), several(keep)
     paths = [source for each in sources for source in each]
-    check_destination(Path(out), name, paths)
-    columns: dict[str, Any] = {"premise": premise, "hypothesis": hypothesis, "label": label}
-    inputs = read_inputs(*sources, **columns, label_names=label_names)
-    parts = split(inputs, seed)
-    network = open_model(name, labels=listed(model_labels), trust_remote_code=trust_remote_code)
-    plan = plan_of(method, network)
-    record: dict[str, Any] = {
-        "format": FORMAT,
-        "model": {"name": name, "revision": revision_of(name), "labels": list(network.labels)},
-        "method": method,
-        "seed": seed,
-        "budget": budget,
-        **inputs.identities(),
-    }
-    work = Work(Path(out), key_of(record, plan, steps))
-    planned = course(method, plan, network, inputs, parts, steps, seed, work)
-    further = list(further_sets(parts.held_out, planned.edits, inputs.test, seed))
-    announce(network, planned, parts.held_out, [shown.pairs for shown in further])
+    if not can_be_swapped(Path(out).resolve()):
+        raise InputError(f"{out} cannot be replaced as a whole. Give --out a new folder in it.")
+    with claimed(Path(out), is_folder=True) as claim:
+        check_destination(Path(out), name, paths)
+        check_destination(rejected_beside(claim.path), name, paths)
+        columns: dict[str, Any] = {"premise": premise, "hypothesis": hypothesis, "label": label}
+        inputs = read_inputs(*sources, **columns, label_names=label_names)
+        parts = split(inputs, seed)
+        network = open_model(name, labels=listed(model_labels), trust_remote_code=trust_remote_code)
+        check_trainable(network, name)
+        plan = plan_of(method, network)
+        record: dict[str, Any] = {
+            "format": FORMAT,
+            "model": {"name": name, "revision": revision_of(name), "labels": list(network.labels)},
+            "method": method,
+            "seed": seed,
+            "budget": budget,
+            **inputs.identities(),
+        }
+        work = Work(claim, key_of(record, plan, steps, settings_hash(name)))
+        planned = course(method, plan, network, inputs, parts, steps, seed, work)
+        further = list(further_sets(parts.held_out, planned.edits, inputs.test, seed))
+        announce(network, planned, parts.held_out, [shown.pairs for shown in further])
 
-    def answers(pairs: pd.DataFrame, description: str) -> pd.DataFrame:
-        return NetworkSystem(network, in_windows=True)(pairs, description)
+        def answers(pairs: pd.DataFrame, description: str) -> pd.DataFrame:
+            return NetworkSystem(network, in_windows=True)(pairs, description)
 
-    before = {
-        shown.name: work.once(f"set {index}", partial(answers, shown.pairs, "Scoring the original"))
-        for index, shown in enumerate(further)
-    }
-    selection = Selection(network, parts.held_out, planned.checked, budget, work)
-    candidates, chosen = selection.choose(_train(network, planned, selection, work, seed))
-    notes = [*inputs.notes(), *parts.notes, *network.notes, *planned.notes]
-    record |= {"training": planned.record(), "candidates": candidates, "chosen": chosen}
-    record["notes"] = notes + ([] if isinstance(network, TransformerClassifier) else [_OWN_FORMAT])
-    if chosen is None:
+        before = {
+            shown.name: work.once(
+                f"set {index}", partial(answers, shown.pairs, "Scoring the original")
+            )
+            for index, shown in enumerate(further)
+        }
+        selection = Selection(network, parts.held_out, planned.checked, budget, work)
+        candidates, chosen = selection.choose(_train(network, planned, selection, work, seed))
+        notes = [*inputs.notes(), *parts.notes, *network.notes, *planned.notes]
+        record |= {"training": planned.record(), "candidates": candidates, "chosen": chosen}
+        record["notes"] = notes + (
+            [] if isinstance(network, TransformerClassifier) else [_OWN_FORMAT]
+        )
+        if chosen is None:
+            work.clear()
+            return Repair(record, None)
+
+        after = {
+            shown.name: answers(shown.pairs, "Scoring the repaired model") for shown in further
+        }
+        before[HELD_OUT], after[HELD_OUT] = map(selection.on_held_out, (ORIGINAL, chosen))
+        generated = any(each.generated for each in inputs.dev or inputs.data)
+        sets = [ShownSet(HELD_OUT, "held_out", parts.held_out, generated), *further]
+        scores, accepted = shown_scores(sets, before, after, budget)
+        record |= scores
+        is_sound = _deliver(claim, network, record, accepted, paths)
         work.clear()
-        return Repair(record, None)
-
-    after = {shown.name: answers(shown.pairs, "Scoring the repaired model") for shown in further}
-    before[HELD_OUT], after[HELD_OUT] = map(selection.on_held_out, (ORIGINAL, chosen))
-    generated = any(each.generated for each in inputs.dev or inputs.data)
-    sets = [ShownSet(HELD_OUT, "held_out", parts.held_out, generated), *further]
-    scores, accepted = shown_scores(sets, before, after, budget)
-    record |= scores
-    _fill(work.new_folder(), network, record, accepted)
-    check_destination(Path(out), name, paths)  # a file may have been put there meanwhile
-    work.deliver()
-    return Repair(record, Path(out))
+        return Repair(record, Path(out) if is_sound else None)
 
 
 def _train(
@@ -158,12 +179,35 @@ def _train(
     )
 
 
-def _fill(folder: Path, model: PairModel, record: dict[str, Any], accepted: dict) -> None:
+def _fill(folder: Path, model: PairModel, record: dict[str, Any]) -> None:
     model.cpu().save(folder)
     if not (Path(record["model"]["name"]) / MANIFEST).is_file():
         (folder / MANIFEST).unlink()  # it came as a plain checkpoint, and stays one
     record["files"] = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
-    write_text(folder / PAGE, repair_page(record, accepted))
+    write_text(folder / PAGE, repair_page(record, {}))
     write_json(folder / RECORD, record)
     for weights in folder.glob("*.safetensors"):  # that library lets only the owner read them
         shutil.copymode(folder / RECORD, weights)
+
+
+def _deliver(
+    claim: Claim, model: PairModel, record: dict[str, Any], accepted: dict[str, list], inputs: list
+) -> bool:
+    """Write the model, and return whether it went to `--out`. One that ranks worse goes beside."""
+    tests = [each for each in record["sets"].values() if each["role"] == "test"]
+    is_sound = all(each["slices"][ALL_PAIRS]["verdict"] != WORSE for each in tests)
+    aside = rejected_beside(claim.path)
+    if not is_sound:
+        record["notes"].append(f"It ranks a test set worse, so it was written to {aside.name}.")
+    with nullcontext(claim) if is_sound else claimed(aside, is_folder=True) as target:
+        # A file may have been put there meanwhile.
+        with target.new_folder(
+            check_destination(target.path, record["model"]["name"], inputs)
+        ) as new:
+            _fill(new, model, record)
+        quotes = quotes_beside(target.path)
+        if any(accepted.values()):
+            write_text(quotes, f"{QUOTES_MARK}\n{repair_page(record, accepted)}")
+        else:
+            quotes.unlink(missing_ok=True)
+    return is_sound

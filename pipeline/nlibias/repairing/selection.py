@@ -10,7 +10,7 @@ from nlibias.models.base import PairModel
 from nlibias.repairing.folder import Work
 from nlibias.scoring import slices
 from nlibias.scoring.answers import probabilities_of
-from nlibias.scoring.formulas import MIN_ROWS, SLACK
+from nlibias.scoring.estimates import MIN_ROWS, SLACK
 from nlibias.scoring.marks import is_entailed, mark
 from nlibias.scoring.scorer import Rules, score
 from nlibias.systems.network import NetworkSystem

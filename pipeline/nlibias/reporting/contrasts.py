@@ -20,7 +20,7 @@ from nlibias.reporting.verdicts import (
     Unmeasured,
 )
 from nlibias.rows.shots import Shots
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.seeds import Measured, Seeded, combine
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES, prefix

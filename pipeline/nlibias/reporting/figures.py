@@ -15,7 +15,8 @@ from nlibias.core.words import BINS
 from nlibias.reporting.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import LABEL_COLOURS, MARKERS, PALETTE
-from nlibias.scoring.formulas import MIN_ROWS, Accuracy, accuracy_of, wilson
+from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
+from nlibias.scoring.formulas import wilson
 from nlibias.study.results import Arm
 from nlibias.study.score_names import SIDES
 

@@ -8,7 +8,7 @@ from nlibias.data.seen import seen_warnings
 from nlibias.reporting.figures import overlap_of
 from nlibias.reporting.study import Study
 from nlibias.reporting.style import percent
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 
 
 def findings(study: Study) -> Iterator[str]:

@@ -1,19 +1,21 @@
 """A report of the runs that have finished, made outside DVC."""
 
-import shutil
 from pathlib import Path
 
 from nlibias.reporting.report import summary, write_report
 from nlibias.reporting.study import Study
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import read_json, write_text
+from nlibias.runtime.files import read_json, write_json, write_text
+from nlibias.runtime.outputs import check_replaceable, claimed, files_in
 from nlibias.study.evaluation import evaluate
 from nlibias.study.profiles.departures import departures
 from nlibias.study.results import Results
 from nlibias.study.settings import Settings
 from nlibias.study.statistics import data_statistics
 from nlibias.study.surroundings import commit, histories
+
+_FILES = "files.json"  # lists what the report wrote, so that the next one replaces nothing else
 
 
 def _if_there(path: Path) -> dict:
@@ -43,7 +45,25 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
         histories=histories(settings),
         commit=commit(),
     )
-    shutil.rmtree(paths.PARTIAL, ignore_errors=True)
-    write_report(study, paths.PARTIAL)
-    write_text(paths.PARTIAL / paths.SCORES.name, found.scores_csv(study.stand_ins))
+    with claimed(paths.PARTIAL, "time", is_folder=True) as claim:
+        earlier = _earlier_files()
+        with claim.new_folder(earlier) as new:
+            write_report(study, new)
+            write_text(new / paths.SCORES.name, found.scores_csv(study.stand_ins))
+            names = [_FILES, *files_in(new)]
+            write_json(new / _FILES, {"files": names})
+            for path in (paths.PARTIAL / name for name in names if name not in earlier):
+                check_replaceable(path, lambda _: _is_unlisted_report(), "report", "name for it")
     return summary(study, paths.PARTIAL)
+
+
+def _earlier_files() -> list[str]:
+    listed = _if_there(paths.PARTIAL / _FILES).get("files", [])
+    return [name for name in files_in(paths.PARTIAL) if name in listed]
+
+
+def _is_unlisted_report() -> bool:
+    """Return whether the folder has a report of release 0.2, which did not list its files."""
+    page = paths.PARTIAL / "index.html"
+    is_report = page.is_file() and b"<title>nlibias report" in page.read_bytes()
+    return is_report and not (paths.PARTIAL / _FILES).exists()

@@ -21,7 +21,7 @@ from nlibias.reporting.study import Study
 from nlibias.reporting.verdicts import MOOT, UNDECIDED, Part, Statement, Unmeasured
 from nlibias.rows.forgettables import Forgettables
 from nlibias.rows.shots import Shots
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.seeds import Measured, Seeded, combine
 from nlibias.study.score_names import SIDES
 

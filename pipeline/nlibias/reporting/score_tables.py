@@ -18,9 +18,9 @@ from nlibias.reporting.score_text import (
 from nlibias.reporting.study import HEX_WEIGHT, Published, Study
 from nlibias.reporting.style import NO_VALUE, percent
 from nlibias.reporting.table import ReportTable, Row
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.seeds import Covers
-from nlibias.study.results import Estimate
+from nlibias.study.results import ArmScore
 from nlibias.study.score_names import SIDES
 
 _COUNTS = {"removed": "Rows removed", "added": "Rows added", "repeats": "Repeated rows"}
@@ -33,7 +33,7 @@ def _as_published(number: Published | None) -> str:
     return f"{mean}" + (f" ± {sd}" if sd else "")
 
 
-def _csv_line(estimate: Estimate | None, number: Published | None) -> dict[str, Any]:
+def _csv_line(estimate: ArmScore | None, number: Published | None) -> dict[str, Any]:
     line = {key: getattr(estimate, key, None) for key in ("n", "mean", "sd")}
     mean, sd = (None if value is None else value / 100 for value in number or (None, None))
     return line | {"published": mean, "published_sd": sd}

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from nlibias.reporting.style import NO_VALUE, percent, points
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.seeds import Covers, Measured
-from nlibias.study.results import Estimate
+from nlibias.study.results import ArmScore
 
 _COVERS = {
     Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds.",
@@ -21,7 +21,7 @@ def about_covers(found: Container[Covers]) -> str:
     return " ".join(text for covers, text in _COVERS.items() if covers in found)
 
 
-def mean_and_sd(estimate: Estimate | None) -> str:
+def mean_and_sd(estimate: ArmScore | None) -> str:
     if estimate is None:
         return NO_VALUE
     return percent(estimate.mean) + ("" if estimate.sd is None else f" ± {percent(estimate.sd)}")
@@ -40,7 +40,7 @@ def direction(difference: Measured | None) -> str:
     return " ▲" if difference.low > 0 else " ▼"
 
 
-def means_from(first: int, estimates: Iterable[Estimate | None]) -> dict[int, float]:
+def means_from(first: int, estimates: Iterable[ArmScore | None]) -> dict[int, float]:
     """A row's `values`, for estimates that start in that column."""
     return {column: found.mean for column, found in enumerate(estimates, first) if found}
 
@@ -50,6 +50,6 @@ def difference_columns(method: str, gap: Measured | None) -> dict[str, Any]:
     return dict(zip(keys, gap or (), strict=False))
 
 
-def marked(estimate: Estimate | None) -> str:
+def marked(estimate: ArmScore | None) -> str:
     few = f" (n = {estimate.n})" if estimate and estimate.n < MIN_ROWS else ""
     return mean_and_sd(estimate) + few

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nlibias.reporting.style import points
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.seeds import Covers, Measured
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "too little data"

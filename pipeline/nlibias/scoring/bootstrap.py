@@ -44,7 +44,7 @@ class PremiseBootstrap:
     def __init__(self, premises: pd.Series, resamples: int, bundles: int | None = None) -> None:
         codes, distinct = pd.factorize(premises)
         units = min(len(distinct), bundles or len(distinct))
-        self._premise = codes % units
+        self.premises = codes % units
         self._counts = _draws(units, resamples, np.random.default_rng(0))
 
     def means(self, values: NDArray, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -52,7 +52,7 @@ class PremiseBootstrap:
 
         A resample that holds none of the rows gives NaN.
         """
-        present, premise = np.unique(self._premise[rows], return_inverse=True)
+        present, premise = np.unique(self.premises[rows], return_inverse=True)
         weights = [None, *(system[rows] for system in values)]
         sums = np.stack([np.bincount(premise, weight, len(present)) for weight in weights])
         totals = np.zeros((len(sums), self._counts.shape[1]))

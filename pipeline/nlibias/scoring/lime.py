@@ -4,7 +4,6 @@ Each word position of each sentence is a feature, so the same word in the premis
 hypothesis counts apart. The `lime` package knows only single texts.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,12 +11,11 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
-from nlibias.core.words import WORD
+from nlibias.core.words import word_spans
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.answers import probabilities_of
 
 _TEXTS = ("premise", "hypothesis")
-_WORD = re.compile(WORD.pattern.replace("'", "['’]"))  # on the text as it was written
 _KERNEL_WIDTH = 0.25  # of cosine distance, as in the `lime` package
 
 
@@ -37,9 +35,12 @@ class Explanation:
     r2: float  # how much of the model's behaviour near this pair the features account for
 
 
-def _keeping(text: str, kept: Sequence[bool]) -> str:
-    keep = iter(kept)
-    return " ".join(_WORD.sub(lambda word: word[0] if next(keep) else "", text).split())
+def _keeping(text: str, spans: Sequence[tuple[int, int]], kept: Sequence[bool]) -> str:
+    ends = [end for span, keep in zip(spans, kept, strict=True) if not keep for end in span]
+    rest = (
+        text[start:stop] for start, stop in zip([0, *ends[1::2]], [*ends[::2], None], strict=True)
+    )
+    return " ".join("".join(rest).split())
 
 
 def by_label(answers: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +61,10 @@ def explain(
     seed: int = 0,
 ) -> Explanation:
     """Explain the probability of `label`, by default the one that the model predicts."""
-    found = [_WORD.findall(text) for text in (premise, hypothesis)]
+    spans = [word_spans(text) for text in (premise, hypothesis)]
+    found = [
+        [text[a:b] for a, b in own] for text, own in zip((premise, hypothesis), spans, strict=True)
+    ]
     for sentence, words in zip(_TEXTS, found, strict=True):
         if not words:
             raise InputError(f"The {sentence} has no words, so there is nothing to explain.")
@@ -70,8 +74,8 @@ def explain(
     rng = np.random.default_rng(seed)
     dropped = np.append(0, rng.integers(1, size, samples - 1))
     kept = rng.permuted(np.arange(size) >= dropped[:, None], axis=1)
-    premises = [premise] + [_keeping(premise, row[:split]) for row in kept[1:]]
-    hypotheses = [hypothesis] + [_keeping(hypothesis, row[split:]) for row in kept[1:]]
+    premises = [premise] + [_keeping(premise, spans[0], row[:split]) for row in kept[1:]]
+    hypotheses = [hypothesis] + [_keeping(hypothesis, spans[1], row[split:]) for row in kept[1:]]
     answers = by_label(system(pd.DataFrame({"premise": premises, "hypothesis": hypotheses})))
     probabilities, labels = answers.to_numpy(), list(answers.columns)
     if not np.isfinite(probabilities).all():

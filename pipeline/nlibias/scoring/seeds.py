@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from nlibias.scoring.bootstrap import interval
+from nlibias.scoring.estimates import reach_of
 
 _ROUNDING = 2e-6  # of stored scores. An interval that ends at zero must not seem to exclude it.
 
@@ -46,11 +46,13 @@ class Seeded:
     values: NDArray[np.float64]  # one for each seed
     replicates: NDArray[np.float64]  # the mean over seeds, and then that in each resample of rows
     is_trained: bool = True
+    units: float = math.inf  # the effective number of premises that were resampled
 
     def __add__(self, other: Self) -> Self:
         return replace(
             self,
             n=min(self.n, other.n),
+            units=min(self.units, other.units),
             values=self.values + other.values,
             replicates=self.replicates + other.replicates,
         )
@@ -92,7 +94,7 @@ def with_seeds(terms: Sequence[Term], below: float, above: float) -> Measured:
 
 def combine(terms: Sequence[Term]) -> Measured:
     """The same, paired over the rows. The terms' seeds count as independent."""
-    rows = interval(np.sum([weight * each.replicates for weight, each in terms], axis=0))
-    # Where no row differs, no resample does, though 3 in n might (Hanley and Lippman-Hand 1983).
-    least = min(1.0, 3 / min(each.n for _, each in terms))
-    return with_seeds(terms, max(least, rows.value - rows.low), max(least, rows.high - rows.value))
+    replicates = np.sum([weight * each.replicates for weight, each in terms], axis=0)
+    n, units = min(each.n for _, each in terms), min(each.units for _, each in terms)
+    # Too few premises rule nothing out.
+    return with_seeds(terms, *(reach_of(replicates, n, units) or (1.0, 1.0)))

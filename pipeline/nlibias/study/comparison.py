@@ -10,7 +10,7 @@ import numpy as np
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.seeds import Measured, combine
 from nlibias.study.headline import headline_scores
-from nlibias.study.results import Arm, Estimate, Results
+from nlibias.study.results import Arm, ArmScore, Results
 from nlibias.study.score_names import prefix
 from nlibias.study.settings import Settings
 from nlibias.study.stand_ins import StandIns
@@ -22,6 +22,7 @@ class Side:
     settings: Settings
     results: Results
     hashes: Mapping[str, str]  # of each test set
+    is_workspace: bool = False
     backbone: str | None = None
     method: str | None = None
 
@@ -36,8 +37,8 @@ class Side:
 
 class Difference(NamedTuple):
     score: str  # as it is shown
-    first: Estimate
-    second: Estimate
+    first: ArmScore
+    second: ArmScore
     gap: Measured  # the second minus the first
     is_paired: bool  # both were scored on the same rows
 

@@ -10,6 +10,7 @@ Attributes are matched as words, whatever their object, so in doubt a stage is r
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,7 +24,8 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, sha256
 
 SOURCE = Path(nlibias.__file__).parent.parent
-_NUMBERLESS = "nlibias.runtime"
+_NUMBERLESS, _OBJECTIVES = "nlibias.runtime", "nlibias.objectives"
+_ALL_OPTIONS = "*options"  # what code uses that names none of an objective's options
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -117,6 +119,21 @@ def _take_settings(node: ast.stmt, sections: set[str]) -> Iterator[tuple[str, as
             each.body = [s for s in each.body if not isinstance(s, ast.AnnAssign)]
 
 
+def _uses_options_whole(node: ast.AST) -> bool:
+    """Return whether an objective does anything with its options but read one of them by name."""
+    for parent in ast.walk(node):
+        reads_one = isinstance(parent, ast.Attribute) and not parent.attr.startswith(
+            ("_", "model_")
+        )
+        hands_up = isinstance(parent, ast.Call) and ast.unparse(parent.func) == "super().__init__"
+        for child in () if reads_one or hands_up else ast.iter_child_nodes(parent):
+            if isinstance(child, ast.Name | ast.Attribute) and re.fullmatch(
+                r"(self\.)?options", ast.unparse(child)
+            ):
+                return True
+    return False
+
+
 def _file_of(module: str, source: Path) -> Path | None:
     path = source.joinpath(*module.split("."))
     return next((p for p in (path / "__init__.py", path.with_suffix(".py")) if p.is_file()), None)
@@ -129,7 +146,10 @@ def _pieces(path: Path, content: bytes, package: str) -> list[_Piece]:
     except SyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}. Correct the code.") from None
     pieces, sections = [], {"Section"}
-    passes_settings_on = "model_dump" in _spelled(tree)  # all at once, without naming them
+    # Code may pass settings on all at once, without naming them.
+    passes_settings_on = re.search(
+        r"model_dump|\b(dict|vars)\(self\)|self\.__dict__", ast.unparse(tree)
+    )
     for node in tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in list(node.names):
@@ -141,9 +161,12 @@ def _pieces(path: Path, content: bytes, package: str) -> list[_Piece]:
             continue
         settings = [] if passes_settings_on else list(_take_settings(node, sections))
         whole = _piece(node, package, _defined_by(node))
+        if package == _OBJECTIVES and _uses_options_whole(node):
+            whole.attributes.add(_ALL_OPTIONS)
         pieces.append(whole)
         for owner, setting in settings:
-            pieces.append(_piece(setting, package, {ast.unparse(setting.target)}, whole))
+            defines = {ast.unparse(setting.target), *[_ALL_OPTIONS] * (owner == "Options")}
+            pieces.append(_piece(setting, package, defines, whole))
             pieces[-1].text += owner
     return pieces
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
-from nlibias.scoring.formulas import Accuracy
+from nlibias.scoring.estimates import Accuracy
 from nlibias.scoring.seeds import Measured, Seeded, combine, with_seeds
 from nlibias.study.score_names import NamedScores
 from nlibias.study.stand_ins import StandIns
@@ -31,7 +31,7 @@ class Arm(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ArmScore:
     """One score of one arm."""
 
     seeded: Seeded
@@ -61,7 +61,7 @@ class Estimate:
         value, low, high, _ = self.interval
         return Accuracy(n=self.n, accuracy=value, low=low, high=high)
 
-    def minus(self, other: "Estimate") -> Measured:
+    def minus(self, other: "ArmScore") -> Measured:
         return combine([(1, self.seeded), (-1, other.seeded)])
 
 
@@ -89,8 +89,9 @@ def tabulate(
                 rows.append({**run._asdict(), "test_set": test_set, "score": name, **numbers})
             for arm, indices in members.items() if found[0].replicates is not None else ():
                 means = np.array([found[index].replicates for index in indices]).mean(axis=0)
-                replicates.append((*arm, name, means.astype(np.float32)))
-    return pd.DataFrame(rows), pd.DataFrame(replicates, columns=[*KEY, "replicates"])
+                units = min(found[index].units for index in indices)
+                replicates.append((*arm, name, means.astype(np.float32), units))
+    return pd.DataFrame(rows), pd.DataFrame(replicates, columns=[*KEY, "replicates", "units"])
 
 
 def renamed(
@@ -113,10 +114,12 @@ class Results:
         positions = scores.groupby(KEY).indices
         numbers = scores[["n", "value", "low", "high"]].to_numpy(dtype=float)
         self._estimates = {}
-        for backbone, method, name, drawn in replicates.itertuples(index=False):
+        if "units" not in replicates:  # release 0.2 did not store them
+            replicates = replicates.assign(units=np.inf)
+        for backbone, method, name, drawn, units in replicates.itertuples(index=False):
             n, values, low, high = numbers[positions[backbone, method, name]].T
-            self._estimates[Arm(backbone, method), name] = Estimate(
-                Seeded(int(n.min()), values, drawn.astype(float)),
+            self._estimates[Arm(backbone, method), name] = ArmScore(
+                Seeded(int(n.min()), values, drawn.astype(float), units=units),
                 float((values - low).mean()),
                 float((high - values).mean()),
             )
@@ -131,7 +134,7 @@ class Results:
     def arms(self) -> list[Arm]:
         return list(self.seeds)
 
-    def get(self, arm: Arm, score: str) -> Estimate | None:
+    def get(self, arm: Arm, score: str) -> ArmScore | None:
         """None if the arm was not run or the score has no rows."""
         return self._estimates.get((arm, score))
 

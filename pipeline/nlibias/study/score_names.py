@@ -12,16 +12,9 @@ from nlibias.core.words import BINS
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.scoring import slices, twins
+from nlibias.scoring.estimates import Estimate, Key
 from nlibias.scoring.formulas import wilson
-from nlibias.scoring.scorer import (
-    WORST_CELL,
-    WORST_LOW_CELL,
-    Key,
-    Rules,
-    Score,
-    mean_over_bins,
-    score,
-)
+from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Rules, score
 from nlibias.scoring.slices import (
     ACCURACY,
     AUC,
@@ -37,7 +30,7 @@ SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
 _GROUPS = {"hans": "heuristic", "reverse": "subcase", "twins": "subcase"}
 _MEANS = {"_mean_cell": BY_LABEL, "_mean_auc": AUC}
 
-NamedScores = dict[str, list[Score]]  # each name's score for every run
+NamedScores = dict[str, list[Estimate]]  # each name's score for every run
 
 
 def prefix(test_set: str) -> str:
@@ -123,7 +116,7 @@ def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[st
             yield f"_{column}_{group.name}", column, group
 
 
-def _at_least_wilson(key: Key, found: Score, variants: float) -> Score:
+def _at_least_wilson(key: Key, found: Estimate, variants: float) -> Estimate:
     """Resampling gives no width to a score whose rows are all right, or all wrong."""
     is_area = key.measure in (AUC, CONTRADICTION_AUC)
     if is_area or found.value is None or found.low is None or found.high is None:
@@ -168,5 +161,5 @@ def named_scores(
     }
     if Key(WORST_CELL) in tables[0]:
         for ending, measure in _MEANS.items():
-            named[name + ending] = [mean_over_bins(table, measure) for table in tables]
+            named[name + ending] = [table.mean_over_bins(measure) for table in tables]
     return named

@@ -52,7 +52,7 @@ def _version(name: str) -> Side:
     (params, scores, replicates), hashes = _contents(name)
     settings = validate(Settings, YAML(typ="safe").load(params), f"{paths.PARAMS} at {name}")
     results = Results.read(io.BytesIO(scores), io.BytesIO(replicates), StandIns(settings))
-    return Side(name, settings, results, hashes)
+    return Side(name, settings, results, hashes, name == WORKSPACE)
 
 
 def _narrowed(side: Side, name: str, arm: str) -> Side:

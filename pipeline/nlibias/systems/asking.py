@@ -22,6 +22,7 @@ class Asking:
     evidence: str = WHOLE
     concurrency: int = CONCURRENCY
     timeout: float = TIMEOUT
+    api_key_env: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("claims", "evidence"):
@@ -29,6 +30,8 @@ class Asking:
                 raise InputError(f"--{name} is {WHOLE} or {SENTENCES}, not {value!r}.")
         if self.concurrency < 1 or not 0 < self.timeout < float("inf"):
             raise InputError("--concurrency and --timeout must be numbers above 0.")
+        if self.api_key_env and not self.endpoint:
+            raise InputError("--api-key-env names the key of an --endpoint, and none was given.")
 
     @cached_property
     def prompt_text(self) -> str | None:

@@ -18,6 +18,7 @@ from nlibias.scoring.shift import Shift
 from nlibias.systems.asking import setup_text
 
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats
+_BREAKS = "ICU's, in place of `word`, for vowel signs and for scripts without spaces"
 _LIMIT = 100  # far above any fitted shift, and far below where exp() overflows
 
 
@@ -52,7 +53,11 @@ class Calibration:
             "format": FORMAT,
             "shift": asdict(self.shift),
             "formula": "Add intercept + slope * overlap to the entailment logit.",
-            "overlap": {"word": WORD.pattern, "document_words": DOCUMENT_WORDS},
+            "overlap": {
+                "word": WORD.pattern,
+                "word_breaks": _BREAKS,
+                "document_words": DOCUMENT_WORDS,
+            },
             "threshold": self.threshold,
             "model": self.model,
             "revision": self.revision,

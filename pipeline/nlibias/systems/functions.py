@@ -2,11 +2,15 @@
 
 import importlib
 import inspect
+import json
+import re
 import runpy
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,12 +18,16 @@ from typing import Any
 
 import pandas as pd
 
+from nlibias.core.labels import MISSING
+from nlibias.reading.layouts import first_of, plain
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.files import key_of
 from nlibias.runtime.progress import progress
+from nlibias.systems.columns import DECISIONS
+from nlibias.systems.spreading import as_label_if_spans
 from nlibias.systems.stored import table_of
 from nlibias.systems.system import Keep, Respondent
-from nlibias.systems.values import OutputReader, is_missing, is_odd
+from nlibias.systems.values import OutputReader, is_odd, is_odd_text
 
 CHUNK, KEPT_CHUNK = 256, 16  # pairs in each call: without a cache, and with one
 _FEW_ODD = 0.1  # more texts that are no answer point to a spelling that the user should change
@@ -70,11 +78,13 @@ def identity_of(function: Any) -> str:
     """Its name, its file's content, and the plain values that are bound to it."""
     if isinstance(function, partial):
         bound = [*function.args, *function.keywords.values()]
+        bound += [part for each in bound if isinstance(each, dict) for part in chain(*each.items())]
         return key_of(identity_of(function.func), list(function.keywords), _settings(bound))
     function = inspect.unwrap(function)
     owner = getattr(function, "__self__", function)
     cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
     defaults = getattr(function, "__defaults__", None) or ()
+    defaults += tuple((getattr(function, "__kwdefaults__", None) or {}).values())
     bound = [owner, *cells, *defaults, *getattr(owner, "__dict__", {}).values()]
     code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
     # A notebook's function has no file, and one line of a file may hold two.
@@ -106,7 +116,7 @@ class FunctionSystem(Respondent):
                 rows = pairs.iloc[start : start + size]
                 parts.append(outputs := self._call(rows).set_axis(rows.index))
                 if keep:
-                    keep(outputs[~is_missing(outputs) & ~is_odd(outputs)])
+                    keep(outputs)
                 if start + size == CHUNK and not kept:  # refuse unnamed labels before the long run
                     self.read(pd.concat(parts, ignore_index=True))
                 advance(len(rows))
@@ -127,6 +137,11 @@ class FunctionSystem(Respondent):
         self.notes[:] = reader.notes
         return answers.assign(**replies)
 
+    def is_answer(self, outputs: Mapping[str, Any]) -> bool:
+        values = list(_leaves(outputs))
+        is_filled = any(not pd.isna(v) and str(v).strip().lower() not in MISSING for v in values)
+        return is_filled and not any(map(_is_prose, values))
+
     def _call(self, pairs: pd.DataFrame) -> pd.DataFrame:
         premises, hypotheses = pairs["premise"].tolist(), pairs["hypothesis"].tolist()
         try:
@@ -142,13 +157,49 @@ class FunctionSystem(Respondent):
             raise RunError(f"{self.name} failed: {type(error).__name__}: {error}") from error
         if isinstance(result, dict):
             result = pd.DataFrame(result)
+        if isinstance(result, list | tuple):
+            result = list(map(_without_reasons, result))
         table = table_of(result if isinstance(result, Iterable) else [])
+        if first_of(DECISIONS, table.columns):
+            reasons = (name for name in table if table[name].map(_is_prose).any())
+            table = table.drop(columns=[name for name in reasons if plain(name) not in DECISIONS])
         if len(table) != len(pairs):
             raise InputError(
                 f"{self.name} returned {len(table)} answers for {len(pairs)} pairs. It must take "
                 "a list of (premise, hypothesis) pairs and return one answer for each."
             )
         return table
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    """Yield every plain value in some lists and mappings."""
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(part)
+    else:
+        yield value
+
+
+def _is_prose(value: Any) -> bool:
+    """Return whether it is a text with more in it than labels and numbers."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        parts = re.findall(r"""[^][{}"',:\s]+""", value)
+        return any(is_odd_text(part) and part not in ("label", "score") for part in parts)
+    return is_odd_text(value)
+
+
+def _without_reasons(value: Any) -> Any:
+    """Return one pair's output without any text beside its answer, which may quote the pair."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):
+            value = json.loads(value)
+    if not isinstance(value, dict):
+        return as_label_if_spans(value)
+    return {
+        key: part
+        for key, part in value.items()
+        if plain(str(key)) in ("label", *DECISIONS) or not any(map(_is_prose, _leaves(part)))
+    }
 
 
 def _required_arguments(function: Callable[..., Any]) -> int:

@@ -21,10 +21,17 @@ from nlibias.systems.functions import FunctionSystem, identity_of, import_functi
 from nlibias.systems.model import Model
 from nlibias.systems.objects import is_with_tokenizer, parts_of
 from nlibias.systems.parts import ByClaims, ByEvidence
+from nlibias.systems.replies import READING
 from nlibias.systems.system import Respondent
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\S+)?", re.ASCII)
 _FUNCTION = re.compile(r"([\w.]{2,}|\w|.+\.py):[\w.]+")
+# Checkers that must be asked in a way of their own, by their names.
+_OWN_WAYS = {
+    "granite.*guardian": "judges harm unless its chat template is told otherwise",
+    "bespoke.*minicheck": "needs a system message",
+    r"hallucination_evaluation_model|\bhhem": "has code that fails under transformers 5",
+}
 
 
 def load_model(
@@ -41,6 +48,7 @@ def load_model(
     evidence: str = WHOLE,
     concurrency: int = CONCURRENCY,
     timeout: float = TIMEOUT,
+    api_key_env: str | None = None,
 ) -> Model:
     """Load a Hub name, a folder, `module:function`, a function, a `pipeline`, a `CrossEncoder` or
     (model, tokenizer); or, with an `endpoint`, the name that it serves.
@@ -53,7 +61,15 @@ def load_model(
     """
     fitted = Calibration.read(Path(calibration)) if calibration else None
     asking = Asking(
-        trust_remote_code, prompt, endpoint, cache, claims, evidence, concurrency, timeout
+        trust_remote_code,
+        prompt,
+        endpoint,
+        cache,
+        claims,
+        evidence,
+        concurrency,
+        timeout,
+        api_key_env,
     )
     [loaded] = load_models([model], listed(model_labels), threshold, asking)
     if fitted is None:
@@ -163,6 +179,8 @@ def _load(model: Any, labels: Sequence[str], threshold: float | None, asking: As
                 f"{model.name} is loaded already. Give `prompt` and `cache` to `load_model`."
             )
         return model
+    if isinstance(model, str) and (asking.endpoint or not _is_function(model)):
+        _refuse_if_misread(model)
     if asking.endpoint and isinstance(model, str):
         return _served(model, labels, threshold, asking)
     parts = parts_of(model, asking.trust_remote_code)
@@ -178,26 +196,44 @@ def _load(model: Any, labels: Sequence[str], threshold: float | None, asking: As
     )
 
 
-def _kept(model: Model, system: Respondent, asking: Asking, identity: Callable[[], Any]) -> Model:
-    """With the prompt noted, and with a cache if one was asked for."""
+def _refuse_if_misread(name: str) -> None:
+    for pattern, needs in _OWN_WAYS.items():
+        if re.search(pattern, Path(name).name, re.IGNORECASE):
+            raise InputError(
+                f"{name} {needs}, so its answers would be misread. Call it in a function as its "
+                "model card shows, and audit that: `nlibias audit my_file.py:my_function`."
+            )
+
+
+def _kept(
+    model: Model,
+    system: Respondent,
+    asking: Asking,
+    identity: Callable[[], Any],
+    always: bool = False,
+) -> Model:
+    """Return the model with its prompt noted, and with a cache if one was asked for.
+
+    With `always`, it has one until its run is finished, even if none was asked for.
+    """
     model = replace(model, _setup={key: v for key, v in asking.setup().items() if key == "prompt"})
-    if asking.cache is None:
+    if asking.cache is None and not always:
         return model
-    cache = Cached(
-        system, Path(asking.cache), key_of(identity(), asking.prompt_text or DEFAULT_PROMPT)
-    )
+    key = key_of(identity(), asking.prompt_text or DEFAULT_PROMPT)
+    cache = Cached(system, Path(asking.cache or default_folder()), key, bool(asking.cache))
     return replace(model, score=cache, _cache=cache)
 
 
 def _served(name: str, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
-    from nlibias.systems.endpoint import Endpoint  # its client is slow to import
+    # Their client is slow to import.
+    from nlibias.systems.chat import Chat
+    from nlibias.systems.endpoint import Endpoint
 
-    url, prompt = str(asking.endpoint), asking.prompt_text or DEFAULT_PROMPT
-    served = Endpoint(
-        url, name, prompt, meaning_of_yes(labels), threshold, asking.concurrency, asking.timeout
-    )
-    asking = replace(asking, cache=asking.cache or default_folder())
-    return _kept(Model(name, None, served, served.notes), served, asking, lambda: served.place)
+    chat = Chat(str(asking.endpoint), name, asking.timeout, asking.api_key_env)
+    prompt = asking.prompt_text or DEFAULT_PROMPT
+    served = Endpoint(chat, prompt, meaning_of_yes(labels), threshold, asking.concurrency)
+    model = Model(name, None, served, served.notes)
+    return _kept(model, served, asking, lambda: (chat.place, READING), always=True)
 
 
 def _network(source: Any, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
@@ -227,6 +263,6 @@ def _network(source: Any, labels: Sequence[str], threshold: float | None, asking
 
     def identity() -> tuple[Any, ...]:
         settings = settings_hash(name) if has_files else source.settings()
-        return revision or name, settings, network.labels, network.frozen_in
+        return revision or name, settings, network.labels, network.frozen_in, *network.particulars
 
     return _kept(model, system, asking, identity)

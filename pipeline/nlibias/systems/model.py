@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from nlibias.reading.conversion import joined_passages
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.answers import LOGIT
 from nlibias.systems.cache import Cached
@@ -28,11 +29,15 @@ class Model:
     _has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
 
     def predict(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
-        """A row for each (premise, hypothesis): `prediction`, `p_entailment` and so on."""
+        """A row for each (premise, hypothesis): `prediction`, `p_entailment` and so on.
+
+        A premise may be a list of passages, as in a file.
+        """
         columns = ["premise", "hypothesis"]
         try:
             frame = pairs if isinstance(pairs, pd.DataFrame) else pd.DataFrame(pairs, None, columns)
-            is_text = frame[columns].map(lambda value: isinstance(value, str)).to_numpy().all()
+            frame = frame[columns].map(joined_passages)
+            is_text = frame.map(lambda value: isinstance(value, str)).to_numpy().all()
         except (KeyError, ValueError):
             is_text = False
         if not is_text:
@@ -42,6 +47,11 @@ class Model:
         if frame.empty:
             return pd.DataFrame({"prediction": []})
         answers = self.score(frame).set_axis(frame.index).drop(columns=LOGIT, errors="ignore")
+        self._finish()
         return self.calibration.apply(answers, frame, self.name) if self.calibration else answers
 
     __call__ = predict
+
+    def _finish(self) -> None:
+        if self._cache:
+            self._cache.finish()

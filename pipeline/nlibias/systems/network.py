@@ -1,8 +1,10 @@
 """A network as a system."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +29,8 @@ class NetworkSystem(Respondent):
     model: PairModel
     in_windows: bool
     threshold: float | None = None
+
+    may_change = False  # since a cache goes by the hash of its weights
 
     def __call__(self, pairs: pd.DataFrame, description: str = "Predicting") -> pd.DataFrame:
         if self.in_windows:
@@ -54,8 +58,13 @@ class NetworkSystem(Respondent):
 
     def read(self, outputs: pd.DataFrame) -> pd.DataFrame:
         logits = outputs.drop(columns=["windows", "cut"]).to_numpy(dtype=float)
-        own = {LOGIT: logits[:, self.model.labels.index(ENTAILMENT)]} if logits.shape[1] > 2 else {}
+        own = {LOGIT: logits[:, self.model.labels.index(ENTAILMENT)]}
+        own = own if self.model.ranks_classes_by_logit else {}
         return self._answers(logits).assign(**outputs[["windows", "cut"]], **own)
+
+    def is_answer(self, outputs: Mapping[str, Any]) -> bool:
+        names = {*map(str, range(len(self.model.labels))), "windows", "cut"}
+        return outputs.keys() == names and all(isinstance(v, int | float) for v in outputs.values())
 
     def _best_windows(self, pairs: pd.DataFrame, description: str = "Predicting") -> pd.DataFrame:
         texts = pairs["premise"].tolist(), pairs["hypothesis"].tolist()

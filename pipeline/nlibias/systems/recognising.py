@@ -7,13 +7,13 @@ from typing import NoReturn
 
 import pandas as pd
 
-from nlibias.core.labels import BINARY, ENTAILMENT, label_named
+from nlibias.core.labels import BINARY, ENTAILMENT, MISSING, label_named
 from nlibias.reading.layouts import first_of, plain
 from nlibias.reading.pairs import Pairs
 from nlibias.runtime.errors import InputError
 from nlibias.systems import columns as known
 from nlibias.systems.ids import keys_of
-from nlibias.systems.spreading import LEAST_CONFIDENCE, MISSING
+from nlibias.systems.spreading import LEAST_CONFIDENCE
 from nlibias.systems.values import OutputReader
 
 # Beside a predicted label, these often hold the confidence in that label, whichever it is.

@@ -7,10 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.core.labels import CONTRADICTION, NEUTRAL, THREE_WAY, label_named
+from nlibias.core.labels import (
+    CONTRADICTION,
+    ENTAILMENT,
+    MISSING,
+    NEUTRAL,
+    NON_ENTAILMENT,
+    THREE_WAY,
+    label_named,
+)
+from nlibias.reading.gold import SPANS
 from nlibias.runtime.errors import InputError
 
-MISSING = {"", "nan", "none", "null", "na", "n/a", "<na>", "-"}
 LEAST_CONFIDENCE = 1 / len(THREE_WAY)  # in the likeliest label
 
 _LIST = list | tuple | np.ndarray
@@ -27,6 +35,8 @@ def spread(outputs: pd.DataFrame, place: Callable[[int], str], labels: int) -> p
     if outputs.shape[1] > 1:  # a JSON list for each pair, which the reader made a row
         items = outputs.loc[filled.index].iterrows()
         filled = pd.Series({row: [_parsed(v) for v in parts.dropna()] for row, parts in items})
+    if SPANS.match(next((text for text in map(str, filled) if text.strip() != "[]"), "")):
+        return filled.map(as_label_if_spans).reindex(column.index).to_frame(column.name)
     rows = {row: _parts(_parsed(value), row, place) for row, value in filled.items()}
     if _are_top_labels([parts for parts in rows.values() if parts], labels):
         rows = {row: {0: max(parts, key=parts.__getitem__)} for row, parts in rows.items() if parts}
@@ -35,6 +45,12 @@ def spread(outputs: pd.DataFrame, place: Callable[[int], str], labels: int) -> p
         return found.set_axis([column.name], axis=1)
     # A list's numbers keep the column's name, which may say that they are logits.
     return found.rename(columns=lambda c: c if isinstance(c, str) else f"{column.name} {c}")
+
+
+def as_label_if_spans(value: Any) -> Any:
+    """Read a detector's list of unsupported spans as gold spans are: none means entailment."""
+    text = str(value).strip() if isinstance(value, _LIST | str) else ""
+    return ENTAILMENT if text == "[]" else NON_ENTAILMENT if SPANS.match(text) else value
 
 
 def _parsed(value: Any) -> Any:

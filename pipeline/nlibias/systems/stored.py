@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlibias.reading.fields import with_nested
+from nlibias.core.labels import BINARY
+from nlibias.core.prompts import VERDICT_WORDS
+from nlibias.reading.fields import with_metric, with_nested
 from nlibias.reading.layouts import first_of
 from nlibias.reading.pairs import Pairs
 from nlibias.reading.tables import Table, read_table
@@ -18,7 +20,10 @@ from nlibias.systems.ids import asked_ids, found_ids
 from nlibias.systems.joining import match_rows
 from nlibias.systems.provenance import provenance_of
 from nlibias.systems.recognising import recognised
+from nlibias.systems.replies import verdict_of
 from nlibias.systems.values import OutputReader
+
+_BATCH_REPLY = "response.body.choices.0.message.content"
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,7 @@ def read_predictions(source: Any, test_set: str, is_named: bool = False) -> Tabl
     came along from the data only if the column to read `is_named`."""
     if isinstance(source, list | tuple | np.ndarray | pd.Series) or hasattr(source, "detach"):
         source = table_of(source)
-    table = read_table(source, recognise=known.is_header)
+    table = _with_batch_replies(with_metric(read_table(source, recognise=known.is_header)))
     if not isinstance(source, str | Path):
         table.name, table.origin = "predictions", "`predictions`"
     if "dataset" in table.frame and (provenance := provenance_of(source)):
@@ -118,6 +123,21 @@ def read_predictions(source: Any, test_set: str, is_named: bool = False) -> Tabl
         if rows.any():
             table.frame = table.frame[rows]
     return table
+
+
+def _with_batch_replies(table: Table) -> Table:
+    """Give the output file of a batch of chat completions each reply's verdict as `prediction`."""
+    replies = with_nested(table, [_BATCH_REPLY]).frame.get(_BATCH_REPLY)
+    if replies is None or "prediction" in table.frame:
+        return table
+
+    def said(reply: Any) -> str | None:
+        if (found := verdict_of(reply) if isinstance(reply, str) else None) is None:
+            return None
+        return (BINARY if found.is_name else VERDICT_WORDS[0])[not found.is_yes]
+
+    frame = table.frame.drop(columns="id", errors="ignore")  # which is the batch's own
+    return replace(table, frame=frame.assign(prediction=replies.map(said)))
 
 
 def _gold_codes(pairs: Pairs) -> dict[int, str]:

@@ -11,6 +11,7 @@ from nlibias.core.labels import (
     BINARY,
     ENTAILMENT,
     LABELS,
+    MISSING,
     THREE_WAY,
     LabelError,
     ask_for_order,
@@ -23,9 +24,9 @@ from nlibias.core.labels import (
 from nlibias.reading.layouts import plain
 from nlibias.runtime.errors import InputError
 from nlibias.scoring import answers
-from nlibias.scoring.formulas import MIN_ROWS
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.systems.columns import IN_DATA_ORDER, NUMBERS, label_in
-from nlibias.systems.spreading import MISSING, spread
+from nlibias.systems.spreading import spread
 
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _ROUNDING = 0.02  # how far from 1 rounded probabilities may sum
@@ -246,20 +247,17 @@ class OutputReader:
         return answers.from_labels(text.astype(object).map(names).to_numpy(dtype=object))
 
 
-def is_missing(outputs: pd.DataFrame) -> pd.Series:
-    return outputs.isna().all(axis=1)
+def is_odd_text(value: object) -> bool:
+    """Return whether it is a text that can be no answer."""
+    if not isinstance(value, str) or value.lstrip().startswith(("[", "{", "LABEL_")):
+        return False
+    if value.strip().lower() in MISSING:
+        return False
+    return not (label_named(value) or plain(value) in _YES_OR_NO or _is_number(value.strip()))
 
 
 def is_odd(outputs: pd.DataFrame) -> pd.Series:
     """For each row of a lone column, whether it is a text that can be no answer."""
-
-    def is_odd_text(value: object) -> bool:
-        if not isinstance(value, str) or value.lstrip().startswith(("[", "{", "LABEL_")):
-            return False
-        if value.strip().lower() in MISSING:
-            return False
-        return not (label_named(value) or plain(value) in _YES_OR_NO or _is_number(value.strip()))
-
     if outputs.shape[1] > 1 or outputs.iloc[:, 0].dtype.kind in "biuf":
         return pd.Series(False, outputs.index)
     return outputs.iloc[:, 0].map(is_odd_text).astype(bool)

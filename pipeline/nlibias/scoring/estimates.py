@@ -1,0 +1,273 @@
+"""A measured value with its interval, the table of such values, and every guard on them.
+
+Rows that share a premise rise and fall together, so it is premises that count as independent
+**units**. This module alone decides when there are too few rows or units to conclude anything, and
+how much wider an interval is for their being few.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
+from nlibias.scoring.bootstrap import interval
+from nlibias.scoring.formulas import Z_95, wilson
+from nlibias.scoring.slices import ALL, AUC, BALANCED, BIN, BY_LABEL
+
+MIN_ROWS = 20  # a score on fewer distinct rows is shown, but nothing is concluded from it
+MIN_UNITS = 10  # with fewer, the spread between them is not known
+SLACK = 1e-12  # beside a limit, so that 0.9 − 0.88 is no more than 0.02
+_FEW_REPEATS = 1.1  # a mean number of copies, up to which rows are as good as independent
+_MANY_UNITS = 1000  # from which Student's t is as good as the normal curve
+_Z_ONE_SIDED = 1.6448536269514722
+
+
+class Accuracy(TypedDict):
+    """An estimate as the records store it. Without rows it has None, never 0 or NaN."""
+
+    n: int
+    accuracy: float | None
+    low: float | None
+    high: float | None
+    distinct: NotRequired[int]  # pairs, or relations of the twins, where rows repeat them
+
+
+class Key(NamedTuple):
+    """Which score of a test set: a measure, on a slice, for one gold label or for all."""
+
+    measure: str
+    by: str = ALL
+    name: str = ""
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value on n rows, with its 95% interval. What cannot be measured is None."""
+
+    n: int
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    # The value, and then its value in each resample. All of a test set's scores share the draws.
+    replicates: NDArray[np.float64] | None = field(default=None, repr=False)
+    cell: Key | None = None  # of a worst cell: which it is
+    distinct: int | None = None  # pairs or relations, where the rows repeat them
+    units: float = math.inf  # the effective number of those that were resampled
+
+    @classmethod
+    def of_count(cls, right: float, n: int, replicates: Any = None) -> "Estimate":
+        """Return the share that so many are of n independent rows, with Wilson's interval."""
+        return cls(n, right / n, *wilson(right, n), replicates) if n else cls(0)
+
+    @classmethod
+    def of_rows(cls, right: NDArray[np.bool_], copies: NDArray[np.integer] | None) -> "Estimate":
+        """Return the share of rows that are right. Rows with equal `copies` count as one."""
+        found = cls.of_count(int(right.sum()), len(right))
+        if copies is None:
+            return found
+        sizes = np.unique(copies, return_counts=True)[1]
+        if (sizes**2).sum() <= _FEW_REPEATS * found.n and len(sizes) >= min(found.n, MIN_ROWS):
+            return found
+        worth = effective_rows(right, copies)
+        low, high = wilson(right.mean() * worth, worth)
+        return replace(found, low=float(low), high=float(high), distinct=len(sizes))
+
+    @classmethod
+    def of_crossed_rows(
+        cls, right: NDArray[np.bool_], groupings: Iterable[NDArray[np.integer]], inflation: float
+    ) -> "Estimate":
+        """Return the share of rows that are right, where each belongs to several kinds of unit.
+
+        `inflation` multiplies the variance for any further reason.
+        """
+        n, effect = len(right), 1.0
+        for codes in groupings:
+            if (count := len(pd.unique(codes))) < n:
+                effect += n / effective_rows(right, codes) * _student(count) ** 2 - 1
+        worth = max(1, int(n / effect / inflation))
+        return cls(n, float(right.mean()), *wilson(float(right.mean()) * worth, worth))
+
+    @classmethod
+    def resampled(cls, n: int, replicates: NDArray[np.float64], units: float) -> "Estimate":
+        value, low, high = interval(replicates)
+        return cls(n, value, max(low, 0.0), min(high, 1.0), replicates, units=units)
+
+    @property
+    def counted(self) -> int:
+        """What it holds towards MIN_ROWS."""
+        return self.distinct or self.n
+
+    @property
+    def sign(self) -> int:
+        """1 if its interval is above zero, −1 if it is below, and otherwise 0."""
+        return 0 if self.low is None or self.high is None else (self.low > 0) - (self.high < 0)
+
+    @property
+    def p(self) -> float:
+        """The two-sided chance of a value so far from zero, going by its interval."""
+        if not self.value or self.low is None or self.high is None:
+            return 1.0
+        from scipy.special import stdtr, stdtrit  # slow to import
+
+        reach = self.value - self.low if self.value > 0 else self.high - self.value
+        freedom = min(self.units, _MANY_UNITS) - 1
+        return float(2 * stdtr(freedom, -abs(self.value) / reach * stdtrit(freedom, 0.975)))
+
+    def minus(self, other: "Estimate", n: int | None = None) -> "Estimate":
+        """Return the paired difference. On too few rows or units it has a value but no interval.
+
+        `n` is the number of rows that count, if that is not `counted`.
+        """
+        n, units = self.counted if n is None else n, min(self.units, other.units)
+        if self.replicates is None or other.replicates is None:
+            return Estimate(n)
+        replicates = self.replicates - other.replicates
+        value, reach = float(replicates[0]), reach_of(replicates, n, units)
+        if reach is None or n < MIN_ROWS:
+            return Estimate(n, value, units=units)
+        low, high = max(-1.0, value - reach[0]), min(1.0, value + reach[1])
+        return Estimate(n, value, low, high, replicates, units=units)
+
+    def as_accuracy(self) -> Accuracy:
+        found = Accuracy(n=self.n, accuracy=self.value, low=self.low, high=self.high)
+        if self.distinct:
+            found["distinct"] = self.distinct
+        return found
+
+    def as_difference(self) -> dict[str, Any]:
+        return {"n": self.n, "value": self.value, "low": self.low, "high": self.high, "p": self.p}
+
+
+class Scores(dict[Key, Estimate]):
+    """The long table: every score of one system on one test set.
+
+    >>> changes = after.minus(before)
+    >>> changes[Key(AUC)].sign  # 1 if it clearly ranks the pairs better
+    >>> after.worst(smallest=20).cell  # which cell is the least accurate
+    """
+
+    def minus(self, other: "Scores") -> "Scores":
+        """Return each paired difference. A score of both labels has as many rows as the rarer."""
+
+        def rows(key: Key) -> int | None:
+            sides = [self.get(key._replace(measure=BY_LABEL, label=label)) for label in BINARY]
+            known = [side.counted for side in sides if side]
+            return min(known) if known and key.measure in (BALANCED, AUC) else None
+
+        return Scores({key: own.minus(other[key], rows(key)) for key, own in self.items()})
+
+    def worst(self, smallest: int = MIN_ROWS, bins: Sequence[str] = BINS) -> Estimate:
+        """Return the least accurate of the cells with enough rows. A resample may have another."""
+        keys = (Key(BY_LABEL, BIN, name, label) for name in bins for label in BINARY)
+        cells = {
+            key: self[key]
+            for key in keys
+            if self[key].value is not None and self[key].counted >= smallest
+        }
+        if not cells:
+            return Estimate(0)
+        key = min(cells, key=lambda key: cells[key].value or 0.0)
+        if cells[key].replicates is None:
+            return replace(cells[key], cell=key)
+        lowest = np.fmin.reduce(np.array([cell.replicates for cell in cells.values()]))
+        return replace(Estimate.resampled(cells[key].n, lowest, cells[key].units), cell=key)
+
+    def mean_over_bins(self, measure: str) -> Estimate:
+        """Return the mean of BY_LABEL or AUC, in the bins where each label has MIN_ROWS rows.
+
+        Within a bin neither label counts for more, so that overlap alone scores one half.
+        """
+        found, rows = [], 0
+        for name in BINS:
+            cells = [self[Key(BY_LABEL, BIN, name, label)] for label in BINARY]
+            if min(cell.counted for cell in cells) >= MIN_ROWS:
+                found += cells if measure == BY_LABEL else [self[Key(measure, BIN, name)]]
+                rows += sum(cell.n for cell in cells)
+        if not (drawn := [each.replicates for each in found if each.replicates is not None]):
+            return Estimate(0)
+        return Estimate.resampled(rows, np.mean(drawn, axis=0), max(each.units for each in found))
+
+
+def accuracy_of(right: float, n: int) -> Accuracy:
+    return Estimate.of_count(right, n).as_accuracy()
+
+
+def counted(cell: Mapping[str, Any]) -> int:
+    """Return what a stored cell holds towards MIN_ROWS."""
+    return cell.get("distinct", cell["n"])
+
+
+def balanced(first: Estimate, second: Estimate) -> Estimate:
+    """Return the mean of two accuracies. Its interval squares and adds theirs (Newcombe 1998)."""
+    n = first.n + second.n
+    if first.value is None or second.value is None:
+        return Estimate(n)
+    mean = (first.value + second.value) / 2
+    below, above = (
+        math.hypot(getattr(first, end) - first.value, getattr(second, end) - second.value) / 2
+        for end in ("low", "high")
+    )
+    drawn = [side.replicates for side in (first, second) if side.replicates is not None]
+    replicates, units = np.mean(drawn, axis=0) if drawn else None, min(first.units, second.units)
+    return Estimate(n, mean, mean - below, mean + above, replicates, units=units)
+
+
+def effective_units(codes: NDArray[np.integer]) -> float:
+    """Return how many units of equal size these rows' units are worth (Kish 1965)."""
+    sizes = np.unique(codes, return_counts=True)[1]
+    return float(len(codes) ** 2 / (sizes**2).sum())
+
+
+def effective_rows(right: NDArray[np.bool_], units: NDArray[np.integer]) -> float:
+    """Return how many independent rows would give as sure an accuracy as these, in their units.
+
+    It is least, and then `effective_units`, if the rows of a unit always agree.
+    """
+    _, codes = np.unique(units, return_inverse=True)
+    sizes, n, mean, least = np.bincount(codes), len(right), right.mean(), effective_units(codes)
+    spread = ((np.bincount(codes, right) - mean * sizes) ** 2).sum()
+    if len(sizes) == 1 or not spread:
+        return least
+    variance = spread / n**2 * len(sizes) / (len(sizes) - 1)
+    return float(np.clip(mean * (1 - mean) / variance, least, n))
+
+
+def _student(units: float) -> float:
+    """Return how much further Student's t reaches than the normal curve, on so many units."""
+    if units >= _MANY_UNITS:
+        return 1.0
+    from scipy.special import stdtrit  # slow to import
+
+    return float(stdtrit(units - 1, 0.975) / Z_95)
+
+
+def reach_of(replicates: NDArray[np.float64], n: int, units: float) -> tuple[float, float] | None:
+    """Return how far a difference's interval reaches below and above; None on too few units.
+
+    Resampling understates the spread of few units, so the interval is widened to Student's. Where
+    no row differs no resample does, though 3 in n might (Hanley and Lippman-Hand 1983).
+    """
+    value, low, high = found = interval(replicates)
+    if units < MIN_UNITS or not np.isfinite(found).all():
+        return None
+    wider, least = _student(units) / math.sqrt(1 - 1 / units), min(1.0, 3 / n)
+    return max(least, wider * (value - low)), max(least, wider * (high - value))
+
+
+def largest_loss(lost: float, gained: float, n: int) -> float:
+    """Return the largest fall in accuracy that n paired rows do not rule out, one-sided at 95%."""
+    spread = math.sqrt(max(0.0, lost + gained - (lost - gained) ** 2 / n))
+    return min(1.0, (lost - gained + max(3, _Z_ONE_SIDED * spread)) / n)
+
+
+def units_for_a_test(premises: ArrayLike) -> NDArray[np.intp]:
+    """Return each row's unit in a sign test. Too few premises could never show a loss."""
+    codes, distinct = pd.factorize(np.asarray(premises))
+    return codes if len(distinct) >= MIN_ROWS else np.arange(len(codes))

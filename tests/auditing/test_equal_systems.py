@@ -1,0 +1,70 @@
+"""Two systems that are equally good are seldom told apart, however few the premises.
+
+`pytest -s` prints the shares; DRAWS sets the number of pairs of systems.
+"""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nlibias.auditing.differences import compare
+from nlibias.auditing.regressions import regressions
+from nlibias.auditing.system_findings import about_other
+from nlibias.auditing.test_sets import load_test_sets
+from nlibias.repairing import before_after
+from nlibias.scoring.answers import from_logits
+
+DRAWS, ROWS = int(os.environ.get("DRAWS", "60")), 1000
+LABELS = ("entailment", "non-entailment")
+
+
+class World:
+    """Premises differ in how hard they are. With `luck`, each system has its own easy ones."""
+
+    def __init__(self, make_pairs, premises):
+        self.rng, self.premise = np.random.default_rng(premises), np.arange(ROWS) % premises
+        pairs = make_pairs(ROWS).assign(label=self.rng.choice(LABELS, ROWS))
+        pairs["premise"] = pairs["premise"].groupby(self.premise).transform("first")
+        [self.test_set] = load_test_sets([pairs], [])
+        self.ease = 0.9 + 0.3 * self.rng.normal(size=premises)
+        self.sign = np.where(pairs["label"] == LABELS[0], 1, -1)
+
+    def system(self, luck, skill=0.0):
+        ease = self.ease + skill + luck * self.rng.normal(size=len(self.ease))
+        logits = self.sign * ease[self.premise] + self.rng.normal(size=ROWS)
+        return from_logits(logits[:, None], LABELS[:1])
+
+    def said(self, first, second):
+        """Whether an audit says that they differ, and whether a repair does."""
+        scores = {"collapsed": False, "difference": compare(self.test_set, first, second)}
+        [finding] = about_other("B", "A", scores)
+        frame = self.test_set.frame.assign(edit="none")
+        verdict = before_after.compare(frame, [first, first, second], "premise")["all pairs"]
+        return {
+            "differ": "accurate than" in finding.text or "differs most" in finding.text,
+            "rank": verdict["verdict"] not in (before_after.SAME, before_after.FEW),
+        }
+
+    def fails(self, first, second):
+        return not regressions(self.test_set, first, second, 1, None).passed
+
+
+@pytest.mark.parametrize("premises", [1, 2, 5, 40, 1000])
+def test_at_most_7_percent_are_said_to_differ_or_fail_the_gate(make_pairs, premises):
+    world = World(make_pairs, premises)
+    found = pd.DataFrame(
+        world.said(world.system(0.3), world.system(0.3))
+        | {"gate": world.fails(world.system(0), world.system(0))}
+        for _ in range(DRAWS)
+    )
+    print(f"{premises} premises: {found.mean().round(3).to_dict()}")
+    assert (found.mean() <= 0.07).all()
+
+
+@pytest.mark.parametrize("premises", [40, 1000])
+def test_a_worse_system_is_told_apart(make_pairs, premises):
+    world = World(make_pairs, premises)
+    first, second = world.system(0.3), world.system(0.3, skill=-0.5)
+    assert all(world.said(first, second).values()) and world.fails(first, second)
