@@ -52,7 +52,7 @@ def test_the_readmes_audits_of_fact_checkers_work(files, cli, make_pairs):
     (files / "tickets.csv").write_text("text,label\nA wrong invoice,billing\nMoney back,refund\n")
     (files / "prompt.txt").write_text("{premise} {hypothesis}")
     expected = ["300 calls", "Accuracy is", "Systems on logs", "The right class wins"]
-    with serving(lambda *_: "Yes") as server:
+    with serving(lambda prompt, _: "No" if "never" in prompt else "Yes") as server:
         lines = block.replace("http://localhost:8000/v1", server.url).splitlines()
         for line, text in zip(lines, expected, strict=True):
             code, output = cli(line.removeprefix("nlibias "))
