@@ -16,7 +16,7 @@ from nlibias.auditing.test_sets import load_test_sets
 from nlibias.repairing import before_after
 from nlibias.scoring.answers import from_logits
 
-DRAWS, ROWS = int(os.environ.get("DRAWS", "60")), 1000
+DRAWS, ROWS = int(os.environ.get("DRAWS", "300")), 1000
 LABELS = ("entailment", "non-entailment")
 
 
@@ -51,6 +51,7 @@ class World:
         return not regressions(self.test_set, first, second, 1, None).passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("premises", [1, 2, 5, 40, 1000])
 def test_at_most_7_percent_are_said_to_differ_or_fail_the_gate(make_pairs, premises):
     world = World(make_pairs, premises)

@@ -1,6 +1,5 @@
 """Faults planted one at a time in a perfect model, and what a first audit says of them."""
 
-import json
 import re
 import shutil
 
@@ -154,10 +153,9 @@ def test_a_first_audit_of_release_0_1_still_serves_as_a_baseline(tmp_path):
     assert not audit(lambda pairs: [N] * len(pairs), no_worse_than=tmp_path / "old").passed
     assert list(audit(by_overlap, baseline=tmp_path / "new").datasets) == ["first_audit"]
 
-    record = json.loads((STORED / "audit.json").read_text())
-    record["datasets"]["first_audit"]["balanced_accuracy"] += 0.1
-    (tmp_path / "old/audit.json").write_text(json.dumps(record))
-    assert not audit(by_overlap, baseline=tmp_path / "old", max_drop=0.09).passed
+    (tmp_path / "old/predictions.parquet").unlink()
+    assert audit(by_overlap, baseline=tmp_path / "old").passed
+    assert not audit(lambda pairs: [N] * len(pairs), baseline=tmp_path / "old").passed
 
 
 def test_the_predictions_of_either_first_audit_can_be_given_back(tmp_path):

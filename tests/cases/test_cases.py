@@ -114,11 +114,11 @@ def test_a_word_from_two_documents_gives_nothing_away(case):
     assert biases(case("giveaway-word-from-two-sources", "--data data.csv")[1]) == set()
 
 
-def test_chinese_hypotheses_get_a_true_verdict_and_overlap_none(case):
+def test_chinese_hypotheses_give_their_label_away_and_their_overlap_does_not(case):
     scores, record = case("chinese-hypothesis-only", "--data data.jsonl")
     assert scores["probes"]["hypothesis_only"]["accuracy"] == 1
     assert "没有" in [entry["word"] for entry in scores["probes"]["words"]["contradiction"]]
-    assert "overlap_only" not in scores["probes"]
+    assert scores["probes"]["overlap_only"]["accuracy"] == 0.5
     assert biases(record) == {"hypothesis"}
 
 

@@ -59,16 +59,11 @@ def test_every_premise_with_every_hypothesis_gets_no_verdict():
     assert "hypothesis_only" not in audit(data=data).datasets["data"]["probes"]
 
 
-@pytest.mark.parametrize("first", [0x4E00, 0x0E01], ids=["Chinese", "Thai"])
-def test_overlap_is_judged_only_once_unspaced_words_are_split(first):
-    def spell(match):
-        return chr(first + int(match[1]) // 40) + chr(first + int(match[1]) % 40)
+@pytest.mark.parametrize(("cue", "found"), [("overlap", {"overlap"}), ("nothing", set())])
+def test_overlap_is_judged_in_a_script_without_spaces(cue, found):
+    data, texts = pairs("nothing", 0, cue), ["premise", "hypothesis"]
 
-    data = pairs("nothing", 0, "overlap")
-    texts = ["premise", "hypothesis"]
-    data[texts] = data[texts].apply(lambda c: c.str.replace(r"w(\d+)", spell, regex=True))
-    assert biases(data) == {"overlap"}
-    data[texts] = data[texts].apply(lambda column: column.str.replace(" ", ""))
-    result = audit(data=data)
-    assert "overlap_only" not in result.datasets["data"]["probes"]
-    assert "are entailments" not in str(result)
+    def spelled(text):
+        return "".join(chr(0x5E00 + 7 * int(word[1:])) for word in text.split() if word != "end")
+
+    assert biases(data.assign(**data[texts].map(spelled))) == found

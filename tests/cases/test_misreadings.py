@@ -83,8 +83,8 @@ def test_a_check_that_could_not_run_says_so():
         texts(audit(data=FILES / f"negation-outside-english/{name}.csv"))
         for name in ("english", "indonesian")
     )
-    assert "Negation bias:" in english and "Negation bias could not" not in english
-    assert "Negation bias could not be checked" in other
+    assert "Negation bias:" in english and "negation words could not" not in english
+    assert "negation words could not be checked" in other
 
 
 def test_classes_that_differ_only_in_a_sign_stay_apart():

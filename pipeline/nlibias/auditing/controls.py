@@ -8,6 +8,7 @@ import pandas as pd
 from nlibias.auditing.cells import cells_of
 from nlibias.core.labels import CONTRADICTION
 from nlibias.core.phrases import CWB_PHRASES
+from nlibias.core.words import needs_word_breaks
 from nlibias.scoring import slices
 from nlibias.scoring.estimates import accuracy_of
 from nlibias.scoring.marks import Mask, is_entailed, is_three_way, mark
@@ -19,7 +20,9 @@ _NEGATION = rf"(?i)\b(?:{'|'.join(CWB_PHRASES)}|cannot|nothing|nobody|none)\b|n[
 def controls(frame: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
     """`frame` has each pair once."""
     negated = _has(frame["hypothesis"], _NEGATION)
-    plain = ~negated
+    # A few rows in another script may be wrong for that reason, and have little overlap too.
+    script = frame["hypothesis"].map(needs_word_breaks).to_numpy(dtype=bool)
+    plain = ~negated & (script == (script.mean() > 0.5))
     cells = (b._replace(rows=b.rows & plain) for b in slices.bins(frame, (slices.BY_LABEL,)))
     [table] = score(frame, [answers], cells, Rules())
     brought = negated.copy()

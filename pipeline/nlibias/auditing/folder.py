@@ -11,6 +11,7 @@ from nlibias.runtime.records import read_record
 PAGE, PREDICTIONS, RECORD = FILES = ("report.html", "predictions.parquet", "audit.json")
 EDITS = "edits.parquet"
 SUMMARY_MARK = "<!-- nlibias audit -->"  # the first line of a summary
+_OURS = "from an earlier audit"
 
 
 def replaceable_files(folder: Path, inputs: Iterable[Any] = (), *, has_edits: bool) -> list[str]:
@@ -18,20 +19,20 @@ def replaceable_files(folder: Path, inputs: Iterable[Any] = (), *, has_edits: bo
 
     `has_edits` says that this audit may write EDITS.
     """
-    check_replaceable(folder / RECORD, is_record("audit", "datasets"), "audit", inputs=inputs)
+    check_replaceable(folder / RECORD, is_record("audit", "datasets"), _OURS, inputs=inputs)
     earlier = []
     if (folder / RECORD).exists():
         entries = read_record(folder / RECORD, "audit", "datasets")["datasets"].values()
         earlier = [*FILES, *[EDITS] * any(isinstance(e, dict) and "edits" in e for e in entries)]
     for name in dict.fromkeys([*FILES, *earlier, *[EDITS] * has_edits]):
-        check_replaceable(folder / name, lambda path: path.name in earlier, "audit", inputs=inputs)
+        check_replaceable(folder / name, lambda path: path.name in earlier, _OURS, inputs=inputs)
     return earlier
 
 
 def check_summary(path: Path, out: Path | None) -> None:
     if out is not None and is_among(path, [out, *(out / name for name in FILES)]):
         raise InputError(f"--summary {path} is where the audit itself goes. Choose another file.")
-    check_replaceable(path, begins_with(SUMMARY_MARK), "audit's summary", "--summary")
+    check_replaceable(path, begins_with(SUMMARY_MARK), "an audit's summary", "--summary")
 
 
 def sparing(folder: Path, baselines: Sequence[Path], *, passed: bool) -> Path:

@@ -30,7 +30,7 @@ _SETS = {
     "cwb_stress": "Stress*",
     "wob_stress": "WOB Stress",
 }
-_CELLS_LEVEL = 0.01  # the most that two equally good systems are said to differ in some cell
+_CELLS_LEVEL = 0.005  # the most that two equally good systems are said to differ in some cell
 
 
 def about_system(scores: Recorded) -> Iterator[Finding]:
@@ -112,14 +112,14 @@ def _direction(cells: Recorded, label: str, plain: Recorded | None) -> Iterator[
     elif is_below(pooled(plain, label, misleading), pooled(plain, label, helping)):
         yield Finding(BIAS, f"{BIAS_NAMES[bias].capitalize()}: it {wrong}, {against}.", bias)
     else:
-        reason = "the hypotheses that have a negation word"
+        reason = "the hypotheses that have a negation word, or are in another script than most"
         yield Finding(RESULT, f"It {wrong}, {against}. Without {reason}, the gap is not clear.")
 
 
 def _negation(found: Recorded, three_way: bool) -> Iterator[Finding]:
     if (rows := min(counted(found["hard"]), counted(found["reference"]))) < MIN_ROWS:
         yield not_checked(
-            "Negation bias",
+            "A shortcut by negation words",
             f"it takes {MIN_ROWS} pairs that could mislead with an English negation word, and as "
             f"many like them without one. There are {rows}. No other language's words are known",
         )

@@ -61,7 +61,7 @@ def calibrate(
     if model and (predictions or prediction_column):
         raise InputError(one_system)
     with claimed(out) as claim:
-        check_replaceable(out, is_record("calibrate", "shift"), "calibration")
+        check_replaceable(out, is_record("calibrate", "shift"), "a calibration")
         columns: dict[str, Any] = {
             "premise": premise_column,
             "hypothesis": hypothesis_column,

@@ -42,6 +42,6 @@ def compare(
     compared = {arms: list(differences(*sides, arms, scores)) for arms in matched_arms(*sides)}
     if out:
         with claimed(out) as claim:
-            check_replaceable(out, begins_with("data_a,data_b,"), "comparison")
+            check_replaceable(out, begins_with("data_a,data_b,"), "an earlier comparison")
             claim.write_text(comparison_csv(*sides, compared))
     print(printable("\n".join(comparison_lines(*sides, compared))))

@@ -34,7 +34,7 @@ def export(
         raise InputError(f"--out {out} must end in one of {', '.join(writers)}.")
     with claimed(out), replacing(out) as temporary:
         writers[out.suffix.lower()](temporary)
-        check_replaceable(out, lambda path: path.read_bytes() == temporary.read_bytes(), "export")
+        check_replaceable(out, lambda path: path.read_bytes() == temporary.read_bytes(), "that set")
     show(
         f"Wrote {len(pairs):,} rule-generated pairs to {printable(str(out))}. Score predictions "
         f"that keep their ids with `nlibias audit --data {data} --predictions FILE`."

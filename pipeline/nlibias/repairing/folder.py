@@ -21,6 +21,7 @@ from nlibias.runtime.records import read_record
 
 RECORD, PAGE = "repair.json", "report.html"
 QUOTES_MARK = "<!-- nlibias repair -->"  # the first line of the page that quotes the user's pairs
+_OURS = "from an earlier repair"
 _REMEDY = "Choose another folder for --out."
 
 
@@ -42,13 +43,13 @@ def check_destination(given: Path, model: str, inputs: Iterable[Any]) -> list[st
     for source in (model, *inputs):
         if isinstance(source, str | os.PathLike) and Path(source).resolve().is_relative_to(out):
             raise InputError(f"{given} holds {source}, which would be lost. {_REMEDY}")
-    check_replaceable(given / RECORD, is_record("repair", "training"), "repair")
+    check_replaceable(given / RECORD, is_record("repair", "training"), _OURS)
     own = []
     if (out / RECORD).exists():
         own = read_record(out / RECORD, "repair", "training").get("files", [])
     for path in sorted(given.glob("*")):
-        check_replaceable(path, lambda path: path.name in own, "repair")
-    check_replaceable(quotes_beside(out), begins_with(QUOTES_MARK), "repair")
+        check_replaceable(path, lambda path: path.name in own, _OURS)
+    check_replaceable(quotes_beside(out), begins_with(QUOTES_MARK), _OURS)
     return [path.name for path in out.glob("*")]
 
 

@@ -53,7 +53,9 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
             names = [_FILES, *files_in(new)]
             write_json(new / _FILES, {"files": names})
             for path in (paths.PARTIAL / name for name in names if name not in earlier):
-                check_replaceable(path, lambda _: _is_unlisted_report(), "report", "name for it")
+                check_replaceable(
+                    path, lambda _: _is_unlisted_report(), "a report's", "name for it"
+                )
     return summary(study, paths.PARTIAL)
 
 

@@ -16,9 +16,9 @@ from typing import Any
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import full_disk_named, replacing
-from nlibias.runtime.records import read_record
+from nlibias.runtime.records import NewerFormatError, read_record
 
-IsOurs = Callable[[Path], object]  # whether the command wrote that file; it may raise InputError
+IsOurs = Callable[[Path], bool]  # whether the command wrote that file
 _HERE, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
 
 
@@ -38,25 +38,30 @@ def begins_with(mark: str) -> IsOurs:
 
 
 def is_record(command: str, key: str) -> IsOurs:
-    return lambda path: read_record(path, command, key)
+    """Return a test that passes the record of a command. One of a newer format is an error."""
+
+    def is_ours(path: Path) -> bool:
+        try:
+            return bool(read_record(path, command, key))
+        except NewerFormatError:
+            raise
+        except InputError:
+            return False
+
+    return is_ours
 
 
 def check_replaceable(
-    path: Path, is_ours: IsOurs, command: str, option: str = "--out", inputs: Iterable[Any] = ()
+    path: Path, is_ours: IsOurs, what: str, option: str = "--out", inputs: Iterable[Any] = ()
 ) -> None:
-    """Refuse a path at which anything lies but an output of an earlier `command`."""
+    """Refuse a path at which anything lies but an earlier output, which `what` describes."""
     if not path.exists():
         return
     lost = f"would be lost. Choose another {option}."
     if is_among(path, inputs):
         raise InputError(f"{path} is an input of this run, and {lost}")
-    try:
-        if path.is_file() and is_ours(path):
-            return
-        cause = ""
-    except InputError as error:
-        cause = f"{error} "
-    raise InputError(f"{cause}{path} is not from an earlier {command}, and {lost}")
+    if not path.is_file() or not is_ours(path):
+        raise InputError(f"{path} is not {what}, and {lost}")
 
 
 def check_writable(folder: Path, option: str = "--out") -> None:

@@ -9,9 +9,13 @@ from nlibias.runtime.files import read_json
 FORMAT = 1
 
 
+class NewerFormatError(InputError):
+    """A later release wrote the file."""
+
+
 def refuse_newer(path: Path, version: object, newest: int) -> None:
     if isinstance(version, int) and version > newest:
-        raise InputError(
+        raise NewerFormatError(
             f"{path} has format {version}, and this nlibias reads up to {newest}. Upgrade nlibias."
         )
 

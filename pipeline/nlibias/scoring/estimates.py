@@ -132,7 +132,7 @@ class Estimate:
         value, reach = float(replicates[0]), reach_of(replicates, n, units)
         if reach is None or n < MIN_ROWS:
             return Estimate(n, value, units=units)
-        low, high = max(-1.0, value - reach[0]), min(1.0, value + reach[1])
+        low, high = max(-1.0, value - reach), min(1.0, value + reach)
         return Estimate(n, value, low, high, replicates, units=units)
 
     def as_accuracy(self) -> Accuracy:
@@ -248,17 +248,18 @@ def _student(units: float) -> float:
     return float(stdtrit(units - 1, 0.975) / Z_95)
 
 
-def reach_of(replicates: NDArray[np.float64], n: int, units: float) -> tuple[float, float] | None:
-    """Return how far a difference's interval reaches below and above; None on too few units.
+def reach_of(replicates: NDArray[np.float64], n: int, units: float) -> float | None:
+    """Return how far a difference's interval reaches each way; None on too few units.
 
-    Resampling understates the spread of few units, so the interval is widened to Student's. Where
-    no row differs no resample does, though 3 in n might (Hanley and Lippman-Hand 1983).
+    Resampling understates the spread of few units and mistakes its skew, so the longer side of its
+    interval is widened to Student's. Where no row differs no resample does, though 3 in n might
+    (Hanley and Lippman-Hand 1983).
     """
     value, low, high = found = interval(replicates)
     if units < MIN_UNITS or not np.isfinite(found).all():
         return None
-    wider, least = _student(units) / math.sqrt(1 - 1 / units), min(1.0, 3 / n)
-    return max(least, wider * (value - low)), max(least, wider * (high - value))
+    wider = _student(units) / math.sqrt(1 - 1 / units)
+    return max(min(1.0, 3 / n), wider * max(value - low, high - value))
 
 
 def largest_loss(lost: float, gained: float, n: int) -> float:

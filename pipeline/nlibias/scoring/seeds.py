@@ -96,5 +96,5 @@ def combine(terms: Sequence[Term]) -> Measured:
     """The same, paired over the rows. The terms' seeds count as independent."""
     replicates = np.sum([weight * each.replicates for weight, each in terms], axis=0)
     n, units = min(each.n for _, each in terms), min(each.units for _, each in terms)
-    # Too few premises rule nothing out.
-    return with_seeds(terms, *(reach_of(replicates, n, units) or (1.0, 1.0)))
+    reach = reach_of(replicates, n, units) or 1.0  # too few premises rule nothing out
+    return with_seeds(terms, reach, reach)
