@@ -179,9 +179,9 @@ def test_other_columns_can_be_written_to_parquet(tmp_path):
     assert str(frame.gaps[1]) == "7"
 
 
-def test_scripts_without_spaces_get_a_warning():
-    assert "without spaces" in load_pairs(table([E]).assign(hypothesis="一个男人在读书")).notes[0]
-    assert not load_pairs(table([E]).assign(hypothesis="남자가 책을 읽는다")).notes
+def test_overlap_counts_the_words_of_a_script_without_spaces():
+    rows = table([E]).assign(premise="我们喜欢音乐", hypothesis="我们喜欢电影")
+    assert load_pairs(rows).frame["overlap"].item() == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("premise", ["doc", "source", "knowledge"])

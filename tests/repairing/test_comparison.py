@@ -10,10 +10,10 @@ from nlibias.core.labels import BINARY
 from nlibias.core.words import words
 from nlibias.repairing.before_after import ALL_PAIRS, accepted_by_threshold, compare, newly_accepted
 from nlibias.repairing.findings import about
-from nlibias.repairing.folder import Work, check_destination
 from nlibias.repairing.inputs import read_inputs
 from nlibias.repairing.shown_sets import HELD_OUT, ShownSet, shown_scores
 from nlibias.repairing.split import split, split_kept
+from nlibias.runtime.outputs import claimed
 from nlibias.scoring.answers import from_logits
 
 ROWS = 1200
@@ -113,8 +113,8 @@ def test_the_pairs_to_keep_are_checked_on_others_where_there_are_enough():
 
 
 def test_an_earlier_repair_comes_back_after_a_kill_between_the_two_moves(tmp_path):
-    earlier = Work(tmp_path / "out", "key").root / "earlier"
+    earlier = tmp_path / ".out.nlibias/earlier"
     earlier.mkdir(parents=True)
-    (earlier / "repair.json").write_text('{"format": 1, "training": {}, "files": ["repair.json"]}')
-    check_destination(tmp_path / "out", "owner/model", [])
-    assert (tmp_path / "out" / "repair.json").is_file()
+    (earlier / "repair.json").touch()
+    with claimed(tmp_path / "out", is_folder=True):
+        assert (tmp_path / "out" / "repair.json").is_file()

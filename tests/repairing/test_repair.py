@@ -204,7 +204,12 @@ def test_a_second_repair_into_the_same_folder_is_refused(checkpoints, cued, tmp_
     assert accuracy(nlibias.repair(*arguments, **PLAIN).folder, cued(seed=9)) > 0.9
 
 
-def test_a_model_that_ranks_the_test_set_worse_is_set_aside(cli, checkpoints, cued):
+def test_a_model_that_ranks_the_test_set_worse_is_set_aside(cli, checkpoints, cued, monkeypatch):
+    monkeypatch.setattr(
+        Selection,
+        "choose",
+        lambda self, _: ([self.candidate(n) for n in ("original", "step 80")], "step 80"),
+    )
     # The data teaches that "maybe" is entailed, which the test set denies.
     cued({"yes": "neutral", "maybe": "entailment"}).to_csv("pairs.csv", index=False)
     test = cued({"yes": "entailment", "maybe": "neutral"}, rows=200, seed=5)

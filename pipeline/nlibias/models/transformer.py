@@ -116,11 +116,12 @@ class Transformer(PairModel):
             with torch.no_grad():
                 return self(to_device(self.collate(encoded, np.arange(len(encoded))), self.device))
 
-        plain, is_same = outputs(None), False
-        with suppress(AttributeError, RuntimeError, TypeError):  # on a layer that it does not know
+        is_same = False
+        # It may fail on a layer that it does not know. The plain pass then says what is wrong.
+        with suppress(AttributeError, IndexError, RuntimeError, TypeError):
             is_same = all(
                 (theirs - ours).abs().max() <= _TOLERANCE * theirs.abs().max()
-                for theirs, ours in zip(plain, outputs(fast), strict=True)
+                for theirs, ours in zip(outputs(None), outputs(fast), strict=True)
             )
         for module, mode in modes.items():
             module.training = mode

@@ -63,6 +63,13 @@ def accepted_by_threshold(support: NDArray, entailed: Mask, false_accepted: int)
     return float((support[entailed] > others[false_accepted]).mean())
 
 
+def _recorded(change: Estimate) -> dict[str, Any] | None:
+    if change.value is None:
+        return None
+    # Too few rows or premises rule nothing out.
+    return change.as_difference() | ({"low": -1.0, "high": 1.0} if change.low is None else {})
+
+
 def _verdict(changes: dict[str, Estimate]) -> str:
     area = changes[slices.AUC]
     if area.low is None or area.high is None:
@@ -117,7 +124,7 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame], unit: str) -> dict
                 for system, own in zip(SYSTEMS, figures, strict=True)
             },
             "entailment_by_threshold": by_threshold,
-            "change": {k: None if c.low is None else c.as_difference() for k, c in changes.items()},
+            "change": {key: _recorded(change) for key, change in changes.items()},
             "true_claims": changed_claims(was[true], now[true]),
             "wrong_claims": changed_claims(was[false], now[false]),
             "wrong_claims_by_calibration": changed_claims(was[false], calibrated[false]),
