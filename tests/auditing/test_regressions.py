@@ -137,11 +137,12 @@ def test_too_few_rows_to_tell_do_not_pass(data, tmp_path):
     assert (result.passed, gate(result)["worse"]) == (False, [])
 
 
-def test_an_audit_that_does_not_finish_leaves_no_earlier_verdict(data, cli):
+@pytest.mark.parametrize("fault", ["--data gone.csv", "--data d.csv --treshold 1"])
+def test_an_audit_that_does_not_finish_leaves_no_earlier_verdict(data, cli, fault):
     data.head(100).assign(prediction=data.label).to_csv("d.csv", index=False)
     cli("audit --data d.csv --min-balanced-accuracy 0.5 --summary s.md")
     assert "passed" in Path("s.md").read_text(encoding="utf-8")
-    assert cli("audit --data gone.csv --summary s.md")[0] == 2
+    assert cli(f"audit {fault} --summary s.md")[0] == 2
     assert "passed" not in Path("s.md").read_text(encoding="utf-8")
 
 

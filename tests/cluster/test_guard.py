@@ -1,5 +1,6 @@
 import os
 import subprocess
+from types import SimpleNamespace
 
 from nlibias.cluster import guard
 from nlibias.cluster.job import Job, execute
@@ -29,3 +30,9 @@ def test_a_worker_does_not_repeat_a_job_that_has_begun(tmp_path):
     job.log.write_text("first try")
     assert execute(job) is None
     assert [path.read_text() for path in tmp_path.iterdir()] == ["first try"]
+
+
+def test_windows_is_told_what_to_use(cli, monkeypatch):
+    monkeypatch.setattr("nlibias.cli.run.sys", SimpleNamespace(platform="win32"))
+    code, said = cli("run")
+    assert (code, "use `dvc repro` or WSL" in said) == (2, True)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.files import write_text
 from nlibias.runtime.outputs import begins_with, check_replaceable, is_among, is_record
 from nlibias.runtime.records import read_record
 
@@ -33,6 +34,13 @@ def check_summary(path: Path, out: Path | None) -> None:
     if out is not None and is_among(path, [out, *(out / name for name in FILES)]):
         raise InputError(f"--summary {path} is where the audit itself goes. Choose another file.")
     check_replaceable(path, begins_with(SUMMARY_MARK), "an audit's summary", "--summary")
+
+
+def withdraw_summary(path: Path) -> None:
+    """Take back an earlier summary's verdict, so that an audit which stops cannot leave it."""
+    if path.is_file() and begins_with(SUMMARY_MARK)(path):
+        text = f"{SUMMARY_MARK}\n## Audit: FAILED to finish\n\nIts own output says why.\n"
+        write_text(path.resolve(), text)
 
 
 def sparing(folder: Path, baselines: Sequence[Path], *, passed: bool) -> Path:

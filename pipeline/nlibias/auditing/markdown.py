@@ -14,8 +14,6 @@ LOSSES_SHOWN, ROWS_SHOWN = 5, 5  # a comment on GitHub may have 65,536 character
 # A mention, an issue's number, an emoji's name or an address acts even after a backslash.
 _ACTIVE = re.compile(r"[@#:](?=\S)|(?<=www)\.", re.IGNORECASE)
 _PREFIXES = {BIAS: "**Bias.** ", WARNING: "**Warning.** "}
-# What an earlier summary becomes while an audit runs, so that no error leaves an old verdict.
-UNFINISHED = f"{SUMMARY_MARK}\n## Audit: FAILED to finish\n\nIts own output says why.\n"
 
 
 def markdown_summary(record: Mapping[str, Any]) -> str:

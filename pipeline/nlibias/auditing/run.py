@@ -11,10 +11,10 @@ import pandas as pd
 
 from nlibias.auditing.baselines import Baseline, Earlier
 from nlibias.auditing.first_audit import by_test_set, with_unmatched
-from nlibias.auditing.folder import check_summary, replaceable_files, sparing
+from nlibias.auditing.folder import check_summary, replaceable_files, sparing, withdraw_summary
 from nlibias.auditing.gates import MAX_DROP, NO_WORSE, Gates
 from nlibias.auditing.logs import to_label
-from nlibias.auditing.markdown import UNFINISHED, markdown_summary
+from nlibias.auditing.markdown import markdown_summary
 from nlibias.auditing.mistakes import worst_mistakes
 from nlibias.auditing.predictions import edits_of, predictions_of
 from nlibias.auditing.record import record_of
@@ -79,8 +79,7 @@ def audit(
         if summary is not None:
             verdict = stack.enter_context(claimed(Path(summary), "--summary"))
             check_summary(Path(summary), None if out is None else Path(out))
-            if verdict.path.exists():
-                verdict.write_text(UNFINISHED)
+            withdraw_summary(Path(summary))
         models, sources, stored = several(model), several(data), _stored(predictions)
         if not sources and (stored or not models):
             raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")

@@ -3,10 +3,13 @@
 import sys
 from collections.abc import Callable
 from importlib import metadata
+from itertools import pairwise
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from nlibias.auditing.folder import withdraw_summary
 from nlibias.cli.audit import audit
 from nlibias.cli.calibrate import calibrate
 from nlibias.cli.compare import compare
@@ -19,7 +22,7 @@ from nlibias.cli.repair import repair
 from nlibias.cli.report import report
 from nlibias.cli.run import run
 from nlibias.cli.streams import forgiving_streams
-from nlibias.runtime.errors import exit_on_error
+from nlibias.runtime.errors import BAD_INPUT, exit_on_error
 
 _READ_THE_STUDY = ("profile", "run", "report", "compare")
 
@@ -56,4 +59,16 @@ def main() -> None:
     with forgiving_streams(), exit_on_error():
         command = "".join(sys.argv[1:2])
         own = main_of_repository(command) if command in _READ_THE_STUDY else None
-        (own or app)()
+        try:
+            (own or app)()
+        except SystemExit as ending:
+            if command == "audit" and ending.code == BAD_INPUT:  # such as a misspelt option
+                _withdraw_summary(sys.argv[2:])
+            raise
+
+
+def _withdraw_summary(arguments: list[str]) -> None:
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    for option, path in pairwise(words):
+        if option == "--summary":
+            withdraw_summary(Path(path))
