@@ -69,6 +69,8 @@ def test_a_report_leaves_out_what_failed_and_what_is_out_of_date(repository):
         values["runs"]["train"]["methods"].append("broken")
     assert "`nlibias report` reports" in repository.run("nlibias run train", succeeds=False)
     output = repository.run(*manual.blocks(PAGE, "Report on an unfinished run"))
+    refused = repository.run("nlibias compare baseline forgettables", succeeds=False)
+    assert "scores of forgettables are out of date" in refused
     assert "Not trained: bert-broken-1." in output and "Out of date: bert-forgettables-1." in output
     partial = json.loads((repository.root / "reports/partial/metrics.json").read_text())
     assert partial["bert"] == {"baseline": before}

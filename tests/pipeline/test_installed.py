@@ -33,5 +33,6 @@ def test_an_installed_package_audits_and_makes_a_repository(repository, tmp_path
     assert made == set(repository.run(f"git -C {checkout} ls-files").split()) - {
         "dvc.lock",
         "reports/metrics.json",
+        *(f"reports/metrics/bert/{method}.json" for method in ("baseline", "forgettables")),
     }
     assert "pairs@mnli_train" in repository.repro("pairs@mnli_train")

@@ -1,12 +1,16 @@
 """`nlibias compare`: paired differences between two methods, experiments or commits."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, printable
 from nlibias.runtime.outputs import begins_with, check_replaceable, claimed
+
+if TYPE_CHECKING:
+    from nlibias.study.comparison import Side
 
 _SIDE = "A method (poe or bert/poe), a commit, an experiment, workspace, or both (HEAD:poe)."
 
@@ -27,17 +31,17 @@ def compare(
     ] = None,
 ) -> None:
     """Give each score's difference, B minus A, with its interval over rows and seeds."""
-    from nlibias.cluster.graph import first_stale_stage
     from nlibias.reporting.comparison_text import comparison_csv, comparison_lines
     from nlibias.study.comparison import chosen_scores, differences, matched_arms
     from nlibias.study.versions import open_side
 
     sides = open_side(first), open_side(second)
-    if any(side.is_workspace for side in sides) and (stage := first_stale_stage("evaluate")):
-        raise InputError(
-            f"The workspace's scores are out of date, since what the stage {stage} reads has "
-            "changed. Run `dvc repro` first, or compare two commits."
-        )
+    for side in sides:
+        if side.is_workspace and (change := _unrun_change(side)):
+            raise InputError(
+                f"The scores of {side.name} are out of date: {change}. Run `dvc repro` first, or "
+                "compare two commits."
+            )
     scores = chosen_scores(*sides, score or [])
     compared = {arms: list(differences(*sides, arms, scores)) for arms in matched_arms(*sides)}
     if out:
@@ -45,3 +49,17 @@ def compare(
             check_replaceable(out, begins_with("data_a,data_b,"), "an earlier comparison")
             claim.write_text(comparison_csv(*sides, compared))
     print(printable("\n".join(comparison_lines(*sides, compared))))
+
+
+def _unrun_change(side: "Side") -> str | None:
+    """Say what has changed since the workspace's scores were made. For one method, only a change
+    to its own models counts, so that it can be compared while others are being added."""
+    from nlibias.cluster.graph import first_stale_stage
+    from nlibias.study.gaps import OUTDATED, find_gaps
+
+    if side.method is None:
+        stage = first_stale_stage("evaluate")
+        return stage and f"what the stage {stage} reads has changed"
+    gaps = find_gaps(side.settings) if paths.MODELS.is_dir() else {}
+    stale = (run for run, gap in gaps.items() if gap == OUTDATED and run[:2] in side.arms)
+    return next((f"the settings, rows or code of {run} have changed" for run in stale), None)
