@@ -40,13 +40,13 @@ def lime_plots(study: Study) -> Iterator[Plot]:
             figure = Figure(figsize=(9.5, 4.5), layout="constrained")
             grid = figure.subplot_mosaic([["pair", "pair"], ["a", "b"]], height_ratios=[1, 4])
             lines = [f"{key.capitalize()}: {found[key]}" for key in ("premise", "hypothesis")]
-            text = "\n".join(textwrap.fill(line, 115, max_lines=2) for line in lines)
+            text = "\n".join(textwrap.fill(line, 90, max_lines=2) for line in lines)
             axes, text = grid["pair"], f"{text}\nGold label: {found['label']}"
             grid["b"].sharex(grid["a"])
             for key, explanation in zip("ab", found["models"], strict=True):
                 _draw(grid[key], explanation)
             caption = (
-                f"HEX corrects {found['corrected']:,} pairs that the baseline wrongly calls "
+                f"HEX corrects {found['corrected']:,} of the pairs that the baseline wrongly calls "
                 "contradictions. This is the short one that gains most, so it is not typical."
             )
         else:
