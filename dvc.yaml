@@ -355,6 +355,10 @@ stages:
     outs:
       - data/evaluation
       - reports/scores.csv
+      # Git holds it, so DVC reruns this stage and never restores it. That would not do for
+      # `report`, whose page names the commit that it was made at.
+      - reports/metrics.json:
+          cache: false
   explain:
     cmd: python pipeline explain
     deps:
@@ -397,8 +401,6 @@ stages:
       - reports/tables
       - reports/figures
       - reports/plots
-      - reports/metrics.json:
-          cache: false
     metrics:  # a file for each method, so that `dvc metrics show` gives each a row
       - reports/metrics:
           cache: false

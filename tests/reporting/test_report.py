@@ -10,6 +10,7 @@ from browser import check_page
 from nlibias.reporting.hex_tables import hex_tables
 from nlibias.reporting.report import write_report
 from nlibias.reporting.study_tables import rajaee_tables, zhou_tables
+from nlibias.study.metrics import write_all_metrics
 
 AWKWARD = "=1+1 <script>alert(1)</script> 50% & $x_1^2$ \\input{a} |b| café 猫 [c](d)"
 EXPLANATION = {
@@ -39,6 +40,7 @@ def report(simulate, tmp_path_factory):
     )
     folder = tmp_path_factory.mktemp("reports")
     write_report(study, folder)
+    write_all_metrics(study.settings, study.results, {}, folder / "metrics.json")
     return folder
 
 
@@ -74,8 +76,7 @@ def test_generated_scores_have_no_real_sets_name_and_no_published_number(report)
         assert table.filter(like="published").isna().all(axis=None), path.name
         names = [*table.columns, *table.filter(["score", "measured"]).stack().dropna()]
         assert not list(filter(real.search, names)), path.name
-    for path in report.glob("metrics*/**/*.json"), [report / "metrics.json"]:
-        assert not [each for each in path if real.search(each.read_text())]
+    assert not [path for path in report.rglob("*.json") if real.search(path.read_text())]
     page = (report / "index.html").read_text()
     assert 'class="published"' not in page
     assert not list(filter(real.search, re.findall(r"<th[^>]*>(.*?)</th>", page)))

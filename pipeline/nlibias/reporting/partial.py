@@ -9,6 +9,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json, write_json, write_text
 from nlibias.runtime.outputs import check_replaceable, claimed, files_in
 from nlibias.study.evaluation import evaluate
+from nlibias.study.metrics import write_all_metrics
 from nlibias.study.profiles.departures import departures
 from nlibias.study.results import Results
 from nlibias.study.settings import Settings
@@ -50,6 +51,7 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
         with claim.new_folder(earlier) as new:
             write_report(study, new)
             write_text(new / paths.SCORES.name, found.scores_csv(study.stand_ins))
+            write_all_metrics(settings, study.results, found.backbones, new / paths.METRICS.name)
             names = [_FILES, *files_in(new)]
             write_json(new / _FILES, {"files": names})
             for path in (paths.PARTIAL / name for name in names if name not in earlier):

@@ -15,7 +15,6 @@ from nlibias.reporting.findings import findings, gaps, warnings
 from nlibias.reporting.hex_tables import hex_tables
 from nlibias.reporting.latex import LATEX_DOCUMENT, to_latex
 from nlibias.reporting.lime_figures import lime_plots
-from nlibias.reporting.metrics import write_metrics
 from nlibias.reporting.own_tables import own_tables
 from nlibias.reporting.page import TEMPLATES, data_url, render
 from nlibias.reporting.ranking import Ranking
@@ -25,6 +24,7 @@ from nlibias.reporting.table import ReportTable
 from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.files import write_text
 from nlibias.study.data_kinds import REAL
+from nlibias.study.metrics import write_method_metrics
 
 
 def _sections(study: Study) -> dict[str, list[str]]:
@@ -143,7 +143,7 @@ def write_report(study: Study, folder: Path) -> None:
         settings=_settings_text(study),
     )
     write_text(folder / "index.html", page)
-    write_metrics(study, folder)
+    write_method_metrics(study.settings, study.results, folder / "metrics")
 
 
 def summary(study: Study, folder: Path) -> str:

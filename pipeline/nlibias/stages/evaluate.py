@@ -4,7 +4,9 @@ from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_json, write_text
 from nlibias.study.evaluation import evaluate
 from nlibias.study.explained import explained_hashes
+from nlibias.study.metrics import write_all_metrics
 from nlibias.study.params import load_settings
+from nlibias.study.results import Results
 from nlibias.study.stand_ins import StandIns
 from nlibias.study.surroundings import histories
 
@@ -18,6 +20,8 @@ def main() -> None:
     write_json(paths.TEST_SET_HASHES, {name: sha256(p) for name, p in settings.test_sets.items()})
     write_json(paths.EXPLAINED, explained_hashes(settings))
     found.replicates.to_parquet(paths.REPLICATES, index=False)
+    results = Results.read(paths.SCORES, paths.REPLICATES, StandIns(settings))
+    write_all_metrics(settings, results, found.backbones, paths.METRICS)
     found.confidence.to_parquet(paths.CONFIDENCE, index=False)
     histories(settings).to_parquet(paths.HISTORIES, index=False)
     for run, names in found.collapsed.items():
