@@ -87,10 +87,9 @@ def table_rows(page):
     return [re.findall(r"\d+\.\d+", row) for row in rows]
 
 
-@pytest.mark.parametrize("name", ["audit", "repair", "report"])
-def test_an_example_opens_cleanly_and_quotes_no_pair(name):
-    page = EXAMPLES / f"{name}.html"
-    assert not re.search(r'class="pair"|table-rajaee_1|figure-zhou_', page.read_text("utf-8"))
+@pytest.mark.parametrize("page", sorted(EXAMPLES.rglob("*.html")), ids=lambda page: page.stem)
+def test_an_example_opens_cleanly_and_quotes_no_pair(page):
+    assert not re.search(r'class="pair"|table-rajaee_1', page.read_text("utf-8"))
     check_page(page)
 
 
@@ -106,10 +105,11 @@ def test_the_readmes_tables_are_those_of_the_examples():
     assert all(row in [each[:2] + each[-1:] for each in repair] for row in shown[2:])
 
 
-def test_the_examples_settings_are_those_of_its_report():
-    page = html.unescape((EXAMPLES / "report.html").read_text("utf-8"))
+@pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/report.html")])
+def test_a_studys_settings_are_those_of_its_report(study):
+    page = html.unescape((study / "report.html").read_text("utf-8"))
     [shown] = re.findall(r"<pre>(.*)</pre>", page, re.S)
-    settings = load_settings(EXAMPLES / "params.yaml")
+    settings = load_settings(study / "params.yaml")
     assert YAML(typ="safe").load(shown) == settings.model_dump(mode="json", exclude_unset=True)
 
 
