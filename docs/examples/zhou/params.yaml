@@ -39,8 +39,9 @@ runs:
     seeds: [1, 2, 3]
   combine:  # from that seed's baseline
     backbones: [bilstm2]
-    methods: [origin_cwb_50000, origin_wob_50000, synthetic_cwb_20000, synthetic_cwb_50000, synthetic_wob_50000, 
-        hex_origin_cwb_20000]
+    methods: [origin_cwb_500, origin_cwb_20000, origin_cwb_50000, origin_wob_500, origin_wob_20000, origin_wob_50000, 
+        synthetic_cwb_500, synthetic_cwb_20000, synthetic_cwb_50000, synthetic_wob_500, synthetic_wob_20000, 
+        synthetic_wob_50000, hex_origin_cwb_20000]
     seeds: [1]
 
 # The models of runs.hex are also scored as Zhou and Bansal's code does, with each test batch's own statistics.
