@@ -1,4 +1,4 @@
-# Each stage runs pipeline/nlibias/stages/<its command>.py, and names only the settings that
+# Each stage runs pipeline/nlibias/study/stages/<its command>.py, and names only the settings that
 # it uses. docs/pipeline.md describes them.
 vars:
   - helpers: {}  # params.yaml may have none of these
@@ -413,11 +413,11 @@ plots:
       x_label: Hypothesis words found in the premise (%)
       y_label: Accuracy
   - Training loss:
-      template: pipeline/nlibias/reporting/templates/curves.json
+      template: pipeline/nlibias/study/report/curves.json
       x: step
       y: {reports/plots/curves.csv: loss}
   - Dev accuracy:
-      template: pipeline/nlibias/reporting/templates/curves.json
+      template: pipeline/nlibias/study/report/curves.json
       x: step
       y: {reports/plots/curves.csv: dev_accuracy}
   - reports/figures/overlap.png

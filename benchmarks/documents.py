@@ -11,7 +11,7 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from nlibias import load_model, overlap, read_pairs
-from nlibias.systems.evidence import evidence_for
+from nlibias.systems.sentences import evidence_for
 
 CHOICES = ("whole", "sentences")
 

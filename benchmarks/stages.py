@@ -15,7 +15,7 @@ import pandas as pd
 
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
-from nlibias.study.profiles.render import profile_text
+from nlibias.study.profiles.params_text import profile_text
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
 STAGES = [*(f"pairs {name}" for name in SIZES), "splits", "bal", "stress", "pools", "plan"]

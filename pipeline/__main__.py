@@ -10,7 +10,7 @@ import importlib
 import pkgutil
 import sys
 
-import nlibias.stages
+import nlibias.study.stages
 from nlibias.runtime import warm_start
 from nlibias.runtime.errors import InputError, exit_on_error, suggest
 
@@ -36,10 +36,10 @@ atexit.register(gc.freeze)
 def run(words: list[str]) -> None:
     with exit_on_error():
         stage, *arguments = words or [""]
-        stages = [module.name for module in pkgutil.iter_modules(nlibias.stages.__path__)]
+        stages = [module.name for module in pkgutil.iter_modules(nlibias.study.stages.__path__)]
         if stage not in stages:
             raise InputError(f"Usage: python pipeline STAGE [ARGUMENT …]. {suggest(stage, stages)}")
-        importlib.import_module(f"nlibias.stages.{stage}").main(*arguments)
+        importlib.import_module(f"nlibias.study.stages.{stage}").main(*arguments)
 
 
 with exit_on_error():

@@ -14,14 +14,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import typer
-
 from nlibias.auditing.page import audit_page
 from nlibias.repairing.page import repair_page
-from nlibias.reporting.report import write_report
+
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_text
 from nlibias.runtime.records import read_record
-from nlibias.stages.report import stored_study
+from nlibias.study.report.page import write_report
+from nlibias.study.stages.report import stored_study
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs/examples"
 UNQUOTED = dict.fromkeys(("premise", "hypothesis"), "(left out of this example)")

@@ -13,7 +13,7 @@ HARMLESS = {
         "class Evaluation(Section):\n    digits: int = 3\n",
     ),
     "a setting of a method": (
-        "study/methods.py",
+        "study/backbones.py",
         "    like: Name",
         '    remark: str = ""\n    like: Name',
     ),

@@ -8,9 +8,9 @@ import pandas as pd
 import torch
 from safetensors.torch import save_file
 
-from nlibias.core.phrases import PHRASES
 from nlibias.core.words import measure
 from nlibias.data.corpus.generate import generate_corpus
+from nlibias.data.stress import PHRASES
 from nlibias.data.vectors import vocabulary_of
 from nlibias.models.loading import open_model
 from nlibias.runtime.files import write_json

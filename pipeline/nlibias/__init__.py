@@ -12,11 +12,13 @@ from nlibias.runtime.threads import wait_without_spinning
 wait_without_spinning()
 
 HOMES = {
-    "Audit": "auditing.result",
+    "Audit": "auditing.run",
+    "Calibration": "auditing.calibrate",
     "InputError": "runtime.errors",
     "Model": "systems.model",
     "Repair": "repairing.run",
     "audit": "auditing.run",
+    "calibrate": "auditing.calibrate",
     "load_model": "systems.loading",
     "overlap": "core.words",
     "read_pairs": "reading.pairs",

@@ -12,7 +12,7 @@ import tiny
 from nlibias import InputError, audit, load_model
 from nlibias.runtime.errors import RunError
 from nlibias.systems import network
-from nlibias.systems.cache import RECHECKED
+from nlibias.systems.system import RECHECKED
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 PAIRS = [("a text", f"claim {number}") for number in range(100)]

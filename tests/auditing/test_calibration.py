@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from nlibias import InputError, audit, load_model, overlap, read_pairs
-from nlibias.scoring.answers import from_probabilities
-from nlibias.scoring.shift import fit_shift, margins
+from nlibias.core.answers import from_probabilities
+from nlibias.scoring.calibration import fit_shift, margins
 
 E, N, C = NAMES = ("entailment", "neutral", "contradiction")
 JUDGE = """

@@ -6,7 +6,7 @@ import pytest
 
 from nlibias import InputError, audit, load_model, read_pairs
 from nlibias.core.sentences import split_sentences
-from nlibias.systems.evidence import evidence_for
+from nlibias.systems.sentences import evidence_for
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 

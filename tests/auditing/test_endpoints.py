@@ -18,8 +18,8 @@ from waiting import wait_until
 
 from nlibias import InputError, audit, load_model
 from nlibias.runtime.errors import RunError
-from nlibias.systems.cache import RECHECKED
 from nlibias.systems.chat import Chat, key_variable
+from nlibias.systems.system import RECHECKED
 
 E, X = "entailment", "non-entailment"
 PROMPT = "{premise}|{hypothesis}"

@@ -8,13 +8,13 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-
 from nlibias.auditing.differences import compare
 from nlibias.auditing.regressions import regressions
 from nlibias.auditing.system_findings import about_other
+
 from nlibias.auditing.test_sets import load_test_sets
+from nlibias.core.answers import from_logits
 from nlibias.repairing import before_after
-from nlibias.scoring.answers import from_logits
 
 DRAWS, ROWS = int(os.environ.get("DRAWS", "300")), 1000
 LABELS = ("entailment", "non-entailment")

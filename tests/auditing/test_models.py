@@ -14,8 +14,7 @@ from nlibias import InputError, audit, load_model
 from nlibias.models.encoded import windows
 from nlibias.models.encoders import BagOfWords
 from nlibias.models.loading import open_model
-from nlibias.scoring.shift import Shift
-from nlibias.systems.calibration import Calibration
+from nlibias.scoring.calibration import Calibration, Shift
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 WORDS = [f"w{number}" for number in range(60)]

@@ -14,8 +14,8 @@ from scipy.stats import binomtest
 from nlibias import InputError, audit
 from nlibias.auditing.regressions import regressions
 from nlibias.auditing.test_sets import load_test_sets
-from nlibias.scoring.answers import from_labels
-from nlibias.scoring.sign_test import sign_test
+from nlibias.core.answers import from_labels
+from nlibias.scoring.statistics import sign_test
 
 E, N, C = LABELS = np.array(["entailment", "neutral", "contradiction"], dtype=object)
 

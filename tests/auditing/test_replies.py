@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from nlibias.systems.replies import verdict_of
+from nlibias.reading.predictions.replies import verdict_of
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import os
 import subprocess
 from types import SimpleNamespace
 
-from nlibias.cluster import guard
-from nlibias.cluster.job import Job, execute
+from nlibias.study.cluster import guard
+from nlibias.study.cluster.job import Job, execute
 
 
 def test_another_machines_lease_holds_until_it_lapses(tmp_path):

@@ -9,7 +9,7 @@ from distributed import LocalCluster
 from dvc.repo import Repo
 
 from nlibias.cli.main import main
-from nlibias.cluster import bookkeeping, workers
+from nlibias.study.cluster import bookkeeping, workers
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import networkx as nx
 import pytest
 
-from nlibias.cluster.estimate import wall_seconds
-from nlibias.cluster.workers import shares
+from nlibias.study.cluster.estimate import wall_seconds
+from nlibias.study.cluster.workers import shares
 
 
 @pytest.fixture(autouse=True)

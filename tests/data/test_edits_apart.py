@@ -6,19 +6,19 @@ from importlib.resources import files
 
 import pandas as pd
 import pytest
+from nlibias.repairing.method import DEFAULT, strong_settings
 
 from nlibias import read_pairs
 from nlibias.auditing.test_sets import REVERSE, TWINS, UNMATCHED, built_in
-from nlibias.core.phrases import PHRASES
 from nlibias.core.words import words
 from nlibias.data import copy_edits
-from nlibias.data.challenge.people import GENDERS
+from nlibias.data.challenge.templates import GENDERS
 from nlibias.data.corpus import hans as generated_hans
 from nlibias.data.corpus import world
 from nlibias.data.edit import PACKAGE
 from nlibias.data.edits.reword import synonyms
 from nlibias.data.row_kind import Pools
-from nlibias.repairing.method import DEFAULT, strong_settings
+from nlibias.data.stress import PHRASES
 from nlibias.runtime.plugins import module_names
 
 SMALL_WORDS = (

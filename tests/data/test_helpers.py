@@ -5,8 +5,8 @@ import pytest
 import tiny
 
 from nlibias.data.row_kind import Pools, find_row_kind, is_wrong
-from nlibias.data.views import viewed
 from nlibias.runtime.errors import InputError
+from nlibias.training.helpers import viewed
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 TRAIN = tiny.measured([("a", "a", E), ("b", "b", N), ("c", "c", C), ("d", "d", X), ("e", "e", X)])

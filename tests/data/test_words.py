@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from nlibias.core.labels import label_named
-from nlibias.core.phrases import add_phrase
 from nlibias.core.words import BINS, bin_index, count_shared, jaccard, overlap, words
+from nlibias.data.stress import add_phrase
 
 
 def test_words_follow_the_stated_rule():

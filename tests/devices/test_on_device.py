@@ -5,12 +5,12 @@ import tiny
 import torch
 from loops import METHODS, PAPER, applies, stop_after, training_of, weights
 
+from nlibias.core.methods import Method
 from nlibias.models.checkers import open_checker
 from nlibias.models.hardware import autocast, to_device
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier
-from nlibias.study.methods import Method
 from nlibias.training.checkpoints import Checkpoints
 
 TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15, torch.float16: 0.03}

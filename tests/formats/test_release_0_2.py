@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from nlibias.repairing.findings import summary
+from nlibias.repairing.page import repair_page
 
 import nlibias
 from nlibias.core.plan import Plan
-from nlibias.repairing.findings import summary
 from nlibias.repairing.folder import check_destination
-from nlibias.repairing.page import repair_page
 from nlibias.runtime import paths
+from nlibias.study.evaluation import histories
 from nlibias.study.gaps import _training_gap
-from nlibias.study.params import load_settings
 from nlibias.study.plans import DataFacts
-from nlibias.study.surroundings import histories
+from nlibias.study.settings import load_settings
 
 FIRST = Path(__file__).parent / "1"
 MODEL, PAIR = FIRST / "classifier", [("The cat sat.", "A dog ran.")]

@@ -12,8 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from nlibias.core.words import BINS, bin_index, count_shared, pair_key, words
-from nlibias.data.challenge.build import reverse_set, unmatched_set
-from nlibias.data.challenge.squares import draw_pairs
+from nlibias.data.challenge.reverse import draw_pairs, reverse_set, unmatched_set
 from nlibias.data.challenge.templates import FrameGroup, parse_sides, read_subcases
 from nlibias.data.corpus import world
 

@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from loops import training_of
 
+from nlibias.core.methods import Method
 from nlibias.models import frozen, hardware, predict, strassen
 from nlibias.runtime.errors import InputError
-from nlibias.study.methods import Method
 
 
 def test_precision_follows_hardware_and_size(monkeypatch):

@@ -9,7 +9,7 @@ import networkx
 import pytest
 from ruamel.yaml import YAML
 
-from nlibias.study.profiles.render import profile_text
+from nlibias.study.profiles.params_text import profile_text
 
 ROOT = Path(__file__).parents[2]
 STAGES = {
@@ -42,7 +42,7 @@ def test_the_paper_profile_resolves_with_readable_names(new_repository, tmp_path
 def test_training_and_prediction_need_neither_dvc_nor_datasets():
     code = (
         "import sys; sys.modules.update(dvc=None, datasets=None, distributed=None, seaborn=None);"
-        "import nlibias.stages.train, nlibias.stages.predict"
+        "import nlibias.study.stages.train, nlibias.study.stages.predict"
     )
     subprocess.run([sys.executable, "-c", code], cwd=ROOT / "pipeline", check=True)
 

@@ -4,17 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
-from sklearn.metrics import roc_auc_score, roc_curve
-
-from nlibias.core.labels import BINARY
-from nlibias.core.words import words
 from nlibias.repairing.before_after import ALL_PAIRS, accepted_by_threshold, compare, newly_accepted
 from nlibias.repairing.findings import about
-from nlibias.repairing.inputs import read_inputs
 from nlibias.repairing.shown_sets import HELD_OUT, ShownSet, shown_scores
-from nlibias.repairing.split import split, split_kept
+from sklearn.metrics import roc_auc_score, roc_curve
+
+from nlibias.core.answers import from_logits
+from nlibias.core.labels import BINARY
+from nlibias.core.words import words
+from nlibias.repairing.inputs import read_inputs, split, split_kept
 from nlibias.runtime.outputs import claimed
-from nlibias.scoring.answers import from_logits
 
 ROWS = 1200
 TRUE = np.arange(ROWS) % 2 == 0

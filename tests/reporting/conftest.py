@@ -12,9 +12,9 @@ from ruamel.yaml import YAML
 from nlibias.core.labels import THREE_WAY
 from nlibias.core.words import BINS
 from nlibias.data.statistics import bin_counts, examples, telling_words
-from nlibias.reporting.study import Study
 from nlibias.scoring.estimates import Estimate
-from nlibias.study.profiles.render import profile_text
+from nlibias.study.profiles.params_text import profile_text
+from nlibias.study.report.contents import Study
 from nlibias.study.results import Results, tabulate
 from nlibias.study.settings import Settings
 

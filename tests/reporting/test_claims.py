@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from nlibias.core.words import BINS
-from nlibias.reporting.claims import claims, claims_table, summary_tables
-from nlibias.reporting.verdicts import FAILS, HOLDS, MOOT, NOT_RUN, UNDECIDED, Part
 from nlibias.scoring.seeds import Covers, Measured
+from nlibias.study.report.claims import claims, claims_table, summary_tables
+from nlibias.study.report.verdicts import FAILS, HOLDS, MOOT, NOT_RUN, UNDECIDED, Part
 
 MINORITIES = "Forgettables over-represent the minorities"
 SYNTHETIC = "Synthetic data raises Acc_hr on its Stress set"

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nlibias.core.answers import from_probabilities
 from nlibias.core.labels import BINARY, THREE_WAY
 from nlibias.core.words import BINS
-from nlibias.reporting.claims import claims
-from nlibias.reporting.verdicts import HOLDS, MOOT, NOT_RUN
 from nlibias.runtime.paths import Run
-from nlibias.scoring.answers import from_probabilities
+from nlibias.study.report.claims import claims
+from nlibias.study.report.verdicts import HOLDS, MOOT, NOT_RUN
 from nlibias.study.results import Results, tabulate
 from nlibias.study.score_names import named_scores
 

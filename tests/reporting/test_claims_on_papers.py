@@ -14,10 +14,10 @@ import pytest
 
 from nlibias import reporting
 from nlibias.core.labels import THREE_WAY
-from nlibias.reporting.claims import claims
-from nlibias.reporting.verdicts import FAILS, HOLDS, NOT_RUN
 from nlibias.runtime.paths import Run
 from nlibias.scoring.estimates import Estimate
+from nlibias.study.report.claims import claims
+from nlibias.study.report.verdicts import FAILS, HOLDS, NOT_RUN
 from nlibias.study.results import Results, tabulate
 
 DRAWS, RESAMPLES = int(os.environ.get("DRAWS", "30")), 200

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 import tiny
 
-from nlibias.reporting.comparison_text import comparison_lines
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
 from nlibias.study.comparison import Side, chosen_scores, differences, matched_arms
 from nlibias.study.profiles.departures import paper_settings
+from nlibias.study.report.comparison_text import comparison_lines
 from nlibias.study.results import Results, tabulate
 from nlibias.study.score_names import named_scores
 

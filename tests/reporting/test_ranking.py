@@ -5,12 +5,12 @@ import re
 import pandas as pd
 import pytest
 
-from nlibias.reporting.latex import to_latex
-from nlibias.reporting.own_tables import own_tables
-from nlibias.reporting.ranking import Ranking
-from nlibias.reporting.report import write_report
+from nlibias.render.latex import to_latex
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
+from nlibias.study.report.page import write_report
+from nlibias.study.report.ranking import Ranking
+from nlibias.study.report.tables import own_tables
 
 DEV, TEST, AUC = "mnli_mismatched_mean_cell", "mnli_mean_cell", "mnli_mean_auc"
 

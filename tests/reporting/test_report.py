@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 from browser import check_page
 
-from nlibias.reporting.hex_tables import hex_tables
-from nlibias.reporting.report import write_report
-from nlibias.reporting.study_tables import rajaee_tables, zhou_tables
 from nlibias.study.metrics import write_all_metrics
+from nlibias.study.report.page import write_report
+from nlibias.study.report.tables import hex_tables, rajaee_tables, zhou_tables
 
 AWKWARD = "=1+1 <script>alert(1)</script> 50% & $x_1^2$ \\input{a} |b| café 猫 [c](d)"
 EXPLANATION = {

@@ -8,13 +8,13 @@ import pytest
 import tiny
 from ruamel.yaml import YAML
 
-from nlibias.reporting.caveats import caveat, training_set
-from nlibias.reporting.findings import warnings
-from nlibias.reporting.study_tables import further_tables, rajaee_tables
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
-from nlibias.stages import statistics
-from nlibias.study.profiles.render import profile_text
+from nlibias.study.profiles.params_text import profile_text
+from nlibias.study.report.caveats import caveat, training_set
+from nlibias.study.report.findings import warnings
+from nlibias.study.report.tables import further_tables, rajaee_tables
+from nlibias.study.stages import statistics
 
 
 def numbered(name, count):

@@ -3,12 +3,12 @@
 import pytest
 from ruamel.yaml import YAML
 
+from nlibias.core.answers import from_labels
 from nlibias.core.words import measure
 from nlibias.data.challenge.twins import twins_set
-from nlibias.reporting.twins_table import twins_table
 from nlibias.runtime.paths import Run
-from nlibias.scoring.answers import from_labels
-from nlibias.study.profiles.render import profile_text
+from nlibias.study.profiles.params_text import profile_text
+from nlibias.study.report.tables import twins_table
 from nlibias.study.results import Results, tabulate
 from nlibias.study.score_names import named_scores
 from nlibias.study.settings import Settings

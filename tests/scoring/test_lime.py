@@ -3,9 +3,9 @@ import pytest
 from typer.testing import CliRunner
 
 from nlibias.cli.main import app
+from nlibias.core.answers import from_probabilities
 from nlibias.core.words import words
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.answers import from_probabilities
 from nlibias.scoring.lime import explain
 
 PAIR = ("He never said it didn’t rain.", "It never rains.")

@@ -5,15 +5,13 @@ import tiny
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from nlibias.core.answers import from_probabilities, is_collapsed, mark
 from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.paths import Run
 from nlibias.scoring import slices
-from nlibias.scoring.answers import from_probabilities, is_collapsed
-from nlibias.scoring.bootstrap import PremiseBootstrap, interval
 from nlibias.scoring.estimates import Estimate, Key
-from nlibias.scoring.formulas import wilson
-from nlibias.scoring.marks import mark
 from nlibias.scoring.scorer import WORST_CELL, Rules, score
+from nlibias.scoring.statistics import PremiseBootstrap, interval, wilson
 from nlibias.study.results import Arm, Results, tabulate
 from nlibias.study.score_names import named_scores
 

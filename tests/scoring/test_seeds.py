@@ -6,12 +6,12 @@ import pytest
 import tiny
 from scipy import special, stats
 
+from nlibias.core.answers import from_probabilities
 from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.paths import Run
-from nlibias.scoring.answers import from_probabilities
-from nlibias.scoring.bootstrap import PremiseBootstrap
 from nlibias.scoring.estimates import Estimate
 from nlibias.scoring.seeds import Covers, Seeded, combine
+from nlibias.scoring.statistics import PremiseBootstrap
 from nlibias.study.results import Arm, Results, tabulate
 from nlibias.study.score_names import named_scores
 

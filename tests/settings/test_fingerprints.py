@@ -51,7 +51,7 @@ TRAINING = {"stages.train", "stages.weak", "stages.forgettables"}
             TRAINING,
         ),
         (("training/loop.py", "import torch\n", "import numpy as torch\n"), TRAINING),
-        (("scoring/answers.py", "argmax", "argmin"), {"stages.predict"}),
+        (("core/answers.py", "argmax", "argmin"), {"stages.predict"}),
         (("objectives/poe.py", "logits + weak", "logits - weak"), {"objectives.swap_shared"}),
         (("objectives/swap_shared.py", "Share = 0.3", "Share = 0.4"), {"objectives.swap_shared"}),
         (
@@ -93,7 +93,7 @@ def test_the_files_that_code_names_count(changed, edit, root):
 
 
 def test_training_covers_the_modules_that_an_import_graph_finds():
-    graph, root = grimp.build_graph("nlibias", cache_dir=None), "nlibias.stages.train"
+    graph, root = grimp.build_graph("nlibias", cache_dir=None), "nlibias.study.stages.train"
     found = {m for m in graph.find_upstream_modules(root) if not m.startswith("nlibias.runtime")}
     assert set(fingerprint(root)) == {"nlibias", root, *found}
 

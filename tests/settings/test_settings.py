@@ -8,11 +8,11 @@ from nlibias.cli.main import app
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json, write_text
-from nlibias.stages import check, pairs, plan
-from nlibias.study.params import load_settings
 from nlibias.study.plans import make_plan
 from nlibias.study.profiles.departures import departures
-from nlibias.study.profiles.render import profile_text
+from nlibias.study.profiles.params_text import profile_text
+from nlibias.study.settings import load_settings
+from nlibias.study.stages import check, pairs, plan
 
 FOUR = ("confidence", "focal", "self_debias", "jtt")
 

@@ -7,10 +7,10 @@ import tiny
 import torch
 from loops import METHODS, PAPER, SCHEDULE, applies, stop_after, training_of, weights
 
+from nlibias.core.methods import Method
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.runtime.errors import RunError
-from nlibias.study.methods import Method
 from nlibias.study.plans import make_plan
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.fit import prepare

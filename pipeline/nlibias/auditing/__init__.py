@@ -1,1 +1,1 @@
-"""What `nlibias audit` and `nlibias calibrate` do with scores."""
+"""`nlibias audit` and `nlibias calibrate`. Start at `run.py`; each question is in `checks/`."""

@@ -43,8 +43,11 @@ def withdraw_summary(path: Path) -> None:
         write_text(path.resolve(), text)
 
 
-def sparing(folder: Path, baselines: Sequence[Path], *, passed: bool) -> Path:
-    """Return the folder for an audit. A gate that moved its own baseline would let scores slide."""
+def spare_baselines(folder: Path, baselines: Sequence[Path], *, passed: bool) -> Path:
+    """Return the folder for an audit, which is a subfolder if its own baseline lies there.
+
+    A gate that replaced its own baseline would let scores slide a little with each run.
+    """
     while is_among(folder / RECORD, baselines):
         folder /= "passed" if passed else "failed"
     return folder

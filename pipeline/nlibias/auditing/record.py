@@ -1,140 +1,194 @@
-"""audit.json, from the subjects' answers: scores, findings and the gates' verdicts."""
+"""The content of audit.json. docs/auditing.md describes it for users.
 
-from collections.abc import Iterator
-from typing import Any
+Each check declares the keys that it adds to a test set's scores in its own module.
+"""
 
-import pandas as pd
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
-from nlibias.auditing import advice, classes, data_findings, logs, system_findings
-from nlibias.auditing.choice import choice_row
-from nlibias.auditing.copies import about_edits
-from nlibias.auditing.differences import compare
-from nlibias.auditing.entries import entry
-from nlibias.auditing.findings import Finding, Recorded
-from nlibias.auditing.gates import Gates
-from nlibias.auditing.regressions import SHOWN_CHARACTERS, Regressions
-from nlibias.auditing.subjects import Subject
-from nlibias.auditing.test_sets import TestSet, row_identity
-from nlibias.auditing.twins import about_twins
-from nlibias.runtime.records import FORMAT
+from pydantic import ConfigDict, Field, PrivateAttr, ValidationError
 
-ROWS_TO_LABEL = 20  # that the record lists
+from nlibias.runtime.errors import InputError
+from nlibias.runtime.records import Record, read_record
+from nlibias.scoring.calibration import SystemRecord
+from nlibias.scoring.cells import Cell, RankedCells
+
+Part = TypeVar("Part", bound=Record)
 
 
-def record_of(
-    test_sets: list[TestSet],
-    subjects: list[Subject],
-    gates: Gates,
-    losses: dict[str, dict[str, Regressions]],
-    to_label: dict[str, pd.Series],
-) -> dict[str, Any]:
-    """`losses` has, for each test set, what each gate that looks back found."""
-    first = subjects[0] if subjects else None
-    scores = {test_set.name: entry(test_set, first) for test_set in test_sets}
-    comparisons = {
-        other.name: {
-            "system": other.describe(),
-            "datasets": {d.name: _compared(d, subjects[0], other) for d in test_sets},
-        }
-        for other in subjects[1:]
-    }
-    found, choice = [], {}
-    for test_set in test_sets:
-        name, own = test_set.name, scores[test_set.name]
-        about = list(data_findings.warnings(own, has_system=bool(first)))
-        if first is None:
-            about += data_findings.about_data(own)
-        else:
-            entries = [own, *(compared["datasets"][name] for compared in comparisons.values())]
-            each = [
-                (s, e, list(_about(e, s.setup))) for s, e in zip(subjects, entries, strict=True)
-            ]
-            about += each[0][2]
-            about += _about_rivals(test_set, test_sets, subjects) if test_set.template else []
-            for other, theirs, _ in each[1:]:
-                about += _about_other(other, first.name, theirs)
-            if comparisons:
-                choice[name] = [choice_row(*parts) for parts in each]
-        if name in to_label:
-            own["label_first"] = _rows_to_label(test_set, to_label[name], subjects)
-        found += [{"dataset": name, **finding.recorded()} for finding in about]
-    verdicts = [v for name in scores for v in gates.verdicts(name, scores[name], losses[name])]
-    return {
-        "format": FORMAT,
-        "system": first.describe() if first else None,
-        "passed": all(verdict["passed"] for verdict in verdicts),
-        "gates": verdicts,
-        "findings": found,
-        "notes": list(dict.fromkeys(note for subject in subjects for note in subject.notes)),
-        "datasets": scores,
-        "comparisons": comparisons,
-        **({"choice": choice} if comparisons else {}),
-    }
+class Finding(Record):
+    """One sentence of the report."""
+
+    dataset: str = ""  # the audit fills this in
+    kind: Literal["bias", "result", "warning"]
+    text: str
+    bias: str | None = None  # which bias it names, if its kind is "bias"
+    skill: str | None = None  # the skill that it finds weak
+    edit: str | None = None  # the edit of a copied sentence that the system fails on
 
 
-def _about(scores: Recorded, setup: Recorded) -> Iterator[Finding]:
-    """One system on one test set."""
-    if not scores["labelled"]:
-        yield from logs.about_logs(scores, setup)
-        yield from about_edits(scores, setup)
-    elif "classes" in scores:
-        yield from classes.about_classes(scores["classes"])
-    else:
-        yield from advice.about_leaning(scores, setup)
-        yield from system_findings.about_system(scores)
-        yield from (
-            about_twins(scores["twins"])
-            if "twins" in scores
-            else system_findings.about_cells(scores)
-        )
-        yield from advice.about_lengths(scores, setup)
+class Ends(Record):
+    """The ends of a 95% interval."""
+
+    low: float | None
+    high: float | None
 
 
-def _about_other(other: Subject, first: str, scores: Recorded) -> Iterator[Finding]:
-    name = other.name
-    yield from data_findings.missing(scores, name)
-    if not scores["labelled"]:
-        yield logs.about_disagreement(name, first, scores["disagreement"])
-    elif "classes" not in scores:
-        yield from advice.about_leaning(scores, other.setup, name)
-        yield from system_findings.about_other(name, first, scores)
+class Documents(Record):
+    rows: int  # whose premises are long enough for overlap to be measured by `rule`
+    rule: str
 
 
-def _about_rivals(
-    test_set: TestSet, test_sets: list[TestSet], subjects: list[Subject]
-) -> Iterator[Finding]:
-    """The zero-shot systems on this template; and, once for each file, its templates."""
+class DatasetScores(Record):
+    """One system on one test set. With no system or no labels, it counts rows and has no scores.
 
-    def outcomes(each: TestSet, subject: Subject) -> pd.DataFrame:
-        return classes.outcomes(each.frame, subject.answers[each.name])
+    The fields here are those of every audit. The checks add further keys, which `part` returns.
+    """
 
-    yield from classes.about_rivals({s.name: outcomes(test_set, s) for s in subjects}, "system")
-    own = [each for each in test_sets if each.pairs.table.sha256 == test_set.pairs.table.sha256]
-    if own[0] is test_set:
-        templates = {str(each.template): outcomes(each, subjects[0]) for each in own}
-        yield from classes.about_rivals(templates, "template")
+    model_config = ConfigDict(extra="allow")
+
+    rows: int  # that have a prediction
+    dropped: dict[str, int]  # rows that were left out, by the reason
+    missing: int  # rows without a prediction
+    accuracy: float | None  # on three labels if `three_way`, else on two
+    accuracy_binary: float | None
+    balanced_accuracy: float | None
+    auc: float | None
+    intervals: dict[str, Ends]  # of `accuracy` and `balanced_accuracy`
+    three_way: bool | None
+    collapsed: bool | None  # whether it gives one label to every pair
+    worst_cell: Cell | None
+    overlap: dict[str, RankedCells]  # by bin
+    bins: dict[str, int]  # the rows in each
+    labelled: bool
+    rule_generated: bool
+    sha256: str  # of the file
+    pairs_sha256: str  # of its pairs and labels, in any order
+    documents: Documents
+    notes: list[str]  # what the reader had to assume
+
+    _parts: dict[type[Record], Any] = PrivateAttr(default_factory=dict)
+
+    def add(self, part: Record) -> None:
+        """Take in the keys that a check has measured."""
+        assert self.model_extra is not None
+        self._parts[type(part)] = part
+        self.model_extra.update(part.as_json())
+
+    def part(self, kind: type[Part]) -> Part | None:
+        """Return a check's keys in their typed form, or None if that check did not run."""
+        if kind not in self._parts and kind.model_fields.keys() & (self.model_extra or {}).keys():
+            self._parts[kind] = kind.model_validate(self.model_extra)
+        return self._parts.get(kind)
 
 
-def _compared(test_set: TestSet, first: Subject, other: Subject) -> dict[str, Any]:
-    answers = [subject.answers[test_set.name] for subject in (first, other)]
-    if test_set.pairs.labelled:
-        return {**entry(test_set, other), "difference": compare(test_set, *answers)}
-    differing = logs.disagreement(test_set.frame, *answers)
-    return {**entry(test_set, other), "difference": {}, "disagreement": differing}
+class Comparison(Record):
+    """A system after the first."""
+
+    system: SystemRecord
+    datasets: dict[str, DatasetScores]
 
 
-def _rows_to_label(test_set: TestSet, reasons: pd.Series, subjects: list[Subject]) -> list[Any]:
-    def said(subject: Subject, row: int) -> str | None:
-        prediction = subject.answers[test_set.name]["prediction"][row]
-        return None if pd.isna(prediction) else prediction
+class RowPlace(Record):
+    """Where a user finds a row in their file."""
 
-    claims = subjects[0].answers[test_set.name].get("worst_sentence", test_set.frame["hypothesis"])
-    return [
-        {
-            **row_identity(test_set, row),
-            "claim": claims[row][:SHOWN_CHARACTERS],
-            "reason": reason,
-            "predictions": [said(subject, row) for subject in subjects],
-        }
-        for row, reason in reasons.head(ROWS_TO_LABEL).items()
-    ]
+    place: str  # such as "row 12"
+    id: str | None
+
+    @property
+    def name(self) -> str:
+        return self.place if self.id is None else f"id {self.id[:60]}"
+
+
+class LostRow(RowPlace):
+    """A row that the baseline had right, and this system has wrong."""
+
+    premise: str
+    hypothesis: str
+    label: str
+    before: str
+    after: str | None
+
+
+class Loss(Record):
+    """A score that fell from the baseline by more than chance."""
+
+    name: str
+    n: int
+    p: float  # corrected for the number of scores that were tested
+    rows: list[LostRow]
+    before: float
+    after: float
+    newly_wrong: int | None = None  # an audit.json alone does not say which rows were right
+    newly_right: int | None = None
+
+
+class Fall(Record):
+    """The largest fall from the baseline that the rows do not rule out."""
+
+    score: str
+    value: float
+    margin: float  # how large it may be
+
+
+class Verdict(Record):
+    """One gate on one test set."""
+
+    gate: str
+    dataset: str
+    value: float | None  # None if there were too few rows to measure it
+    limit: float
+    passed: bool
+    detail: str
+    worse: list[Loss] | None = None  # these two are for a gate with a baseline
+    largest_fall: Fall | None = None
+
+
+class Fault(Record):
+    value: float
+    named: bool  # whether it is clear enough for a finding to name it
+
+
+class ChoiceRow(Record):
+    """One system in the table that sets several side by side."""
+
+    name: str
+    top_1: float | None
+    accuracy: float | None
+    balanced_accuracy: float | None
+    auc: float | None
+    missing: int
+    accuracy_binary: float | None
+    three_way: bool | None
+    worst_cell: float | None
+    accepted: float | None
+    biases: dict[str, Fault]  # the accuracy that is lost where each shortcut misleads
+    edits: dict[str, Fault]  # the share that is wrong
+    pairs_per_second: float | None
+    parameters: int | None
+
+
+class AuditRecord(Record):
+    format: int
+    system: SystemRecord | None  # the first, or None if the data was audited alone
+    passed: bool
+    gates: list[Verdict]
+    findings: list[Finding]
+    notes: list[str]
+    datasets: dict[str, DatasetScores]  # the first system's
+    comparisons: dict[str, Comparison]
+    choice: dict[str, list[ChoiceRow]] = Field(
+        default_factory=dict
+    )  # by test set, if there are several systems
+
+    added_later: ClassVar = {"notes": [], "comparisons": {}}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(read_record(path, "audit", "datasets"))
+        except ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise InputError(
+                f"{path} is damaged at the key {key}. Audit the model again to write it."
+            ) from None

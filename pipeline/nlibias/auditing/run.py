@@ -1,35 +1,99 @@
-"""The audit, from its arguments to its result."""
+"""The audit, from its arguments to its files.
+
+It reads the test sets, gathers every system's answers, puts each check to each system on each test
+set, and then applies the gates to the first system.
+"""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.baselines import Baseline, Earlier
-from nlibias.auditing.first_audit import by_test_set, with_unmatched
-from nlibias.auditing.folder import check_summary, replaceable_files, sparing, withdraw_summary
+from nlibias.auditing import report
+from nlibias.auditing.audited_systems import AuditedSystem, gather_answers
+from nlibias.auditing.baseline import Baseline, Earlier, regressions
+from nlibias.auditing.check import Case, Check, all_checks
+from nlibias.auditing.folder import (
+    EDITS,
+    PAGE,
+    PREDICTIONS,
+    RECORD,
+    SUMMARY_MARK,
+    check_summary,
+    replaceable_files,
+    spare_baselines,
+    withdraw_summary,
+)
 from nlibias.auditing.gates import MAX_DROP, NO_WORSE, Gates
-from nlibias.auditing.logs import to_label
-from nlibias.auditing.markdown import markdown_summary
-from nlibias.auditing.mistakes import worst_mistakes
-from nlibias.auditing.predictions import edits_of, predictions_of
-from nlibias.auditing.record import record_of
-from nlibias.auditing.regressions import regressions
-from nlibias.auditing.result import Audit
-from nlibias.auditing.subjects import Subject, collect
-from nlibias.auditing.test_sets import FIRST_AUDIT, TestSet, load_test_sets, several
-from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
-from nlibias.core.labels import label_named, listed
+from nlibias.auditing.predictions import edits_table, predictions_table
+from nlibias.auditing.record import AuditRecord, ChoiceRow, Comparison, Finding
+from nlibias.auditing.test_sets import FIRST_AUDIT, DataOptions, TestSet, load_test_sets
+from nlibias.core.labels import label_named
 from nlibias.reading.gold import LabelNames
+from nlibias.reading.predictions.stored import PredictionOptions
+from nlibias.render.html import framed, to_html
+from nlibias.render.markdown import to_markdown
+from nlibias.render.terminal import to_terminal
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.outputs import claimed
-from nlibias.systems.asking import Asking
-from nlibias.systems.calibration import Calibration
-from nlibias.systems.stored import PredictionOptions
+from nlibias.runtime.files import json_text, write_text
+from nlibias.runtime.outputs import Claim, claimed
+from nlibias.runtime.records import FORMAT
+from nlibias.scoring.calibration import CalibrationRecord
+from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE, ModelOptions, options_from, several
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What `audit` returns. `record` is audit.json, `predictions` is predictions.parquet, and
+    `edits` is edits.parquet, if a model was audited on pairs without labels."""
+
+    record: dict[str, Any] = field(repr=False)
+    predictions: pd.DataFrame = field(repr=False)
+    _typed: AuditRecord = field(repr=False)
+    _baselines: tuple[Path, ...] = field(repr=False, default=())
+    edits: pd.DataFrame | None = field(repr=False, default=None)
+
+    @property
+    def datasets(self) -> dict[str, Any]:
+        """The first system's scores, by test set."""
+        return self.record["datasets"]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every gate was met."""
+        return self._typed.passed
+
+    def __str__(self) -> str:
+        return to_terminal(report.summary(self._typed))
+
+    def _repr_html_(self) -> str:
+        """Return the page for a notebook."""
+        return framed(to_html(report.page(self._typed)))
+
+    def save(self, folder: str | os.PathLike) -> None:
+        """Write the files, which take the place of an earlier audit's all at once.
+
+        If its own baseline is in `folder`, it goes to the subfolder `passed` or `failed`.
+        """
+        with claimed(self._destination(folder), is_folder=True) as claim:
+            self._write(claim)
+
+    def _destination(self, folder: str | os.PathLike) -> Path:
+        return spare_baselines(Path(folder), self._baselines, passed=self.passed)
+
+    def _write(self, claim: Claim) -> None:
+        earlier = replaceable_files(claim.path, has_edits=self.edits is not None)
+        with claim.new_folder(earlier) as new:
+            (new / PAGE).write_bytes(to_html(report.page(self._typed)).encode())
+            (new / PREDICTIONS).write_bytes(self.predictions.to_parquet(index=False))
+            (new / RECORD).write_bytes(json_text(self.record).encode())
+            if self.edits is not None:
+                (new / EDITS).write_bytes(self.edits.to_parquet(index=False))
 
 
 def audit(
@@ -75,113 +139,160 @@ def audit(
     other arguments are the options of `nlibias audit`. Nothing is written without `out`,
     `summary` or `cache`, except that an endpoint's answers are kept until the audit is finished.
     """
+    arguments = dict(locals())
     with ExitStack() as stack:
         if summary is not None:
-            verdict = stack.enter_context(claimed(Path(summary), "--summary"))
+            summary_claim = stack.enter_context(claimed(Path(summary), "--summary"))
             check_summary(Path(summary), None if out is None else Path(out))
             withdraw_summary(Path(summary))
-        models, sources, stored = several(model), several(data), _stored(predictions)
+        models, sources, stored = several(model), several(data), prediction_sources(predictions)
         if not sources and (stored or not models):
             raise InputError("Give --data: a file of pairs, or the built-in `twins` or `reverse`.")
-        asking = Asking(
-            trust_remote_code,
-            prompt,
-            endpoint,
-            cache,
-            claims,
-            evidence,
-            concurrency,
-            timeout,
-            api_key_env,
-        )
+        asking, gates = options_from(ModelOptions, arguments), options_from(Gates, arguments)
+        reading = options_from(PredictionOptions, arguments)
         claim = None if out is None else stack.enter_context(claimed(Path(out), is_folder=True))
-        looking_back = {
+
+        # Everything that can be refused is read before any model runs.
+        baselines = {
             gate: Baseline.read(Path(given), needs_answers=gate == NO_WORSE)
             for gate, given in ((MAX_DROP, baseline), (NO_WORSE, no_worse_than))
             if given is not None
         }
-        if max_drop is not None and not looking_back:
+        if max_drop is not None and not baselines:
             raise InputError("--max-drop needs --baseline or --no-worse-than, an earlier audit.")
-        missing = 0.0 if looking_back and max_missing is None else max_missing
-        gates = Gates(min_balanced_accuracy, min_worst_cell, max_drop, missing)
-        fitted = Calibration.read(Path(calibration)) if calibration else None
-        columns = {"premise": premise, "hypothesis": hypothesis, "label": label}
+        fitted = CalibrationRecord.read(Path(calibration)) if calibration else None
+        test_sets = load_test_sets(sources or [FIRST_AUDIT], options_from(DataOptions, arguments))
+        spared = tuple(each.path.resolve() for each in baselines.values())
+        if out is not None:
+            has_edits = bool(models) and not all(each.pairs.labelled for each in test_sets)
+            for passed in (True, False):  # the verdict decides where it goes beside a baseline
+                folder = spare_baselines(Path(out), spared, passed=passed)
+                replaceable_files(folder, [*sources, *stored], has_edits=has_edits)
+        earlier = {
+            each.name: {gate: own.on(each) for gate, own in baselines.items()} for each in test_sets
+        }
 
-        def load(names: list[Any]) -> list[TestSet]:
-            return load_test_sets(
-                names,
-                several(groups),
-                classes,
-                several(template),
-                limit,
-                **columns,
-                label_names=label_names,
-            )
+        checks = all_checks()
+        extra = {
+            (each.name, check.name): pairs
+            for each in (test_sets if models else ())
+            for check in checks
+            if (pairs := check.extra_pairs(each)) is not None
+        }
+        systems = gather_answers(models, stored, test_sets, reading, asking, fitted, extra)
+        if (gates or baselines) and not systems:
+            raise InputError("A gate needs a model or predictions to judge.")
+        result = _examine(test_sets, systems, checks, gates, earlier, spared)
 
-        test_sets = load(sources or [FIRST_AUDIT])
-        test_sets = with_unmatched(test_sets, list(looking_back.values()), stored, load)
-        baselines = tuple(each.path.resolve() for each in looking_back.values())
-        has_edits = bool(models) and not all(each.pairs.labelled for each in test_sets)
-        for passed in () if out is None else (True, False):
-            folder = sparing(Path(out or ""), baselines, passed=passed)
-            replaceable_files(folder, [*sources, *stored], has_edits=has_edits)
-        earlier = {gate: by_test_set(each, test_sets) for gate, each in looking_back.items()}
-        options = PredictionOptions(
-            several(prediction_column), id_column, listed(model_labels), threshold
-        )
-        subjects = collect(models, stored, test_sets, options, asking, calibration=fitted)
-        result = _judged(test_sets, subjects, gates, earlier, baselines)
         if claim and result._destination(claim.path) == claim.path:
             result._write(claim)
         elif claim:
             result.save(claim.path)
         if summary is not None:
-            verdict.write_text(markdown_summary(result.record))
+            markdown = to_markdown(report.verdict(result._typed))
+            write_text(summary_claim.path, f"{SUMMARY_MARK}\n{markdown}")
     return result
 
 
-def _judged(
+@dataclass
+class _Examined:
+    """One system on one test set, with what each check that applies to it has measured."""
+
+    case: Case
+    measured: list[tuple[Check[Any], Any]]
+
+    @classmethod
+    def of(cls, case: Case, checks: Sequence[Check[Any]]) -> Self:
+        measured = [(check, check.measure(case)) for check in checks if check.applies(case)]
+        for _, found in measured:
+            case.scores.add(found)
+        return cls(case, measured)
+
+    def findings(self) -> list[Finding]:
+        case, findings = self.case, list[Finding]()
+        for check, found in self.measured:
+            say = check.findings_on_rival if case.position else check.findings
+            findings += say(found, case)
+        return [each.model_copy(update={"dataset": case.test_set.name}) for each in findings]
+
+    def columns(self) -> dict[str, pd.Series]:
+        added = (check.columns(found, self.case) for check, found in self.measured)
+        return {name: values for own in added for name, values in own.items()}
+
+    def choice_row(self) -> ChoiceRow:
+        scores, system = self.case.scores, self.case.system
+        row = ChoiceRow(
+            name=system.name,
+            top_1=None,
+            accuracy=scores.accuracy,
+            balanced_accuracy=scores.balanced_accuracy,
+            auc=scores.auc,
+            missing=scores.missing,
+            accuracy_binary=scores.accuracy_binary,
+            three_way=scores.three_way,
+            worst_cell=scores.worst_cell.accuracy if scores.worst_cell else None,
+            accepted=None,
+            biases={},
+            edits={},
+            pairs_per_second=system.pairs_per_second,
+            parameters=system.parameters,
+        )
+        for check, found in self.measured:
+            check.fill(row, found, self.case)
+        return row
+
+
+def _examine(
     test_sets: list[TestSet],
-    subjects: list[Subject],
+    systems: list[AuditedSystem],
+    checks: Sequence[Check[Any]],
     gates: Gates,
-    earlier: dict[str, dict[str, Earlier]],
+    earlier: Mapping[str, Mapping[str, Earlier]],
     baselines: tuple[Path, ...],
 ) -> Audit:
-    """`earlier` has, for each gate that looks back, its baseline on each test set."""
-    if gates and not subjects:
-        raise InputError("A gate needs a model or predictions to judge.")
-    losses = {
-        each.name: {
-            gate: regressions(
-                each, own[each.name], subjects[0].answers[each.name], len(own), gates.max_drop
-            )
-            for gate, own in earlier.items()
-            if each.name in own
-        }
-        for each in test_sets
-    }
-    wanted = {
-        each.name: to_label(each.frame, [subject.answers[each.name] for subject in subjects])
-        for each in test_sets
-        if subjects and not each.pairs.labelled
-    }
-    return Audit(
-        record_of(test_sets, subjects, gates, losses, wanted),
-        predictions_of(test_sets, subjects, losses, wanted),
-        {
-            each.name: {
-                subject.name: worst_mistakes(*subject.answered(each)) for subject in subjects
-            }
-            for each in test_sets
-            if each.pairs.labelled and not each.template
-        },
-        baselines,
-        edits_of(test_sets, subjects),
+    """Run the checks and gates. `earlier` has the baselines' results, by test set and by gate."""
+    record = AuditRecord(
+        format=FORMAT,
+        system=systems[0].record if systems else None,
+        passed=True,
+        gates=[],
+        findings=[],
+        notes=list(dict.fromkeys(note for system in systems for note in system.notes)),
+        datasets={},
+        comparisons={s.name: Comparison(system=s.record, datasets={}) for s in systems[1:]},
     )
+    cases, columns = [], {}
+    for test_set in test_sets:
+        name = test_set.name
+        first, *others = everyone = [
+            _Examined.of(Case(test_set, position, systems, test_sets), checks)
+            for position in range(len(systems) or 1)
+        ]
+        record.datasets[name] = first.case.scores
+        record.findings += [finding for each in everyone for finding in each.findings()]
+        for other in others:
+            record.comparisons[other.case.system.name].datasets[name] = other.case.scores
+        if others:
+            record.choice[name] = [each.choice_row() for each in everyone]
+        lost = {
+            gate: regressions(
+                test_set, own, systems[0].answers[name], len(test_sets), gates.max_drop
+            )
+            for gate, own in earlier[name].items()
+        }
+        record.gates += gates.verdicts(name, first.case.scores, lost)
+        cases.append(first.case)
+        columns[name] = first.columns()
+        if lost:
+            rows, wrong = first.case.pairs.index, [r for f in lost.values() for r in f.newly_wrong]
+            columns[name]["newly_wrong"] = pd.Series(rows.isin(wrong), rows)
+    record.passed = all(verdict.passed for verdict in record.gates)
+    predictions = predictions_table(cases, columns)
+    return Audit(record.as_json(), predictions, record, baselines, edits_table(cases))
 
 
-def _stored(predictions: Any) -> list[Any]:
-    """A list holds several sources if it holds files or tables, and else one system's answers."""
+def prediction_sources(predictions: Any) -> list[Any]:
+    """Return `predictions` as a list of sources. A list of labels or scores is one source."""
 
     def is_source(item: Any) -> bool:
         if isinstance(item, str):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nlibias.auditing.record import RowPlace
 from nlibias.core.labels import (
     CONTRADICTION,
     ENTAILMENT,
@@ -19,25 +20,46 @@ from nlibias.core.labels import (
     NON_ENTAILMENT,
     THREE_WAY,
 )
-from nlibias.core.twins import DESIGN, RELATION
 from nlibias.core.words import count_shared
-from nlibias.data.challenge.twins import twins_set
+from nlibias.data.challenge.twins import DESIGN, RELATION, twins_set
+from nlibias.data.matching import pair_hashes
 from nlibias.data.sampling import shuffled
 from nlibias.reading.classes import TEMPLATE, TEXT_ROW, class_names, load_classes
-from nlibias.reading.layouts import first_of, plain
+from nlibias.reading.gold import LabelNames
+from nlibias.reading.layouts import find_column, first_of, plain
 from nlibias.reading.pairs import Pairs, load_pairs
+from nlibias.reading.predictions.columns import IDS
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.slices import group_values
-from nlibias.systems.columns import IDS
-from nlibias.systems.objects import is_with_tokenizer
+from nlibias.systems.options import several
 
 REVERSE, TWINS = "reverse", "twins"
 FIRST_AUDIT = "first_audit"  # the twins, under the name that an audit without data gives its set
-UNMATCHED = "first_audit_0_1"  # the pairs of release 0.1's first audit, for what was stored of it
-BUILT_IN = (REVERSE, TWINS, FIRST_AUDIT, UNMATCHED)
+BUILT_IN = (REVERSE, TWINS, FIRST_AUDIT)
 DEFAULT_GROUPS = ("heuristic", "subcase", "genre")
 MAX_GROUPS = 200
+QUOTED_CHARACTERS = 200  # of a text that audit.json quotes
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """How the user's files are read. Each is the option of `nlibias audit` with that name."""
+
+    premise: str | None = None
+    hypothesis: str | None = None
+    label: str | None = None
+    label_names: LabelNames | None = None
+    groups: str | Sequence[str] | None = None
+    classes: str | Sequence[str] | None = None
+    template: str | Sequence[str] | None = None
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.template and not self.classes:
+            raise InputError("--template needs --classes, the names that go into it.")
+        if self.limit is not None and self.limit < 1:
+            raise InputError(f"--limit {self.limit} leaves no rows. Give 1 or more.")
 
 
 @dataclass
@@ -57,7 +79,7 @@ class TestSet:
 
     @property
     def unit(self) -> str:
-        """The column whose rows rise and fall together."""
+        """The column whose values are resampled, since rows that share one are not independent."""
         return RELATION if self.twins else "premise"
 
     @cached_property
@@ -66,60 +88,46 @@ class TestSet:
         return ~pd.Series(self.hashes, self.frame.index).duplicated()
 
     def repeats(self, rows: pd.DataFrame) -> NDArray | None:
-        """For rows of `frame`, a value that is equal where they count as one; None if none do."""
+        """Return a value for each of some rows, equal where they count as one; None if none do."""
         if self.twins:
             return self.frame[RELATION][rows.index].to_numpy()
         if self.is_first.all():
             return None
         return self.hashes[self.frame.index.get_indexer(rows.index)]
 
+    @cached_property
     def pairs_hash(self) -> str:
-        """Equal for the same labelled pairs, whatever their order, format and other columns."""
+        """A hash that is equal for the same labelled pairs, in any order and any kind of file."""
         labels = pd.Categorical(self.frame["label"]).codes.astype("<u8")
         return hashlib.sha256(np.sort(self.hashes + labels).astype("<u8").tobytes()).hexdigest()
 
+    def place_of(self, row: int) -> RowPlace:
+        table, ids = self.pairs.table, first_of(IDS, self.frame.columns)
+        return RowPlace(
+            place=table.place(row).removeprefix(f"{table.origin}, "),
+            id=group_values(self.frame.loc[[row], ids]).item() if ids else None,
+        )
+
 
 def built_in(name: str) -> pd.DataFrame:
-    from nlibias.data.challenge import build  # its word lists are of no use to other audits
+    """Return the pairs of one of BUILT_IN."""
+    from nlibias.data.challenge.reverse import reverse_set  # other audits need none of its words
 
-    return {REVERSE: build.reverse_set, UNMATCHED: build.unmatched_set}.get(name, twins_set)()
-
-
-def several(value: Any) -> list[Any]:
-    """An argument that takes one source or model, a list of them, or None."""
-    is_list = isinstance(value, list | tuple) and not is_with_tokenizer(value)
-    return [] if value is None else list(value) if is_list else [value]
+    return reverse_set() if name == REVERSE else twins_set()
 
 
-def load_test_sets(
-    sources: Sequence[Any],
-    groups: Sequence[str],
-    classes: str | Sequence[str] | None = None,
-    templates: Sequence[str] = (),
-    limit: int | None = None,
-    **columns: Any,
-) -> list[TestSet]:
-    """`columns` are the options of `load_pairs`. They do not apply to the built-in sets.
-
-    With `classes`, each file gives a test set for each template.
-    """
-    if templates and not classes:
-        raise InputError("--template needs --classes, the names that go into it.")
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit {limit} leaves no rows. Give 1 or more.")
+def load_test_sets(sources: Sequence[Any], options: DataOptions | None = None) -> list[TestSet]:
+    """Read each file, table or built-in set. With classes, each gives a set for each template."""
+    options = options or DataOptions()
+    groups, templates = several(options.groups), several(options.template)
     test_sets: list[TestSet] = []
-    for source, template in product(sources, (templates or [TEMPLATE]) if classes else [None]):
+    for source, template in product(
+        sources, (templates or [TEMPLATE]) if options.classes else [None]
+    ):
         generated = isinstance(source, str) and source in BUILT_IN
-        if generated and classes:
+        if generated and template is not None:
             raise InputError("--classes needs --data, a file of texts and their classes.")
-        if generated:
-            pairs = load_pairs(built_in(source))
-            pairs.table.name, pairs.table.origin = source, f"the built-in set {source}"
-        elif classes and template is not None:
-            named = columns.get("premise"), columns.get("label")
-            pairs = load_classes(source, class_names(classes), template, *named)
-        else:
-            pairs = load_pairs(source, documents=True, **columns)
+        pairs = _built_in_pairs(source) if generated else _read(source, template, options)
         pairs.notes += _unused_third_label(pairs)
         name = pairs.table.name + (f", “{template}”" if len(templates) > 1 else "")
         name = unique_name(name, [each.name for each in test_sets])
@@ -129,16 +137,36 @@ def load_test_sets(
             pairs.frame = pairs.frame.assign(**design)
         found = _group_columns(pairs, groups)
         whole = TestSet(name, pairs, generated or twins, hashes, found, twins, template)
-        test_sets.append(whole if limit is None else _sampled(whole, limit))
+        test_sets.append(whole if options.limit is None else _sampled(whole, options.limit))
     available = [str(column) for each in test_sets for column in each.frame]
     for group in groups:
-        if first_of([plain(group)], available) is None:
+        if plain(group) not in map(plain, available):
             raise InputError(f"--group {group}: no such column. {suggest(group, available)}")
     return test_sets
 
 
+def _built_in_pairs(name: str) -> Pairs:
+    pairs = load_pairs(built_in(name))
+    pairs.table.name, pairs.table.origin = name, f"the built-in set {name}"
+    return pairs
+
+
+def _read(source: Any, template: str | None, options: DataOptions) -> Pairs:
+    if options.classes and template is not None:
+        classes = class_names(options.classes)
+        return load_classes(source, classes, template, options.premise, options.label)
+    return load_pairs(
+        source,
+        premise=options.premise,
+        hypothesis=options.hypothesis,
+        label=options.label,
+        label_names=options.label_names,
+        documents=True,
+    )
+
+
 def _unused_third_label(pairs: Pairs) -> list[str]:
-    """SUPPORTS and REFUTES alone may be meant as two labels, though they name two of three."""
+    """Return a note if the labels are two of the three, which may be meant as only two labels."""
     first = pairs.frame["label"].drop_duplicates()
     unused = set(THREE_WAY) - set(first)
     if len(pairs.frame) < MIN_ROWS or len(first) != 2 or unused not in ({NEUTRAL}, {CONTRADICTION}):
@@ -153,7 +181,7 @@ def _unused_third_label(pairs: Pairs) -> list[str]:
 
 
 def _sampled(test_set: TestSet, limit: int) -> TestSet:
-    """A seeded sample, which a larger one contains. Twins stay together, as do a text's classes."""
+    """Return a seeded sample, which a larger one contains. Twins and classes stay together."""
     frame, size = test_set.frame, test_set.pairs.layout.pairs_in_a_row if test_set.template else 1
     together = RELATION if test_set.twins else TEXT_ROW if test_set.template else None
     units = frame[together] if together else frame.index.to_series()
@@ -179,7 +207,7 @@ def unique_name(name: str, taken: Collection[str]) -> str:
 def _group_columns(pairs: Pairs, asked: Sequence[str]) -> list[str]:
     found = []
     for name in (*asked, *DEFAULT_GROUPS):
-        column = first_of([plain(name)], pairs.frame.columns)
+        column = find_column(list(pairs.frame), name, pairs.table.origin)
         if column is None or column in found:
             continue
         values = group_values(pairs.frame[column]).nunique()
@@ -194,7 +222,7 @@ def _group_columns(pairs: Pairs, asked: Sequence[str]) -> list[str]:
 
 
 def _design(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> Any:
-    """Each row's place among the twins, if these are twins: an exported file is known again."""
+    """Return the columns of the twins' design if these are twins, as in an exported file."""
     twins = twins_set()
     if len(frame) > len(twins):
         return None
@@ -203,19 +231,3 @@ def _design(frame: pd.DataFrame, hashes: NDArray[np.uint64]) -> Any:
     if (rows < 0).any() or len(set(rows)) < len(rows):
         return None
     return own[list(DESIGN)] if own["label"].eq(frame["label"].fillna("")).all() else None
-
-
-def pair_hashes(frame: pd.DataFrame) -> NDArray[np.uint64]:
-    digests = bytearray()
-    for premise, hypothesis in zip(frame["premise"], frame["hypothesis"], strict=True):
-        text = " ".join([*premise.split(), "\t", *hypothesis.split()]).lower()
-        digests += hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
-    return np.frombuffer(digests, dtype="<u8")
-
-
-def row_identity(test_set: TestSet, row: int) -> dict[str, Any]:
-    ids = first_of(IDS, test_set.frame.columns)
-    return {
-        "place": test_set.pairs.table.place(row).removeprefix(f"{test_set.pairs.table.origin}, "),
-        "id": group_values(test_set.frame.loc[[row], ids]).item() if ids else None,
-    }

@@ -7,8 +7,8 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
 from nlibias.runtime.errors import GATE_NOT_MET, printable
+from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE
 
 _WHAT, _OUTPUT, _ZERO_SHOT = "What to audit", "Output", "Zero-shot classifiers"
 
@@ -18,7 +18,7 @@ def _gate(name: str, text: str, metavar: str = "FRACTION") -> typer.models.Optio
 
 
 def audit(
-    models: Annotated[
+    model: Annotated[
         list[str] | None,
         typer.Argument(metavar="MODEL", help=f"{options.MODEL_HELP} Several are compared."),
     ] = None,
@@ -38,7 +38,7 @@ def audit(
             "--predictions", "FILE", "Any system's labels or scores. Repeat for each file.", _WHAT
         ),
     ] = None,
-    group: Annotated[
+    groups: Annotated[
         list[str] | None,
         option("--group", "NAME", "Also score by this column. May be repeated.", _WHAT),
     ] = None,
@@ -59,9 +59,9 @@ def audit(
     summary: Annotated[
         Path | None, option("--summary", "FILE", "Also write the verdict as Markdown.", _OUTPUT)
     ] = None,
-    premise_column: options.PremiseColumn = None,
-    hypothesis_column: options.HypothesisColumn = None,
-    label_column: options.LabelColumn = None,
+    premise: options.PremiseColumn = None,
+    hypothesis: options.HypothesisColumn = None,
+    label: options.LabelColumn = None,
     label_names: options.LabelNames = None,
     prediction_column: options.PredictionColumn = None,
     id_column: options.IdColumn = None,
@@ -125,44 +125,11 @@ def audit(
     ] = None,
 ) -> None:
     """Find where a model, its predictions or a data set lean on shared words."""
+    arguments = dict(locals())  # which have the names of the Python function's
     from nlibias.auditing import run
     from nlibias.auditing.folder import PAGE
 
-    result = run.audit(
-        models,
-        data,
-        predictions,
-        out=out,
-        premise=premise_column,
-        hypothesis=hypothesis_column,
-        label=label_column,
-        label_names=label_names,
-        groups=group,
-        prediction_column=prediction_column,
-        id_column=id_column,
-        model_labels=model_labels,
-        threshold=threshold,
-        trust_remote_code=trust_remote_code,
-        calibration=calibration,
-        min_balanced_accuracy=min_balanced_accuracy,
-        min_worst_cell=min_worst_cell,
-        baseline=baseline,
-        max_drop=max_drop,
-        max_missing=max_missing,
-        no_worse_than=no_worse_than,
-        summary=summary,
-        prompt=prompt,
-        endpoint=endpoint,
-        api_key_env=api_key_env,
-        cache=cache,
-        claims=claims,
-        evidence=evidence,
-        concurrency=concurrency,
-        timeout=timeout,
-        limit=limit,
-        classes=classes,
-        template=template,
-    )
+    result = run.audit(**arguments)
     folder = result._destination(out)
     kept = "" if folder == out else f"The baseline in {out} was kept.\n"
     options.show(f"{result}\n\n{printable(f'{kept}Report: {folder / PAGE}')}")

@@ -1,14 +1,14 @@
 """`nlibias calibrate`: a remedy for overlap bias that needs no training."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
-from nlibias.runtime.errors import InputError, printable
+from nlibias.runtime.errors import printable
+from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE
 
 
 def calibrate(
@@ -24,9 +24,9 @@ def calibrate(
         float | None,
         option("--budget", "FRACTION", "The accuracy that it may cost. The default is 0.01."),
     ] = None,
-    premise_column: options.PremiseColumn = None,
-    hypothesis_column: options.HypothesisColumn = None,
-    label_column: options.LabelColumn = None,
+    premise: options.PremiseColumn = None,
+    hypothesis: options.HypothesisColumn = None,
+    label: options.LabelColumn = None,
     label_names: options.LabelNames = None,
     prediction_column: options.PredictionColumn = None,
     id_column: options.IdColumn = None,
@@ -44,53 +44,10 @@ def calibrate(
     limit: options.Limit = None,
 ) -> None:
     """Fit a shift of the entailment logit by word overlap, to lift the worst cell."""
-    from nlibias.auditing import calibrating
-    from nlibias.auditing.calibration_text import summary
-    from nlibias.auditing.subjects import collect
-    from nlibias.auditing.test_sets import load_test_sets
-    from nlibias.core.labels import listed
-    from nlibias.runtime.files import json_text
-    from nlibias.runtime.outputs import check_replaceable, claimed, is_record
-    from nlibias.scoring.shift import BUDGET, check_budget
-    from nlibias.systems.asking import Asking
-    from nlibias.systems.stored import PredictionOptions
+    arguments = dict(locals())  # which have the names of the Python function's
+    from nlibias.auditing.calibrate import calibrate
 
-    budget = BUDGET if budget is None else budget
-    check_budget(budget)
-    one_system = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
-    if model and (predictions or prediction_column):
-        raise InputError(one_system)
-    with claimed(out) as claim:
-        check_replaceable(out, is_record("calibrate", "shift"), "a calibration")
-        columns: dict[str, Any] = {
-            "premise": premise_column,
-            "hypothesis": hypothesis_column,
-            "label": label_column,
-        }
-        [test_set] = load_test_sets([data], [], limit=limit, **columns, label_names=label_names)
-        calibrating.check_rows(test_set.frame, test_set.pairs.table.origin)
-        subjects = collect(
-            [model] if model else [],
-            [predictions] if predictions else [],
-            [test_set],
-            PredictionOptions(prediction_column or (), id_column, listed(model_labels), threshold),
-            Asking(
-                trust_remote_code,
-                prompt,
-                endpoint,
-                cache,
-                claims,
-                evidence,
-                concurrency,
-                timeout,
-                api_key_env,
-            ),
-            makes_pairs=False,
-        )
-        if len(subjects) != 1:
-            raise InputError(one_system)
-        calibrating.check_rows(subjects[0].answered(test_set)[0], test_set.pairs.table.origin)
-        record = calibrating.calibrate(test_set, subjects[0], budget)
-        claim.write_text(json_text(record))
-    options.show(summary(record, [*test_set.pairs.notes, *subjects[0].notes]))
-    options.show(printable(f"Wrote {out}. Test it on other data with `audit --calibration`."))
+    if budget is None:
+        del arguments["budget"]
+    options.show(str(calibrate(**arguments)))
+    options.show(printable(f"\nWrote {out}. Test it on other data with `audit --calibration`."))

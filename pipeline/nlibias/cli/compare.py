@@ -7,7 +7,7 @@ import typer
 
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, printable
-from nlibias.runtime.outputs import begins_with, check_replaceable, claimed
+from nlibias.runtime.files import write_text
 
 if TYPE_CHECKING:
     from nlibias.study.comparison import Side
@@ -31,9 +31,9 @@ def compare(
     ] = None,
 ) -> None:
     """Give each score's difference, B minus A, with its interval over rows and seeds."""
-    from nlibias.reporting.comparison_text import comparison_csv, comparison_lines
-    from nlibias.study.comparison import chosen_scores, differences, matched_arms
-    from nlibias.study.versions import open_side
+    from nlibias.runtime.outputs import begins_with, check_replaceable, claimed
+    from nlibias.study.comparison import chosen_scores, differences, matched_arms, open_side
+    from nlibias.study.report.comparison_text import comparison_csv, comparison_lines
 
     sides = open_side(first), open_side(second)
     for side in sides:
@@ -47,14 +47,14 @@ def compare(
     if out:
         with claimed(out) as claim:
             check_replaceable(out, begins_with("data_a,data_b,"), "an earlier comparison")
-            claim.write_text(comparison_csv(*sides, compared))
+            write_text(claim.path, comparison_csv(*sides, compared))
     print(printable("\n".join(comparison_lines(*sides, compared))))
 
 
 def _unrun_change(side: "Side") -> str | None:
     """Say what has changed since the workspace's scores were made. For one method, only a change
     to its own models counts, so that it can be compared while others are being added."""
-    from nlibias.cluster.graph import first_stale_stage
+    from nlibias.study.cluster.graph import first_stale_stage
     from nlibias.study.gaps import OUTDATED, find_gaps
 
     if side.method is None:

@@ -39,7 +39,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
     """Make an experiment repository with the whole pipeline and its source."""
-    from nlibias.study.profiles.render import profile_text
+    from nlibias.study.profiles.params_text import profile_text
 
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another.")

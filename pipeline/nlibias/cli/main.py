@@ -1,27 +1,26 @@
 """The `nlibias` command. Command modules import their heavy dependencies when they run."""
 
+import os
 import sys
-from collections.abc import Callable
-from importlib import metadata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from importlib import import_module, metadata
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
-from nlibias.auditing.folder import withdraw_summary
 from nlibias.cli.audit import audit
 from nlibias.cli.calibrate import calibrate
 from nlibias.cli.compare import compare
 from nlibias.cli.explain import explain
 from nlibias.cli.export import export
 from nlibias.cli.init import init
-from nlibias.cli.own_source import main_of_repository
 from nlibias.cli.profile import profile
 from nlibias.cli.repair import repair
 from nlibias.cli.report import report
 from nlibias.cli.run import run
-from nlibias.cli.streams import forgiving_streams
 from nlibias.runtime.errors import BAD_INPUT, exit_on_error
 
 _READ_THE_STUDY = ("profile", "run", "report", "compare")
@@ -68,7 +67,59 @@ def main() -> None:
 
 
 def _withdraw_summary(arguments: list[str]) -> None:
+    from nlibias.auditing.folder import withdraw_summary
+
     words = [part for argument in arguments for part in argument.split("=", 1)]
     for option, path in pairwise(words):
         if option == "--summary":
             withdraw_summary(Path(path))
+
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def main_of_repository(command: str) -> Callable[[], None] | None:
+    """Put the copy of the repository around this folder in this package's place, and return its
+    `main`. None if there is no other copy with that command."""
+    root = next((f for f in (Path.cwd(), *Path.cwd().parents) if (f / "dvc.yaml").is_file()), None)
+    if root is None:
+        return None
+    package = (root / "pipeline" / _PACKAGE.name).resolve()
+    if package == _PACKAGE or not (package / "cli" / f"{command}.py").is_file():
+        return None
+    sys.path.insert(0, str(package.parent))
+    for name in [name for name in sys.modules if name.partition(".")[0] == package.name]:
+        del sys.modules[name]
+    return import_module(f"{package.name}.cli.main").main
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._try(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._try(self._stream.flush)
+
+    def _try(self, action: Callable[..., Any], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
+@contextmanager
+def forgiving_streams() -> Iterator[None]:
+    out: Any = _Forgiving(sys.stdout)
+    err: Any = _Forgiving(sys.stderr)
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            yield
+        finally:
+            out.flush()

@@ -17,7 +17,7 @@ def _stem(path: Path) -> str:
 def find_files(folder: Path) -> dict[str, Path]:
     """Absolute paths, because a relative one that leaves the repository breaks in experiments."""
     from nlibias.reading.tables import SUFFIXES
-    from nlibias.study.profiles.render import GLOVE
+    from nlibias.study.profiles.params_text import GLOVE
 
     if not folder.is_dir():
         raise InputError(f"--data: {folder} is not a folder.")
@@ -43,8 +43,8 @@ def edits() -> list[str]:
     """What params.yaml holds that no `nlibias profile` command would write again."""
     from ruamel.yaml import YAML
 
-    from nlibias.study.params import read_yaml
-    from nlibias.study.profiles.render import GLOVE, changed_keys, profile_text
+    from nlibias.study.profiles.params_text import GLOVE, changed_keys, profile_text
+    from nlibias.study.settings import read_yaml
 
     try:
         current = read_yaml(paths.PARAMS)
@@ -81,7 +81,7 @@ def profile(
     force: Annotated[bool, typer.Option("--force", help="Overwrite your edits.")] = False,
 ) -> None:
     """Rewrite params.yaml for a profile."""
-    from nlibias.study.profiles.render import profile_text
+    from nlibias.study.profiles.params_text import profile_text
 
     text = profile_text(name, None if data is None else find_files(data))
     if not Path("dvc.yaml").exists():

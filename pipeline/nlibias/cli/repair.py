@@ -47,35 +47,19 @@ def repair(
     seed: Annotated[
         int, typer.Option(metavar="N", help="For all that is random.", rich_help_panel=_TRAINING)
     ] = 1,
-    premise_column: options.PremiseColumn = None,
-    hypothesis_column: options.HypothesisColumn = None,
-    label_column: options.LabelColumn = None,
+    premise: options.PremiseColumn = None,
+    hypothesis: options.HypothesisColumn = None,
+    label: options.LabelColumn = None,
     label_names: options.LabelNames = None,
     model_labels: options.ModelLabels = None,
     trust_remote_code: options.TrustRemoteCode = False,
 ) -> None:
     """Train a copy of a model on your pairs and on edits of them, and keep it if it is better."""
+    arguments = dict(locals())  # which have the names of the Python function's
     from nlibias.repairing import run
     from nlibias.repairing.folder import PAGE, quotes_beside
 
-    result = run.repair(
-        model,
-        data,
-        out,
-        keep=keep,
-        dev=dev,
-        test=test,
-        method=method,
-        budget=budget,
-        seed=seed,
-        steps=steps,
-        premise=premise_column,
-        hypothesis=hypothesis_column,
-        label=label_column,
-        label_names=label_names,
-        model_labels=model_labels,
-        trust_remote_code=trust_remote_code,
-    )
+    result = run.repair(**arguments)
     options.show(str(result))
     if not result.improved:
         raise typer.Exit(GATE_NOT_MET)

@@ -53,10 +53,9 @@ def run(
     if sys.platform == "win32":
         raise InputError("`nlibias run` needs Linux or macOS. On Windows, use `dvc repro` or WSL.")
 
-    from nlibias.cluster.coordinator import Coordinator
-    from nlibias.cluster.graph import forecast, locked_repository, stage_graph
-    from nlibias.cluster.targets import is_study
-    from nlibias.cluster.workers import join, shares, start_local
+    from nlibias.study.cluster.coordinator import Coordinator
+    from nlibias.study.cluster.graph import forecast, is_study, locked_repository, stage_graph
+    from nlibias.study.cluster.workers import join, shares, start_local
 
     with locked_repository() as repo, ExitStack() as stack:
         stack.enter_context(chdir(repo.root_dir if is_study(repo) else "."))
@@ -82,8 +81,8 @@ def run(
 
 
 def _estimate(graph: "DiGraph", reasons: dict["Stage", str], shares: list[dict[str, str]]) -> None:
-    from nlibias.cluster.estimate import estimate
-    from nlibias.study.params import load_settings
+    from nlibias.study.cluster.estimate import estimate
+    from nlibias.study.settings import load_settings
 
     settings, threads = load_settings(), int(shares[0]["OMP_NUM_THREADS"])
     try:

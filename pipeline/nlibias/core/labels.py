@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from nlibias.runtime.errors import InputError
+from nlibias.runtime.errors import RemediableError
 
 ENTAILMENT = "entailment"
 NEUTRAL = "neutral"
@@ -68,12 +68,11 @@ def ask_for_order(outputs: int) -> str:
     return either_order("--model-labels") if outputs == 2 else ASK_FOR_ORDER
 
 
-class LabelError(InputError):
-    """It is not known what some outputs stand for. `cause` is the message without its remedy."""
+class LabelError(RemediableError):
+    """It is not known what some outputs stand for."""
 
     def __init__(self, cause: str, remedy: str = ASK_FOR_ORDER) -> None:
-        super().__init__(f"{cause} {remedy}".strip())
-        self.cause = cause
+        super().__init__(cause, remedy)
 
 
 def listed(names: str | Sequence[str] | None) -> list[str]:

@@ -5,10 +5,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nlibias.core.labels import CONTRADICTION, ENTAILMENT
-from nlibias.core.phrases import CWB_PHRASES
 from nlibias.core.words import jaccard, words
 from nlibias.data.matching import keys, texts_of, without
 from nlibias.data.sampling import at_most, require
+from nlibias.data.stress import CWB_PHRASES
 
 NOT_JACCARD = 0.35
 _NEGATIONS = frozenset(CWB_PHRASES)

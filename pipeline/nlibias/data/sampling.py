@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
-from nlibias.runtime.errors import InputError
+from nlibias.runtime.errors import RemediableError
 
 
 def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -60,6 +60,10 @@ def draw_quotas(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     return drawn[drawn.groupby("stratum").cumcount() < drawn["quota"]]
 
 
+class TooFewRowsError(RemediableError):
+    """There are not enough rows to draw from."""
+
+
 def require(pool: pd.DataFrame, count: int, what: str, remedy: str) -> None:
     if len(pool) < count:
-        raise InputError(f"{count:,} {what} are needed, but there are {len(pool):,}. {remedy}")
+        raise TooFewRowsError(f"{count:,} {what} are needed, but there are {len(pool):,}.", remedy)

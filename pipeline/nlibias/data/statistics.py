@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, THREE_WAY
-from nlibias.core.phrases import CWB_PHRASES
 from nlibias.core.words import BINS, count_shared, words
+from nlibias.data.stress import CWB_PHRASES
 
 
 def bin_counts(pairs: pd.DataFrame) -> dict[str, dict[str, int]]:

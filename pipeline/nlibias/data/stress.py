@@ -1,10 +1,38 @@
-"""Stress sets: a phrase that changes nothing is added to the hypothesis, and the label stays."""
+"""Stress sets: a phrase that changes nothing is added to the hypothesis, and the label stays.
+
+The phrases are those of Naik et al. 2018, and of Table 5 in Zhou and Bansal 2020.
+"""
+
+import re
 
 import numpy as np
 import pandas as pd
 
-from nlibias.core.phrases import PHRASES, add_phrase
 from nlibias.core.words import measure
+
+CWB_PHRASES = {
+    "no": "and false is no true",
+    "any": "and any true is true",
+    "never": "and false is never true",
+    "anything": "and anything true is true",
+    "not": "and false is not true",
+}
+PHRASES = {"cwb": tuple(CWB_PHRASES.values()), "wob": ("and true is true",)}
+
+_ENDING = re.compile(r"[.?!]+[\"'”’»]*$")
+
+
+def add_phrase(hypothesis: str, phrase: str) -> str:
+    """Insert the phrase before the closing punctuation, or append it if there is none."""
+    text = hypothesis.strip()
+    ending = _ENDING.search(text)
+    cut = ending.start() if ending else len(text)
+    return f"{text[:cut].rstrip()} {phrase}{text[cut:]}"
+
+
+def phrase_tail(hypothesis: str, phrase: str) -> str:
+    """The end of a hypothesis from its added phrase on: what truncation has to keep."""
+    return f" {hypothesis[hypothesis.rindex(phrase) :]}" if phrase else ""
 
 
 def stress_set(pairs: pd.DataFrame, bias: str) -> pd.DataFrame:

@@ -33,7 +33,7 @@ class InMemory(NamedTuple):
     max_length: int | None = None
 
     def settings(self) -> tuple[Any, ...]:
-        """What decides its answers besides its weights."""
+        """Return what decides its answers besides its weights."""
         words = sorted(self.tokenizer.get_vocab().items())
         config = self.network.config.to_json_string()
         return config, words, self.tokenizer.chat_template, self.max_length

@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY
-from nlibias.core.phrases import phrase_tail
 from nlibias.core.words import needs_word_breaks, words
+from nlibias.data.stress import phrase_tail
 from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import Dropout
 from nlibias.models.encoded import Encoded, Windows, shorten, windows

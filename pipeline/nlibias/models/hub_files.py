@@ -1,5 +1,6 @@
 """Weights and tokenizers in Hugging Face's formats, with errors that say what to do."""
 
+import hashlib
 import os
 import struct
 from pathlib import Path
@@ -69,6 +70,14 @@ def open_network(
             raise damaged(" or ".join(map(str, pickles))) from None
         raise InputError(_why_not(name, error)) from None
     return network, sorted(loaded["missing_keys"])
+
+
+def state_hash(network: Any) -> str:
+    """Return a hash of the weights of a network in memory."""
+    digest = hashlib.sha256()
+    for _, weights in sorted(network.state_dict().items()):
+        digest.update(weights.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
+    return digest.hexdigest()
 
 
 def architecture_of(name: str) -> str:

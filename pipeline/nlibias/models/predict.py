@@ -1,7 +1,10 @@
-"""The one predictor."""
+"""The one predictor: it sorts pairs into batches, and on a CPU gives each thread its own."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,9 +16,46 @@ from numpy.typing import NDArray
 from nlibias.models.base import PairModel
 from nlibias.models.encoded import Encoded
 from nlibias.models.hardware import autocast, choose_device, to_device
-from nlibias.models.side_by_side import on_every_thread
 from nlibias.runtime.memory import keep_freed_memory
 from nlibias.runtime.progress import progress
+
+
+def _compute_alone() -> None:
+    torch.get_num_threads()  # a thread's first call takes on the process's number
+    torch.set_num_threads(1)
+
+
+@cache
+def _pool(count: int) -> ThreadPoolExecutor:
+    """Kept, since a new thread has to fault its memory in again."""
+    return ThreadPoolExecutor(count, initializer=_compute_alone)
+
+
+if hasattr(os, "register_at_fork"):  # a fork has none of the threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def on_every_thread(work: Callable[[], None], stop: Callable[[], None]) -> None:
+    """Call `work` once for each of torch's threads. After an error or Ctrl-C, `stop` ends them."""
+    count = torch.get_num_threads()
+
+    def guarded() -> None:
+        try:
+            work()
+        finally:
+            stop()
+
+    calls: list[Future[None]] = []
+    try:
+        calls += (_pool(count).submit(guarded) for _ in range(count))
+        wait(calls)
+    finally:
+        stop()
+        wait(calls)
+        torch.set_num_threads(count)  # which new threads take on
+    for call in calls:
+        call.result()
+
 
 # Enough to keep the matrix products efficient; on a CPU, little enough to stay in cache.
 _CPU_TOKENS, _GPU_TOKENS = 2048, 32768

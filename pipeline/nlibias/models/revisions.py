@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 from nlibias.runtime.files import key_of, sha256
 
@@ -42,16 +41,6 @@ def revision_of(name: str) -> str | None:
         return weights_hash(name)
     folder = local_folder(name)
     return folder.name if folder else None
-
-
-def state_hash(network: Any) -> str:
-    """Of the weights of a network in memory."""
-    import torch
-
-    digest = hashlib.sha256()
-    for _, weights in sorted(network.state_dict().items()):
-        digest.update(weights.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
-    return digest.hexdigest()
 
 
 def settings_hash(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nlibias.core.phrases import phrase_tail
+from nlibias.data.stress import phrase_tail
 from nlibias.models.encoded import Encoded, Windows, shorten, windows
 from nlibias.runtime.errors import InputError
 

@@ -19,10 +19,10 @@ from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.encoded import Encoded, Windows
 from nlibias.models.fast import FastPass, fast_pass_of
 from nlibias.models.hardware import to_device
+from nlibias.models.hub_files import state_hash
 from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.plain_pass import Call, name_padding, padding_of, plain_calls, takes_padding
-from nlibias.models.revisions import state_hash
 from nlibias.models.tokens import PairTokens, Template, pair_template
 from nlibias.runtime.errors import InputError
 

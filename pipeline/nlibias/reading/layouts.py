@@ -160,17 +160,22 @@ def _likely_flags(columns: Sequence[str], premise: str | None) -> str:
 
 
 def column_named(columns: Sequence[str], name: str, origin: str, nested: Sequence[str] = ()) -> str:
-    """The column with exactly this name, or else with this name in another case or spacing."""
+    """Return the column as `find_column` does, and refuse a name that no column has."""
+    if (found := find_column(columns, name, origin)) is None:
+        raise InputError(f"{origin} has no column {name!r}. {suggest(name, [*columns, *nested])}")
+    return found
+
+
+def find_column(columns: Sequence[str], name: str, origin: str) -> str | None:
+    """Return the column with this name, or else the only one with it in another case or spacing."""
     if name in columns:
         return name
     alike = [column for column in columns if plain(column) == plain(name)]
-    if not alike:
-        raise InputError(f"{origin} has no column {name!r}. {suggest(name, [*columns, *nested])}")
     if len(alike) > 1:
         raise InputError(
             f"{origin}: the columns {_listed(alike)} could each be {name!r}. Rename one of them."
         )
-    return alike[0]
+    return next(iter(alike), None)
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 
-from nlibias.auditing.test_sets import several
+from nlibias.auditing.test_sets import DataOptions
 from nlibias.core.labels import listed
 from nlibias.models.base import PairModel
 from nlibias.models.loading import check_trainable, open_model
@@ -20,9 +21,18 @@ from nlibias.models.manifest import MANIFEST
 from nlibias.models.revisions import revision_of, settings_hash
 from nlibias.models.transformer import TransformerClassifier
 from nlibias.reading.gold import LabelNames
-from nlibias.repairing.before_after import ALL_PAIRS, WORSE
-from nlibias.repairing.estimate import announce
-from nlibias.repairing.findings import summary
+from nlibias.render.html import framed, to_html
+from nlibias.render.terminal import to_terminal
+from nlibias.repairing import report
+from nlibias.repairing.comparison import (
+    ALL_PAIRS,
+    HELD_OUT,
+    WORSE,
+    NewlyAccepted,
+    ShownSet,
+    compare_on,
+    further_sets,
+)
 from nlibias.repairing.folder import (
     PAGE,
     QUOTES_MARK,
@@ -32,20 +42,19 @@ from nlibias.repairing.folder import (
     quotes_beside,
     rejected_beside,
 )
-from nlibias.repairing.inputs import read_inputs
-from nlibias.repairing.method import DEFAULT, Course, course, plan_of
-from nlibias.repairing.page import repair_page
+from nlibias.repairing.inputs import files_of, read_inputs, split
+from nlibias.repairing.methods import DEFAULT, method_plan
+from nlibias.repairing.plan import RepairPlan, announce, plan_repair
+from nlibias.repairing.record import Original, RepairRecord
 from nlibias.repairing.selection import ORIGINAL, Selection
-from nlibias.repairing.shown_sets import HELD_OUT, ShownSet, further_sets, shown_scores
-from nlibias.repairing.split import split
-from nlibias.reporting.page import framed
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.outputs import Claim, can_be_swapped, claimed
 from nlibias.runtime.records import FORMAT
-from nlibias.scoring.shift import BUDGET, check_budget
+from nlibias.scoring.calibration import BUDGET, check_budget
 from nlibias.systems.loading import network_name
 from nlibias.systems.network import NetworkSystem
+from nlibias.systems.options import several
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import EARLIER, with_earlier
 from nlibias.training.fit import fit
@@ -68,10 +77,10 @@ class Repair:
         return self.folder is not None
 
     def __str__(self) -> str:
-        return summary(self.record)
+        return to_terminal(report.summary(RepairRecord.model_validate(self.record)))
 
     def _repr_html_(self) -> str | None:
-        """For a notebook."""
+        """Return the page for a notebook."""
         return framed((self.folder / PAGE).read_text(encoding="utf-8")) if self.folder else None
 
 
@@ -112,22 +121,17 @@ def repair(
     with claimed(Path(out), is_folder=True) as claim:
         check_destination(Path(out), name, paths)
         check_destination(rejected_beside(claim.path), name, paths)
-        columns: dict[str, Any] = {"premise": premise, "hypothesis": hypothesis, "label": label}
-        inputs = read_inputs(*sources, **columns, label_names=label_names)
+        inputs = read_inputs(*sources, DataOptions(premise, hypothesis, label, label_names))
         parts = split(inputs, seed)
         network = open_model(name, labels=listed(model_labels), trust_remote_code=trust_remote_code)
         check_trainable(network, name)
-        plan = plan_of(method, network)
-        record: dict[str, Any] = {
-            "format": FORMAT,
-            "model": {"name": name, "revision": revision_of(name), "labels": list(network.labels)},
-            "method": method,
-            "seed": seed,
-            "budget": budget,
-            **inputs.identities(),
-        }
-        work = Work(claim, key_of(record, plan, steps, settings_hash(name)))
-        planned = course(method, plan, network, inputs, parts, steps, seed, work)
+        plan = method_plan(method, network)
+        original = Original(name=name, revision=revision_of(name), labels=list(network.labels))
+        files = {role: files_of(sets) for role, sets in vars(inputs).items()}
+        settings = method, plan, budget, seed, steps, version("nlibias")
+        work = Work(claim, key_of(original, settings_hash(name), files, *settings))
+
+        planned = plan_repair(method, plan, network, inputs, parts, steps, seed, work)
         further = list(further_sets(parts.held_out, planned.edits, inputs.test, seed))
         announce(network, planned, parts.held_out, [shown.pairs for shown in further])
 
@@ -143,13 +147,24 @@ def repair(
         selection = Selection(network, parts.held_out, planned.checked, budget, work)
         candidates, chosen = selection.choose(_train(network, planned, selection, work, seed))
         notes = [*inputs.notes(), *parts.notes, *network.notes, *planned.notes]
-        record |= {"training": planned.record(), "candidates": candidates, "chosen": chosen}
-        record["notes"] = notes + (
-            [] if isinstance(network, TransformerClassifier) else [_OWN_FORMAT]
+        record = RepairRecord(
+            format=FORMAT,
+            model=original,
+            method=method,
+            seed=seed,
+            budget=budget,
+            data=files["data"],
+            dev=files["dev"],
+            test=files["test"],
+            keep=files["keep"],
+            training=planned.record(),
+            candidates=candidates,
+            chosen=chosen,
+            notes=notes + ([] if isinstance(network, TransformerClassifier) else [_OWN_FORMAT]),
         )
         if chosen is None:
             work.clear()
-            return Repair(record, None)
+            return Repair(record.as_json(), None)
 
         after = {
             shown.name: answers(shown.pairs, "Scoring the repaired model") for shown in further
@@ -157,15 +172,16 @@ def repair(
         before[HELD_OUT], after[HELD_OUT] = map(selection.on_held_out, (ORIGINAL, chosen))
         generated = any(each.generated for each in inputs.dev or inputs.data)
         sets = [ShownSet(HELD_OUT, "held_out", parts.held_out, generated), *further]
-        scores, accepted = shown_scores(sets, before, after, budget)
-        record |= scores
+        record.calibration, record.cells, record.sets, accepted = compare_on(
+            sets, before, after, budget
+        )
         is_sound = _deliver(claim, network, record, accepted, paths)
         work.clear()
-        return Repair(record, Path(out) if is_sound else None)
+        return Repair(record.as_json(), Path(out) if is_sound else None)
 
 
 def _train(
-    model: PairModel, planned: Course, selection: Selection, work: Work, seed: int
+    model: PairModel, planned: RepairPlan, selection: Selection, work: Work, seed: int
 ) -> Training:
     rows, kept = planned.rows, planned.kept
     if EARLIER in planned.plan.inputs:
@@ -179,35 +195,37 @@ def _train(
     )
 
 
-def _fill(folder: Path, model: PairModel, record: dict[str, Any]) -> None:
+def _fill(folder: Path, model: PairModel, record: RepairRecord) -> None:
     model.cpu().save(folder)
-    if not (Path(record["model"]["name"]) / MANIFEST).is_file():
+    if not (Path(record.model.name) / MANIFEST).is_file():
         (folder / MANIFEST).unlink()  # it came as a plain checkpoint, and stays one
-    record["files"] = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
-    write_text(folder / PAGE, repair_page(record, {}))
-    write_json(folder / RECORD, record)
+    record.files = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
+    write_text(folder / PAGE, to_html(report.page(record)))
+    write_json(folder / RECORD, record.as_json())
     for weights in folder.glob("*.safetensors"):  # that library lets only the owner read them
         shutil.copymode(folder / RECORD, weights)
 
 
 def _deliver(
-    claim: Claim, model: PairModel, record: dict[str, Any], accepted: dict[str, list], inputs: list
+    claim: Claim,
+    model: PairModel,
+    record: RepairRecord,
+    accepted: dict[str, list[NewlyAccepted]],
+    inputs: list,
 ) -> bool:
     """Write the model, and return whether it went to `--out`. One that ranks worse goes beside."""
-    tests = [each for each in record["sets"].values() if each["role"] == "test"]
-    is_sound = all(each["slices"][ALL_PAIRS]["verdict"] != WORSE for each in tests)
+    tests = [each for each in record.sets.values() if each.role == "test"]
+    is_sound = all(each.slices[ALL_PAIRS].verdict != WORSE for each in tests)
     aside = rejected_beside(claim.path)
     if not is_sound:
-        record["notes"].append(f"It ranks a test set worse, so it was written to {aside.name}.")
+        record.notes.append(f"It ranks a test set worse, so it was written to {aside.name}.")
     with nullcontext(claim) if is_sound else claimed(aside, is_folder=True) as target:
         # A file may have been put there meanwhile.
-        with target.new_folder(
-            check_destination(target.path, record["model"]["name"], inputs)
-        ) as new:
+        with target.new_folder(check_destination(target.path, record.model.name, inputs)) as new:
             _fill(new, model, record)
         quotes = quotes_beside(target.path)
         if any(accepted.values()):
-            write_text(quotes, f"{QUOTES_MARK}\n{repair_page(record, accepted)}")
+            write_text(quotes, f"{QUOTES_MARK}\n{to_html(report.page(record, accepted))}")
         else:
             quotes.unlink(missing_ok=True)
     return is_sound

@@ -1,17 +1,15 @@
 """Which weights a repair keeps: those with the best worst cell, within the budget."""
 
-from typing import Any
-
 import pandas as pd
 import torch
 
-from nlibias.auditing.cells import worst_cell
+from nlibias.core.answers import is_entailed, mark, probabilities_of
 from nlibias.models.base import PairModel
 from nlibias.repairing.folder import Work
+from nlibias.repairing.record import Candidate, Kept
 from nlibias.scoring import slices
-from nlibias.scoring.answers import probabilities_of
+from nlibias.scoring.cells import Cell, worst_cell
 from nlibias.scoring.estimates import MIN_ROWS, SLACK
-from nlibias.scoring.marks import is_entailed, mark
 from nlibias.scoring.scorer import Rules, score
 from nlibias.systems.network import NetworkSystem
 from nlibias.training.batches import CELLS
@@ -24,8 +22,8 @@ BLENDS = (0.85, 0.7, 0.6, 0.5, 0.25)  # of the way from the original's weights t
 _TIE = 1e-9  # far less than one row of a cell
 
 
-def worst_of(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
-    """Among few rows, a cell of average size counts, and so does each label's largest."""
+def worst_of(pairs: pd.DataFrame, answers: pd.DataFrame) -> Cell:
+    """Return the worst cell. With few rows, one of average size counts, and a label's largest."""
     sizes = pairs.groupby([is_entailed(pairs), "bin"]).size()
     smallest = min(MIN_ROWS, len(pairs) // CELLS, int(sizes.groupby(level=0).max().min()))
     [table] = score(pairs, [answers], slices.bins(pairs, (slices.BY_LABEL,)), Rules(smallest))
@@ -34,17 +32,17 @@ def worst_of(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, Any]:
     return worst
 
 
-def _kept(pairs: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Any]:
+def _kept(pairs: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> Kept:
     changed = before["prediction"].to_numpy() != after["prediction"].to_numpy()
     sure = probabilities_of(before)[0].max(axis=1) >= SURE
     known = pairs["label"].notna().to_numpy()
-    return {
-        "n": len(pairs),
-        "changed": int(changed.sum()),
-        "sure": int(sure.sum()),
-        "sure_changed": int(changed[sure].sum()),
-        "accuracy": float(mark(pairs[known], after[known]).correct.mean()) if known.any() else None,
-    }
+    return Kept(
+        n=len(pairs),
+        changed=int(changed.sum()),
+        sure=int(sure.sum()),
+        sure_changed=int(changed[sure].sum()),
+        accuracy=float(mark(pairs[known], after[known]).correct.mean()) if known.any() else None,
+    )
 
 
 class Selection:
@@ -71,8 +69,8 @@ class Selection:
     def on_held_out(self, name: str) -> pd.DataFrame:
         return self.work.read(name).head(len(self.held_out))
 
-    def candidate(self, name: str) -> dict[str, Any]:
-        """The scores of weights that have been tried, and whether they can be chosen."""
+    def candidate(self, name: str) -> Candidate:
+        """Return the scores of weights that have been tried, and whether they can be chosen."""
         random = self.held_out["random"].to_numpy()
         before, after = (self.on_held_out(each) for each in (ORIGINAL, name))
         was, now = (mark(self.held_out, each).correct[random].mean() for each in (before, after))
@@ -82,25 +80,29 @@ class Selection:
             kept = _kept(self.kept, *answers)
         faults = {
             "over the budget": was - now > self.budget + SLACK,
-            "changes kept answers": kept and kept["sure_changed"] > MOST_CHANGED * kept["sure"],
-            "no better": worst["accuracy"] <= worst_of(self.held_out, before)["accuracy"],
+            "changes kept answers": kept and kept.sure_changed > MOST_CHANGED * kept.sure,
+            "no better": worst.right.value <= worst_of(self.held_out, before).right.value,
         }
         fault = next((fault for fault, found in faults.items() if found), None)
-        scores = {"name": name, "accuracy": float(now), "worst_cell": worst, "keep": kept}
-        return scores | {"refused": None if name == ORIGINAL else fault}
+        refused = None if name == ORIGINAL else fault
+        return Candidate(
+            name=name, accuracy=float(now), worst_cell=worst, keep=kept, refused=refused
+        )
 
-    def _try(self, name: str) -> dict[str, Any]:
+    def _try(self, name: str) -> Candidate:
         self.work.write(name, self._answers(name))
         return self.candidate(name)
 
     def rate(self, step: int) -> float:
-        """For the loop, which keeps the highest. Of refused steps that is the last, and so it is
-        of equals, which small cells often give."""
-        found = self._try(f"step {step}")
-        return (-1 if found["refused"] else found["worst_cell"]["accuracy"]) - _TIE / step
+        """Rate the weights of this step for the training loop, which keeps the highest rating.
 
-    def choose(self, training: Training) -> tuple[list[dict[str, Any]], str | None]:
-        """Every candidate, and the name of the one whose weights the model is left with.
+        Among equals, which small cells often give, and among refused steps, the later is higher.
+        """
+        found = self._try(f"step {step}")
+        return (-1 if found.refused else found.worst_cell.right.value) - _TIE / step
+
+    def choose(self, training: Training) -> tuple[list[Candidate], str | None]:
+        """Return every candidate, and the name of the one whose weights the model is left with.
 
         If all the steps are refused, the last is moved back towards the original's weights.
         """
@@ -108,11 +110,11 @@ class Selection:
         assert every and training.best
         steps, best = [*range(every, last, every), last], training.best["step"]
         tried = [self.candidate(name) for name in (ORIGINAL, *(f"step {n}" for n in steps))]
-        if not self.candidate(f"step {best}")["refused"]:
+        if not self.candidate(f"step {best}").refused:
             return tried, f"step {best}"
         trained = {k: v.to("cpu", copy=True) for k, v in self.model.state_dict().items()}
         for share in BLENDS:
-            if tried[-1]["refused"] == "no better":
+            if tried[-1].refused == "no better":
                 break
             self.model.load_state_dict(
                 {
@@ -123,6 +125,6 @@ class Selection:
                 }
             )
             tried.append(self._try(f"{share:.0%} of step {best}"))
-            if not tried[-1]["refused"]:
-                return tried, tried[-1]["name"]
+            if not tried[-1].refused:
+                return tried, tried[-1].name
         return tried, None

@@ -4,9 +4,8 @@ import math
 
 import pandas as pd
 
-from nlibias.core.phrases import PHRASES
 from nlibias.data.row_kind import Pools
-from nlibias.data.stress import stress_set
+from nlibias.data.stress import PHRASES, stress_set
 from nlibias.rows._added import Added
 
 

@@ -21,6 +21,14 @@ class InputError(ValueError):
     """A file, setting or argument is wrong. The message gives the place, cause and remedy."""
 
 
+class RemediableError(InputError):
+    """Its `cause` is kept apart, so that a caller with other options can give another remedy."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+
+
 class RunError(RuntimeError):
     """The input was fine, but the work could not be finished."""
 

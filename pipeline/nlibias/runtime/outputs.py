@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import full_disk_named, replacing
+from nlibias.runtime.files import full_disk_named
 from nlibias.runtime.records import NewerFormatError, read_record
 
 IsOurs = Callable[[Path], bool]  # whether the command wrote that file
@@ -125,10 +125,6 @@ class Claim:
             shutil.move(ready / name, self.path / name)
         for folder in (self.work / "new", ready, earlier):
             shutil.rmtree(folder, ignore_errors=True)
-
-    def write_text(self, text: str) -> None:
-        with replacing(self.path) as temporary:
-            temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
 def files_in(folder: Path) -> Iterator[str]:

@@ -1,12 +1,36 @@
-"""Records, which carry the version of their format: of audits, repairs, runs and calibrations."""
+"""Records: the JSON files of audits, repairs, runs and calibrations, which carry their format."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json
 
 FORMAT = 1
+
+
+class Record(BaseModel):
+    """The typed content of such a file, or a part of it.
+
+    A field that has a default is an optional key: it is left out of the file while it has that
+    value. A field without one is always written, as null if it is None.
+    """
+
+    model_config = ConfigDict(populate_by_name=True, defer_build=True, protected_namespaces=())
+
+    # The keys that files of earlier releases lack, each with the value that it had there.
+    added_later: ClassVar[dict[str, Any]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, values: Any) -> Any:
+        return cls.added_later | values if isinstance(values, dict) else values
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the plain values that the file holds."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 class NewerFormatError(InputError):
@@ -21,7 +45,7 @@ def refuse_newer(path: Path, version: object, newest: int) -> None:
 
 
 def read_record(path: Path, command: str, key: str) -> dict[str, Any]:
-    """The file that `nlibias COMMAND` wrote, which is known by having `key`."""
+    """Return the values in a file that `nlibias COMMAND` wrote, which is known by having `key`."""
     try:
         record = read_json(path)
     except OSError as error:

@@ -6,9 +6,9 @@ how much wider an interval is for their being few.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
-from nlibias.scoring.bootstrap import interval
-from nlibias.scoring.formulas import Z_95, wilson
+from nlibias.runtime.records import Record
 from nlibias.scoring.slices import ALL, AUC, BALANCED, BIN, BY_LABEL
+from nlibias.scoring.statistics import Z_95, Interval, interval, wilson
 
 MIN_ROWS = 20  # a score on fewer distinct rows is shown, but nothing is concluded from it
 MIN_UNITS = 10  # with fewer, the spread between them is not known
@@ -28,14 +28,48 @@ _MANY_UNITS = 1000  # from which Student's t is as good as the normal curve
 _Z_ONE_SIDED = 1.6448536269514722
 
 
-class Accuracy(TypedDict):
-    """An estimate as the records store it. Without rows it has None, never 0 or NaN."""
+class Accuracy(Record):
+    """An estimated share as the records store it. Without rows it has None, never 0 or NaN."""
 
     n: int
     accuracy: float | None
     low: float | None
     high: float | None
-    distinct: NotRequired[int]  # pairs, or relations of the twins, where rows repeat them
+    distinct: int | None = None  # pairs, or relations of the twins, where rows repeat them
+
+    @property
+    def counted(self) -> int:
+        """The rows that count towards MIN_ROWS."""
+        return self.distinct or self.n
+
+    @property
+    def right(self) -> Interval:
+        """The share that is right, with its interval. It must have been measured."""
+        assert self.accuracy is not None and self.low is not None and self.high is not None
+        return Interval(self.accuracy, self.low, self.high)
+
+    @property
+    def wrong(self) -> Interval:
+        value, low, high = self.right
+        return Interval(1 - value, 1 - high, 1 - low)
+
+
+class Difference(Record):
+    """A paired difference as the records store it. On too few rows it has no interval."""
+
+    n: int
+    value: float | None
+    low: float | None
+    high: float | None
+    p: float
+
+    added_later: ClassVar = {"n": 0, "p": 1.0}
+
+    @property
+    def interval(self) -> Interval | None:
+        if self.value is None or self.low is None or self.high is None:
+            return None
+        return Interval(self.value, self.low, self.high)
 
 
 class Key(NamedTuple):
@@ -101,7 +135,7 @@ class Estimate:
 
     @property
     def counted(self) -> int:
-        """What it holds towards MIN_ROWS."""
+        """The rows that count towards MIN_ROWS."""
         return self.distinct or self.n
 
     @property
@@ -136,13 +170,12 @@ class Estimate:
         return Estimate(n, value, low, high, replicates, units=units)
 
     def as_accuracy(self) -> Accuracy:
-        found = Accuracy(n=self.n, accuracy=self.value, low=self.low, high=self.high)
-        if self.distinct:
-            found["distinct"] = self.distinct
-        return found
+        return Accuracy(
+            n=self.n, accuracy=self.value, low=self.low, high=self.high, distinct=self.distinct
+        )
 
-    def as_difference(self) -> dict[str, Any]:
-        return {"n": self.n, "value": self.value, "low": self.low, "high": self.high, "p": self.p}
+    def as_difference(self) -> Difference:
+        return Difference(n=self.n, value=self.value, low=self.low, high=self.high, p=self.p)
 
 
 class Scores(dict[Key, Estimate]):
@@ -196,12 +229,8 @@ class Scores(dict[Key, Estimate]):
 
 
 def accuracy_of(right: float, n: int) -> Accuracy:
+    """Return the share that `right` is of n independent rows, as a record stores it."""
     return Estimate.of_count(right, n).as_accuracy()
-
-
-def counted(cell: Mapping[str, Any]) -> int:
-    """Return what a stored cell holds towards MIN_ROWS."""
-    return cell.get("distinct", cell["n"])
 
 
 def balanced(first: Estimate, second: Estimate) -> Estimate:

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
+from nlibias.core.answers import probabilities_of
 from nlibias.core.words import word_spans
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.answers import probabilities_of
 
 _TEXTS = ("premise", "hypothesis")
 _KERNEL_WIDTH = 0.25  # of cosine distance, as in the `lime` package

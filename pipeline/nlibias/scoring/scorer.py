@@ -11,15 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nlibias.core.answers import Mask, contradiction_of, is_entailed, mark, support_of
 from nlibias.core.labels import BINARY, CONTRADICTION
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
-from nlibias.scoring.answers import contradiction_of, support_of
-from nlibias.scoring.bootstrap import PremiseBootstrap
 from nlibias.scoring.estimates import MIN_ROWS, Estimate, Key, Scores, balanced, effective_units
-from nlibias.scoring.formulas import placements
-from nlibias.scoring.marks import Mask, is_entailed, mark
 from nlibias.scoring.slices import BIN, BY_LABEL, LOW_BINS, Slice
+from nlibias.scoring.statistics import RESAMPLES, PremiseBootstrap, placements
 
 WORST_CELL, WORST_LOW_CELL = "worst_cell", "worst_low_cell"  # measures that come with the cells
 
@@ -31,6 +29,10 @@ class Rules:
     unit: str = "premise"  # the column whose values are resampled
     bundles: int | None = None  # resample the premises in at most this many bundles
     independent_rows: bool = True  # so that Wilson's interval holds; else it is resampled
+
+
+# For paired differences. Bundles of premises are as independent as premises, and bound the memory.
+PAIRED = Rules(resamples=RESAMPLES, bundles=20_000)
 
 
 def score(

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nlibias.core.answers import Mask
 from nlibias.core.labels import CONTRADICTION, ENTAILMENT
 from nlibias.core.words import BINS
-from nlibias.scoring.marks import Mask
 
 # Measures. ACCURACY is three-way where both sides have three labels; the others are binary.
 ACCURACY, BINARY_ACCURACY, AUC = "accuracy", "binary", "auc"

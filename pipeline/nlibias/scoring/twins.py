@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.core.twins import AFFIRMED, COPIED, FACTS, NEGATED, PLAIN, RELATION, REWORDED
+from nlibias.data.challenge.twins import AFFIRMED, COPIED, FACTS, NEGATED, PLAIN, RELATION, REWORDED
 from nlibias.scoring.slices import BINARY_ACCURACY, BY_LABEL, Slice, part
 
 SKILL = "skill"  # what the slices of `skills` are cut by

@@ -7,7 +7,7 @@ from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.data.row_kind import COLUMNS, HELPER_COLUMNS
 from nlibias.runtime.errors import suggest
 from nlibias.runtime.paths import Run
-from nlibias.study.methods import TUNED_FAMILIES
+from nlibias.study.backbones import TUNED_FAMILIES
 
 if TYPE_CHECKING:
     from nlibias.study.settings import Settings

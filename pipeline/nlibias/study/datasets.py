@@ -1,10 +1,11 @@
-"""One of `datasets`, read and sampled as params.yaml says."""
+"""A study's data sets, read and sampled as params.yaml says, and the rows to train on."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from nlibias.data.row_kind import COLUMNS, Pools
 from nlibias.data.sampling import at_most, at_most_per_cell
 from nlibias.data.statistics import bin_counts
 from nlibias.reading.pairs import Pairs, load_pairs
@@ -55,3 +56,13 @@ def read_dataset(
         )
         rows = at_most_per_cell(rows, dataset.per_cell, dataset.seed)
     return rows, {"rows": len(rows), "dropped": pairs.dropped, "notes": pairs.notes} | counts
+
+
+def read_pools(settings: Settings, **helpers: pd.Series) -> Pools:
+    train, dev, test = (
+        pd.read_parquet(path, columns=COLUMNS)
+        for path in (paths.TRAINING_ROWS, paths.split("dev"), paths.split("test"))
+    )
+    own = {path.stem: pd.read_parquet(path, columns=COLUMNS) for path in paths.UNSCORED.glob("*")}
+    jaccard = settings.bal.not_jaccard
+    return Pools(train.assign(**helpers), dev, test, jaccard, settings.row_kinds, own)

@@ -1,5 +1,6 @@
 """From the stored answers of some runs to their scores, and what the report shows beside them."""
 
+import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from nlibias.core.answers import is_collapsed, probabilities_of, provenance_of, support_of
 from nlibias.core.plan import BASELINE
 from nlibias.runtime import paths
-from nlibias.scoring.answers import is_collapsed, probabilities_of, support_of
-from nlibias.study.predictions import read_answers
+from nlibias.runtime.files import sha256
 from nlibias.study.results import renamed, tabulate
 from nlibias.study.score_names import NamedScores, named_scores
 from nlibias.study.settings import Settings
+from nlibias.study.stage_files import filled, read_answers
 from nlibias.study.stand_ins import StandIns
-from nlibias.study.test_sets import filled
-from nlibias.systems.provenance import provenance_of
 
 _CONFIDENCE_ROWS = 10_000  # sampled for the figure of confidence
 
@@ -85,3 +85,43 @@ def evaluate(settings: Settings, runs: Sequence[paths.Run]) -> Evaluated:
     table["training_data"] = settings.kind_of(settings.splits.train)
     table["test_data"] = table["test_set"].map({n: settings.kind_of(n) for n in settings.test_sets})
     return Evaluated(table, replicates, collapsed, *_firsts(settings, runs))
+
+
+def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
+    """By test set: the baseline, and the first model of `runs.hex`."""
+    with_hex = [run for family, run in settings.families() if family == "hex"]
+    return {
+        name: (run._replace(method=BASELINE), run)
+        for run in with_hex[:1]
+        for name in ("cwb_bal", "cwb_stress")
+        if name in filled(settings.built_test_sets)
+        and settings.sample_size(run.backbone, name) != 0
+    }
+
+
+def explained_hashes(settings: Settings) -> dict[str, list[str]]:
+    """Of their predictions, which change with the models and the pairs."""
+    found = explained(settings).items()
+    return {name: [sha256(run.predictions(name)) for run in runs] for name, runs in found}
+
+
+def histories(settings: Settings) -> pd.DataFrame:
+    """The lines of every run's history.csv that have a loss."""
+    files = {str(run): run.under(paths.RECORDS) / paths.HISTORY for _, run in settings.families()}
+    found = [pd.read_csv(path).assign(run=name) for name, path in files.items() if path.exists()]
+    lines = pd.concat(found) if found else pd.DataFrame()
+    return lines.reindex(columns=["run", "step", "loss", "dev_accuracy"]).dropna()
+
+
+def commit() -> str | None:
+    """None outside a git repository, and before its first commit."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], text=True, stderr=subprocess.DEVNULL)
+
+    try:
+        name = git("rev-parse", "HEAD").strip()
+        changed = git("status", "--porcelain", "--", "params.yaml", "dvc.yaml", "pipeline")
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return name + (", with uncommitted changes to its settings or code" if changed else "")

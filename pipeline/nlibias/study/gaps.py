@@ -2,18 +2,17 @@
 
 from functools import cache
 
+from nlibias.core.answers import provenance_of
 from nlibias.core.plan import BASELINE
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import sha256
 from nlibias.runtime.records import read_record
-from nlibias.study.methods import TUNED_FAMILIES
+from nlibias.study.backbones import TUNED_FAMILIES
 from nlibias.study.plans import DataFacts, run_plan
-from nlibias.study.run_inputs import RunInputs
 from nlibias.study.settings import Settings
-from nlibias.study.test_sets import filled
-from nlibias.systems.provenance import provenance_of
+from nlibias.study.stage_files import RunInputs, filled
 
 UNTRAINED, OUTDATED, UNPREDICTED = "not trained", "out of date", "not predicted"
 

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+from nlibias.core.methods import Method, schedule_changes, schedule_of
 from nlibias.core.plan import (
     BASELINE,
     BagOfWordsArchitecture,
     BiLSTMArchitecture,
     HelperPlan,
     Plan,
-    Schedule,
     TransformerArchitecture,
 )
 from nlibias.data.row_kind import HELPER_COLUMNS, find_row_kind
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.files import key_of, read_json, sha256
+from nlibias.study.backbones import TUNED_FAMILIES, Backbone
 from nlibias.study.fingerprints import fingerprint
-from nlibias.study.methods import TUNED_FAMILIES, Backbone, Method, schedule_changes
 from nlibias.study.settings import Helper, NamedHelper, Settings
 from nlibias.study.validation import validate
 from nlibias.training.batches import INPUTS
@@ -97,7 +97,7 @@ def make_plan(
             "With `start: pretrained` it is still trained afresh."
         )
     options = validate(objective.Options, method.options, place, "options.")
-    schedule = Schedule(**backbone.training.model_dump() | schedule_changes(method))
+    schedule = schedule_of(backbone.training, method)
     own = _ARCHITECTURES[backbone.kind]
     architecture = own.model_validate(backbone.model_dump(include=set(own.model_fields)))
     hashes = {"objective": key_of(fingerprint(f"{PACKAGE}.{method.objective}"))}

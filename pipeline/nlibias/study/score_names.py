@@ -6,14 +6,13 @@ from dataclasses import replace
 import pandas as pd
 
 from nlibias.core.labels import BINARY, NON_ENTAILMENT, THREE_WAY
-from nlibias.core.phrases import CWB_PHRASES
-from nlibias.core.twins import DESIGN, RELATION
 from nlibias.core.words import BINS
+from nlibias.data.challenge.twins import DESIGN, RELATION
+from nlibias.data.stress import CWB_PHRASES
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.scoring import slices, twins
 from nlibias.scoring.estimates import Estimate, Key
-from nlibias.scoring.formulas import wilson
 from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Rules, score
 from nlibias.scoring.slices import (
     ACCURACY,
@@ -25,6 +24,7 @@ from nlibias.scoring.slices import (
     PART,
     Slice,
 )
+from nlibias.scoring.statistics import wilson
 
 SIDES = ("pos", "neg")  # entailment and non-entailment, as in HANS+ and HANS−
 _GROUPS = {"hans": "heuristic", "reverse": "subcase", "twins": "subcase"}

@@ -1,9 +1,10 @@
-"""The typed form of params.yaml."""
+"""params.yaml: its typed form, and reading it as DVC does (YAML 1.2)."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +14,9 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+from ruamel.yaml import YAML, YAMLError
 
+from nlibias.core.methods import Method, resolved
 from nlibias.core.plan import (
     BASELINE,
     CALIBRATED,
@@ -29,9 +32,10 @@ from nlibias.data.sources import File, Pin
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
+from nlibias.runtime.records import refuse_newer
+from nlibias.study.backbones import Backbone, Encoder, TransformerBackbone
 from nlibias.study.consistency import check_consistency
 from nlibias.study.data_kinds import is_generated, kind_of, made_from
-from nlibias.study.methods import Backbone, Encoder, Method, TransformerBackbone, schedule_changes
 from nlibias.study.validation import validate
 
 FORMAT = 1
@@ -265,14 +269,8 @@ class Settings(Section):
         return BASELINE if name == CALIBRATED else name
 
     def method(self, name: str) -> Method:
-        """A method with what it takes from the method that it is `like`."""
-        method = self.methods[self.trained_as(name)]
-        if method.like is None:
-            return method
-        own = {key: getattr(method, key) for key in method.model_fields_set}
-        parent = self.method(method.like)
-        options = parent.options | method.options if "objective" not in own else method.options
-        return parent.model_copy(update=own | schedule_changes(method) | {"options": options})
+        """Return the settings of the method whose weights give the scores of this name."""
+        return resolved(self.methods, self.trained_as(name))
 
     def families(self) -> Iterator[tuple[str, Run]]:
         """Every model to train, with its family."""
@@ -302,3 +300,28 @@ class Settings(Section):
     def _is_consistent(self) -> Self:
         check_consistency(self)
         return self
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(
+            f"There is no {path} here. Run this in the repository's top folder, "
+            "or make a repository with `nlibias init DIR`."
+        ) from None
+    except YAMLError as error:
+        cause = re.split(r"\s*To suppress", str(error))[0].replace('"<byte string>"', str(path))
+        raise InputError(f"{path} is not valid YAML: {cause}") from error
+
+
+def load_settings(path: Path = paths.PARAMS) -> Settings:
+    values = read_yaml(path)
+    refuse_newer(path, values.get("format") if isinstance(values, dict) else None, FORMAT)
+    settings = validate(Settings, values, str(path))
+    for name, kind in settings.row_kinds.items():
+        try:
+            kind.check(settings.row_kinds)
+        except InputError as error:
+            raise InputError(f"{path}: methods.{name}.rows: {error}") from None
+    return settings

@@ -6,15 +6,14 @@ from typing import Any
 import pandas as pd
 
 from nlibias.core.plan import CALIBRATED
-from nlibias.data.matching import keys, without
+from nlibias.data.matching import TEXTS, beyond, count_seen, keys, without
 from nlibias.data.sampling import equal_classes
-from nlibias.data.seen import TEXTS, beyond, count_seen
 from nlibias.data.statistics import bin_counts, examples, telling_words
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
 from nlibias.study.score_names import own_slices, prefix
 from nlibias.study.settings import Settings
-from nlibias.study.test_sets import filled
+from nlibias.study.stage_files import filled
 
 
 def _training_rows(train: pd.DataFrame) -> dict[str, int]:

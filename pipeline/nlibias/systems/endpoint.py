@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from nlibias.core.answers import from_labels, from_probabilities
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.core.prompts import TRIAL_PAIRS, fill
+from nlibias.reading.predictions.replies import chance_of_yes, verdict_of
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.progress import progress, say
-from nlibias.scoring.answers import from_labels, from_probabilities
 from nlibias.systems.chat import LONG, SHORT, Chat, UnansweredError
-from nlibias.systems.replies import chance_of_yes, verdict_of
-from nlibias.systems.system import Keep, Respondent
+from nlibias.systems.system import CacheableSystem, Keep
 
 FIRST_REPLIES = 10
 LONG_RUN = 100  # calls, which are made only of a judge that is seen to give both verdicts
@@ -26,7 +26,7 @@ Output = dict[str, Any]
 
 
 @dataclass
-class Endpoint(Respondent):
+class Endpoint(CacheableSystem):
     """Its outputs are the verdict (`yes`, `is_name`), the `chance` of yes, or else the `reply`."""
 
     chat: Chat

@@ -20,14 +20,14 @@ import pandas as pd
 
 from nlibias.core.labels import MISSING
 from nlibias.reading.layouts import first_of, plain
+from nlibias.reading.predictions.columns import DECISIONS
+from nlibias.reading.predictions.nested_outputs import as_label_if_spans
+from nlibias.reading.predictions.stored import table_of
+from nlibias.reading.predictions.values import OutputReader, is_odd, is_odd_text
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.files import key_of
 from nlibias.runtime.progress import progress
-from nlibias.systems.columns import DECISIONS
-from nlibias.systems.spreading import as_label_if_spans
-from nlibias.systems.stored import table_of
-from nlibias.systems.system import Keep, Respondent
-from nlibias.systems.values import OutputReader, is_odd, is_odd_text
+from nlibias.systems.system import CacheableSystem, Keep
 
 CHUNK, KEPT_CHUNK = 256, 16  # pairs in each call: without a cache, and with one
 _FEW_ODD = 0.1  # more texts that are no answer point to a spelling that the user should change
@@ -100,7 +100,7 @@ def _settings(values: Iterable[Any]) -> list[str]:
 
 
 @dataclass
-class FunctionSystem(Respondent):
+class FunctionSystem(CacheableSystem):
     """Calls `function(pairs)`, or `function(premises, hypotheses)` if it needs two arguments."""
 
     function: Callable[..., Any]

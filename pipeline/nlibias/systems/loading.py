@@ -8,24 +8,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nlibias.core.asking import CONCURRENCY, TIMEOUT, WHOLE
-from nlibias.core.labels import listed
 from nlibias.core.prompts import DEFAULT_PROMPT, meaning_of_yes
-from nlibias.models.revisions import revision_of, settings_hash, state_hash
+from nlibias.models.revisions import revision_of, settings_hash
+from nlibias.reading.predictions.replies import READING
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
-from nlibias.systems.asking import Asking
-from nlibias.systems.cache import Cached, default_folder
-from nlibias.systems.calibration import Calibration
+from nlibias.scoring.calibration import CalibrationRecord
 from nlibias.systems.functions import FunctionSystem, identity_of, import_function, name_of
 from nlibias.systems.model import Model
-from nlibias.systems.objects import is_with_tokenizer, parts_of
-from nlibias.systems.parts import ByClaims, ByEvidence
-from nlibias.systems.replies import READING
-from nlibias.systems.system import Respondent
+from nlibias.systems.options import (
+    CONCURRENCY,
+    TIMEOUT,
+    WHOLE,
+    ModelOptions,
+    is_with_tokenizer,
+    options_from,
+)
+from nlibias.systems.sentences import ByClaims, ByEvidence
+from nlibias.systems.system import CacheableSystem, Cached, default_folder
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\S+)?", re.ASCII)
 _FUNCTION = re.compile(r"([\w.]{2,}|\w|.+\.py):[\w.]+")
+_LIBRARIES = ("transformers", "sentence_transformers")
 # Checkers that must be asked in a way of their own, by their names.
 _OWN_WAYS = {
     "granite.*guardian": "judges harm unless its chat template is told otherwise",
@@ -59,39 +63,27 @@ def load_model(
     from `nlibias calibrate`. `prompt` is a file or its text. The other arguments are the options
     of `nlibias audit`.
     """
-    fitted = Calibration.read(Path(calibration)) if calibration else None
-    asking = Asking(
-        trust_remote_code,
-        prompt,
-        endpoint,
-        cache,
-        claims,
-        evidence,
-        concurrency,
-        timeout,
-        api_key_env,
-    )
-    [loaded] = load_models([model], listed(model_labels), threshold, asking)
+    options = options_from(ModelOptions, locals())
+    fitted = CalibrationRecord.read(Path(calibration)) if calibration else None
+    [loaded] = load_models([model], options)
     if fitted is None:
         return loaded
-    for warning in fitted.check(loaded.name, loaded.revision, loaded._setup):
+    for warning in fitted.check(loaded._record):
         warnings.warn(warning, stacklevel=2)
     return replace(loaded, calibration=fitted)
 
 
-def load_models(
-    models: Sequence[Any], labels: Sequence[str], threshold: float | None, asking: Asking
-) -> list[Model]:
-    """Where some of the models are judges, the prompt is theirs alone."""
+def load_models(models: Sequence[Any], options: ModelOptions) -> list[Model]:
+    """Load several models. If some of them are judges, only those get the prompt."""
     if not models:
-        asking.refuse_without_model()
-    plain = replace(asking, prompt=None)
+        options.refuse_without_model()
+    plain = replace(options, prompt=None)
     prompted = [True] * len(models)
-    if asking.prompt_text and len(models) > 1:
-        judges = [_is_judge(model, asking) for model in models]
+    if options.prompt_text and len(models) > 1:
+        judges = [_is_judge(model, options) for model in models]
         prompted = judges if any(judges) else prompted
     loaded = [
-        _in_parts(_load(model, labels, threshold, asking if has_prompt else plain), asking)
+        _by_sentences(_load(model, options if has_prompt else plain), options)
         for model, has_prompt in zip(models, prompted, strict=True)
     ]
     functions: dict[str, Any] = {}
@@ -106,10 +98,10 @@ def load_models(
     return loaded
 
 
-def _is_judge(model: Any, asking: Asking) -> bool:
-    if asking.endpoint or isinstance(model, Model):
+def _is_judge(model: Any, options: ModelOptions) -> bool:
+    if options.endpoint or isinstance(model, Model):
         return isinstance(model, str)
-    parts = parts_of(model, asking.trust_remote_code)
+    parts = parts_of(model, options.trust_remote_code)
     if parts is None and _is_function(model):
         return False
     from nlibias.models.checkers import InMemory, is_judge  # it imports torch
@@ -117,17 +109,17 @@ def _is_judge(model: Any, asking: Asking) -> bool:
     return is_judge(InMemory(*parts) if parts else network_name(model))
 
 
-def _in_parts(model: Model, asking: Asking) -> Model:
-    """Claims are split first, so that each sentence gets its own evidence."""
-    if asking.evidence != WHOLE and "evidence" not in model._setup:
+def _by_sentences(model: Model, options: ModelOptions) -> Model:
+    """Wrap a model to read by sentences. Claims are split first, so each gets its own evidence."""
+    if options.evidence != WHOLE and "evidence" not in model._setup:
         if "claims" in model._setup:
             raise InputError(
                 f"{model.name} splits its claims already. Give `evidence` to `load_model`."
             )
-        setup = model._setup | {"evidence": asking.evidence}
+        setup = model._setup | {"evidence": options.evidence}
         model = replace(model, score=ByEvidence(model.score), _setup=setup)
-    if asking.claims != WHOLE and "claims" not in model._setup:
-        setup = model._setup | {"claims": asking.claims}
+    if options.claims != WHOLE and "claims" not in model._setup:
+        setup = model._setup | {"claims": options.claims}
         model = replace(model, score=ByClaims(model.score), _setup=setup)
     if model.calibration:
         model.calibration.check_setup(model._setup)
@@ -146,7 +138,7 @@ def _is_function(model: Any) -> bool:
 
 
 def network_name(model: Any) -> str:
-    """The folder or Hub name of a model that has weights."""
+    """Return the folder or Hub name of a model that has weights, and refuse any other."""
     if isinstance(model, Model) and model.revision and model._has_files:
         return model.name
     if (
@@ -172,27 +164,27 @@ def network_name(model: Any) -> str:
     return name
 
 
-def _load(model: Any, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
+def _load(model: Any, options: ModelOptions) -> Model:
     if isinstance(model, Model):
-        if asking.prompt_text or (asking.cache and not model._cache):
+        if options.prompt_text or (options.cache and not model._cache):
             raise InputError(
                 f"{model.name} is loaded already. Give `prompt` and `cache` to `load_model`."
             )
         return model
-    if isinstance(model, str) and (asking.endpoint or not _is_function(model)):
+    if isinstance(model, str) and (options.endpoint or not _is_function(model)):
         _refuse_if_misread(model)
-    if asking.endpoint and isinstance(model, str):
-        return _served(model, labels, threshold, asking)
-    parts = parts_of(model, asking.trust_remote_code)
+    if options.endpoint and isinstance(model, str):
+        return _served(model, options)
+    parts = parts_of(model, options.trust_remote_code)
     if parts or not _is_function(model):
-        return _network(parts or network_name(model), labels, threshold, asking)
+        return _network(parts or network_name(model), options)
     name = name_of(model) if callable(model) else os.fspath(model)
-    if asking.prompt_text:
+    if options.prompt_text:
         raise InputError(f"{name} is a function, which gets the two texts. Leave out --prompt.")
     function = model if callable(model) else import_function(name)
-    system = FunctionSystem(function, name, labels, threshold)
-    return _kept(
-        Model(name, None, system, system.notes), system, asking, lambda: identity_of(function)
+    system = FunctionSystem(function, name, options.labels, options.threshold)
+    return _with_cache(
+        Model(name, None, system, system.notes), system, options, lambda: identity_of(function)
     )
 
 
@@ -205,10 +197,10 @@ def _refuse_if_misread(name: str) -> None:
             )
 
 
-def _kept(
+def _with_cache(
     model: Model,
-    system: Respondent,
-    asking: Asking,
+    system: CacheableSystem,
+    options: ModelOptions,
     identity: Callable[[], Any],
     always: bool = False,
 ) -> Model:
@@ -216,36 +208,39 @@ def _kept(
 
     With `always`, it has one until its run is finished, even if none was asked for.
     """
-    model = replace(model, _setup={key: v for key, v in asking.setup().items() if key == "prompt"})
-    if asking.cache is None and not always:
+    model = replace(model, _setup={key: v for key, v in options.setup().items() if key == "prompt"})
+    if options.cache is None and not always:
         return model
-    key = key_of(identity(), asking.prompt_text or DEFAULT_PROMPT)
-    cache = Cached(system, Path(asking.cache or default_folder()), key, bool(asking.cache))
+    key = key_of(identity(), options.prompt_text or DEFAULT_PROMPT)
+    cache = Cached(system, Path(options.cache or default_folder()), key, bool(options.cache))
     return replace(model, score=cache, _cache=cache)
 
 
-def _served(name: str, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
+def _served(name: str, options: ModelOptions) -> Model:
     # Their client is slow to import.
     from nlibias.systems.chat import Chat
     from nlibias.systems.endpoint import Endpoint
 
-    chat = Chat(str(asking.endpoint), name, asking.timeout, asking.api_key_env)
-    prompt = asking.prompt_text or DEFAULT_PROMPT
-    served = Endpoint(chat, prompt, meaning_of_yes(labels), threshold, asking.concurrency)
+    chat = Chat(str(options.endpoint), name, options.timeout, options.api_key_env)
+    prompt = options.prompt_text or DEFAULT_PROMPT
+    served = Endpoint(
+        chat, prompt, meaning_of_yes(options.labels), options.threshold, options.concurrency
+    )
     model = Model(name, None, served, served.notes)
-    return _kept(model, served, asking, lambda: (chat.place, READING), always=True)
+    return _with_cache(model, served, options, lambda: (chat.place, READING), always=True)
 
 
-def _network(source: Any, labels: Sequence[str], threshold: float | None, asking: Asking) -> Model:
+def _network(source: Any, options: ModelOptions) -> Model:
     # These import torch.
     from nlibias.models.checkers import InMemory, open_checker
+    from nlibias.models.hub_files import state_hash
     from nlibias.models.judge import Judge
     from nlibias.models.predict import for_prediction
     from nlibias.systems.network import NetworkSystem
 
     has_files = isinstance(source, str)
     source = source if has_files else InMemory(*source)
-    network = open_checker(source, asking.prompt_text, labels, asking.trust_remote_code)
+    network = open_checker(source, options.prompt_text, options.labels, options.trust_remote_code)
     parameters = sum(weights.numel() for weights in network.parameters())
     if has_files:
         name, revision = source, revision_of(source)
@@ -256,7 +251,7 @@ def _network(source: Any, labels: Sequence[str], threshold: float | None, asking
         network.freeze(source.network.dtype)  # the caller's own stays where it is
     else:
         for_prediction(network)
-    system = NetworkSystem(network, in_windows=True, threshold=threshold)
+    system = NetworkSystem(network, in_windows=True, threshold=options.threshold)
     model = Model(
         name, revision, system, list(network.notes), _parameters=parameters, _has_files=has_files
     )
@@ -265,4 +260,28 @@ def _network(source: Any, labels: Sequence[str], threshold: float | None, asking
         settings = settings_hash(name) if has_files else source.settings()
         return revision or name, settings, network.labels, network.frozen_in, *network.particulars
 
-    return _kept(model, system, asking, identity)
+    return _with_cache(model, system, options, identity)
+
+
+def _is_theirs(value: Any) -> bool:
+    """A subclass of the caller's own is a function like any other, and is called."""
+    return type(value).__module__.partition(".")[0] in _LIBRARIES
+
+
+def parts_of(value: Any, trust_remote_code: bool) -> tuple[Any, Any, int | None] | None:
+    """The network, tokenizer and most tokens of a `pipeline`, a `CrossEncoder`, a model with its
+    tokenizer or a model alone; None for anything else."""
+    if is_with_tokenizer(value):
+        return value[0], value[1], None
+    if not _is_theirs(value):
+        return None
+    if getattr(value, "tokenizer", None) is not None and hasattr(value, "model"):
+        return value.model, value.tokenizer, getattr(value, "max_seq_length", None)
+    if not hasattr(value, "config") or not getattr(value, "name_or_path", None):
+        raise InputError(
+            f"A {type(value).__name__} alone cannot score pairs. Give a pipeline, a CrossEncoder "
+            "or (model, tokenizer)."
+        )
+    from nlibias.models.hub_files import open_tokenizer
+
+    return value, open_tokenizer(value.name_or_path, trust_remote_code), None

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from nlibias.core.answers import LOGIT
 from nlibias.reading.conversion import joined_passages
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.answers import LOGIT
-from nlibias.systems.cache import Cached
-from nlibias.systems.calibration import Calibration
-from nlibias.systems.system import System
+from nlibias.scoring.calibration import CalibrationRecord, SystemRecord
+from nlibias.systems.system import Cached, System
 
 
 @dataclass(frozen=True)
@@ -21,15 +20,15 @@ class Model:
     revision: str | None
     score: System = field(repr=False)  # without the calibration
     notes: list[str] = field(repr=False)
-    calibration: Calibration | None = field(default=None, repr=False)
+    calibration: CalibrationRecord | None = field(default=None, repr=False)
     # The rest is for the package's own use.
-    _setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `Asking` gives it
+    _setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `ModelOptions` gives it
     _parameters: int | None = field(default=None, repr=False)
     _cache: Cached | None = field(default=None, repr=False)
     _has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
 
     def predict(self, pairs: pd.DataFrame | Iterable[tuple[str, str]]) -> pd.DataFrame:
-        """A row for each (premise, hypothesis): `prediction`, `p_entailment` and so on.
+        """Return a row for each (premise, hypothesis): `prediction`, `p_entailment` and so on.
 
         A premise may be a list of passages, as in a file.
         """
@@ -51,6 +50,11 @@ class Model:
         return self.calibration.apply(answers, frame, self.name) if self.calibration else answers
 
     __call__ = predict
+
+    @property
+    def _record(self) -> SystemRecord:
+        known = {"model": self.name, "revision": self.revision, "setup": self._setup}
+        return SystemRecord.of(self.name, known)
 
     def _finish(self) -> None:
         if self._cache:

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nlibias.core.answers import LOGIT, from_logits, probability_column
 from nlibias.core.labels import ENTAILMENT
 from nlibias.models.base import PairModel
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.runtime.progress import progress
-from nlibias.scoring.answers import LOGIT, from_logits, probability_column
-from nlibias.systems.system import Keep, Respondent
+from nlibias.systems.system import CacheableSystem, Keep
 
 _KEEP_SECONDS = 5  # about the most work that an interruption loses
 _FIRST_PAIRS = 8
 
 
 @dataclass
-class NetworkSystem(Respondent):
+class NetworkSystem(CacheableSystem):
     """A pair that is too long is read `in_windows` and gets the answer of the window with most
     support; or else it is cut as in training, and `attrs["shortened"]` counts it."""
 

@@ -15,8 +15,8 @@ from nlibias.models.base import PairModel
 from nlibias.models.hardware import to_device
 from nlibias.models.predict import encode_pairs
 from nlibias.training.gold import Gold
+from nlibias.training.helpers import weak_for
 from nlibias.training.objective import Batch
-from nlibias.training.opinions import weak_for
 
 CELLS = 2 * len(BINS)
 EARLIER = "earlier"

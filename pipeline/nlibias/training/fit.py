@@ -12,10 +12,10 @@ from nlibias.training.batches import EARLIER, Batches
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import Keeping, with_earlier
 from nlibias.training.gold import Gold
+from nlibias.training.helpers import log_probabilities
 from nlibias.training.history import History
 from nlibias.training.loop import Training
 from nlibias.training.objective import Setup, find_objective
-from nlibias.training.opinions import opinions
 
 
 def _accuracy_on(model: PairModel, dev: pd.DataFrame) -> Callable[[int], float]:
@@ -40,7 +40,7 @@ def prepare(
     if EARLIER in plan.inputs:
         rows = with_earlier(model, rows)
     if BASELINE in plan.inputs and BASELINE not in rows:  # then this model is the baseline
-        rows = rows.assign(baseline=opinions(model, rows))
+        rows = rows.assign(baseline=log_probabilities(model, rows))
     batches = Batches(model, rows, plan.inputs, plan.schedule, seed)
     kind = find_objective(plan.objective)
     setup = Setup(batches.gold, batches.columns, batches.steps)

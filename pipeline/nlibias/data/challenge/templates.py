@@ -1,13 +1,4 @@
-"""Read the template files, one for each subcase.
-
-Blank lines split a file into groups. In a group, a line that starts with `=` is a frame and any
-other is a relation, which fills the frame's `{x}`. Both read `premise side > hypothesis side`,
-where the left entails the right; a line without `>` is the same on both sides.
-
-A group gives its non-entailments in one of two ways. If it speaks of two people, `{a}` and `{b}`,
-they change places, so each of its relations must hold in one direction only. Otherwise a premise
-meets the hypothesis of another relation, so no left side may entail another's right side.
-"""
+"""The templates of the built-in sets, one file for each subcase, and the people who fill them."""
 
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -54,3 +45,22 @@ def _group(lines: list[str]) -> FrameGroup:
         frames=parse_sides(*(line.removeprefix("= ") for line in lines if line.startswith("="))),
         relations=parse_sides(*(line for line in lines if not line.startswith("="))),
     )
+
+
+class Gender(NamedTuple):
+    subject: str
+    object: str
+    possessive: str
+    names: tuple[str, ...]
+
+
+GENDERS = (
+    Gender("she", "her", "her", (
+        "Emma", "Maria", "Sophie", "Fatima", "Hannah", "Priya", "Laura", "Olivia", "Aisha", "Julia",
+        "Elena", "Sarah", "Alice", "Nadia", "Clara", "Isabel", "Rachel", "Monica", "Diana", "Lucy",
+    )),
+    Gender("he", "him", "his", (
+        "Tom", "Carlos", "David", "Omar", "Peter", "Rahul", "James", "Daniel", "Ahmed", "Victor",
+        "Ivan", "Michael", "Henry", "Marco", "George", "Pablo", "Simon", "Edward", "Paul", "Oscar",
+    )),
+)  # fmt: skip

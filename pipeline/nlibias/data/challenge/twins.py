@@ -21,9 +21,16 @@ from random import Random
 import pandas as pd
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.core.twins import DESIGN, NEGATED, PLAIN, POLARITIES, SKILLS, WORDINGS
-from nlibias.data.challenge.people import GENDERS
-from nlibias.data.challenge.templates import template_files
+from nlibias.data.challenge.templates import GENDERS, template_files
+
+RELATION = "relation"  # the pairs of one are not independent
+DESIGN = ("skill", "subcase", RELATION, "wording", "polarity")
+
+# Biases are measured on FACTS alone, so that a weak skill cannot pass for one.
+FACTS, *TESTED_SKILLS = SKILLS = ("facts", "roles", "numbers")
+COPIED, REWORDED = WORDINGS = ("copied", "reworded")
+PLAIN, AFFIRMED, NEGATED = POLARITIES = ("plain", "affirmed", "negated")
+
 
 _FORMS = re.compile(r"\[(.*?)\]")
 

@@ -7,9 +7,9 @@ be wrong. Without it a model would learn to skip whatever follows an "and".
 from random import Random
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
-from nlibias.core.phrases import add_phrase
 from nlibias.data.edit import Edit, Material, Pair
 from nlibias.data.statements import inside
+from nlibias.data.stress import add_phrase
 
 OPPOSITES = (
     "wet dry, up down, black white, odd even, big small, fast slow, day night, "

@@ -4,10 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from nlibias.core.methods import schedule_changes
 from nlibias.runtime import paths
-from nlibias.study.methods import schedule_changes
-from nlibias.study.params import load_settings
-from nlibias.study.settings import Settings
+from nlibias.study.settings import Settings, load_settings
 
 
 @cache

@@ -9,7 +9,7 @@ runs:
   probe:
     backbones: [bert]
     methods: [zero_shot, few_shot_16, few_shot_64, few_shot_256, balanced_16, balanced_64, balanced_256]
-    seeds: [1, 2, 3, 4, 5]
+    seeds: [1, 2, 3]
   augment: {backbones: []}
   lstm: {backbones: [bilstm2], seeds: [1, 2, 3]}
   debias: {backbones: [bilstm2], methods: [emb_basic, emb_cond, sgl_sent, continued], seeds: [1]}

@@ -1,0 +1,183 @@
+"""The systems of an audit, each with its answers: models are run, and stored predictions read."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
+from typing import Any
+
+import pandas as pd
+
+from nlibias.auditing.test_sets import TestSet, unique_name
+from nlibias.core.answers import provenance_of
+from nlibias.reading.layouts import first_of
+from nlibias.reading.predictions.columns import DECISIONS
+from nlibias.reading.predictions.stored import PredictionOptions, StoredSystem, read_predictions
+from nlibias.runtime.errors import InputError
+from nlibias.scoring.calibration import NO_SHIFT, CalibrationRecord, SystemRecord
+from nlibias.systems.loading import load_models
+from nlibias.systems.model import Model
+from nlibias.systems.options import ModelOptions
+
+# Further pairs for a model to answer, by the names of their test set and of the check that asks.
+ExtraPairs = Mapping[tuple[str, str], pd.DataFrame]
+
+
+@dataclass
+class AuditedSystem:
+    record: SystemRecord
+    answers: dict[str, pd.DataFrame] = field(default_factory=dict)  # by test set, to all its rows
+    # The ExtraPairs, each with its answers.
+    extra: dict[tuple[str, str], tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    parameters: int | None = None
+    pairs_per_second: float | None = None  # if all of them were answered in this run
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    def answered(self, test_set: TestSet) -> pd.DataFrame:
+        """Return the pairs for which it has a prediction."""
+        known = self.answers[test_set.name]["prediction"].notna()
+        if not known.any():
+            raise InputError(f"{self.name} has no prediction for any row of {test_set.name}.")
+        return test_set.frame if known.all() else test_set.frame[known]
+
+
+def gather_answers(
+    models: Sequence[Any],
+    predictions: Sequence[Any],
+    test_sets: list[TestSet],
+    reading: PredictionOptions,
+    asking: ModelOptions,
+    calibration: CalibrationRecord | None = None,
+    extra: ExtraPairs | None = None,
+) -> list[AuditedSystem]:
+    """Return the models and then the stored predictions. The calibration is for the first of them.
+
+    Stored ones are read first, so that a bad file fails before a long run. A calibrated system is
+    followed by its uncalibrated self, which costs no second run.
+    """
+    if predictions:
+        stored = _from_files(predictions, test_sets, reading)
+    else:
+        stored = _from_columns(test_sets, reading) if reading.columns or not models else []
+    loaded = load_models(models, asking)
+    systems = [AuditedSystem(model._record, parameters=model._parameters) for model in loaded]
+    systems += stored
+    calibrations = [model.calibration for model in loaded] + [None] * len(stored)
+    if calibration:
+        if not systems:
+            raise InputError("--calibration needs a model or predictions to apply to.")
+        systems[0].notes += calibration.check(systems[0].record)
+        calibrations[0] = calibration
+    for model, system in zip(loaded, systems, strict=False):
+        _run(model, system, test_sets, extra or {})
+    for model in loaded:
+        model._finish()
+
+    found: list[AuditedSystem] = []
+    for plain, own in zip(systems, calibrations, strict=True):
+        used = plain.answers[test_sets[0].name].attrs.get("threshold")
+        plain.record.threshold = reading.threshold if used is None else used
+        for system in _with_calibration(plain, own, test_sets) if own else [plain]:
+            system.record.name = unique_name(system.name, [earlier.name for earlier in found])
+            found.append(system)
+    return found
+
+
+def _run(model: Model, system: AuditedSystem, test_sets: list[TestSet], extra: ExtraPairs) -> None:
+    """Ask for all the pairs in one go, so that a server's calls can be counted first."""
+    tables = [*(each.frame for each in test_sets), *extra.values()]
+    pairs = pd.concat([rows[["premise", "hypothesis"]] for rows in tables], ignore_index=True)
+    reused, started = model._cache.reused if model._cache else 0, time.perf_counter()
+    answers = model.score(pairs)
+    if not model._cache or model._cache.reused == reused:
+        system.pairs_per_second = len(pairs) / (time.perf_counter() - started)
+    ends = pairwise(accumulate(map(len, tables), initial=0))
+    parts = (
+        answers.iloc[a:b].set_axis(rows.index) for rows, (a, b) in zip(tables, ends, strict=True)
+    )
+    system.answers = {each.name: next(parts) for each in test_sets}
+    system.extra = {key: (rows, next(parts)) for key, rows in extra.items()}
+    system.notes += model.notes
+
+
+def _from_files(
+    sources: Sequence[Any], test_sets: list[TestSet], options: PredictionOptions
+) -> list[AuditedSystem]:
+    """Read each system from one source for each test set, in the order of the test sets."""
+    if len(sources) % len(test_sets):
+        raise InputError(
+            f"There are {len(test_sets)} test sets but {len(sources)} files of predictions. "
+            "Give each system one --predictions for each --data, in the same order."
+        )
+    systems = []
+    for start in range(0, len(sources), len(test_sets)):
+        parts = zip(sources[start:], test_sets, strict=False)
+        tables = [
+            read_predictions(source, each.name, bool(options.columns)) for source, each in parts
+        ]
+        # Named columns may hold another system's answers than the first one's.
+        made_by = {} if options.columns else provenance_of(sources[start])
+        for asked in options.columns or [""]:
+            name = asked if len(options.columns) > 1 else tables[0].name
+            system = AuditedSystem(SystemRecord.of(name, made_by), notes=list(tables[0].notes))
+            for table, each in zip(tables, test_sets, strict=True):
+                is_sample = len(table.frame) == len(each.frame)
+                pairs = each.pairs if is_sample else each.unsampled or each.pairs
+                answers = StoredSystem(table, pairs, asked, options, system.notes)(each.frame)
+                if options.threshold is None and made_by:
+                    answers.attrs["threshold"] = made_by.get("threshold")
+                system.answers[each.name] = answers
+            systems.append(system)
+    return systems
+
+
+def _from_columns(test_sets: list[TestSet], options: PredictionOptions) -> list[AuditedSystem]:
+    """Read the columns that the user named; or else one such as `prediction`, if there is one."""
+    filled = [[name for name, values in t.frame.items() if values.count()] for t in test_sets]
+    usual = [first_of(DECISIONS, columns) for columns in filled]
+    systems = []
+    for asked in options.columns or ([""] if all(usual) else []):
+        system = AuditedSystem(SystemRecord.of(f"column {asked or usual[0]}"))
+        for each in test_sets:
+            stored = StoredSystem(each.pairs.table, each.pairs, asked, options, system.notes)
+            system.answers[each.name] = stored(each.frame)
+        systems.append(system)
+    return systems
+
+
+def _with_calibration(
+    system: AuditedSystem, calibration: CalibrationRecord, test_sets: list[TestSet]
+) -> list[AuditedSystem]:
+    """Return the system with the shift, and without it at the threshold that it was fitted at."""
+    system.record.check_uncalibrated()
+
+    def under(applied: CalibrationRecord) -> AuditedSystem:
+        answers = {
+            each.name: applied.apply(system.answers[each.name], each.frame, system.name)
+            for each in test_sets
+        }
+        extra = {
+            key: (rows, applied.apply(own, rows, system.name))
+            for key, (rows, own) in system.extra.items()
+        }
+        record = system.record.model_copy(update={"threshold": applied.threshold})
+        return replace(system, record=record, answers=answers, extra=extra)
+
+    shifted = under(calibration)
+    shifted.record.name, shifted.record.calibration = (
+        f"{system.name}, calibrated",
+        calibration.shift,
+    )
+    shifted.notes = [
+        f"The calibration was fitted on rows of {each.name} (about {share:.0%} of its rows are "
+        "here), so these scores flatter it. Audit it on other data."
+        for each in test_sets
+        if (share := calibration.share_seen(each.hashes))
+    ]
+    if system.record.threshold == calibration.threshold:
+        return [shifted, system]
+    return [shifted, under(calibration.model_copy(update={"shift": NO_SHIFT}))]

@@ -1,0 +1,147 @@
+"""The sentences, advice and table entries that several checks share."""
+
+from collections.abc import Mapping
+
+from nlibias.auditing.record import DatasetScores, Finding
+from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.render.style import NO_VALUE, auc_text, percent, points, shortened
+from nlibias.render.table import Entry, Row, Table
+from nlibias.scoring.cells import Cells, RankedCells
+from nlibias.scoring.estimates import MIN_ROWS, Accuracy, Difference
+from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
+from nlibias.scoring.statistics import Interval
+
+# The p at which a test names a fault. So a random model gets one of three biases in 0.3% of audits.
+BIAS_LEVEL = 0.001
+SMALL_GAP = 0.02  # on a million rows even a smaller gap has an interval, but matters to no one
+NEARLY_ALL = 0.85
+BIAS_NAMES = {
+    "overlap": "word-overlap bias",
+    "reverse": "reverse overlap bias",
+    "negation": "negation bias",
+}
+RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or more"}
+OVERLAP_HEADING, LENGTH_HEADING = "Overlap (%)", "Words in the premise"
+
+_ERRS = {
+    ENTAILMENT: "rejects {} of true entailments",
+    NON_ENTAILMENT: "accepts {} of non-entailments",
+}
+
+
+def result(text: str) -> Finding:
+    return Finding(kind="result", text=text)
+
+
+def warning(text: str) -> Finding:
+    return Finding(kind="warning", text=text)
+
+
+def bias(name: str, text: str) -> Finding:
+    """Return a finding that names one of BIAS_NAMES, and then gives `text` as its evidence."""
+    return Finding(kind="bias", text=f"{BIAS_NAMES[name].capitalize()}: {text}", bias=name)
+
+
+def not_checked(what: str, why: str) -> Finding:
+    """Say that a check did not run, so that its silence is not taken for a clean result."""
+    return result(f"{what} could not be checked: {why}.")
+
+
+def is_below(cell: Accuracy, other: Accuracy) -> bool:
+    """Return whether one accuracy is clearly under another: enough rows, and intervals apart."""
+    return (
+        min(cell.counted, other.counted) >= MIN_ROWS
+        and cell.right.high < other.right.low
+        and other.right.value - cell.right.value >= SMALL_GAP
+    )
+
+
+def shortest_and_longest(bands: Mapping[str, Accuracy]) -> list[tuple[str, Accuracy]]:
+    """Return the first and last band of length that have enough rows, or nothing if none has."""
+    large = [(name, cell) for name, cell in bands.items() if cell.counted >= MIN_ROWS]
+    return [(name.replace("-", "–"), cell) for name, cell in large[:1] + large[-1:]]
+
+
+def share_text(share: Interval, digits: int = 0) -> str:
+    """Return a text such as "39% (interval 30 to 49)"."""
+    value, low, high = (percent(each, digits) for each in share)
+    return f"{value}% (interval {low} to {high})"
+
+
+def change_text(change: Interval) -> str:
+    """Return a text such as "+3.1 points (interval +1.0 to +5.2)"."""
+    value, low, high = map(points, change)
+    return f"{value} points (interval {low} to {high})"
+
+
+def rows_text(scores: DatasetScores) -> str:
+    """Return "60 pairs", or "only 30 of the 60 pairs" if the others have no prediction."""
+    whole = f"{scores.rows + scores.missing:,} pairs"
+    return f"only {scores.rows:,} of the {whole}" if scores.missing else whole
+
+
+def errs(label: str, cell: Accuracy, where: str) -> str:
+    """Return a text such as "rejects 39% of true entailments … (interval 30 to 49, 99 pairs)"."""
+    digits = int(cell.right.high - cell.right.low < 0.03)
+    value, low, high = (percent(each, digits) for each in cell.wrong)
+    return (
+        f"{_ERRS[label].format(f'{value}%')} {where} (interval {low} to {high}, {cell.n:,} pairs)"
+    )
+
+
+def try_these(options: list[str]) -> str:
+    """Return a sentence of advice to append to a finding, or nothing without options."""
+    return f" Try {' or '.join(options)}." if options else ""
+
+
+def accuracy_entry(cell: Accuracy) -> Entry:
+    """Return a share with its interval and its number of pairs; or else only that number."""
+    if cell.accuracy is None:
+        return Entry(f"{cell.n:,}" if cell.n else NO_VALUE)
+    text, detail = (
+        f"{percent(cell.accuracy)}%",
+        f"{percent(cell.low, 0)} to {percent(cell.high, 0)}",
+    )
+    style = "few" if cell.counted < MIN_ROWS else ""
+    return Entry(text, f"{detail}, n={cell.n:,}", style, f"{text} of {cell.n:>6,}")
+
+
+def change_entry(change: Difference) -> Entry:
+    """Return a difference in points. It is bold if its interval excludes zero."""
+    if change.interval is None:
+        return Entry(NO_VALUE if change.value is None else points(change.value), style="few")
+    value, low, high = change.interval
+    style = "strong" if low > 0 or high < 0 else ""
+    return Entry(points(value), f"{points(low)} to {points(high)}", style)
+
+
+def cells_table(
+    by: str, heading: str, cells: Mapping[str, Cells], note: str = "", is_key: bool = False
+) -> Table:
+    """Return the accuracy on each label in each bin or group; without a system, the counts."""
+    filled = {name: both for name, both in cells.items() if both.rows}
+    is_scored = any(both[key].accuracy is not None for both in filled.values() for key in BINARY)
+    last = {name: both.auc for name, both in filled.items() if isinstance(both, RankedCells)}
+    further: dict[str, dict[str, str]] = {}
+    if not is_scored:
+        shares = {name: both.entailment.n / both.rows for name, both in filled.items()}
+        further["Share entailed"] = {name: f"{percent(share)}%" for name, share in shares.items()}
+    elif any(auc is not None for auc in last.values()):
+        further["AUC"] = {name: auc_text(auc) for name, auc in last.items()}
+    rows = [
+        Row(
+            [
+                shortened(name, 120),
+                *(accuracy_entry(both[label]) for label in BINARY),
+                *(column[name] for column in further.values()),
+            ]
+        )
+        for name, both in filled.items()
+    ]
+    title = f"{'Accuracy' if is_scored else 'Pairs'} by {by} and gold label"
+    columns = [heading, "Entailment", "Non-entailment", *further]
+    return Table(title, columns, rows, note=note, is_key=is_key)
+
+
+def said(prediction: str | None) -> str:
+    return prediction or "no answer"

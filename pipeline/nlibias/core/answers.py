@@ -1,0 +1,171 @@
+"""Answers: what one system said about each pair, as a table, and which of them are right.
+
+Every system gives this kind of table. Its columns are `prediction`, which is null where the system
+gave none, and a probability for each label or else one unbounded `score`, if those are known.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, LABELS, NON_ENTAILMENT
+from nlibias.runtime.errors import InputError
+
+# The key under which a file of answers says which model made it.
+PROVENANCE = "nlibias"
+# Columns that say how an answer came about: of a long pair, of one read by sentences, and the
+# reply that could not be read.
+DETAILS = ("windows", "cut", "worst_sentence", "best_evidence", "reply")
+LOGIT = "entailment_logit"  # by which `transformers` ranks the classes of a text; not given out
+
+
+def probability_column(label: str) -> str:
+    return "p_" + label.replace("-", "_")
+
+
+def from_labels(labels: NDArray) -> pd.DataFrame:
+    return pd.DataFrame({"prediction": pd.Categorical(labels, categories=LABELS)})
+
+
+def from_probabilities(
+    probabilities: NDArray[np.floating], names: tuple[str, ...], threshold: float | None = None
+) -> pd.DataFrame:
+    """The likeliest label; or, with a threshold, entailment wherever P(entailment) reaches it.
+
+    The label is chosen before any merging: adding two probabilities first gives other labels.
+    A row with a NaN has no prediction. A lone column is compared with 0.5 by default.
+    """
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(
+            f"--threshold {threshold} is compared with a probability: give a value from 0 to 1."
+        )
+    if len(names) == 1:
+        score = probabilities[:, 0]
+        if names != (ENTAILMENT,):
+            score, threshold = 1 - score, None if threshold is None else 1 - threshold
+        probabilities, names = np.column_stack([score, 1 - score]), BINARY
+    votes = probabilities
+    if threshold is not None:
+        votes, column = probabilities.copy(), names.index(ENTAILMENT)
+        votes[:, column] = np.where(votes[:, column] >= threshold, np.inf, -np.inf)
+    codes = np.array([LABELS.index(name) for name in names])[votes.argmax(axis=1)]
+    codes[np.isnan(probabilities).any(axis=1)] = -1
+    answers = pd.DataFrame({"prediction": pd.Categorical.from_codes(codes, LABELS)})
+    for label in filter(names.__contains__, LABELS):
+        answers[probability_column(label)] = probabilities[:, names.index(label)]
+    answers.attrs = {"threshold": threshold, "labels": names}
+    return answers
+
+
+def from_logits(
+    logits: NDArray[np.floating], names: tuple[str, ...], threshold: float | None = None
+) -> pd.DataFrame:
+    logits = logits.astype(np.float64)
+    if len(names) == 1:
+        logits = np.column_stack([logits, np.zeros(len(logits))])
+    with np.errstate(invalid="ignore"):
+        powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities = powers / powers.sum(axis=1, keepdims=True)
+    return from_probabilities(probabilities[:, : len(names)], names, threshold)
+
+
+def from_score(score: NDArray[np.floating], name: str, threshold: float) -> pd.DataFrame:
+    """A score on any scale, which rises with the label `name`."""
+    sign = 1 if name == ENTAILMENT else -1
+    labels = np.where(sign * score >= sign * threshold, *BINARY).astype(object)
+    labels[np.isnan(score)] = None
+    return from_labels(labels).assign(score=sign * score)
+
+
+def probabilities_of(answers: pd.DataFrame) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+    """The probabilities and their labels; no labels if the system gave no probabilities."""
+    names = tuple(label for label in LABELS if probability_column(label) in answers)
+    return answers[[probability_column(name) for name in names]].to_numpy(dtype=float), names
+
+
+def support_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
+    """What rises with P(entailment); None unless every row has it."""
+    support = answers.get(probability_column(ENTAILMENT), answers.get("score"))
+    return None if support is None or support.isna().any() else support.to_numpy()
+
+
+def contradiction_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
+    """What rises with P(contradiction). With two labels, that is what falls with the support."""
+    if (support := support_of(answers)) is None:
+        return None
+    column = probability_column(CONTRADICTION)
+    return answers[column].to_numpy() if column in answers else -support
+
+
+def ranking(answers: pd.DataFrame) -> pd.Series:
+    """Rises from rejected through unanswered to accepted, and within those with the support."""
+    given = answers["prediction"]
+    support = answers.get(probability_column(ENTAILMENT), answers.get("score"))
+    within = (given != CONTRADICTION) if support is None else support.fillna(0)
+    return 4 * (given == ENTAILMENT) + 2 * given.isna() + within.rank(pct=True)
+
+
+def has_three_labels(answers: pd.DataFrame) -> bool:
+    binary = "score" in answers or probability_column(NON_ENTAILMENT) in answers
+    return not binary and not (answers["prediction"] == NON_ENTAILMENT).any()
+
+
+def is_collapsed(answers: pd.DataFrame) -> bool:
+    """Whether it gives one label to every row."""
+    return len(answers) > 1 and answers["prediction"].nunique() == 1
+
+
+Mask = NDArray[np.bool_]
+
+
+class Marks(NamedTuple):
+    correct: Mask  # three-way when both sides have three labels, else binary
+    correct_binary: Mask
+
+
+def is_entailed(pairs: pd.DataFrame) -> Mask:
+    return (pairs["label"] == ENTAILMENT).to_numpy(dtype=bool)
+
+
+def is_accepted(answers: pd.DataFrame) -> Mask:
+    """Return which rows the system calls entailments."""
+    return (answers["prediction"] == ENTAILMENT).to_numpy(dtype=bool)
+
+
+def prediction_at(answers: pd.DataFrame, row: int) -> str | None:
+    """Return the label given to one row, or None if it has no answer."""
+    prediction = answers["prediction"][row]
+    return None if pd.isna(prediction) else prediction
+
+
+def is_three_way(pairs: pd.DataFrame, answers: pd.DataFrame) -> bool:
+    return has_three_labels(answers) and not (pairs["label"] == NON_ENTAILMENT).any()
+
+
+def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
+    """The answers are in the order of the pairs, and none is missing."""
+    given = answers["prediction"]
+    binary = is_accepted(answers) == is_entailed(pairs)
+    if not is_three_way(pairs, answers):
+        return Marks(binary, binary)
+    codes = pd.Index(LABELS).get_indexer
+    return Marks(codes(given) == codes(pairs["label"]), binary)
+
+
+def provenance_of(source: Any) -> dict[str, Any]:
+    """Empty for predictions from anywhere else, and for a file that cannot be read."""
+    if isinstance(source, pd.DataFrame):
+        return source.attrs.get(PROVENANCE, {})
+    if not isinstance(source, str | Path) or not str(source).endswith(".parquet"):
+        return {}
+    try:
+        metadata = pq.read_schema(source).metadata or {}
+    except (OSError, pa.ArrowInvalid):
+        return {}
+    return json.loads(metadata.get(b"PANDAS_ATTRS", "{}")).get(PROVENANCE, {})

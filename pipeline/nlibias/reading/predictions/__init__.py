@@ -1,0 +1,1 @@
+"""Read the predictions that a system has already made, from a file, an array or a column."""

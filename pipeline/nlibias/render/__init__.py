@@ -1,0 +1,1 @@
+"""Draw a `Document` as a web page, as terminal text, as Markdown or as LaTeX."""

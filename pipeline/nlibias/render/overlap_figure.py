@@ -1,0 +1,51 @@
+"""The figure of accuracy on each label across the seven overlap bins.
+
+It uses matplotlib alone, because importing seaborn would take longer than a whole audit of
+stored predictions.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
+from nlibias.render.style import LABEL_COLOURS, MARKERS
+from nlibias.scoring.cells import Cells
+from nlibias.scoring.estimates import Accuracy
+
+BIN_AXIS = "Hypothesis words found in the premise (%)"
+
+
+def tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.3)
+    axes.set_axisbelow(True)
+
+
+def draw_across_bins(axes: Axes, cells: Iterable[Accuracy], offset: float, **style: Any) -> None:
+    """Draw one line through seven cells, with their intervals. An empty cell leaves a gap."""
+    value, low, high = 100 * np.array([(c.accuracy, c.low, c.high) for c in cells], dtype=float).T
+    errors = np.clip([value - low, high - value], 0, None)
+    axes.errorbar(np.arange(len(BINS)) + offset, value, errors, capsize=2.5, markersize=5, **style)
+    axes.set_xticks(range(len(BINS)), BINS)
+    axes.set(xlim=(-0.5, len(BINS) - 0.5), ylim=(-3, 103), xlabel=BIN_AXIS, ylabel="Accuracy (%)")
+    tidy(axes)
+
+
+def draw_overlap(axes: Axes, overlap: Mapping[str, Cells]) -> None:
+    """Draw a line for each label, from the cells of each bin."""
+    for index, label in enumerate(BINARY):
+        style = {"color": LABEL_COLOURS[label], "marker": MARKERS[index], "label": label}
+        cells = (overlap[name][label] for name in BINS)
+        draw_across_bins(axes, cells, 0.08 * index - 0.04, **style)
+    axes.legend(title="Gold label", frameon=False)
+
+
+def overlap_figure(overlap: Mapping[str, Cells]) -> Figure:
+    figure = Figure(figsize=(6, 3.6), layout="constrained")
+    draw_overlap(figure.subplots(), overlap)
+    return figure

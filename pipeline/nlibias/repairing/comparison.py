@@ -1,0 +1,234 @@
+"""A model before and after its repair, beside two controls that cannot rank pairs any better.
+
+Calibration alone is the original with the shift of `nlibias calibrate`. The threshold alone is
+the original, made to accept as many false claims of a slice as the repaired model does.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nlibias.auditing.test_sets import TestSet, unique_name
+from nlibias.core.answers import (
+    Mask,
+    from_probabilities,
+    is_accepted,
+    is_entailed,
+    probabilities_of,
+    support_of,
+)
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
+from nlibias.data.edit import Material, edited
+from nlibias.data.row_kind import COLUMNS
+from nlibias.repairing.record import CalibrationAlone, Measures, Role, SetScores, SliceScores
+from nlibias.repairing.selection import worst_of
+from nlibias.scoring import slices
+from nlibias.scoring.calibration import ChangedClaims, Shift, fit_shift
+from nlibias.scoring.cells import RankedCells, ranked_cells_of
+from nlibias.scoring.estimates import Difference, Estimate, Key, Scores
+from nlibias.scoring.scorer import Rules, score
+from nlibias.scoring.statistics import RESAMPLES
+
+HELD_OUT, EDITS = "Held-out pairs", "Edits of the held-out pairs"
+SYSTEMS = ("before", "calibration", "after")
+ALL_PAIRS = "all pairs"
+RANGES = {
+    "under 40% overlap": slices.LOW_BINS,
+    "40 to 80% overlap": BINS[3:5],
+    "80% overlap or more": slices.HIGH_BINS,
+}
+BETTER, WORSE, THRESHOLD, UNCLEAR, SAME, FEW = (
+    "ranks better",
+    "ranks worse",
+    "only a moved threshold",
+    "may be only a threshold",
+    "no clear change",
+    "too few rows",
+)
+SAME_AUC = 0.02  # a threshold is the whole story if the AUC surely changed by less
+_MOVED_LEVEL = 0.005  # for each label, so that with the AUC's 5% few equal models seem to differ
+_MEASURES = (slices.ACCURACY, slices.BY_LABEL, slices.BALANCED, slices.AUC)
+_PER_EDIT = 80
+
+
+class ShownSet(NamedTuple):
+    """Pairs on which a repair is shown."""
+
+    name: str
+    role: Role
+    pairs: pd.DataFrame
+    generated: bool = False
+    unit: str = "premise"  # the column whose values are resampled
+
+
+class NewlyAccepted(NamedTuple):
+    """A false claim that only the repaired model accepts, with each model's P(entailment)."""
+
+    premise: str
+    hypothesis: str
+    label: str
+    before: float
+    after: float
+
+
+class Compared(NamedTuple):
+    calibration: CalibrationAlone
+    cells: dict[str, dict[str, RankedCells]]  # of the held-out pairs, by system and bin
+    sets: dict[str, SetScores]
+    newly_accepted: dict[str, list[NewlyAccepted]]  # by set
+
+
+def further_sets(
+    held_out: pd.DataFrame, edits: Iterable[str], tests: Sequence[TestSet], seed: int
+) -> Iterator[ShownSet]:
+    """Yield the sets that do not choose the weights: each test set, and edits of held-out pairs."""
+    for each in tests:
+        pairs = each.frame[list(dict.fromkeys([*COLUMNS, each.unit]))].reset_index(drop=True)
+        name = unique_name(each.name, [HELD_OUT, EDITS])
+        yield ShownSet(name, "test", pairs, each.generated, each.unit)
+    material = Material(held_out)
+    parts = [part for name in edits if len(part := edited(material, name, _PER_EDIT, seed))]
+    if parts:
+        yield ShownSet(EDITS, "edits", pd.concat(parts, ignore_index=True), generated=True)
+
+
+def compare_on(
+    sets: Sequence[ShownSet],
+    before: Mapping[str, pd.DataFrame],
+    after: Mapping[str, pd.DataFrame],
+    budget: float,
+) -> Compared:
+    """Compare the two models' answers, which are by set. The first set is the held-out one."""
+    held_out = sets[0].pairs
+    shift = _calibration_alone(held_out, before[HELD_OUT], budget)
+    answers = {
+        name: [before[name], _shifted(pairs, before[name], shift), after[name]]
+        for name, _, pairs, *_ in sets
+    }
+    tables = score(held_out, answers[HELD_OUT], slices.bins(held_out), Rules())
+    return Compared(
+        CalibrationAlone(shift=shift, worst_cell=worst_of(held_out, answers[HELD_OUT][1])),
+        {s: ranked_cells_of(t, slices.BIN) for s, t in zip(SYSTEMS, tables, strict=True)},
+        {
+            name: SetScores(
+                role=role, generated=generated, slices=compare(pairs, answers[name], unit)
+            )
+            for name, role, pairs, generated, unit in sets
+        },
+        {
+            each.name: newly_accepted(each.pairs, before[each.name], after[each.name])
+            for each in sets
+        },
+    )
+
+
+def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame], unit: str) -> dict[str, SliceScores]:
+    """Return each slice's scores and verdict, from the answers of the SYSTEMS.
+
+    Intervals are paired, over resamples of the column `unit`.
+    """
+    parts, entailed = dict(_parts(pairs)), is_entailed(pairs)
+    wanted = [slices.Slice(slices.PART, name, rows, _MEASURES) for name, rows in parts.items()]
+    tables = score(pairs, answers, wanted, Rules(resamples=RESAMPLES, unit=unit, bundles=5000))
+    was, calibrated, now = map(is_accepted, answers)
+    support, changed, found = support_of(answers[0]), tables[-1].minus(tables[0]), {}
+    assert support is not None
+    for name, rows in parts.items():
+        before, calibration, after = (
+            Measures[float | None](**{key: e.value for key, e in _estimates(table, name).items()})
+            for table in tables
+        )
+        changes, true, false = _estimates(changed, name), rows & entailed, rows & ~entailed
+        by_threshold = None
+        if true.any() and false.any():
+            by_threshold = accepted_by_threshold(support[rows], entailed[rows], now[false].sum())
+        found[name] = SliceScores(
+            n=int(rows.sum()),
+            before=before,
+            calibration=calibration,
+            after=after,
+            entailment_by_threshold=by_threshold,
+            change=Measures[Difference | None](**{k: _recorded(c) for k, c in changes.items()}),
+            true_claims=ChangedClaims.between(was[true], now[true]),
+            wrong_claims=ChangedClaims.between(was[false], now[false]),
+            wrong_claims_by_calibration=ChangedClaims.between(was[false], calibrated[false]),
+            verdict=_verdict(changes),
+        )
+    return found
+
+
+def newly_accepted(
+    pairs: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame
+) -> list[NewlyAccepted]:
+    """Return the false claims that only the repaired model accepts, the surest first."""
+    rows = pairs[["premise", "hypothesis", "label"]]
+    rows = rows.assign(before=support_of(before), after=support_of(after))
+    is_new = is_accepted(after) & ~is_accepted(before)
+    rows = rows[dict(_parts(pairs))[ALL_PAIRS] & ~is_entailed(pairs) & is_new]
+    rows = rows.sort_values("after", ascending=False, kind="stable")
+    return [NewlyAccepted(*row) for row in rows.itertuples(index=False)]
+
+
+def _shifted(pairs: pd.DataFrame, answers: pd.DataFrame, shift: Shift) -> pd.DataFrame:
+    probabilities, names = probabilities_of(answers)
+    overlap = pairs["overlap"].to_numpy(dtype=float)
+    return from_probabilities(shift.apply(probabilities, names, overlap), names)
+
+
+def _calibration_alone(pairs: pd.DataFrame, answers: pd.DataFrame, budget: float) -> Shift:
+    """Fit a shift on the held-out rows. Like the repaired weights, it is also scored on them.
+
+    A shift for each fold would mix scales, and make the control's AUC look worse than it is.
+    """
+    random = pairs["random"].to_numpy()
+    probabilities, names = probabilities_of(answers)
+    return fit_shift(pairs[random], probabilities[random], names, budget=budget)
+
+
+def accepted_by_threshold(support: NDArray, entailed: Mask, false_accepted: int) -> float:
+    """Return the share of true claims over the lowest threshold that passes so many false ones."""
+    others = np.append(np.sort(support[~entailed])[::-1], -np.inf)
+    return float((support[entailed] > others[false_accepted]).mean())
+
+
+def _recorded(change: Estimate) -> Difference | None:
+    if change.value is None:
+        return None
+    found = change.as_difference()
+    if found.low is None:  # too few rows or premises rule nothing out
+        found.low, found.high = -1.0, 1.0
+    return found
+
+
+def _verdict(changes: dict[str, Estimate]) -> str:
+    area = changes[slices.AUC]
+    if area.low is None or area.high is None:
+        return FEW
+    if area.sign:
+        return BETTER if area.sign > 0 else WORSE
+    if all(changes[label].p > _MOVED_LEVEL for label in BINARY):
+        return SAME
+    return THRESHOLD if max(-area.low, area.high) <= SAME_AUC else UNCLEAR
+
+
+def _parts(pairs: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
+    """Yield each slice's rows, without those that only fill small cells and would bend a mean."""
+    rows = pairs["random"].to_numpy() if "random" in pairs else np.ones(len(pairs), dtype=bool)
+    yield ALL_PAIRS, rows
+    if "edit" in pairs:
+        parts = {name: pairs["edit"] == name for name in pairs["edit"].unique()}
+    else:
+        parts = {name: pairs["bin"].isin(bins) for name, bins in RANGES.items()}
+    for name, part in parts.items():
+        if 0 < (own := rows & part.to_numpy(dtype=bool)).sum() < rows.sum():
+            yield name, own
+
+
+def _estimates(table: Scores, name: str) -> dict[str, Estimate]:
+    sides = {label: table[Key(slices.BY_LABEL, slices.PART, name, label)] for label in BINARY}
+    others = (slices.ACCURACY, slices.BALANCED, slices.AUC)
+    return sides | {measure: table[Key(measure, slices.PART, name)] for measure in others}

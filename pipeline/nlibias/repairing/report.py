@@ -1,0 +1,293 @@
+"""A repair's record as two documents: its page, and its summary for a terminal."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from nlibias.core.labels import BINARY
+from nlibias.core.words import BINS
+from nlibias.render.document import (
+    Block,
+    Details,
+    Document,
+    Figure,
+    Heading,
+    Item,
+    Items,
+    Paragraph,
+    Quote,
+)
+from nlibias.render.html import to_png
+from nlibias.render.style import MARKERS, NO_VALUE, PALETTE, auc_text, percent, points, shortened
+from nlibias.render.table import Entry, Row, Table
+from nlibias.repairing.comparison import (
+    ALL_PAIRS,
+    BETTER,
+    FEW,
+    HELD_OUT,
+    SAME,
+    SYSTEMS,
+    THRESHOLD,
+    UNCLEAR,
+    WORSE,
+    NewlyAccepted,
+)
+from nlibias.repairing.record import Measures, RepairRecord, SetScores, SliceScores
+from nlibias.scoring.cells import Cell
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference, accuracy_of
+
+_NAMES = dict(zip(SYSTEMS, ("Before", "Calibration alone", "After"), strict=True))
+_EXAMPLES = 10
+_FEWEST_DRAWN = 5  # rows of a cell; with fewer its interval would fill the figure
+_ADVICE = {
+    BETTER: "",
+    WORSE: "Keep the original.",
+    THRESHOLD: "`nlibias calibrate` can give that with no new weights.",
+    UNCLEAR: "More pairs would tell.",
+    SAME: "These pairs give no reason to replace the original.",
+    FEW: f"It takes {MIN_ROWS} pairs of each label, from {MIN_UNITS} premises or more.",
+}
+_CONTROLS = (
+    "A gain is only a moved threshold if the AUC stays where it was: the model accepts more "
+    "claims, or fewer, but tells true from false no better. Where the rows are too few to pin the "
+    "AUC down, it may be that. “Calibration alone” is the original with the shift that `nlibias "
+    "calibrate` fits on the held-out pairs. “Threshold alone” is the original, made to reject as "
+    "many false claims of that slice as the repaired model does. Changes have paired 95% intervals."
+)
+_ROLES = {
+    "held_out": "These rows chose the weights and the calibration, so their scores flatter both.",
+    "edits": "Rule-generated from the held-out pairs, by the same edits that the model was trained "
+    "on. They show that it learned the edits, not that it does better on real text.",
+    "test": "Neither training nor the choice of weights used these rows.",
+}
+
+
+def page(
+    record: RepairRecord, examples: Mapping[str, Sequence[NewlyAccepted]] | None = None
+) -> Document:
+    """Return report.html. `examples` has pairs of the user's to quote, which no record holds."""
+    title, training = f"Repair of {record.model.name}", record.training
+    blocks: list[Block] = [
+        Heading(title, 1),
+        Paragraph(
+            f"Method {record.method}, seed {record.seed}: {training.steps:,} steps on "
+            f"{training.rows:,} rows from {', '.join(file.name for file in record.data)}. The "
+            f"weights in this folder are those of {record.chosen}. They need no shift.",
+            "note",
+        ),
+        Items(list(map(Item, _headlines(record)))),
+        *(Paragraph(note, "warning") for note in record.notes),
+        Figure(
+            lambda: _figure(record),
+            "Accuracy on true and on false claims by word overlap: before, with calibration alone, "
+            "and after.",
+            f"The held-out pairs, with 95% intervals. Cells of fewer than {_FEWEST_DRAWN} pairs "
+            "are left out.",
+            width=1000,
+        ),
+        Paragraph(_CONTROLS),
+    ]
+    for name, found in record.sets.items():
+        about = _ROLES[found.role]
+        if found.role == "held_out" and not record.test:
+            about += " Give --test a file for scores that do not."
+        changes = filter(None, (slice_text(*each) for each in found.slices.items()))
+        blocks += [Heading(_title(name, found)), Paragraph(about, "note")]
+        blocks += [
+            Items([*map(Item, changes), Item(_false_claims_text(found))]),
+            _full_table(found),
+        ]
+        if rows := (examples or {}).get(name, [])[:_EXAMPLES]:
+            summary = f"False claims newly accepted: the {len(rows)} surest"
+            blocks.append(Details(summary, list(map(_quote, rows)), is_open=found.role != "edits"))
+    blocks += [Heading("The weights that were tried"), _candidates_table(record)]
+    if training.edits:
+        counts = ", ".join(f"{name} {count:,}" for name, count in training.edits.items())
+        blocks.append(Paragraph(f"Edited training rows: {counts}.", "note"))
+    return Document(blocks, title)
+
+
+def summary(record: RepairRecord) -> Document:
+    """Return what the terminal shows."""
+    blocks: list[Block] = []
+    if record.chosen is None:
+        tried = [
+            f"{each.name}: accuracy {percent(each.accuracy)}%, "
+            f"worst cell {_cell_text(each.worst_cell)}"
+            + (f"; {each.refused}" if each.refused else "")
+            for each in record.candidates
+        ]
+        blocks += [
+            Paragraph("Nothing beats the original on the held-out pairs, so no model was written."),
+            Items(list(map(Item, tried))),
+            Paragraph("Try more data, a larger --budget, other --steps, or `nlibias calibrate`."),
+        ]
+    else:
+        blocks.append(Items(list(map(Item, _headlines(record)))))
+        blocks.append(
+            Paragraph("The tables give percentages as before / calibration alone / after.")
+        )
+    for name, found in record.sets.items():
+        blocks += [_short_table(name, found), Paragraph(_false_claims_text(found))]
+    return Document([*blocks, Items([Item(note, "note") for note in record.notes])])
+
+
+def slice_text(name: str, part: SliceScores) -> str | None:
+    """Say what changed in one slice, and how much of that a threshold would have given."""
+    if part.verdict in (FEW, SAME):
+        return None
+    before, after = part.before, part.after
+    areas = f"{auc_text(before.auc)} to {auc_text(after.auc)}"
+    text = (
+        f"{name[0].upper()}{name[1:]}: true claims accepted went from "
+        f"{percent(before.entailment)}% to {percent(after.entailment)}%, and false claims rejected "
+        f"from {percent(before.non_entailment)}% to {percent(after.non_entailment)}%. "
+    )
+    if part.verdict == THRESHOLD:
+        return f"{text}This is only a moved threshold: the AUC has hardly changed ({areas})."
+    if part.verdict == UNCLEAR:
+        return f"{text}This may be only a moved threshold: the AUC's change ({areas}) is not clear."
+    assert after.entailment is not None and part.entailment_by_threshold is not None
+    beyond = points(after.entailment - part.entailment_by_threshold)
+    return (
+        f"{text}The model ranks these pairs {'better' if part.verdict == BETTER else 'worse'} "
+        f"(AUC {areas}). Against a threshold alone, it accepts {beyond} points of true claims."
+    )
+
+
+def _title(name: str, found: SetScores) -> str:
+    return name + " (generated)" * found.generated
+
+
+def _cell_text(cell: Cell) -> str:
+    return f"{percent(cell.accuracy)}% of {cell.n} ({cell.label} in bin {cell.bin})"
+
+
+def _headlines(record: RepairRecord) -> Iterator[str]:
+    """Yield the verdict on each test set, or without one on the held-out pairs, and the choice."""
+    tests = {_title(name, own): own for name, own in record.sets.items() if own.role == "test"}
+    for where, found in (tests or {"the held-out pairs": record.sets[HELD_OUT]}).items():
+        verdict = found.slices[ALL_PAIRS].verdict
+        yield f"Verdict on {where}: {verdict}. {_ADVICE[verdict]}".rstrip()
+    original = record.candidates[0]
+    chosen = next(each for each in record.candidates if each.name == record.chosen)
+    assert record.calibration
+    yield (
+        f"On the held-out pairs, the worst cell went from {_cell_text(original.worst_cell)} to "
+        f"{_cell_text(chosen.worst_cell)}. "
+        f"Calibration alone gives {_cell_text(record.calibration.worst_cell)}."
+    )
+    yield (
+        f"Accuracy there went from {percent(original.accuracy)}% to {percent(chosen.accuracy)}%. "
+        f"It was allowed to fall by {percent(record.budget)} points."
+    )
+    if (kept := chosen.keep) and original.keep:
+        text = (
+            f"Of {kept.n:,} pairs to keep, {kept.changed:,} have a new answer, "
+            f"{kept.sure_changed:,} of them among the {kept.sure:,} that were sure."
+        )
+        if kept.accuracy is not None:
+            was, now = percent(original.keep.accuracy), percent(kept.accuracy)
+            text += f" Their accuracy went from {was}% to {now}%."
+        yield text
+
+
+def _false_claims_text(found: SetScores) -> str:
+    whole = found.slices[ALL_PAIRS]
+    wrong, alone = whole.wrong_claims, whole.wrong_claims_by_calibration
+    return (
+        f"Of {wrong.n:,} false claims, it newly accepts {wrong.newly_accepted:,} and newly "
+        f"rejects {wrong.newly_rejected:,}. Calibration alone newly accepts "
+        f"{alone.newly_accepted:,}."
+    )
+
+
+def _short_table(name: str, found: SetScores) -> Table:
+    rows = []
+    for title, part in found.slices.items():
+        three = (part.before, part.calibration, part.after)
+        true = " / ".join(f"{percent(each.entailment):>5}" for each in three)
+        false = " / ".join(f"{percent(each.non_entailment):>5}" for each in three)
+        areas = f"{auc_text(part.before.auc)} → {auc_text(part.after.auc)}"
+        rows.append(Row([title, true, false, areas, part.verdict]))
+    columns = ["", "True claims accepted", "False claims rejected", "AUC", ""]
+    return Table(_title(name, found), columns, rows, prose=(4,))
+
+
+def _full_table(found: SetScores) -> Table:
+    def shown(own: Measures[float | None]) -> list[str]:
+        shares = (own.entailment, own.non_entailment, own.balanced, own.accuracy)
+        return [*map(percent, shares), auc_text(own.auc)]
+
+    rows = []
+    for title, part in found.slices.items():
+        true, false = part.entailment_by_threshold, part.after.non_entailment
+        by_threshold = Measures[float | None](
+            entailment=true,
+            non_entailment=false,
+            balanced=None if true is None or false is None else (true + false) / 2,
+            accuracy=None,
+            auc=part.before.auc,
+        )
+        change, sizes = part.change, f"{part.true_claims.n:,} true, {part.wrong_claims.n:,} false"
+        shares = (change.entailment, change.non_entailment, change.balanced, change.accuracy)
+        changes = [*map(_change_entry, shares), _change_entry(change.auc, "{:+.3f}".format)]
+        rows += [
+            Row([title, _NAMES["before"], *shown(part.before)]),
+            Row([sizes, _NAMES["calibration"], *shown(part.calibration)], "further"),
+            Row(["", "Threshold alone", *shown(by_threshold)], "further"),
+            Row([part.verdict, _NAMES["after"], *shown(part.after)], "further strong"),
+            Row(["", "After − before", *changes], "further"),
+        ]
+    columns = ["True claims accepted", "False claims rejected", "Balanced", "Accuracy"]
+    return Table(
+        "", ["Slice", "Model", *(f"{each} (%)" for each in columns), "AUC"], rows, labels=2
+    )
+
+
+def _change_entry(change: Difference | None, form: Callable[[float], str] = points) -> Entry:
+    if change is None or change.interval is None:
+        return Entry(NO_VALUE)
+    value, low, high = map(form, change.interval)
+    return Entry(value, f"{low} to {high}")
+
+
+def _candidates_table(record: RepairRecord) -> Table:
+    rows = [
+        Row(
+            [
+                each.name,
+                percent(each.accuracy),
+                percent(each.worst_cell.accuracy),
+                f"{each.worst_cell.label} in bin {each.worst_cell.bin}, n={each.worst_cell.n}",
+                "chosen" if each.name == record.chosen else each.refused or "",
+            ]
+        )
+        for each in record.candidates
+    ]
+    columns = ["Weights", "Accuracy (%)", "Worst cell (%)", "Which cell", "Outcome"]
+    return Table("", columns, rows, prose=(3, 4))
+
+
+def _quote(row: NewlyAccepted) -> Quote:
+    texts = {"Premise": shortened(row.premise, 600), "Hypothesis": shortened(row.hypothesis, 600)}
+    moved = f"P(entailment) went from {row.before:.2f} to {row.after:.2f}."
+    return Quote(texts, f"Labelled {row.label}. {moved}")
+
+
+def _figure(record: RepairRecord) -> bytes:
+    import matplotlib.figure  # slow to import
+
+    from nlibias.render.overlap_figure import draw_across_bins
+
+    figure = matplotlib.figure.Figure(figsize=(9, 3.4), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    titles = ("True claims accepted", "False claims rejected")
+    for axes, label, title in zip(panels, BINARY, titles, strict=True):
+        for index, (system, colour) in enumerate(zip(SYSTEMS, (1, 4, 0), strict=True)):
+            style = {"color": PALETTE[colour], "marker": MARKERS[index], "label": _NAMES[system]}
+            cells = (record.cells[system][name][label] for name in BINS)
+            drawn = (cell if cell.n >= _FEWEST_DRAWN else accuracy_of(0, 0) for cell in cells)
+            draw_across_bins(axes, drawn, 0.1 * (index - 1), **style)
+        axes.set_title(title)
+        axes.label_outer()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return to_png(figure)

@@ -1,0 +1,79 @@
+"""Statistics of rows that share premises or hypotheses, and so are not independent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nlibias.core.answers import Mask
+from nlibias.scoring.estimates import MIN_UNITS, Estimate
+
+_FOLDS = 3
+_BUNDLES = 200  # of groups, since the time that scikit-learn takes grows with their number
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class SharedTexts:
+    """For each row, the number of its premise and that of its hypothesis."""
+
+    premises: Rows
+    hypotheses: Rows
+
+    @classmethod
+    def of(cls, premises: pd.Series, hypotheses: pd.Series) -> "SharedTexts":
+        return cls(pd.factorize(premises)[0], pd.factorize(hypotheses)[0])
+
+    def __getitem__(self, rows: Rows | Mask) -> "SharedTexts":
+        return SharedTexts(self.premises[rows], self.hypotheses[rows])
+
+    def count(self) -> int:
+        """How many different premises or hypotheses there are, whichever is less."""
+        return min(len(pd.unique(self.premises)), len(pd.unique(self.hypotheses)))
+
+    def share(self, hits: Mask, inflation: float = 1) -> Estimate | None:
+        """Return the share of hits, or None if there are too few texts to know its interval."""
+        if self.count() < MIN_UNITS:
+            return None
+        return Estimate.of_crossed_rows(hits, (self.premises, self.hypotheses), inflation)
+
+    def chance_test(self, hits: Mask) -> Callable[[Rows], float]:
+        """For some rows, the chance of so many hits. Rows with one text have one vote together."""
+        from scipy.special import betainc
+
+        def votes(codes: Rows, rows: Rows | slice) -> NDArray[np.float64]:
+            groups = pd.factorize(codes[rows])[0]
+            return np.bincount(groups, hits[rows]) / np.bincount(groups)
+
+        # One label's texts may be repeated more often than another's.
+        sides = [
+            (codes, max(hits.mean(), votes(codes, slice(None)).mean()))
+            for codes in (self.premises, self.hypotheses)
+        ]
+
+        def chance(rows: Rows) -> float:
+            cast = ((votes(codes, rows), base) for codes, base in sides)
+            # The binomial tail, for a count that need not be whole.
+            return max(betainc(v.sum(), len(v) - v.sum() + 1, base) for v, base in cast)
+
+        return chance
+
+    def folds(self, labels: Mask) -> list[tuple[Rows, Rows]]:
+        """The rows to fit on and to test, such that no text is among both."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+        from sklearn.model_selection import StratifiedGroupKFold
+
+        ends = self.premises, self.hypotheses + self.premises.max() + 1
+        links = coo_array((np.ones(len(labels)), ends), shape=(ends[1].max() + 1,) * 2)
+        groups = connected_components(links, directed=False)[1][self.premises]
+        if np.bincount(groups).max() > len(groups) / _FOLDS:
+            groups = self.premises  # a stock answer, such as "I do not know", links most rows
+        bundles = pd.factorize(groups)[0] % _BUNDLES
+        return [
+            (fitted[~np.isin(self.hypotheses[fitted], self.hypotheses[tested])], tested)
+            for fitted, tested in StratifiedGroupKFold(_FOLDS).split(labels, labels, bundles)
+        ]

@@ -1,0 +1,181 @@
+"""Open the DVC repository, and work out which stages and tables the targets stand for."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import networkx as nx
+from dvc.dvcfile import PROJECT_FILE
+from dvc.exceptions import DvcException, NotDvcRepoError
+from dvc.lock import LockError
+from dvc.repo import Repo
+from dvc.repo.reproduce import get_active_graph, plan_repro
+from dvc.stage import Stage
+from dvc.utils import parse_target
+
+from nlibias.core.plan import CALIBRATED
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, RunError, suggest
+from nlibias.runtime.paths import Run
+from nlibias.study.cluster.bookkeeping import parsing_params_once
+from nlibias.study.lineup import Lineup
+from nlibias.study.settings import load_settings
+
+_PREFIX = ["python", "pipeline"]
+
+
+def command_of(stage: Stage) -> tuple[str, list[str]]:
+    """Its module in `stages`, and its arguments. A stage of one's own has neither."""
+    words = stage.cmd.split() if isinstance(stage.cmd, str) else []
+    return (words[2], words[3:]) if words[:2] == _PREFIX and words[2:] else ("", [])
+
+
+def run_of(stage: Stage) -> Run | None:
+    match command_of(stage):
+        case "train" | "predict", [backbone, method, seed]:
+            return Run(backbone, method, int(seed))
+        case "predict", [backbone, method, seed, batches]:
+            return Run(backbone, method, int(seed)).scored_in(batches)
+        case "calibrate", [backbone, seed]:
+            return Run(backbone, CALIBRATED, int(seed))
+    return None
+
+
+def is_study(repo: Repo) -> bool:
+    return any(map(run_of, repo.index.stages))
+
+
+def table_stages(repo: Repo) -> dict[str, list[Stage]]:
+    """For each table of the report that has rows, the stages of its runs."""
+    if not is_study(repo):
+        return {}
+    runs = {stage: run for stage in repo.index.stages if (run := run_of(stage))}
+    return {
+        name: [stage for stage, run in runs.items() if run[:2] in arms]
+        for name, arms in Lineup(load_settings()).tables.items()
+        if arms
+    }
+
+
+STALE = "stale"
+
+
+def _silence_dvc() -> None:
+    for name in ("dvc", "dvc_data", "dvc_objects"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # This hides their progress bars too.
+
+
+@contextmanager
+def locked_repository() -> Iterator[Repo]:
+    """The repository around the current folder, closed to other runs and to DVC's commands."""
+    _silence_dvc()
+    try:
+        with Repo() as repo, repo.lock, parsing_params_once():
+            yield repo
+    except NotDvcRepoError:
+        raise InputError(
+            f"{Path.cwd()} is not in a DVC repository. Go to the folder that holds dvc.yaml, "
+            "or make one with `nlibias init DIR`."
+        ) from None
+    except LockError:
+        raise RunError(
+            "Another `nlibias run` or `dvc` command is using this repository. Wait for it to end. "
+            "If there is none and core.hardlink_lock is set, run `rm .dvc/tmp/*lock`."
+        ) from None
+    except DvcException as error:
+        raise InputError(error_text(error)) from None
+
+
+def error_text(error: BaseException) -> str:
+    """An error and its causes: DVC often keeps the useful half of a message in the cause."""
+    text = str(error) or type(error).__name__
+    return f"{text}: {error_text(error.__cause__)}" if error.__cause__ else text
+
+
+def stage_graph(repo: Repo, targets: Sequence[str]) -> tuple[nx.DiGraph, list[str]]:
+    """The targets and all that they need, in `dvc repro`'s order; and the tables among them.
+
+    Edges run parent to child.
+    """
+    needs, wanted, tables = get_active_graph(repo.index.graph), [], []
+    for target in targets or [""]:
+        stages, own_tables = _matching(repo, target)
+        wanted += stages
+        tables += own_tables
+    graph = nx.DiGraph()
+    graph.add_nodes_from(plan_repro(needs, list(dict.fromkeys(wanted))))
+    graph.add_edges_from([(parent, stage) for stage in graph for parent in needs[stage]])
+    return graph, list(dict.fromkeys(tables))
+
+
+def first_stale_stage(target: str) -> str | None:
+    """Return the first stage behind a target whose inputs have changed since it ran.
+
+    Inputs that are absent do not count, so that fetched scores serve without their models. Nor
+    then do the folders of outputs, which may have been fetched in part.
+    """
+    _silence_dvc()
+    has_models = paths.MODELS.is_dir()
+    with Repo() as repo, parsing_params_once():
+        for stage in stage_graph(repo, [target])[0]:
+            for dependency in stage.deps:
+                path = Path(dependency.fs_path)
+                is_output = dependency.def_path.startswith(("data/", "reports/"))
+                is_partial = is_output and path.is_dir() and not has_models
+                if path.exists() and not is_partial and dependency.status():
+                    return str(stage.addressing)
+    return None
+
+
+def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:
+    """The stages of a file, a group, a name, a table or a pattern, and the tables that it names.
+
+    DVC's own look-up parses dvc.lock for each target.
+    """
+    file, name = parse_target(target)
+    path = Path(file or PROJECT_FILE).resolve()
+    if not path.exists():
+        path = Path(repo.root_dir, file or PROJECT_FILE)
+    stages = [stage for stage in repo.index.stages if Path(stage.path) == path]
+    if not stages:
+        raise InputError(f"{path} is missing or has no stages.")
+    if not name:
+        return stages, []
+    named: dict[str, list[Stage]] = {}
+    for stage in stages:
+        full = getattr(stage, "name", "")
+        for key in dict.fromkeys([full.partition("@")[0], full]):
+            named.setdefault(key, []).append(stage)
+    if name in named:
+        return named[name], []
+    tables = table_stages(repo)
+    known = tables | named
+    if not (found := [key for key in known if fnmatchcase(key, name)]):
+        raise InputError(
+            f"{path} has no stage {name!r}, and no table with rows has that name. "
+            f"{suggest(name, (key for key in known if '@' in name or '@' not in key))}"
+        )
+    return [stage for key in found for stage in known[key]], [k for k in found if k not in named]
+
+
+def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:
+    """For each stage, the number of stages on the longest chain that starts with it."""
+    length: dict[Stage, int] = {}
+    for stage in reversed(list(graph)):
+        length[stage] = 1 + max((length[child] for child in graph[stage]), default=0)
+    return length
+
+
+def forecast(graph: nx.DiGraph) -> dict[Stage, str]:
+    """The stages that are stale, or that a stale stage may make so, each with the reason."""
+    reasons: dict[Stage, str] = {}
+    for stage in graph:
+        parents = [parent.addressing for parent in graph.pred[stage] if parent in reasons]
+        if stage.changed():
+            reasons[stage] = STALE
+        elif parents:
+            others = f" and {len(parents) - 1} more" if len(parents) > 1 else ""
+            reasons[stage] = f"after {parents[0]}{others}"
+    return reasons

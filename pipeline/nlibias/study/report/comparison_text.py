@@ -1,0 +1,68 @@
+"""What `nlibias compare` prints, and its table."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nlibias.render.document import Document
+from nlibias.render.table import Row, Table
+from nlibias.render.terminal import to_terminal
+from nlibias.study.comparison import Difference, Side, is_unchanged
+from nlibias.study.data_kinds import REAL
+from nlibias.study.report.contents import spreadsheet
+from nlibias.study.report.score_text import (
+    ABOUT_MARKS,
+    about_covers,
+    direction,
+    marked,
+    with_interval,
+)
+from nlibias.study.results import Arm
+
+Compared = dict[tuple[Arm, Arm], list[Difference]]
+
+
+def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[str]:
+    yield f"A is {first.name}, and B is {second.name}. Scores are percentages."
+    if kinds := {side.settings.data_kind for side in (first, second)} - {REAL}:
+        yield f"These are results on {' and '.join(sorted(kinds))} data."
+    same = [arms for arms, found in compared.items() if arms[0] == arms[1] and is_unchanged(found)]
+    shown = {arms: found for arms, found in compared.items() if arms not in same}
+    for arms, found in shown.items():
+        seeds = (first.results.seeds[arms[0]], second.results.seeds[arms[1]])
+        sides = (f"{arm} ({n} seed{'s' * (n > 1)})" for arm, n in zip(arms, seeds, strict=True))
+        yield "\n" + " → ".join(sides)
+        table = Table("", ["score", "A", "B", "B − A [95% interval]", ""], prose=(4,))
+        for each in found:
+            scores = [marked(each.first), marked(each.second), with_interval(each.gap)]
+            marks = direction(each.gap) + " unpaired" * (not each.is_paired)
+            table.rows.append(Row([each.score, *scores, marks.strip()]))
+        yield from to_terminal(Document([table])).splitlines()
+    yield ""
+    if same:
+        yield f"Unchanged: {', '.join(str(arm) for arm, _ in same)}."
+    for side, used in ((first, {a for a, _ in compared}), (second, {b for _, b in compared})):
+        if not (first.method or second.method) and (
+            alone := [str(a) for a in side.arms if a not in used]
+        ):
+            yield f"Only in {side.name}: {', '.join(alone)}."
+    if every := [each for found in shown.values() for each in found]:
+        yield f"{ABOUT_MARKS} Each has one chance in 20 of doing so by luck."
+        yield about_covers({each.gap.covers for each in every})
+    if not all(each.is_paired for each in every):
+        yield "Unpaired: that test set is not known to have the same rows on both sides."
+
+
+def comparison_csv(first: Side, second: Side, compared: Compared) -> str:
+    lines = [
+        {"data_a": first.settings.data_kind, "data_b": second.settings.data_kind}
+        | {"backbone_a": one.backbone, "method_a": one.method}
+        | {"backbone_b": other.backbone, "method_b": other.method}
+        | {"score": each.score, "a": each.first.mean, "b": each.second.mean}
+        | dict(zip(("difference", "low", "high", "covers"), each.gap, strict=True))
+        | {"paired": each.is_paired}
+        for (one, other), found in compared.items()
+        for each in found
+    ]
+    table = pd.DataFrame(lines).map(spreadsheet)
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")

@@ -1,0 +1,182 @@
+"""What the claims are written in: sums of scores, compared between methods."""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from nlibias.core.plan import BASELINE
+from nlibias.rows.shots import Shots
+from nlibias.scoring.estimates import MIN_ROWS
+from nlibias.scoring.seeds import Measured, Seeded, combine
+from nlibias.study.report.contents import Study
+from nlibias.study.report.verdicts import (
+    MOOT,
+    NEGLIGIBLE,
+    NOT_RUN,
+    UNDECIDED,
+    Bounds,
+    Part,
+    Statement,
+    Unmeasured,
+)
+from nlibias.study.results import Arm
+from nlibias.study.score_names import SIDES, prefix
+
+Stated = Iterator[Statement]
+
+POSITIVE = (0.0, math.inf)
+A_BIAS = (NEGLIGIBLE, math.inf)
+# A model's skill is its accuracy on the entailments plus that on the rest, less 1 (Youden's J).
+# Guessing has a skill of 0, and so has a constant answer.
+LEAST_SKILL = 0.05
+_STRONGER = "a stronger model"
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Scores of one model, each with its factor."""
+
+    factors: tuple[tuple[str, float], ...]
+
+    def __add__(self, other: "Sum") -> "Sum":
+        return Sum(self.factors + other.factors)
+
+    def __mul__(self, by: float) -> "Sum":
+        return Sum(tuple((name, factor * by) for name, factor in self.factors))
+
+    def __sub__(self, other: "Sum") -> "Sum":
+        return self + other * -1
+
+
+def mean(*scores: str | Sum) -> Sum:
+    sums = [Sum(((each, 1.0),)) if isinstance(each, str) else each for each in scores]
+    return reduce(operator.add, sums) * (1 / len(sums))
+
+
+Contrast = list[tuple[float, str, Sum]]  # a weight, a method, and what is measured of it
+
+
+def of(methods: Sequence[str], measure: Sum, weight: float = 1.0) -> Contrast:
+    """The mean over the methods."""
+    return [(weight / len(methods), method, measure) for method in methods]
+
+
+def gain(methods: Sequence[str], measure: Sum, over: str = BASELINE) -> Contrast:
+    return of(methods, measure) + of([over], measure, -1)
+
+
+class BackboneScores:
+    """One backbone's scores."""
+
+    def __init__(self, study: Study, backbone: str) -> None:
+        self.study, self.backbone = study, backbone
+
+    def methods(self, *groups: str) -> list[str]:
+        """Those with gaps too, so that no claim is judged on a part of its methods."""
+        arms = self.study.lineup.arms(*groups)
+        return [arm.method for arm in arms if arm.backbone == self.backbone]
+
+    def rows(self, score: str) -> int:
+        first = next(arm for arm in self.study.results.arms if arm.backbone == self.backbone)
+        found = self.study.results.get(first, score)
+        return found.n if found else 0
+
+    def shown(self, what: str, contrast: Contrast) -> Part:
+        """Return a quantity beside its published value, however weak its models are."""
+        what = self.study.with_set_names(what)
+        return Part(what, self.measure(contrast), published=self._published(contrast))
+
+    def part(
+        self,
+        what: str,
+        contrast: Contrast,
+        bounds: Bounds | None = None,
+        is_premise: bool = False,
+        obstacle: Unmeasured | None = None,
+    ) -> Part:
+        """Return a quantity for a verdict to rest on.
+
+        It counts as unmeasured if one of its models has collapsed, or if there is an `obstacle`.
+        """
+        part = self.shown(what, contrast)
+        found = part.found
+        if isinstance(found, Measured):
+            collapse = self._collapse(dict.fromkeys(method for _, method, _ in contrast))
+            both = [each for each in (collapse, obstacle) if each]
+            found = min(both, key=lambda each: each.verdict != MOOT, default=found)
+        return replace(part, found=found, bounds=bounds, is_premise=is_premise)
+
+    def measure(self, contrast: Contrast) -> Measured | Unmeasured:
+        terms, gaps = [], []
+        for weight, method, measure in contrast:
+            found = [(self._score(method, name), factor) for name, factor in measure.factors]
+            gaps += [each for each, _ in found if isinstance(each, Unmeasured)]
+            if scaled := [each * factor for each, factor in found if isinstance(each, Seeded)]:
+                terms.append((weight, reduce(operator.add, scaled)))
+        return min(gaps, key=lambda gap: gap.verdict != NOT_RUN) if gaps else combine(terms)
+
+    def _published(self, contrast: Contrast) -> float | None:
+        """Work out a contrast from the paper's tables. Each score is read from a single table."""
+        weights: dict[str, dict[Arm, float]] = defaultdict(lambda: defaultdict(float))
+        for weight, method, measure in contrast:
+            for score, factor in measure.factors:
+                weights[score][Arm(self.backbone, method)] += weight * factor
+        total = 0.0
+        for score, by_arm in weights.items():
+            if (numbers := self.study.published_together(list(by_arm), score)) is None:
+                return None
+            total += sum(map(operator.mul, by_arm.values(), numbers))
+        return total
+
+    def _score(self, method: str, name: str) -> Seeded | Unmeasured:
+        arm, study = Arm(self.backbone, method), self.study
+        shown, test_set = study.stand_ins.shown(name), study.results.test_sets.get(name)
+        if arm not in study.results.seeds:
+            return Unmeasured(NOT_RUN, f"{method} was not run", "a run of it")
+        if test_set is None or study.settings.sample_size(self.backbone, test_set) == 0:
+            return Unmeasured(NOT_RUN, f"{self.backbone} has no score {shown}", "that test set")
+        estimate = study.results.get(arm, name)
+        if estimate is None or estimate.n < MIN_ROWS:
+            reason = f"{shown} has {estimate.n if estimate else 0} rows"
+            return Unmeasured(UNDECIDED, reason, f"{MIN_ROWS} or more")
+        rows = study.settings.row_kinds.get(method)
+        is_zero_shot = isinstance(rows, Shots) and not rows.per_label
+        return replace(estimate.seeded, is_trained=not is_zero_shot)
+
+    def at_chance(self, methods: Iterable[str], test_set: str) -> Unmeasured | None:
+        """Say so if a seed of any of the methods cannot tell a test set's two labels apart."""
+        name, found = self.study.set_name(test_set), None
+        for method in methods:
+            skill, doubt = self._skill(method, test_set)
+            if skill < LEAST_SKILL:
+                return Unmeasured(MOOT, f"{method} is at or near chance on {name}", _STRONGER)
+            if not skill > doubt:
+                reason = f"{name} has too few rows to tell {method} from chance"
+                found = found or Unmeasured(UNDECIDED, reason, "more rows")
+        return found
+
+    def _collapse(self, methods: Collection[str]) -> Unmeasured | None:
+        """A model that has stopped reading loses every bias, and can gain on any one label."""
+        test_set = self.study.settings.splits.test
+        found, (usual, _) = self.at_chance(methods, test_set), self._skill(BASELINE, test_set)
+        if found and found.verdict == MOOT:
+            return found
+        for method in methods:
+            skill, _ = self._skill(method, test_set)
+            if skill < usual / 2 and method not in self.methods("prompt"):
+                name = self.study.set_name(test_set)
+                reason = f"{method} is nearer to chance than to the baseline on {name}"
+                return Unmeasured(MOOT, reason, _STRONGER)
+        return found
+
+    def _skill(self, method: str, test_set: str) -> tuple[float, float]:
+        """Return the skill of the worst seed and its margin of error, or NaN on too few rows."""
+        arm, start = Arm(self.backbone, method), prefix(test_set)
+        first, second = (self.study.results.get(arm, f"{start}_{side}") for side in SIDES)
+        if first is None or second is None or min(first.n, second.n) < MIN_ROWS:
+            return math.nan, math.nan
+        worst = float((first.seeded + second.seeded).values.min())
+        return worst - 1, math.hypot(first.below, second.below)

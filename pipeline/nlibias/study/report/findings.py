@@ -1,0 +1,97 @@
+"""What the report says in sentences: its findings, gaps and warnings."""
+
+from collections.abc import Iterator
+
+from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.data.matching import seen_warnings
+from nlibias.render.style import percent
+from nlibias.scoring.estimates import MIN_ROWS
+from nlibias.study.report.contents import Study
+from nlibias.study.report.figures import overlap_of
+
+
+def findings(study: Study) -> Iterator[str]:
+    for arm in study.baselines():
+        overall, cells = study.results.get(arm, study.main), overlap_of(study, arm)
+        right = percent(overall.mean if overall else None)
+        sentences = [
+            f"The {arm} gets {right}% of {study.set_name(study.settings.splits.test)} right."
+        ]
+        covers = ", rows only" if study.results.seeds[arm] == 1 else ""
+        for name, label, template in (
+            ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
+            ("0-20", ENTAILMENT, "rejects {} of the entailments in overlap bin 0-20"),
+        ):
+            if (cell := cells[name][label]).n >= MIN_ROWS:
+                wrong, low, high = (percent(share, 0) for share in cell.wrong)
+                mistake = template.format(f"{wrong}%")
+                sentences.append(
+                    f"On {study.overlap_name} it {mistake} (interval {low} to {high}{covers})."
+                )
+        yield " ".join(sentences)
+
+
+def _left_out(study: Study) -> Iterator[str]:
+    binary = [getattr(study.settings.splits, part) for part in study.statistics.get("binary", ())]
+    if binary:
+        yield (
+            f"{' and '.join(binary)} {'have' if binary[1:] else 'has'} two labels, so what needs "
+            "three is left out: CWB Bal, Stress* and their explanations"
+            + (", and the words that give a label away." if study.train in binary else ".")
+        )
+    if study.is_left_out("wob_bal"):
+        yield "The Bal sets are left out, since bal.per_side is 0."
+
+
+def gaps(study: Study) -> Iterator[str]:
+    for reason in dict.fromkeys(study.gaps.values()):
+        runs = [str(run) for run, own in study.gaps.items() if own == reason]
+        yield f"{reason.capitalize()}: {', '.join(runs)}."
+
+
+def warnings(study: Study) -> Iterator[str]:
+    splits = study.settings.splits
+    yield from seen_warnings(study.statistics["seen"], (splits.test, splits.dev))
+    yield from _left_out(study)
+    for name, origin in study.origins.items():
+        yield (
+            f"{origin['model']}, the start of every {name} model, was trained by someone else. If "
+            "on MNLI, it has seen the rows that CWB Bal borrows: read Acc_hr on the dev rows. If "
+            "on SNLI, its training rows must stay out of that test set: see the table of data sets."
+        )
+    for name, facts in study.backbones.items():
+        if facts["labels"] == 2:
+            yield (
+                f"{name} has two labels, so all its scores are binary, {study.main_name} and "
+                "Acc_hr too."
+            )
+    for run, test_sets in study.collapsed.items():
+        if splits.test in test_sets:
+            name = study.set_name(splits.test)
+            yield f"{run} gives one label to every row of {name}. Its scores mean nothing."
+    on_hans = [run for run, test_sets in study.collapsed.items() if "hans" in test_sets]
+    if on_hans:
+        yield (
+            f"These give one label to every row of {study.set_name('hans')}, as small models often "
+            f"do, since all its rows have full overlap: {', '.join(on_hans)}."
+        )
+    worst = (
+        study.results.get(arm, f"{study.overlap_scores}_worst_cell") for arm in study.results.arms
+    )
+    if few := [cell.n for cell in worst if cell and cell.n < MIN_ROWS]:
+        yield (
+            f"For {len(few)} of {len(study.results.arms)} methods the worst cell of "
+            f"{study.overlap_name} has fewer than {MIN_ROWS} rows, down to {min(few)}. Tables give "
+            "its n; metrics.json does not."
+        )
+    if 1 in study.results.seeds.values():
+        yield (
+            "Some methods have one seed. An interval or verdict marked “rows only” covers the "
+            "choice of test rows, but not the luck of training, which can be larger."
+            + (
+                " One marked “borrowed variance” takes that luck to be as large as the other "
+                "side's."
+                if max(study.results.seeds.values()) > 1
+                else ""
+            )
+        )

@@ -1,0 +1,243 @@
+"""Write the pipeline's report: metrics, tables, figures and the page."""
+
+import io
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from nlibias.core.labels import BINARY
+from nlibias.render.document import (
+    Block,
+    Details,
+    Document,
+    Figure,
+    Heading,
+    Item,
+    Items,
+    Listing,
+    Paragraph,
+    Span,
+    with_note,
+)
+from nlibias.render.html import to_html
+from nlibias.render.latex import LATEX_DOCUMENT, to_latex
+from nlibias.render.markdown import to_markdown
+from nlibias.render.table import Table
+from nlibias.runtime.files import write_text
+from nlibias.study.backbones import TransformerBackbone
+from nlibias.study.data_kinds import GENERATED, MIXED, REAL
+from nlibias.study.metrics import write_method_metrics
+from nlibias.study.report import figures
+from nlibias.study.report.caveats import caveat, kinds_in_words, training_set
+from nlibias.study.report.claims import claims, claims_table, summary_tables, tally
+from nlibias.study.report.contents import ReportTable, Study
+from nlibias.study.report.figures import lime_plots, write_figure
+from nlibias.study.report.findings import findings, gaps, warnings
+from nlibias.study.report.ranking import Ranking
+from nlibias.study.report.tables import (
+    datasets_table,
+    examples_table,
+    further_tables,
+    hex_tables,
+    own_tables,
+    rajaee_tables,
+    twins_table,
+    words_table,
+    zhou_tables,
+)
+
+
+class _Shown(NamedTuple):
+    title: str
+    block: Table | Figure
+
+    @property
+    def link(self) -> Span:
+        anchor = f"table-{self.block.name}" if isinstance(self.block, Table) else self.block.anchor
+        short = self.title.replace("Rajaee et al., ", "").replace("Zhou and Bansal, ", "")
+        return Span(short, "a", anchor)
+
+
+def _sections(study: Study) -> dict[str, list[str]]:
+    """Return the page's later sections, each with its tables (t) and figures (f) in order."""
+    own = [*study.settings.tables, *(f"slices_{name}" for name in study.settings.datasets)]
+    sections = {
+        "Your tables": " ".join(f"t:{name}" for name in own),
+        "Methods beyond the two papers": "t:other_methods f:other_methods",
+        "Looking at the Overlooked (Rajaee et al. 2022)": "t:rajaee_1 f:rajaee_1 t:rajaee_2 "
+        "f:rajaee_2 t:rajaee_3 f:rajaee_3 f:rajaee_4 t:rajaee_4 t:rajaee_5",
+        "Towards Robustifying NLI Models (Zhou and Bansal 2020)": "t:zhou_words t:zhou_2 t:zhou_6 "
+        "t:zhou_7 t:zhou_8 t:zhou_3 t:zhou_4 f:zhou_3 f:zhou_4",
+        "Where HEX's gain comes from": "t:hex_effects t:hex_arms t:hex_auc",
+        "Remedies for the reverse bias": "f:tradeoff t:remedies t:auc",
+        "Every model": "t:all_models t:twins t:other_scores t:cells t:datasets",
+        "Evidence for the claims": "t:claims",
+    }
+    return {title: keys.split() for title, keys in sections.items()}
+
+
+def _write_tables(tables: list[ReportTable], study: Study, folder: Path) -> None:
+    for table in tables:
+        noted = with_note(table, caveat(study, table.sources))
+        write_text(
+            folder / f"{table.name}.csv", table.to_csv(study.settings.kind_of(*table.sources))
+        )
+        write_text(folder / f"{table.name}.md", to_markdown(Document([noted])))
+        write_text(folder / f"{table.name}.tex", to_latex(noted))
+    inputs = "\n".join(rf"\input{{{table.name}}}\clearpage" for table in tables)
+    write_text(folder / "all.tex", LATEX_DOCUMENT % inputs)
+
+
+def _write_figure(plot: figures.Plot, study: Study, folder: Path) -> Figure:
+    """Write a figure's files, and return it for the page."""
+    is_real = study.settings.kind_of(*plot.sources) == REAL
+    warning = "" if is_real else kinds_in_words(study, plot.sources)
+    beside = caveat(study, plot.sources)
+    png = write_figure(plot, beside, warning, folder)
+    description, width = f"{plot.title}. {plot.caption} {beside}", plot.figure.get_figwidth() * 96
+    return Figure(lambda: png, description, anchor=f"figure-{plot.name}", width=int(width))
+
+
+def _write_curves(study: Study, path: Path) -> None:
+    table = study.histories.copy()
+    table.insert(0, "data", study.settings.kind_of(study.train, study.settings.splits.dev))
+    write_text(path, table.to_csv(index=False, lineterminator="\n"))
+
+
+def _settings_text(study: Study) -> str:
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.width, yaml.sort_base_mapping_type_on_output = 120, False  # type: ignore[assignment]
+    yaml.dump(study.settings.model_dump(mode="json", exclude_unset=True), text)
+    return text.getvalue()
+
+
+def _write_dvc_plot(study: Study, path: Path) -> None:
+    arm, kind = study.baselines()[0], study.settings.kind_of(*study.behind_overlap)
+    rows = [
+        # DVC's plots need a number on the x axis: each bin stands at its middle.
+        {"data": kind, "system": str(arm), "bin": name, "overlap": middle}
+        | {label: cells[label].accuracy for label in BINARY}
+        for (name, cells), middle in zip(
+            figures.overlap_of(study, arm).items(), (0, 10, 30, 50, 70, 90, 100), strict=True
+        )
+    ]
+    write_text(
+        path, pd.DataFrame(rows).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+    )
+
+
+def _opening(study: Study) -> Iterator[Block]:
+    """Yield the title, and what a reader must know before any number."""
+    settings, used = study.settings, {arm.backbone for arm in study.results.arms}
+    backbones = [
+        f"{name} is {each.model}."
+        if isinstance(each, TransformerBackbone)
+        else f"{name} takes its word vectors from {each.vectors}."
+        for name, each in settings.backbones.items()
+        if name in used
+    ]
+    yield Heading("Lexical shortcuts in NLI models", 1)
+    profile = f"Profile {settings.profile}, {settings.data_kind} data."
+    yield Paragraph(" ".join([profile, *backbones]), "note")
+    warned = {}
+    if settings.data_kind == GENERATED:
+        warned["This run used generated data."] = (
+            "A grammar wrote the pairs, with the biases planted, so its sets have names that begin "
+            "with toy_, and no published number stands beside them. The run shows that the "
+            "machinery works, and is no evidence about the papers. For results on real data, run "
+            "`nlibias profile reduced && nlibias run`."
+        )
+    elif settings.data_kind == MIXED:
+        kinds = kinds_in_words(study, tuple(settings.datasets))
+        warned["Some of this run's data are generated."] = (
+            f"{kinds} Each table and figure says which it rests on."
+        )
+    if missing := list(gaps(study)):
+        warned["This report is partial."] = " ".join(["Tables mark each gap.", *missing])
+    for lead, text in warned.items():
+        yield Paragraph([Span(lead, "strong"), f" {text}"], "warning")
+
+
+def _page(study: Study, shown: Mapping[str, _Shown], verdicts: str, ranking: Ranking) -> Document:
+    """`shown` has each table and figure under its key in `_sections`."""
+
+    def blocks_of(*keys: str) -> list[Block]:
+        return [shown[key].block for key in keys if key in shown]
+
+    sections = {title: [k for k in keys if k in shown] for title, keys in _sections(study).items()}
+    contents, later = [], list[Block]()
+    for number, title in enumerate(filter(sections.get, sections), 1):
+        links = [piece for key in sections[title] for piece in (" · ", shown[key].link)]
+        contents.append(Item([Span(title, "a", f"section-{number}"), ": ", *links[1:]]))
+        later += [Heading(title, anchor=f"section-{number}"), *blocks_of(*sections[title])]
+    evidence = Span("a rule and its evidence", "a", "table-claims")
+    made = f"Made at commit {study.commit}" if study.commit else "Made before any git commit"
+    blocks = [
+        *_opening(study),
+        Heading("Do the papers' claims hold?", anchor="claims"),
+        Paragraph([f"{verdicts} Each rests on ", evidence, "."]),
+        *blocks_of("t:rajaee_claims", "t:zhou_claims"),
+        Heading("The two overlap biases", anchor="findings"),
+        *blocks_of("f:overlap"),
+        Items(list(map(Item, findings(study)))),
+        *(Paragraph(text, "warning") for text in warnings(study)),
+        Heading("Which method is best", anchor="best"),
+        Items(list(map(Item, ranking.verdicts()))),
+        *blocks_of("t:ranking"),
+        Heading("Contents"),
+        Items([*contents, Item([Span("Settings and commit", "a", "settings")])]),
+        *later,
+        Heading("Settings and commit", anchor="settings"),
+        Paragraph(f"{made}. {training_set(study)}"),
+        Details("Every setting of params.yaml", [Listing(_settings_text(study))]),
+    ]
+    title = f"nlibias report: {study.settings.profile}, {study.settings.data_kind} data"
+    return Document(blocks, title)
+
+
+def write_report(study: Study, folder: Path) -> None:
+    verdicts, ranking = claims(study), Ranking(study)
+    tables = [
+        *summary_tables(study, verdicts),
+        ranking.table(),
+        *own_tables(study),
+        examples_table(study),
+        *rajaee_tables(study),
+        words_table(study),
+        *zhou_tables(study),
+        *hex_tables(study),
+        *further_tables(study),
+        twins_table(study),
+        datasets_table(study),
+        claims_table(study, verdicts),
+    ]
+    tables = [table for table in tables if table.rows]
+    plots = [
+        figures.overlap_plot(study),
+        figures.confidence_plot(study),
+        figures.distribution_plot(study),
+        *figures.methods_plots(study),
+        figures.forgettables_plot(study),
+        figures.tradeoff_plot(study),
+        *lime_plots(study),
+    ]
+
+    _write_tables(tables, study, folder / "tables")
+    _write_dvc_plot(study, folder / "plots" / "overlap.csv")
+    _write_curves(study, folder / "plots" / "curves.csv")
+    shown = {f"t:{t.name}": _Shown(t.title, with_note(t, caveat(study, t.sources))) for t in tables}
+    for plot in plots:
+        shown[f"f:{plot.name}"] = _Shown(plot.title, _write_figure(plot, study, folder / "figures"))
+    write_text(folder / "index.html", to_html(_page(study, shown, tally(verdicts), ranking)))
+    write_method_metrics(study.settings, study.results, folder / "metrics")
+
+
+def summary(study: Study, folder: Path) -> str:
+    """Return what the terminal shows."""
+    lines = [f"{kinds_in_words(study, tuple(study.settings.datasets))} {training_set(study)}"]
+    lines += [tally(claims(study)), *findings(study), *Ranking(study).verdicts(), *gaps(study)]
+    lines += [f"Warning: {warning}" for warning in warnings(study)]
+    return "\n".join([*lines, f"Open {folder / 'index.html'}"])

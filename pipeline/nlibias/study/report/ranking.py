@@ -1,0 +1,183 @@
+"""Which method is best, and whether to believe it: ranked on dev, and checked on the test set."""
+
+from collections.abc import Iterator
+
+from nlibias.core.plan import BASELINE, CALIBRATED
+from nlibias.render.style import NO_VALUE, percent
+from nlibias.render.table import Row
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, suggest
+from nlibias.scoring.seeds import Covers, Measured
+from nlibias.study.report.contents import ReportTable, Study
+from nlibias.study.report.score_text import (
+    ABOUT_MARKS,
+    about_covers,
+    difference_columns,
+    direction,
+    marked,
+    means_from,
+    with_interval,
+)
+from nlibias.study.results import Arm
+
+_ACCURACY = "accuracy"
+_MEAN_CELL = (
+    "The mean cell is the mean accuracy of the entailments and of the rest in each overlap bin "
+    "that has 20 rows of both, so overlap alone scores 50."
+)
+
+
+class Ranking:
+    def __init__(self, study: Study) -> None:
+        self.study, self.results = study, study.results
+        self.by = study.settings.evaluation.rank_by
+        endings = [
+            s.removeprefix(f"{study.dev}_")
+            for s in self.results.test_sets
+            if s.startswith(f"{study.dev}_")
+        ]
+        if self.by not in (_ACCURACY, *endings):
+            raise InputError(
+                f"{paths.PARAMS}: evaluation.rank_by: the dev set has no score that ends in "
+                f"{self.by!r}. {suggest(self.by, [_ACCURACY, *endings])}"
+            )
+        self.note = _MEAN_CELL if self.by == "mean_cell" else ""
+        arms = self.results.arms
+        if not all(self.results.get(arm, score) for arm in arms for score in self._scores()):
+            self.note, self.by = f"There are too few rows to rank by {self.by}.", _ACCURACY
+        self.dev, self.test = self._scores()
+        self.measure, self.area = self.by.replace("_", " "), f"{study.main}_mean_auc"
+        if not all(self.results.get(arm, self.area) for arm in arms):
+            self.area = f"{study.main}_auc"
+        self.names = [
+            study.set_name(n) for n in (study.settings.splits.dev, study.settings.splits.test)
+        ]
+
+    def _scores(self) -> tuple[str, str]:
+        ending = "" if self.by == _ACCURACY else f"_{self.by}"
+        return self.study.dev + ending, self.study.main + ending
+
+    def _has_collapsed(self, arm: Arm) -> bool:
+        study = self.study
+        runs = (run for run in study.settings.scored_runs() if run[:2] == arm)
+        return any(study.settings.splits.dev in study.collapsed.get(str(run), ()) for run in runs)
+
+    def ranked(self, backbone: str) -> list[Arm]:
+        """Return the arms that can be ranked, best first.
+
+        That leaves out an arm with a collapsed run, one that was fitted on the dev set, and scores
+        that depend on the test batches, which no model that a user loads would give.
+        """
+        in_batches = self.study.settings.in_batches
+        scores = {
+            arm: found.mean
+            for arm in self.results.arms
+            if arm.backbone == backbone and not self._has_collapsed(arm)
+            if not self.study.lineup.saw_dev(arm) and arm.method not in in_batches
+            if (found := self.results.get(arm, self.dev))
+        }
+        return sorted(scores, key=lambda arm: -scores[arm])
+
+    def table(self) -> ReportTable:
+        study = self.study
+        gaps = {
+            "Minus baseline": (BASELINE, self.test),
+            "Minus calibrated": (CALIBRATED, self.test),
+            "AUC minus baseline": (BASELINE, self.area),
+            "Accuracy minus baseline": (BASELINE, study.main),
+        }
+        heads = ["Rank", "Backbone", "Method", "Dev", "Test", *gaps]
+        title, sources = f"Methods ranked by {self.measure}", study.behind((self.dev, self.test))
+        table, covered = ReportTable(title, heads, name="ranking", sources=sources, labels=3), set()
+        for backbone in dict.fromkeys(arm.backbone for arm in study.lineup.all):
+            ranked = self.ranked(backbone)
+            others = [
+                arm
+                for arm in study.lineup.all
+                if arm.backbone == backbone and arm not in ranked
+                if arm.method not in study.settings.in_batches
+            ]
+            for arm in ranked + others:
+                rank = ranked.index(arm) + 1 if arm in ranked else None
+                saw_dev = study.lineup.saw_dev(arm)
+                on_dev = None if saw_dev else self.results.get(arm, self.dev)
+                ours = [on_dev, self.results.get(arm, self.test)]
+                found = [self.results.gap(arm, *each) for each in gaps.values()]
+                label = study.row_label(arm) + " †" * saw_dev
+                label += " (collapsed)" * self._has_collapsed(arm)
+                entries = [str(rank or NO_VALUE), backbone, label, *map(marked, ours)]
+                entries += [with_interval(gap) + direction(gap) for gap in found]
+                table.rows.append(Row(entries, values=means_from(3, ours), group=backbone))
+                line = {"rank": rank, **arm._asdict(), "seeds": self.results.seeds.get(arm, 0)}
+                line |= {"dev": ours[0] and ours[0].mean, "test": ours[1] and ours[1].mean}
+                for name, gap in zip(
+                    (BASELINE, CALIBRATED, "baseline_auc", "baseline_accuracy"), found, strict=True
+                ):
+                    line |= difference_columns(name, gap)
+                table.for_csv.append(line)
+                covered |= {gap.covers for gap in found if gap}
+        within = " within the overlap bins" * self.area.endswith("_mean_auc")
+        sentences = [
+            f"The order is that on the dev set, {self.names[0]}. The differences are in points on "
+            f"the test set, {self.names[1]}, which has no say in it.",
+            self.note,
+            f"A gain that calibrated matches, with no gain in AUC{within}, is a moved threshold.",
+            ABOUT_MARKS,
+            "† was fitted on the dev set, so it has no score or rank there."
+            * any(map(study.lineup.saw_dev, study.lineup.all)),
+            about_covers(covered),
+        ]
+        table.note = " ".join(filter(None, sentences))
+        return table
+
+    def _verdict(self, first: Arm, second: Arm) -> Iterator[str]:
+        def said(gap: Measured) -> str:
+            return f"{with_interval(gap)} points"
+
+        score = self.results.get(first, self.dev)
+        assert score
+        yield (
+            f"For {first.backbone}, {first.method} ranks first, with {percent(score.mean)} "
+            f"for {self.measure} on {self.names[0]}."
+        )
+        gain, lead = (
+            self.results.gap(first, each, self.test) for each in (BASELINE, second.method)
+        )
+        if gain:
+            outcome = (
+                "beats" if gain.low > 0 else "is below" if gain.high < 0 else "is not shown to beat"
+            )
+            yield f"On {self.names[1]} it {outcome} the baseline: {said(gain)}."
+        if lead and second.method != BASELINE:
+            outcome = (
+                "holds" if lead.low > 0 else "is reversed" if lead.high < 0 else "may be chance"
+            )
+            yield f"Its lead over {second.method} {outcome}: on the test set it is {said(lead)}."
+        area, beyond = (
+            self.results.gap(first, BASELINE, self.area),
+            self.results.gap(first, CALIBRATED, self.test),
+        )
+        if beyond and beyond.high < 0 and not (gain and gain.low > 0 and area):
+            yield f"It is {said(beyond)} from a threshold alone, which has no rank."
+        if gain and gain.low > 0 and area:
+            control = f", and it is {said(beyond)} from a threshold alone" if beyond else ""
+            meaning = (
+                "It ranks the pairs better too"
+                if area.low > 0
+                else "That may be only a moved threshold"
+            )
+            yield f"{meaning}: its AUC changes by {said(area)}{control}."
+        covers = {gap.covers for gap in (gain, lead) if gap}
+        if Covers.ROWS in covers:
+            yield "With one seed, the luck of training may explain a difference: add seeds."
+        elif Covers.BORROWED in covers:
+            yield "A side with one seed is taken to vary as the other does."
+        if any(run.backbone == first.backbone for run in self.study.gaps):
+            yield "Runs that are missing may change this."
+
+    def verdicts(self) -> Iterator[str]:
+        for backbone in dict.fromkeys(arm.backbone for arm in self.results.arms):
+            if len(ranked := self.ranked(backbone)) > 1:
+                yield " ".join(self._verdict(*ranked[:2]))
+            else:
+                yield f"For {backbone} there are no two methods to rank."

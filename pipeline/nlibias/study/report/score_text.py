@@ -1,0 +1,55 @@
+"""How a table shows a score over seeds, and a difference between two."""
+
+from collections.abc import Container, Iterable
+from typing import Any
+
+from nlibias.render.style import NO_VALUE, percent, points
+from nlibias.scoring.estimates import MIN_ROWS
+from nlibias.scoring.seeds import Covers, Measured
+from nlibias.study.results import ArmScore
+
+_COVERS = {
+    Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds.",
+    Covers.BORROWED: "Borrowed variance: a side with one seed is taken to vary as the other does.",
+    Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
+}
+ABOUT_SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
+ABOUT_MARKS = "▲ and ▼ mark a difference whose 95% interval excludes zero."
+
+
+def about_covers(found: Container[Covers]) -> str:
+    return " ".join(text for covers, text in _COVERS.items() if covers in found)
+
+
+def mean_and_sd(estimate: ArmScore | None) -> str:
+    if estimate is None:
+        return NO_VALUE
+    return percent(estimate.mean) + ("" if estimate.sd is None else f" ± {percent(estimate.sd)}")
+
+
+def with_interval(difference: Measured | None) -> str:
+    if difference is None:
+        return NO_VALUE
+    return f"{points(difference.value)} [{points(difference.low)}, {points(difference.high)}]"
+
+
+def direction(difference: Measured | None) -> str:
+    """A mark for a difference whose interval excludes zero."""
+    if difference is None or difference.low <= 0 <= difference.high:
+        return ""
+    return " ▲" if difference.low > 0 else " ▼"
+
+
+def means_from(first: int, estimates: Iterable[ArmScore | None]) -> dict[int, float]:
+    """A row's `values`, for estimates that start in that column."""
+    return {column: found.mean for column, found in enumerate(estimates, first) if found}
+
+
+def difference_columns(method: str, gap: Measured | None) -> dict[str, Any]:
+    keys = (f"minus_{method}{end}" for end in ("", "_low", "_high", "_covers"))
+    return dict(zip(keys, gap or (), strict=False))
+
+
+def marked(estimate: ArmScore | None) -> str:
+    few = f" (n = {estimate.n})" if estimate and estimate.n < MIN_ROWS else ""
+    return mean_and_sd(estimate) + few

@@ -1,0 +1,62 @@
+"""The files that stages hand to each other: a model's inputs, the test sets, and its answers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from nlibias.core.answers import PROVENANCE, from_probabilities, probabilities_of
+from nlibias.core.plan import BASELINE, Plan
+from nlibias.runtime import paths
+from nlibias.runtime.files import read_json, replacing, sha256
+
+
+class RunInputs(NamedTuple):
+    rows: Path
+    start: Path
+    teacher: Path | None = None  # the baseline, where its answers are read but it is not the start
+
+    @classmethod
+    def of(cls, run: paths.Run, plan: Plan) -> "RunInputs":
+        rows, baseline = paths.subset(run.method), run._replace(method=BASELINE).under(paths.MODELS)
+        if plan.architecture is None:
+            return cls(rows, baseline)
+        teacher = baseline if BASELINE in plan.inputs else None
+        return cls(rows, paths.PRETRAINED / run.backbone, teacher)
+
+    def hashes(self) -> dict[str, str]:
+        """Of those that exist."""
+        found = self._asdict().items()
+        return {name: sha256(path) for name, path in found if path and path.exists()}
+
+
+def splits_have_three_labels() -> bool:
+    """Whether the training, dev and test sets all tell a contradiction from a neutral pair."""
+    return set(read_json(paths.SPLIT_LABELS).values()) == {3}
+
+
+def filled(test_sets: Mapping[str, Path]) -> dict[str, Path]:
+    return {name: path for name, path in test_sets.items() if pq.read_metadata(path).num_rows}
+
+
+def listed_test_sets() -> dict[str, Path]:
+    """Every table that each model is scored on, as the `inventory` stage listed them."""
+    return filled({name: Path(path) for name, path in read_json(paths.TEST_SETS).items()})
+
+
+def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:
+    """A column of probabilities per label, in the model's order, which settles any tie."""
+    probabilities, names = probabilities_of(answers)
+    table = pd.DataFrame(probabilities.astype(np.float32), columns=names)
+    table = table[list(answers.attrs["labels"])]
+    table.attrs = {PROVENANCE: provenance}
+    with replacing(path) as temporary:
+        table.to_parquet(temporary, index=False)
+
+
+def read_answers(run: paths.Run, test_set: str) -> pd.DataFrame:
+    table = pd.read_parquet(run.predictions(test_set))
+    return from_probabilities(table.to_numpy(), tuple(table.columns))

@@ -1,0 +1,28 @@
+"""Build the two Bal sets, and the training rows that remain without them."""
+
+import pandas as pd
+
+from nlibias.data.bal import cwb_bal, wob_bal
+from nlibias.data.matching import without
+from nlibias.data.sampling import at_most
+from nlibias.runtime import paths
+from nlibias.study.settings import load_settings
+from nlibias.study.stage_files import splits_have_three_labels
+
+
+def main() -> None:
+    settings = load_settings()
+    bal, dataset = settings.bal, settings.datasets[settings.splits.train]
+    train, dev = (pd.read_parquet(paths.split(part)) for part in ("train", "test"))
+    cwb = cwb_bal(
+        dev, train, bal.per_side if splits_have_three_labels() else 0, bal.seed, bal.not_jaccard
+    )
+    wob = wob_bal(dev, bal.per_side)
+    remaining = without(train, cwb, wob)
+    paths.BAL.mkdir(parents=True, exist_ok=True)
+    cwb.to_parquet(paths.BUILT_TEST_SETS["cwb_bal"], index=False)
+    wob.to_parquet(paths.BUILT_TEST_SETS["wob_bal"], index=False)
+    at_most(remaining, dataset.sample, dataset.seed).to_parquet(paths.TRAINING_ROWS, index=False)
+    print(
+        f"Borrowed {cwb['borrowed'].sum():,} pairs; {len(train) - len(remaining):,} left training"
+    )

@@ -1,0 +1,27 @@
+"""Give a sentence encoder its vocabulary and word vectors.
+
+The vocabulary comes from the training rows alone, so that a new test set trains nothing.
+"""
+
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+from safetensors.numpy import save_file
+
+from nlibias.data.stress import PHRASES
+from nlibias.data.vectors import vocabulary_of, word_vectors
+from nlibias.runtime import paths
+from nlibias.runtime.files import write_json
+from nlibias.study.settings import load_settings
+
+
+def main(name: str) -> None:
+    source = Path(load_settings().encoders[name].vectors)
+    rows = pd.read_parquet(paths.TRAINING_ROWS)
+    vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *PHRASES.values()))
+    table, found = word_vectors(source, vocabulary)
+    folder = paths.PRETRAINED / name
+    write_json(folder / paths.VOCABULARY, vocabulary)
+    save_file({"embedding.weight": table}, folder / paths.WEIGHTS)
+    print(f"{source} has vectors for {found:,} of {len(vocabulary):,} words")
