@@ -19,6 +19,9 @@ import pandas as pd
 
 from nlibias import read_pairs
 from nlibias.data.download import model_folder
+from nlibias.runtime.process import tune_process
+
+tune_process()  # as the commands do; it serves every contender alike
 
 ROOT = Path(__file__).parent.parent
 _MNLI = (ROOT / "data/raw/mnli_train", ROOT.parent / "shared/data/mnli_train.parquet")

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from nlibias.repairing.before_after import accepted_by_threshold
 
 from nlibias import load_model, read_pairs
 from nlibias.core.answers import is_entailed, support_of
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.data.sampling import shuffled
 from nlibias.data.stress import stress_set
+from nlibias.repairing.comparison import accepted_by_threshold
 from nlibias.scoring import slices
 from nlibias.scoring.estimates import Key
 from nlibias.scoring.scorer import Rules, score

@@ -13,6 +13,7 @@ import sys
 import nlibias.study.stages
 from nlibias.runtime import warm_start
 from nlibias.runtime.errors import InputError, exit_on_error, suggest
+from nlibias.runtime.process import tune_process
 
 # The stages that import torch or transformers, and what takes them seconds to import.
 HEAVY = {"pretrained", "plan", "forgettables", "weak", "helper", "train", "predict", "explain"}
@@ -31,6 +32,7 @@ LIBRARIES = (
 # fifth of a short stage. Young objects are still collected as usual.
 gc.set_threshold(*gc.get_threshold()[:2], 1000)
 atexit.register(gc.freeze)
+tune_process()
 
 
 def run(words: list[str]) -> None:

@@ -14,12 +14,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import typer
-from nlibias.auditing.page import audit_page
-from nlibias.repairing.page import repair_page
 
+from nlibias.auditing import report as audit_report
+from nlibias.auditing.record import AuditRecord
+from nlibias.render.html import to_html
+from nlibias.repairing import report as repair_report
+from nlibias.repairing.record import RepairRecord
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_text
-from nlibias.runtime.records import read_record
 from nlibias.study.report.page import write_report
 from nlibias.study.stages.report import stored_study
 
@@ -31,14 +33,14 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 @app.command()
 def audit(folder: Path) -> None:
-    record = read_record(folder / "audit.json", "audit", "datasets")
-    write_text(EXAMPLES / "audit.html", audit_page(record, {}))
+    record = AuditRecord.read(folder / "audit.json")
+    write_text(EXAMPLES / "audit.html", to_html(audit_report.page(record)))
 
 
 @app.command()
 def repair(folder: Path) -> None:
-    record = read_record(folder / "repair.json", "repair", "training")
-    write_text(EXAMPLES / "repair.html", repair_page(record, {}))
+    record = RepairRecord.read(folder / "repair.json")
+    write_text(EXAMPLES / "repair.html", to_html(repair_report.page(record)))
 
 
 @app.command()

@@ -1,15 +1,11 @@
 """Measure the lexical shortcuts of NLI models, and train them away.
 
 The public API is what `__all__` lists; everything else is private. Each name is imported when
-it is first used, so that importing the package costs nothing.
+it is first used, so that importing the package costs nothing and changes nothing in the process.
 """
 
 from importlib import import_module
 from typing import Any
-
-from nlibias.runtime.threads import wait_without_spinning
-
-wait_without_spinning()
 
 HOMES = {
     "Audit": "auditing.run",

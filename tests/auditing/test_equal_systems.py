@@ -8,13 +8,12 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from nlibias.auditing.differences import compare
-from nlibias.auditing.regressions import regressions
-from nlibias.auditing.system_findings import about_other
 
+from nlibias.auditing.baseline import regressions
+from nlibias.auditing.checks.comparison import difference_finding, differences
 from nlibias.auditing.test_sets import load_test_sets
 from nlibias.core.answers import from_logits
-from nlibias.repairing import before_after
+from nlibias.repairing import comparison
 
 DRAWS, ROWS = int(os.environ.get("DRAWS", "300")), 1000
 LABELS = ("entailment", "non-entailment")
@@ -27,7 +26,7 @@ class World:
         self.rng, self.premise = np.random.default_rng(premises), np.arange(ROWS) % premises
         pairs = make_pairs(ROWS).assign(label=self.rng.choice(LABELS, ROWS))
         pairs["premise"] = pairs["premise"].groupby(self.premise).transform("first")
-        [self.test_set] = load_test_sets([pairs], [])
+        [self.test_set] = load_test_sets([pairs])
         self.ease = 0.9 + 0.3 * self.rng.normal(size=premises)
         self.sign = np.where(pairs["label"] == LABELS[0], 1, -1)
 
@@ -38,13 +37,12 @@ class World:
 
     def said(self, first, second):
         """Whether an audit says that they differ, and whether a repair does."""
-        scores = {"collapsed": False, "difference": compare(self.test_set, first, second)}
-        [finding] = about_other("B", "A", scores)
+        finding = difference_finding("B", "A", differences(self.test_set, first, second))
         frame = self.test_set.frame.assign(edit="none")
-        verdict = before_after.compare(frame, [first, first, second], "premise")["all pairs"]
+        verdict = comparison.compare(frame, [first, first, second], "premise")["all pairs"]
         return {
             "differ": "accurate than" in finding.text or "differs most" in finding.text,
-            "rank": verdict["verdict"] not in (before_after.SAME, before_after.FEW),
+            "rank": verdict.verdict not in (comparison.SAME, comparison.FEW),
         }
 
     def fails(self, first, second):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nlibias import audit, overlap
+from nlibias import InputError, audit, overlap
 from nlibias.data.challenge.twins import twins_set
 
 E, N, C = "entailment", "neutral", "contradiction"
@@ -141,27 +141,24 @@ def by_overlap(pairs):
 
 
 def test_a_first_audit_of_release_0_1_still_serves_as_a_baseline(tmp_path):
+    """Its pairs were not the twins, so they are given as the data, as the changelog says."""
     shutil.copytree(STORED, tmp_path / "old")
+    with pytest.raises(InputError, match="Audit the earlier model on this data first"):
+        audit(by_overlap, no_worse_than=tmp_path / "old")
     gates = {"baseline": tmp_path / "old/audit.json", "no_worse_than": tmp_path / "old"}
-    result = audit(by_overlap, **gates, out=tmp_path / "new")
-    assert result.passed
-    judged = {gate["gate"]: gate["dataset"] for gate in result.record["gates"]}
-    assert judged["max_drop"] == judged["no_worse_than"] == "first_audit_0_1"
-    # Its pairs compare different tasks, so only the twins name a bias.
-    biased = {f["dataset"] for f in result.record["findings"] if f["kind"] == "bias"}
-    assert biased == {"first_audit"}
-    assert not audit(lambda pairs: [N] * len(pairs), no_worse_than=tmp_path / "old").passed
-    assert list(audit(by_overlap, baseline=tmp_path / "new").datasets) == ["first_audit"]
-
+    pairs = STORED / "predictions.parquet"
+    result = audit(by_overlap, pairs, **gates)
+    assert [gate["passed"] for gate in result.record["gates"]] == [True] * 3
+    assert not audit(lambda pairs: [N] * len(pairs), pairs, no_worse_than=tmp_path / "old").passed
     (tmp_path / "old/predictions.parquet").unlink()
-    assert audit(by_overlap, baseline=tmp_path / "old").passed
-    assert not audit(lambda pairs: [N] * len(pairs), baseline=tmp_path / "old").passed
+    assert audit(by_overlap, pairs, baseline=tmp_path / "old").passed
+    assert not audit(lambda pairs: [N] * len(pairs), pairs, baseline=tmp_path / "old").passed
 
 
 def test_the_predictions_of_either_first_audit_can_be_given_back(tmp_path):
-    old = audit(data="first_audit", predictions=STORED / "predictions.parquet", baseline=STORED)
+    old = audit(data=STORED / "predictions.parquet", baseline=STORED)
     assert old.passed
-    assert old.datasets["first_audit"]["rows"] == 1192
+    assert old.datasets["predictions"]["rows"] == 1192
     first = audit(by_overlap, out=tmp_path)
     again = audit(data="first_audit", predictions=tmp_path / "predictions.parquet")
     assert again.datasets["first_audit"]["twins"] == first.datasets["first_audit"]["twins"]

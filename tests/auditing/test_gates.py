@@ -179,7 +179,7 @@ def test_a_damaged_baseline_is_named_before_the_model_runs(cli, damage):
     Path("broken.py").write_text("def judge(pairs): raise RuntimeError")
     code, output = cli("audit broken.py:judge --data d.csv --baseline X --out Y")
     assert code == 2
-    assert "X/audit.json lacks the scores of d. Audit the earlier model again" in output
+    assert "X/audit.json is damaged at the key datasets.d.overlap. Audit that model again" in output
 
 
 def command(tmp_path, line, **options):

@@ -155,7 +155,7 @@ def test_the_edits_are_saved_and_replace_only_an_audits_own(tmp_path, make_pairs
     edits = pd.read_parquet(tmp_path / "edits.parquet")
     assert set(edits["edit"][edits["label"] != edits["prediction"]]) == {"number"}
     assert len(pd.read_parquet(tmp_path / "predictions.parquet")) == 60
-    assert "edits of these texts (rule-generated)" in (tmp_path / "report.html").read_text()
+    assert "Edits of these texts (rule-generated)" in (tmp_path / "report.html").read_text()
     with pytest.raises(InputError, match="would be lost"):
         audit(system(is_supported), tmp_path / "edits.parquet", out=tmp_path)
     audit(data=make_pairs(), out=tmp_path)

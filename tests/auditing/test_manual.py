@@ -74,6 +74,12 @@ def test_the_python_example_works(files):
     assert nlibias.overlap("The cat sat.", "The dog sat down.") == 0.5
 
 
+def test_the_python_example_of_calibration_works(files, monkeypatch):
+    [block], names = manual.blocks("docs/calibration.md", "Python", "python"), {}
+    exec(block, names)
+    assert vars(names["model"].calibration.shift) == names["result"].record["shift"]
+
+
 def test_every_public_name_loads_and_is_listed_as_public():
     listed = (manual.ROOT / "docs/compatibility.md").read_text(encoding="utf-8")
     for name in nlibias.__all__:

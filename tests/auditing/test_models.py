@@ -14,7 +14,7 @@ from nlibias import InputError, audit, load_model
 from nlibias.models.encoded import windows
 from nlibias.models.encoders import BagOfWords
 from nlibias.models.loading import open_model
-from nlibias.scoring.calibration import Calibration, Shift
+from nlibias.scoring.calibration import CalibrationRecord, SystemRecord
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 WORDS = [f"w{number}" for number in range(60)]
@@ -228,11 +228,17 @@ def test_a_calibration_of_a_copy_serves_the_hub_model_with_the_same_weights(tmp_
     save(tmp_path / "copy", seed=0)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     copy_of = load_model(tmp_path / "copy").revision
-    calibration = Calibration(Shift(), None, "models/nli/baseline/1", "ef" * 32, [], copy_of)
-    assert calibration.check("owner/nli", commits["same"], {}) == []
+    calibration = CalibrationRecord.model_construct(
+        model="models/nli/baseline/1", revision="ef" * 32, copy_of=copy_of
+    )
+
+    def system(model, revision):
+        return SystemRecord.of(model, {"model": model, "revision": revision})
+
+    assert calibration.check(system("owner/nli", commits["same"])) == []
     for model, revision in (("owner/nli", commits["other"]), ("mine:judge", None)):
         with pytest.raises(InputError, match="was fitted for"):
-            calibration.check(model, revision, {})
+            calibration.check(system(model, revision))
 
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"

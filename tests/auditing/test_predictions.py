@@ -174,13 +174,16 @@ def test_a_list_of_records_is_joined_by_id():
     assert audit(data=PAIRS, predictions=rows[::-1]).predictions["prediction"].tolist() == THREE
 
 
-def test_a_name_that_fits_two_columns_takes_the_exact_one_or_else_the_first():
+def test_a_name_that_fits_two_columns_takes_the_exact_one_or_else_is_refused():
     answers = pd.DataFrame({"My Key": [*"dcba"], "my_key": [*"abcd"], "Run A": THREE[::-1]})
     answers["run_a"] = [E, E, C, C]
-    for column, expected in [("RUN A", THREE), ("run_a", [C, C, E, E])]:
-        options = {"prediction_column": column, "id_column": "MY KEY"}
-        result = audit(data=PAIRS.rename(columns={"id": "MY KEY"}), predictions=answers, **options)
+    given = {"data": PAIRS.rename(columns={"id": "MY KEY"}), "predictions": answers}
+    for column, expected in [("Run A", THREE), ("run_a", [C, C, E, E])]:
+        result = audit(**given, prediction_column=column, id_column="My Key")
         assert result.predictions["prediction"].tolist() == expected
+    for column, key in [("RUN A", "My Key"), ("run_a", "MY KEY")]:
+        with pytest.raises(InputError, match="could each be"):
+            audit(**given, prediction_column=column, id_column=key)
 
 
 def test_columns_of_the_data_are_compared():

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from scipy.stats import binomtest
 
 from nlibias import InputError, audit
-from nlibias.auditing.regressions import regressions
+from nlibias.auditing.baseline import regressions
 from nlibias.auditing.test_sets import load_test_sets
 from nlibias.core.answers import from_labels
 from nlibias.scoring.statistics import sign_test
@@ -55,7 +55,7 @@ def test_the_sign_test_is_mcnemars_and_flips_units_whole():
 def test_at_most_7_percent_of_equally_good_models_fail(data, together):
     unit = data.index // together
     data["premise"] = data.premise.groupby(unit).transform("first")
-    [test_set] = load_test_sets([data], [])
+    [test_set] = load_test_sets([data])
     rng, failed = np.random.default_rng(0), []
 
     def model():

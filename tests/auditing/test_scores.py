@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from nlibias import InputError, audit, read_pairs
-from nlibias.auditing import differences
+from nlibias.auditing.checks import comparison
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 
@@ -72,7 +72,7 @@ def test_collapse_and_a_wrong_label_order_are_flagged(make_pairs, make_probabili
 
 @pytest.mark.parametrize("units", [20_000, 200])
 def test_a_comparison_is_paired_and_resampled_by_premise(make_pairs, monkeypatch, units):
-    monkeypatch.setattr(differences, "PAIRED", replace(differences.PAIRED, bundles=units))
+    monkeypatch.setattr(comparison, "PAIRED", replace(comparison.PAIRED, bundles=units))
     single = make_pairs(600)
     rng = np.random.default_rng(0)
     single["a"] = single["label"].mask(rng.random(600) < 0.4, N)

@@ -6,10 +6,9 @@ from importlib.resources import files
 
 import pandas as pd
 import pytest
-from nlibias.repairing.method import DEFAULT, strong_settings
 
 from nlibias import read_pairs
-from nlibias.auditing.test_sets import REVERSE, TWINS, UNMATCHED, built_in
+from nlibias.auditing.test_sets import REVERSE, TWINS, built_in
 from nlibias.core.words import words
 from nlibias.data import copy_edits
 from nlibias.data.challenge.templates import GENDERS
@@ -19,6 +18,7 @@ from nlibias.data.edit import PACKAGE
 from nlibias.data.edits.reword import synonyms
 from nlibias.data.row_kind import Pools
 from nlibias.data.stress import PHRASES
+from nlibias.repairing.methods import DEFAULT, catalogue
 from nlibias.runtime.plugins import module_names
 
 SMALL_WORDS = (
@@ -58,7 +58,7 @@ def triples(texts):
 @pytest.fixture(scope="module")
 def training_rows(shared_data):
     train = read_pairs(shared_data / "mnli_train.parquet").head(12_000)
-    kind = strong_settings().row_kinds[DEFAULT]
+    kind = catalogue().row_kind(DEFAULT)
     chosen = kind.choose(Pools(train, train.head(0), train.head(0)), DEFAULT)
     assert all(chosen.counts.values())
     return chosen.rows
@@ -106,7 +106,7 @@ def test_no_training_row_fits_a_template_of_hans_with_any_nouns_and_verbs(hans, 
 
 
 def test_no_edit_writes_a_phrase_of_our_own_test_sets():
-    sets = pd.concat([built_in(name) for name in (TWINS, REVERSE, UNMATCHED)])
+    sets = pd.concat([built_in(name) for name in (TWINS, REVERSE)])
     generated = [text for template in generated_hans.TEMPLATES for text in template[3:]]
     theirs = triples([*sets["premise"], *sets["hypothesis"], *generated])
     assert "turns out that" in theirs

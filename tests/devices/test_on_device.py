@@ -7,7 +7,7 @@ from loops import METHODS, PAPER, applies, stop_after, training_of, weights
 
 from nlibias.core.methods import Method
 from nlibias.models.checkers import open_checker
-from nlibias.models.hardware import autocast, to_device
+from nlibias.models.hardware import computing, to_device
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.models.transformer import TransformerClassifier
@@ -65,7 +65,7 @@ def test_a_fast_pass_trains_and_predicts_as_the_plain_one(device, precision, nam
     plain, expected = families.with_gradients(model, families.expected_logits(model, rows))
     expected = {key: gradient.clone() for key, gradient in expected.items()}
     model.to(device)
-    with autocast(device, precision):
+    with computing(device, precision):
         logits = model(to_device(tiny.batch_of(model, rows), device)).logits
     logits, _ = families.with_gradients(model, logits.float())
     np.testing.assert_allclose(logits.detach().cpu(), plain.detach(), atol=TOLERANCE[precision])

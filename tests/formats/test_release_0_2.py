@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from nlibias.repairing.findings import summary
-from nlibias.repairing.page import repair_page
 
 import nlibias
 from nlibias.core.plan import Plan
+from nlibias.render.html import to_html
+from nlibias.render.terminal import to_terminal
+from nlibias.repairing import report
 from nlibias.repairing.folder import check_destination
+from nlibias.repairing.record import RepairRecord
 from nlibias.runtime import paths
 from nlibias.study.evaluation import histories
 from nlibias.study.gaps import _training_gap
@@ -79,8 +81,9 @@ def test_an_audit_serves_both_gates_and_is_replaced_with_its_edits():
 def test_a_repair_is_shown_and_known_as_an_earlier_one():
     record = json.loads(Path("repair.json").read_text())
     accuracy = f"{100 * record['candidates'][0]['accuracy']:.1f}%"
-    assert accuracy in summary(record)
-    assert accuracy in repair_page(record, {name: [] for name in record["sets"]})
+    typed = RepairRecord.read(Path("repair.json"))
+    assert accuracy in to_terminal(report.summary(typed))
+    assert accuracy in to_html(report.page(typed))
     Path("out").mkdir()
     for name in record["files"]:
         shutil.copy("repair.json", Path("out", name))

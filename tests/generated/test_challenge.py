@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from nlibias.core.words import BINS, bin_index, count_shared, pair_key, words
-from nlibias.data.challenge.reverse import draw_pairs, reverse_set, unmatched_set
+from nlibias.data.challenge.reverse import _draw_pairs, reverse_set
 from nlibias.data.challenge.templates import FrameGroup, parse_sides, read_subcases
 from nlibias.data.corpus import world
 
@@ -29,16 +29,10 @@ def reverse():
     return measured(reverse_set())
 
 
-@pytest.fixture(scope="module")
-def unmatched():
-    return measured(unmatched_set())
-
-
-@pytest.mark.parametrize(("build", "least"), [(reverse_set, 10_000), (unmatched_set, 1100)])
-def test_pairs_are_distinct_balanced_sentences(build, least):
-    table = build()
+def test_pairs_are_distinct_balanced_sentences():
+    table = reverse_set()
     assert list(table) == ["id", "premise", "hypothesis", "label", "subcase"]
-    assert len(set(map(pair_key, table.premise, table.hypothesis))) == len(table) >= least
+    assert len(set(map(pair_key, table.premise, table.hypothesis))) == len(table) >= 10_000
     assert table.id.is_unique
     counts = pd.crosstab(table.subcase, table.label)
     assert len(counts) >= 10
@@ -159,19 +153,6 @@ def test_a_passive_is_entailed_when_its_agent_is_the_premises_subject(reverse):
     assert named > 100
 
 
-def test_the_unmatched_set_samples_the_reverse_set_and_adds_the_other_biases(reverse, unmatched):
-    sample = unmatched.merge(reverse)
-    assert set(sample.subcase) == set(reverse.subcase)
-    full = unmatched[unmatched.subcase.str.startswith("full_")]
-    negation = unmatched[unmatched.subcase.str.startswith("negation_")]
-    assert len(sample) + len(full) + len(negation) == len(unmatched)
-    assert min(len(full), len(negation)) > 200
-    assert (full.overlap == 1).all()
-    marks = r"\b(?:no|not|never|any|anything)\b"
-    assert negation.hypothesis.str.contains(marks).all()
-    assert not negation.premise.str.contains(marks).any()
-
-
 def test_the_reverse_set_keeps_the_pairs_and_ids_of_release_0_1():
     digest = hashlib.sha256(reverse_set().to_csv(index=False, lineterminator="\n").encode())
     assert digest.hexdigest() == "eee8440f73cbf00e52d112395ee41627d708a56965096197bb7e9fb9f6912d66"
@@ -186,4 +167,4 @@ def test_a_caller_cannot_change_the_cached_set():
 def test_a_relation_that_no_frame_suits_is_named():
     group = FrameGroup(parse_sides("{a} ate {x}."), parse_sides("figs", "plums"))
     with pytest.raises(ValueError, match=r"fruit: no frame gives .*(figs|plums)"):
-        draw_pairs("fruit", [group], 1, lambda overlap: overlap < 0.4)
+        _draw_pairs("fruit", [group])

@@ -210,9 +210,9 @@ def test_training_rows_depend_on_the_seed_and_not_on_the_test_sets():
 
 def test_rows_do_not_depend_on_hash_order():
     script = (
-        "from nlibias.data.challenge.reverse import unmatched_set\n"
+        "from nlibias.data.challenge.reverse import reverse_set\n"
         "from nlibias.data.corpus.generate import generate_corpus\n"
-        f"for table in (unmatched_set(), *generate_corpus({TINY}, 1).values()):\n"
+        f"for table in (reverse_set(), *generate_corpus({TINY}, 1).values()):\n"
         "    print(table.to_csv())"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

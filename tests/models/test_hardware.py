@@ -4,15 +4,15 @@ import sys
 import threading
 
 import families
+import manual
 import numpy as np
 import pytest
 import tiny
 import torch
-import torch.nn.functional as F
 from loops import training_of
 
 from nlibias.core.methods import Method
-from nlibias.models import frozen, hardware, predict, strassen
+from nlibias.models import hardware, predict
 from nlibias.runtime.errors import InputError
 
 
@@ -47,7 +47,9 @@ def test_cuda_does_without_cudnns_attention(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     torch.backends.cuda.enable_cudnn_sdp(True)
     assert hardware.choose_device().type == "cuda"
-    assert not torch.backends.cuda.cudnn_sdp_enabled()
+    with hardware.computing(hardware.choose_device(), torch.float32):
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_a_checkpoint_holds_the_random_state_of_the_device_in_use(pretrained, monkeypatch):
@@ -62,12 +64,46 @@ def test_a_checkpoint_holds_the_random_state_of_the_device_in_use(pretrained, mo
 @pytest.mark.parametrize(
     ("given", "expected"), [({}, "PASSIVE 400"), ({"OMP_WAIT_POLICY": "ACTIVE"}, "ACTIVE None")]
 )
-def test_threads_do_not_spin_unless_the_user_says_so(given, expected):
+def test_a_commands_threads_do_not_spin_unless_the_user_says_so(given, expected):
     names = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")
     environment = {name: value for name, value in os.environ.items() if name not in names}
-    script = f"import nlibias, os, sys; print(*map(os.getenv, {names}), 'torch' in sys.modules)"
-    output = subprocess.check_output([sys.executable, "-c", script], env=environment | given)
-    assert output.decode().strip() == f"{expected} False"
+    script = (
+        "import atexit, os, sys; from nlibias.cli.main import main\n"
+        f"atexit.register(lambda: print(*map(os.getenv, {names}), 'torch' in sys.modules)); main()"
+    )
+    command = [sys.executable, "-c", script, "--version"]
+    output = subprocess.check_output(command, env=environment | given)
+    assert output.decode().splitlines()[-1] == f"{expected} False"
+
+
+LIBRARY_USE = """
+import ctypes, os, sys
+import huggingface_hub.utils as hub, sklearn, torch._dynamo
+from transformers import AutoModel, logging
+
+def state():
+    hook = logging.set_tqdm_hook(None)
+    bars = logging.is_progress_bar_enabled(), hub.are_progress_bars_disabled(), hook
+    return dict(os.environ), logging.get_verbosity(), bars, torch.get_num_threads()
+
+class Watched(ctypes.CDLL):
+    def __getattr__(self, name):
+        assert name != "mallopt"
+        return super().__getattr__(name)
+
+logging.set_verbosity_info()
+before, ctypes.CDLL = state(), Watched
+import nlibias
+nlibias.load_model(sys.argv[1]).predict([("a cat sat", "a cat")])
+assert state() == before
+"""
+
+
+def test_importing_it_and_using_a_model_leave_the_callers_process_as_it_was():
+    model = manual.ROOT / "tests/formats/1/classifier"
+    ours = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "TRANSFORMERS_VERBOSITY")
+    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    subprocess.run([sys.executable, "-c", LIBRARY_USE, model], env=environment, check=True)
 
 
 @pytest.fixture
@@ -77,28 +113,12 @@ def threads():
     torch.set_num_threads(before)
 
 
-@pytest.mark.parametrize("shape", [(512, 6, 4), (515, 8, 10), (600, 5, 4), (3, 4, 4)])
-@pytest.mark.parametrize("has_bias", [True, False])
-def test_seven_products_give_what_eight_do(threads, shape, has_bias):
-    threads(1)
-    (rows, inputs, outputs), numbers = shape, torch.Generator().manual_seed(0)
-    states, weight, bias = (
-        torch.randint(-9, 9, size, generator=numbers).float()  # whose sums are exact
-        for size in ((rows, inputs), (outputs, inputs), (outputs,))
-    )
-    arguments = states, weight, bias if has_bias else None
-    assert strassen.linear(*arguments).equal(F.linear(*arguments))
-
-
 @pytest.mark.parametrize("name", ["bert", "deberta v3", "modernbert", "distilbert", "bart"])
-def test_a_batch_for_each_thread_gives_each_pairs_own_logits(monkeypatch, threads, name):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
-    monkeypatch.setattr(frozen, "_STRASSEN_WIDTH", 0)
+def test_a_batch_for_each_thread_gives_each_pairs_own_logits(threads, name):
     model, rows = families.fast_model(name), tiny.corpus().head(150)
     with torch.no_grad():
         expected = families.expected_logits(model, rows)
     predict.for_prediction(model)
-    assert any(isinstance(module, frozen.StrassenLinear) for module in model.modules())
     seen = []
     model.register_forward_pre_hook(
         lambda _, given: seen.append(

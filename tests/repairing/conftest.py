@@ -25,7 +25,7 @@ def _cued(cues, rows=900, seed=0):
 def _high_rates():
     """So that a few dozen steps are enough."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nlibias.repairing.method._TUNED_WIDTH", 4000)
+        patch.setattr("nlibias.repairing.plan._TUNED_WIDTH", 4000)
         yield
 
 

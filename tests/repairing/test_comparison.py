@@ -4,15 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
-from nlibias.repairing.before_after import ALL_PAIRS, accepted_by_threshold, compare, newly_accepted
-from nlibias.repairing.findings import about
-from nlibias.repairing.shown_sets import HELD_OUT, ShownSet, shown_scores
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from nlibias.auditing.test_sets import DataOptions
 from nlibias.core.answers import from_logits
 from nlibias.core.labels import BINARY
 from nlibias.core.words import words
+from nlibias.repairing.comparison import (
+    ALL_PAIRS,
+    HELD_OUT,
+    ShownSet,
+    accepted_by_threshold,
+    compare,
+    compare_on,
+    newly_accepted,
+)
 from nlibias.repairing.inputs import read_inputs, split, split_kept
+from nlibias.repairing.report import slice_text
 from nlibias.runtime.outputs import claimed
 
 ROWS = 1200
@@ -46,29 +54,29 @@ def test_each_planted_change_gets_its_verdict(after, verdict):
     before = answers(lean=-1)
     found = compare(PAIRS, [before, before, after], "premise")
     assert list(found) == [ALL_PAIRS, "under 40% overlap", "80% overlap or more"]
-    assert {part["verdict"] for part in found.values()} == {verdict}
+    assert {part.verdict for part in found.values()} == {verdict}
     whole = found[ALL_PAIRS]
-    assert whole["after"]["auc"] == pytest.approx(roc_auc_score(TRUE, after["p_entailment"]))
-    assert ("only a moved threshold" in (about(ALL_PAIRS, whole) or "")) == ("threshold" in verdict)
+    assert whole.after.auc == pytest.approx(roc_auc_score(TRUE, after["p_entailment"]))
+    assert ("only a moved threshold" in (slice_text(ALL_PAIRS, whole) or "")) == (
+        "threshold" in verdict
+    )
     newly = ~TRUE & (after["p_entailment"] > 0.5) & (before["p_entailment"] < 0.5)
-    assert whole["wrong_claims"]["newly_accepted"] == newly.sum()
-    assert {row["hypothesis"] for row in newly_accepted(PAIRS, before, after)} == set(
+    assert whole.wrong_claims.newly_accepted == newly.sum()
+    assert {row.hypothesis for row in newly_accepted(PAIRS, before, after)} == set(
         PAIRS["hypothesis"][newly]
     )
     if "threshold" in verdict:
-        assert whole["entailment_by_threshold"] == pytest.approx(
-            whole["after"][BINARY[0]], abs=0.01
-        )
+        assert whole.entailment_by_threshold == pytest.approx(whole.after.entailment, abs=0.01)
 
 
 def test_calibration_alone_keeps_the_ranking_at_one_overlap():
     pairs = PAIRS.assign(overlap=np.where(PAIRS["bin"] == "full", 1.0, 0.1), random=True)
     before = answers(lean=-1)
     sets = [ShownSet(HELD_OUT, "held_out", pairs)]
-    record, _ = shown_scores(sets, {HELD_OUT: before}, {HELD_OUT: answers()}, budget=0.01)
-    low = record["sets"][HELD_OUT]["slices"]["under 40% overlap"]
-    assert low["calibration"]["entailment"] > low["before"]["entailment"] + 0.2
-    assert low["calibration"]["auc"] == pytest.approx(
+    compared = compare_on(sets, {HELD_OUT: before}, {HELD_OUT: answers()}, budget=0.01)
+    low = compared.sets[HELD_OUT].slices["under 40% overlap"]
+    assert low.calibration.entailment > low.before.entailment + 0.2
+    assert low.calibration.auc == pytest.approx(
         roc_auc_score(TRUE[:600], before["p_entailment"][:600])
     )
 
@@ -77,8 +85,8 @@ def test_a_slice_with_few_rows_of_a_label_gets_no_verdict():
     rows = ~TRUE | (np.arange(ROWS) < 30)
     three = [each[rows] for each in (answers(), answers(), answers(skill=5))]
     found = compare(PAIRS[rows], three, "premise")
-    assert {part["verdict"] for part in found.values()} == {"too few rows"}
-    assert found["80% overlap or more"]["entailment_by_threshold"] is None
+    assert {part.verdict for part in found.values()} == {"too few rows"}
+    assert found["80% overlap or more"].entailment_by_threshold is None
 
 
 @pytest.mark.parametrize("false_accepted", [0, 7, 300, 600])
@@ -90,7 +98,7 @@ def test_the_threshold_alone_is_a_point_of_the_roc_curve(false_accepted):
 
 
 def inputs(data, keep=()):
-    return read_inputs([data], [], [], list(keep), premise=None, hypothesis=None, label=None)
+    return read_inputs([data], [], [], list(keep), DataOptions())
 
 
 def test_no_premise_is_on_both_sides_however_it_is_spelled():

@@ -11,15 +11,17 @@ import surface
 import tiny
 import torch
 from browser import check_page
+from ruamel.yaml import YAML
 from safetensors.torch import load_file
 
 import nlibias
 from nlibias.models.loading import open_model
-from nlibias.repairing import method as methods
-from nlibias.repairing import run
+from nlibias.repairing import methods, run
+from nlibias.repairing.plan import best_windows
 from nlibias.repairing.selection import Selection
-from nlibias.repairing.windows import best_windows
 from nlibias.runtime.files import sha256
+from nlibias.study.profiles.params_text import profile_text
+from nlibias.study.settings import Settings
 from nlibias.training.loop import Training
 
 HOSTILE = "<script>alert(1)</script>"
@@ -223,7 +225,7 @@ def test_a_model_that_ranks_the_test_set_worse_is_set_aside(cli, checkpoints, cu
 def test_a_failure_leaves_the_earlier_repair(checkpoints, cued, tmp_path, monkeypatch):
     nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", **PLAIN)
     before = sha256(tmp_path / "out")
-    monkeypatch.setattr(run, "repair_page", lambda *_: 1 / 0)
+    monkeypatch.setattr(run.report, "page", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", seed=2, **PLAIN)
     assert not nlibias.repair(checkpoints / "sound", cued(), tmp_path / "out", steps=2).improved
@@ -363,3 +365,15 @@ def test_a_long_premise_is_cut_to_the_part_with_its_evidence(checkpoints):
     assert cut["premise"][1].endswith(" yes" * 20)
     assert model.encode(list(cut["premise"]), list(cut["hypothesis"])).truncated == 0
     assert np.array_equal(cut["label"], rows["label"])
+
+
+def test_the_methods_are_those_that_the_strong_profile_measures():
+    strong = Settings.model_validate(YAML(typ="safe").load(profile_text("strong")))
+    ours, training = methods.catalogue(), strong.transformers["nli"].training
+    assert set(ours.methods) == {name for name in strong.methods if not strong.method(name).prompt}
+    for name in set(ours.methods) - {"baseline"}:  # which the profile leaves untrained
+        assert ours.method(name) == strong.method(name), name
+    assert (ours.training, ours.helper_training) == (training, strong.encoders["bow"].training)
+    for name, helper in strong.every_helper.items():
+        theirs = helper.model_dump(exclude={"backbone", "seed"}, exclude_unset=True)
+        assert ours.helpers[name].model_dump(exclude_unset=True) == theirs

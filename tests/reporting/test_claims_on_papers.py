@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nlibias import reporting
 from nlibias.core.labels import THREE_WAY
 from nlibias.runtime.paths import Run
 from nlibias.scoring.estimates import Estimate
+from nlibias.study import report as reporting
 from nlibias.study.report.claims import claims
 from nlibias.study.report.verdicts import FAILS, HOLDS, NOT_RUN
 from nlibias.study.results import Results, tabulate

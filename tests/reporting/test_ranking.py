@@ -107,7 +107,7 @@ def test_a_named_table_has_its_display_names_its_label_and_the_best_in_bold(simu
         gains = planted(poe={"hans": 0.1, "mnli": -0.1})
         own["backbones"] = ["bert"]
         [found] = own_tables(simulate(profile, gains, edit=lambda v: v.update(tables={"t": own})))
-        return to_latex(found, "")
+        return to_latex(found)
 
     text = table({"mnli": "MNLI", "hans": "HANS"})
     assert r"\begin{table}" in text and r"\label{tab:t}" in text

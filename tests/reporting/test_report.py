@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from browser import check_page
 
+from nlibias.render.document import Document
+from nlibias.render.markdown import to_markdown
 from nlibias.study.metrics import write_all_metrics
 from nlibias.study.report.page import write_report
 from nlibias.study.report.tables import hex_tables, rajaee_tables, zhou_tables
@@ -86,7 +88,7 @@ def test_our_numbers_stand_beside_the_published_ones_with_a_caveat(real_tables):
     row = table.loc["poe", "hans_neg"]
     assert list(row[["mean", "published", "published_sd"]]) == pytest.approx([0.75, 0.622, 0.027])
     assert row["minus_baseline_low"] < row["minus_baseline"] == pytest.approx(0.05, abs=1e-6)
-    text = real_tables["rajaee_2"].to_markdown("")
+    text = to_markdown(Document([real_tables["rajaee_2"]]))
     assert "| published | 84.2 ± 0.3 | 63.9 ± 1.7 | 98.5 ± 1.2 | 29.3 ± 4.6 | 56.9 ± 0.6 |" in text
     assert "this run is not its set-up" in text
 
@@ -113,7 +115,7 @@ def test_each_hex_row_has_its_weight_and_the_published_numbers(report, real_tabl
     table = pd.DataFrame(real_tables["zhou_4"].for_csv).set_index(["score", "method"]).loc["mnli"]
     found = table.loc[["hex", "hex_released_shuffled"], ["bow_weight", "published"]]
     assert list(found.to_numpy().flat) == pytest.approx([10, 0.684, 0.3, 0.684])
-    text = real_tables["zhou_4"].to_markdown("")
+    text = to_markdown(Document([real_tables["zhou_4"]]))
     assert "| hex (weight 10) |" in text and "| hex_released |" in text
     assert "HEX raises Acc_hr: hex (weight 10), each" in (report / "index.html").read_text()
 

@@ -67,6 +67,8 @@ class DatasetScores(Record):
     documents: Documents
     notes: list[str]  # what the reader had to assume
 
+    added_later: ClassVar = {"auc": None}
+
     _parts: dict[type[Record], Any] = PrivateAttr(default_factory=dict)
 
     def add(self, part: Record) -> None:
@@ -181,8 +183,6 @@ class AuditRecord(Record):
         default_factory=dict
     )  # by test set, if there are several systems
 
-    added_later: ClassVar = {"notes": [], "comparisons": {}}
-
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
@@ -190,5 +190,5 @@ class AuditRecord(Record):
         except ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
             raise InputError(
-                f"{path} is damaged at the key {key}. Audit the model again to write it."
+                f"{path} is damaged at the key {key}. Audit that model again to write it."
             ) from None

@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parent.parent
 
 
 def _scaffold() -> tuple[Path, list[str]]:
-    """Where the repository's other files are, in a checkout or a wheel, and their names."""
+    """Return where the repository's other files are, in a checkout or a wheel, and their names."""
     checkout = PACKAGE.parent.parent
     is_checkout = PACKAGE.parent.name == "pipeline" and (checkout / "dvc.yaml").exists()
     root = checkout if is_checkout else PACKAGE.with_name("nlibias_scaffold")

@@ -22,6 +22,7 @@ from nlibias.cli.repair import repair
 from nlibias.cli.report import report
 from nlibias.cli.run import run
 from nlibias.runtime.errors import BAD_INPUT, exit_on_error
+from nlibias.runtime.process import tune_process
 
 _READ_THE_STUDY = ("profile", "run", "report", "compare")
 
@@ -55,6 +56,7 @@ def _shared(
 
 
 def main() -> None:
+    tune_process()
     with forgiving_streams(), exit_on_error():
         command = "".join(sys.argv[1:2])
         own = main_of_repository(command) if command in _READ_THE_STUDY else None

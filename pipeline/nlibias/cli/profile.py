@@ -15,7 +15,7 @@ def _stem(path: Path) -> str:
 
 
 def find_files(folder: Path) -> dict[str, Path]:
-    """Absolute paths, because a relative one that leaves the repository breaks in experiments."""
+    """Find the data sets in a folder. The paths are absolute, so that they work in experiments."""
     from nlibias.reading.tables import SUFFIXES
     from nlibias.study.profiles.params_text import GLOVE
 
@@ -40,7 +40,7 @@ def find_files(folder: Path) -> dict[str, Path]:
 
 
 def edits() -> list[str]:
-    """What params.yaml holds that no `nlibias profile` command would write again."""
+    """Return what params.yaml holds that no `nlibias profile` command would write again."""
     from ruamel.yaml import YAML
 
     from nlibias.study.profiles.params_text import GLOVE, changed_keys, profile_text

@@ -36,7 +36,8 @@ def from_labels(labels: NDArray) -> pd.DataFrame:
 def from_probabilities(
     probabilities: NDArray[np.floating], names: tuple[str, ...], threshold: float | None = None
 ) -> pd.DataFrame:
-    """The likeliest label; or, with a threshold, entailment wherever P(entailment) reaches it.
+    """Return the answers that some probabilities give: the likeliest label of each row, or, with a
+    threshold, entailment wherever P(entailment) reaches it.
 
     The label is chosen before any merging: adding two probabilities first gives other labels.
     A row with a NaN has no prediction. A lone column is compared with 0.5 by default.
@@ -76,7 +77,10 @@ def from_logits(
 
 
 def from_score(score: NDArray[np.floating], name: str, threshold: float) -> pd.DataFrame:
-    """A score on any scale, which rises with the label `name`."""
+    """Return the answers that a score gives.
+
+    It may be on any scale, and rises with the label `name`.
+    """
     sign = 1 if name == ENTAILMENT else -1
     labels = np.where(sign * score >= sign * threshold, *BINARY).astype(object)
     labels[np.isnan(score)] = None
@@ -84,19 +88,21 @@ def from_score(score: NDArray[np.floating], name: str, threshold: float) -> pd.D
 
 
 def probabilities_of(answers: pd.DataFrame) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    """The probabilities and their labels; no labels if the system gave no probabilities."""
+    """Return the probabilities and their labels; no labels if the system gave no probabilities."""
     names = tuple(label for label in LABELS if probability_column(label) in answers)
     return answers[[probability_column(name) for name in names]].to_numpy(dtype=float), names
 
 
 def support_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
-    """What rises with P(entailment); None unless every row has it."""
+    """Return each row's P(entailment) or score, or None unless every row has one."""
     support = answers.get(probability_column(ENTAILMENT), answers.get("score"))
     return None if support is None or support.isna().any() else support.to_numpy()
 
 
 def contradiction_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
-    """What rises with P(contradiction). With two labels, that is what falls with the support."""
+    """Return a score that rises with P(contradiction). With two labels that is minus
+    the support.
+    """
     if (support := support_of(answers)) is None:
         return None
     column = probability_column(CONTRADICTION)
@@ -104,7 +110,7 @@ def contradiction_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
 
 
 def ranking(answers: pd.DataFrame) -> pd.Series:
-    """Rises from rejected through unanswered to accepted, and within those with the support."""
+    """Return a number that orders the rows: rejected, unanswered, accepted, and then by support."""
     given = answers["prediction"]
     support = answers.get(probability_column(ENTAILMENT), answers.get("score"))
     within = (given != CONTRADICTION) if support is None else support.fillna(0)
@@ -117,7 +123,7 @@ def has_three_labels(answers: pd.DataFrame) -> bool:
 
 
 def is_collapsed(answers: pd.DataFrame) -> bool:
-    """Whether it gives one label to every row."""
+    """Return whether it gives one label to every row."""
     return len(answers) > 1 and answers["prediction"].nunique() == 1
 
 
@@ -149,7 +155,9 @@ def is_three_way(pairs: pd.DataFrame, answers: pd.DataFrame) -> bool:
 
 
 def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
-    """The answers are in the order of the pairs, and none is missing."""
+    """Return which rows are right. The answers are in the order of the pairs, and none
+    is missing.
+    """
     given = answers["prediction"]
     binary = is_accepted(answers) == is_entailed(pairs)
     if not is_three_way(pairs, answers):
@@ -159,7 +167,10 @@ def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
 
 
 def provenance_of(source: Any) -> dict[str, Any]:
-    """Empty for predictions from anywhere else, and for a file that cannot be read."""
+    """Return what an audit or a study wrote into its predictions about the model that made them.
+
+    That is nothing for predictions from anywhere else, or for a file that cannot be read.
+    """
     if isinstance(source, pd.DataFrame):
         return source.attrs.get(PROVENANCE, {})
     if not isinstance(source, str | Path) or not str(source).endswith(".parquet"):

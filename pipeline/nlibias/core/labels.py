@@ -45,17 +45,21 @@ MISSING = frozenset(
 
 
 def label_named(spelling: str) -> str | None:
-    """The label that a whole name stands for, in any case; None if it is not known."""
+    """Return the label that a whole name stands for, in any case; None if it is not known."""
     return BY_SPELLING.get(re.sub(r"[\W_]+", "", spelling.lower()))
 
 
 def label_of_column(name: str) -> str | None:
-    """What 1, true or yes means in a column such as `is_hallucinated` or `meta.supported`."""
+    """Return what 1, true or yes means in a column such as `is_hallucinated`
+    or `meta.supported`.
+    """
     return label_named(re.sub(r"^\W*(is|has|contains)", "", name.lower().rpartition(".")[2]))
 
 
 def either_order(flag: str, first: str = "0", second: str = "1") -> str:
-    """Both meanings of two values. Whoever is shown only one will paste it."""
+    """Return advice that offers both meanings of two values, since a user shown one would
+    paste it.
+    """
     keys = ("", "") if (first, second) == ("0", "1") else (f"{first}=", f"{second}=")
     one, other = (shlex.quote(f"{keys[0]}{a},{keys[1]}{b}") for a, b in (BINARY, reversed(BINARY)))
     return (
@@ -76,12 +80,14 @@ class LabelError(RemediableError):
 
 
 def listed(names: str | Sequence[str] | None) -> list[str]:
-    """Names from a list, or from one string with commas."""
+    """Return names from a list, or from one string with commas."""
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or [])]
 
 
 def output_labels(spellings: Sequence[str]) -> tuple[str, ...] | None:
-    """What a system's one, two or three outputs stand for; None if their names do not say."""
+    """Return what a system's one, two or three outputs stand for; None if their names do
+    not say.
+    """
     names = [label_named(str(spelling)) for spelling in spellings]
     if len(names) == 3:
         return tuple(map(str, names)) if set(names) == set(THREE_WAY) else None
@@ -91,7 +97,7 @@ def output_labels(spellings: Sequence[str]) -> tuple[str, ...] | None:
 
 
 def given_labels(spellings: Sequence[str] | None, outputs: int, origin: str) -> tuple[str, ...]:
-    """The labels of outputs that have no names. Only a lone score has a default meaning."""
+    """Return the labels of outputs that have no names. Only a lone score has a default meaning."""
     if not spellings:
         if outputs == 1:
             return (ENTAILMENT,)

@@ -32,7 +32,7 @@ def fill(prompt: str, premise: str, hypothesis: str) -> str:
 
 
 def is_yes(word: str) -> bool | None:
-    """What one word says; None if it is no verdict."""
+    """Return what one word says; None if it is no verdict."""
     return _IS_YES.get(word.strip().lower())
 
 

@@ -12,7 +12,7 @@ _ONLY_A_MARK = re.compile(r"[\W_]*(\d{1,2}[.)][\W_]*)?")  # of a list
 
 @lru_cache(maxsize=256)
 def split_sentences(text: str) -> tuple[str, ...]:
-    """Each distinct one, in order. A text of one sentence, or of none, stays as it is."""
+    """Return the distinct sentences of a text, in order. With one or none, it stays as it is."""
     lines = _LINE_END.split(text)
     parts = (" ".join(part.split()) for line in lines for part in sentencex.segment("en", line))
     found = [part for part in parts if not _ONLY_A_MARK.fullmatch(part)]

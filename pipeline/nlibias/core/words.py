@@ -56,13 +56,17 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
     """Yield the runs between spaces with their places, cut at ICU's word breaks where needed."""
-    from icu4py.breakers import WordBreaker  # English text does without it
-
     for run in re.finditer(r"\S+", text):
         start = run.start()
-        for piece in WordBreaker(run[0], "und") if needs_word_breaks(run[0]) else [run[0]]:
+        for piece in _broken(run[0]) if needs_word_breaks(run[0]) else [run[0]]:
             yield start, piece
             start += len(piece)
+
+
+def _broken(run: str) -> Iterable[str]:
+    from icu4py.breakers import WordBreaker  # English text does without it
+
+    return WordBreaker(run, "und")
 
 
 def _spans(piece: str) -> list[tuple[int, int]]:
@@ -83,7 +87,8 @@ def jaccard(premise: Iterable[str], hypothesis: Iterable[str]) -> float:
 def count_shared(
     premises: Iterable[str], hypotheses: Iterable[str], *, documents: bool = False
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
-    """For each pair: hypothesis words found in the premise, all its words, and `is a document`.
+    """Return three arrays: each hypothesis's words that are in its premise, all its words, and
+    whether the premise is a document.
 
     With `documents`, DOCUMENT_RULE applies, and the counts of the sentences are summed.
     """
@@ -109,22 +114,24 @@ def count_shared(
 
 
 def bin_index(shared: NDArray[np.int64], total: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Each pair's position in BINS. Integer arithmetic, because floats misplace 3/5."""
+    """Return each pair's position in BINS. It uses integers, because floats misplace 3/5."""
     return np.where(shared == 0, 0, 1 + 5 * shared // np.maximum(total, 1))
 
 
 def measure(premises: Iterable[str], hypotheses: Iterable[str]) -> dict[str, NDArray]:
-    """The `overlap` and `bin` columns of pairs whose hypotheses all have words."""
+    """Return the `overlap` and `bin` columns of pairs whose hypotheses all have words."""
     shared, total, _ = count_shared(premises, hypotheses)
     return {"overlap": shared / total, "bin": np.array(BINS)[bin_index(shared, total)]}
 
 
 def overlap(premise: str, hypothesis: str) -> float | None:
-    """The share of the hypothesis's words that occur in the premise; None if it has no words."""
+    """Return the share of the hypothesis's words that occur in the premise; None if it has no
+    words.
+    """
     shared, total, _ = count_shared([premise], [hypothesis])
     return float(shared[0] / total[0]) if total[0] else None
 
 
 def pair_key(premise: str, hypothesis: str) -> str:
-    """Equal for pairs with the same words, whatever their case, spacing and punctuation."""
+    """Return a key that is equal for pairs with the same words, in any case and punctuation."""
     return f"{' '.join(words(premise))}\t{' '.join(words(hypothesis))}"

@@ -21,7 +21,7 @@ def jaccards(pairs: pd.DataFrame) -> NDArray[np.float64]:
 
 
 def cwb_candidates(pairs: pd.DataFrame, not_jaccard: float = NOT_JACCARD) -> pd.DataFrame:
-    """Pairs whose hypothesis brings a contradiction word to a premise without negation."""
+    """Return pairs whose hypothesis brings a contradiction word to a premise without negation."""
 
     def is_candidate(premise: str, hypothesis: str) -> bool:
         second = set(words(hypothesis))
@@ -42,7 +42,10 @@ def cwb_bal(
     seed: int,
     not_jaccard: float = NOT_JACCARD,
 ) -> pd.DataFrame:
-    """As many contradictions as others: from `dev`, topped up from `train` (`borrowed`)."""
+    """Return as many contradictions as other pairs, from `dev`.
+
+    Any that it lacks come from `train`, and are marked `borrowed`.
+    """
     own = cwb_candidates(dev, not_jaccard)
     spare = own.head(0) if train is None else without(cwb_candidates(train, not_jaccard), own)
     spare = spare[~keys(spare).duplicated()]
@@ -59,7 +62,7 @@ def cwb_bal(
 
 
 def wob_bal(dev: pd.DataFrame, per_side: int) -> pd.DataFrame:
-    """The entailments and non-entailments with the highest Jaccard; ties go by row order."""
+    """Return the entailments and non-entailments with the highest Jaccard; ties go by row order."""
     ranked = dev.assign(jaccard=jaccards(dev)).sort_values(
         "jaccard", ascending=False, kind="stable"
     )

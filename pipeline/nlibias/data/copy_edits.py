@@ -78,7 +78,7 @@ def _reworded(text: str, premise: str, rng: Random) -> str | None:
 
 
 def _negated(text: str, premise: str, rng: Random) -> str | None:
-    """At the first verb, if that is the main one."""
+    """Negate a sentence at its first verb, if that is the main one."""
     if is_negative(text) or not _is_english(text):
         return None
     parts = text.split()
@@ -99,7 +99,9 @@ def _first_verb(parts: list[str]) -> int | None:
 
 
 def _number(text: str, premise: str, rng: Random) -> str | None:
-    """A larger one, since whoever has three also has two."""
+    """Put a larger number in a number's place. A smaller might be true: who has three also
+    has two.
+    """
     exact = [each for each in _NUMBER.finditer(text) if not is_vague(text[: each.start()][-25:])]
     if not exact or is_negative(text):
         return None
@@ -109,7 +111,7 @@ def _number(text: str, premise: str, rng: Random) -> str | None:
 
 
 def _role(text: str, premise: str, rng: Random) -> str | None:
-    """The subject changes places with the object, or with a name after the verb."""
+    """Make the subject change places with the object, or with a name after the verb."""
     said = statement_of(text)
     if said and said.object and said.verb not in _MUTUAL:
         rest = said.predicate.removeprefix(f"{said.verb} {said.object}")
@@ -145,7 +147,10 @@ EDITS: dict[str, tuple[Callable[[str, str, Random], str | None], str]] = {
 
 
 def _copies(frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    """A premise and a statement of it: one from each premise before any gives two."""
+    """Yield premises, each with a statement copied from it.
+
+    Every premise gives one before any gives two.
+    """
     rng = Random(0)
 
     def of(premise: str) -> list[tuple[str, str]]:
@@ -157,7 +162,7 @@ def _copies(frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
 
 
 def _is_statement(text: str) -> bool:
-    """A plain, whole sentence: no heading, question or quotation."""
+    """Return whether it is a plain, whole sentence, and no heading, question or quotation."""
     is_sized = _FEWEST_WORDS <= len(text.split()) <= _MOST_WORDS or text.endswith("。")
     return is_sized and bool(_STATEMENT.fullmatch(text)) and not text.istitle()
 

@@ -44,7 +44,7 @@ class Material:
         return list(self.statements.values())
 
     def unrelated(self, text: str, rng: Random) -> Statement | None:
-        """A statement about something that the text does not mention."""
+        """Return a statement about something that the text does not mention."""
         drawn = rng.sample(self._listed, min(10, len(self._listed)))
         return next((each for each in drawn if not each.subject.is_in(text)), None)
 
@@ -56,7 +56,7 @@ class Edit:
 
 
 def find_edit(name: str) -> type[Edit]:
-    """The one Edit that the module nlibias.data.edits.<name> defines."""
+    """Return the one Edit that the module nlibias.data.edits.<name> defines."""
     return find_class(PACKAGE, name, Edit, "edit")
 
 

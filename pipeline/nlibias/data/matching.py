@@ -17,12 +17,12 @@ def texts_of(pairs: pd.DataFrame) -> Iterable[tuple[str, str]]:
 
 
 def keys(pairs: pd.DataFrame) -> pd.Series:
-    """Each pair's words, by which two spellings of one pair are matched."""
+    """Return each pair's words, by which two spellings of one pair are matched."""
     return pd.Series([pair_key(*pair) for pair in texts_of(pairs)], pairs.index, dtype=object)
 
 
 def without(pairs: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
-    """The pairs whose words are those of no pair in the other tables."""
+    """Return the pairs whose words are those of no pair in the other tables."""
     return pairs[~keys(pairs).isin({key for other in others for key in keys(other)})]
 
 
@@ -30,14 +30,14 @@ TEXTS = ["premise", "hypothesis"]
 
 
 def count_seen(rows: pd.DataFrame, test_keys: Mapping[str, pd.Series]) -> dict[str, int]:
-    """For each test set that has any, how many of its pairs are among the rows."""
+    """Count, for each test set that has any, how many of its pairs are among the rows."""
     known = set(keys(rows))
     counts = {name: int(own.isin(known).sum()) for name, own in test_keys.items()}
     return {name: count for name, count in counts.items() if count}
 
 
 def beyond(rows: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
-    """The rows that are not, to the letter, rows of the training set."""
+    """Return the rows that are not, to the letter, rows of the training set."""
     own, usual = (pd.MultiIndex.from_frame(table[TEXTS]) for table in (rows, train))
     return rows[~own.isin(usual)]
 

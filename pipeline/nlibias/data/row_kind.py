@@ -38,7 +38,7 @@ class Pools:
 
 
 def is_wrong(rows: pd.DataFrame, helper: str) -> pd.Series:
-    """Where a helper's likeliest label is not the gold one.
+    """Return where a helper's likeliest label is not the gold one.
 
     Its column holds log-probabilities in the order of THREE_WAY. A helper with two labels halves
     its non-entailment between the last two.
@@ -77,5 +77,5 @@ class RowKind(Section):
 
 
 def find_row_kind(name: str) -> type[RowKind]:
-    """The one RowKind that the module nlibias.rows.<name> defines."""
+    """Return the one RowKind that the module nlibias.rows.<name> defines."""
     return find_class(PACKAGE, name, RowKind, "row kind")

@@ -14,18 +14,20 @@ def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def at_most(rows: pd.DataFrame, count: int | None, seed: int) -> pd.DataFrame:
-    """A sample in the original order; all the rows if there are no more than `count`."""
+    """Return a sample in the original order; all the rows if there are no more than `count`."""
     return rows if count is None else shuffled(rows, seed).head(count).sort_index()
 
 
 def at_most_per_cell(rows: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """A sample of each large cell, and every row of each small one, in the original order."""
+    """Return a sample of each large cell, and every row of each small one, in the
+    original order.
+    """
     drawn = shuffled(rows, seed)
     return drawn.groupby([drawn["bin"], drawn["label"] == ENTAILMENT]).head(count).sort_index()
 
 
 def balanced_cells(rows: pd.DataFrame, count: int, balance: float, seed: int) -> pd.DataFrame:
-    """About `count` rows, in which overlap says less about the label.
+    """Return about `count` rows, in which overlap says less about the label.
 
     A bin gets rows by the square root of its size. Within it, `balance` takes the two labels'
     shares from their own (0) to equal (1). A cell that is too small is repeated, but at most
@@ -53,7 +55,7 @@ def equal_classes(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def draw_quotas(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The `quota` of each `stratum`; all the rows if there are no such columns."""
+    """Return the `quota` of each `stratum`; all the rows if there are no such columns."""
     if "quota" not in rows:
         return rows
     drawn = shuffled(rows, seed)

@@ -73,7 +73,7 @@ class Statement(NamedTuple):
 
 @lru_cache(maxsize=100_000)
 def tag_of(word: str) -> str:
-    """The word's most frequent Penn Treebank tag, from Brill's lexicon."""
+    """Return the word's most frequent Penn Treebank tag, from Brill's lexicon."""
     from textblob.en import parser  # slow to import
 
     return parser.find_tags(["and", word])[1][1]
@@ -88,7 +88,7 @@ def is_vague(text: str) -> bool:
 
 
 def with_article(article: str | None, word: str) -> str:
-    """The word after "a" or "an", whichever suits it."""
+    """Return the word after "a" or "an", whichever suits it."""
     return f"{article[0]}{'n' * (word[0] in 'aeiou')} {word}" if article else word
 
 
@@ -98,7 +98,7 @@ def sentence(text: str) -> str:
 
 
 def inside(text: str) -> str:
-    """A sentence as it would stand inside another."""
+    """Return a sentence as it would stand inside another."""
     first = text.split()[0]
     is_name = first == "I" or (tag_of(first).startswith("NNP") and _is_rare(first))
     return text if is_name else text.replace(first, first.lower(), 1)
@@ -111,13 +111,15 @@ def _is_rare(word: str) -> bool:
 
 
 def names_in(text: str) -> list[str]:
-    """Runs of capitalised words inside a sentence, without those that are also common words."""
+    """Return runs of capitalised words inside a sentence, without those that are also
+    common words.
+    """
     found = _NAME.findall(text)
     return [name for name in found if tag_of(last := name.split()[-1]) == "NNP" and _is_rare(last)]
 
 
 def statement_of(text: str) -> Statement | None:
-    """A short, positive sentence that starts with a definite subject and its verb."""
+    """Return a short, positive sentence that starts with a definite subject and its verb."""
     text = text.strip().removesuffix(".")
     if not _PLAIN.fullmatch(text) or is_negative(text) or len(text.split()) > _MOST_WORDS:
         return None
@@ -141,6 +143,8 @@ def statement_of(text: str) -> Statement | None:
 
 @cache
 def replacements(path: Path) -> dict[str, list[str]]:
-    """From lines of `word: other, other`, each of which can stand for it in nearly any sentence."""
+    """Return from lines of `word: other, other`, each of which can stand for it in nearly any
+    sentence.
+    """
     lines = (line.split(": ") for line in path.read_text(encoding="utf-8").splitlines())
     return {word: others.split(", ") for word, others in lines}

@@ -11,13 +11,15 @@ from nlibias.data.stress import CWB_PHRASES
 
 
 def bin_counts(pairs: pd.DataFrame) -> dict[str, dict[str, int]]:
-    """The size of each of the 14 cells."""
+    """Return the size of each of the 14 cells."""
     counts = Counter(zip(pairs["bin"], pairs["label"] == ENTAILMENT, strict=True))
     return {name: {label: counts[name, label == ENTAILMENT] for label in BINARY} for name in BINS}
 
 
 def examples(pairs: pd.DataFrame) -> list[dict[str, str | int]]:
-    """For each label, a short pair at full overlap, just under it, just over none, and at none."""
+    """Return for each label, a short pair at full overlap, just under it, just over none, and at
+    none.
+    """
     readable = pairs[pairs["premise"].str.len().between(30, 100)]
     readable = readable if len(readable) else pairs
     chosen = []
@@ -32,7 +34,9 @@ def examples(pairs: pd.DataFrame) -> list[dict[str, str | int]]:
 
 
 def word_label_counts(hypotheses: Iterable[str], labels: Iterable[str]) -> pd.DataFrame:
-    """For each word, how many hypotheses of each label contain it; the most frequent first."""
+    """Return for each word, how many hypotheses of each label contain it; the most
+    frequent first.
+    """
     counts: dict[str, Counter[str]] = {label: Counter() for label in THREE_WAY}
     for hypothesis, label in zip(hypotheses, labels, strict=True):
         counts[label].update(set(words(hypothesis)))
@@ -41,7 +45,8 @@ def word_label_counts(hypotheses: Iterable[str], labels: Iterable[str]) -> pd.Da
 
 
 def telling_words(train: pd.DataFrame, per_label: int = 8) -> list[dict[str, str | int]]:
-    """For each label, the most frequent words whose hypotheses have it more than half the time.
+    """Return for each label, the most frequent words whose hypotheses have it more than half the
+    time.
 
     The five words of the CWB sets are listed even if they fall short. It needs three labels.
     """

@@ -31,7 +31,7 @@ def add_phrase(hypothesis: str, phrase: str) -> str:
 
 
 def phrase_tail(hypothesis: str, phrase: str) -> str:
-    """The end of a hypothesis from its added phrase on: what truncation has to keep."""
+    """Return the end of a hypothesis from its added phrase on: what truncation has to keep."""
     return f" {hypothesis[hypothesis.rindex(phrase) :]}" if phrase else ""
 
 

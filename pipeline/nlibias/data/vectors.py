@@ -26,7 +26,7 @@ Vectors = dict[str, NDArray[np.float32]]
 
 
 def vocabulary_of(texts: Iterable[str]) -> list[str]:
-    """Every word, the most frequent first."""
+    """Return every word, the most frequent first."""
     return [word for word, _ in Counter(w for text in texts for w in words(text)).most_common()]
 
 
@@ -44,7 +44,7 @@ def _lines(path: Path) -> Iterator[IO[bytes]]:
 
 
 def read_glove(path: Path, vocabulary: Iterable[str]) -> Vectors:
-    """Vectors from lines of `key number number …`.
+    """Return vectors from lines of `key number number …`.
 
     Some keys contain spaces, so a line is split from the right. A word takes the vector of its
     own spelling, or else of the first (the most frequent) other casing.
@@ -75,12 +75,12 @@ def read_glove(path: Path, vocabulary: Iterable[str]) -> Vectors:
 
 
 def _parts(word: str) -> list[str]:
-    """As GloVe's text was split: `can't` is `ca` and `n't`, and `she'd` is `she` and `'d`."""
+    """Split a contraction as GloVe's text was split: `can't` is `ca` and `n't`."""
     return _CLITIC.split(word)
 
 
 def from_glove(path: Path, vocabulary: list[str]) -> Vectors:
-    """A contraction that the file lacks, as it does nearly all, is the mean of its parts."""
+    """Return words' GloVe vectors. A contraction that the file lacks is the mean of its parts."""
     known = read_glove(path, {*vocabulary, *(part for w in vocabulary for part in _parts(w))})
     found = {}
     for word in vocabulary:
@@ -91,7 +91,7 @@ def from_glove(path: Path, vocabulary: list[str]) -> Vectors:
 
 
 def from_transformer(folder: Path, vocabulary: list[str]) -> Vectors:
-    """Each word's mean token vector, centred and brought to GloVe's scale."""
+    """Return each word's mean token vector, centred and brought to GloVe's scale."""
     with safe_open(folder / WEIGHTS, framework="numpy") as weights:
         names = [name for name in list(weights.keys()) if name.endswith(_TABLES)]
         if not names or not (folder / "tokenizer.json").is_file():
@@ -104,7 +104,7 @@ def from_transformer(folder: Path, vocabulary: list[str]) -> Vectors:
 
 
 def word_vectors(source: Path, vocabulary: list[str]) -> tuple[NDArray[np.float32], int]:
-    """A row of zeros for unknown words, then a row per word; and how many the source had.
+    """Return a row of zeros for unknown words, then a row per word; and how many the source had.
 
     A word that the source lacks starts from a small seeded random vector.
     """

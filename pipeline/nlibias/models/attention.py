@@ -28,7 +28,7 @@ def dot_product(
     rate: float,
     scale: float | None = None,
 ) -> Tensor:
-    """The usual kernel, with a mask that `masked` takes."""
+    """Compute the usual scaled dot-product attention, with a mask that `masked` takes."""
     if rate == 0 or not query.is_cpu:
         return F.scaled_dot_product_attention(query, key, value, mask, rate, scale=scale)
     # A CPU has no fused kernel with dropout, and PyTorch's fallback is slower than this.
@@ -37,7 +37,9 @@ def dot_product(
 
 
 def joined(blocks: list[Tensor]) -> Tensor:
-    """A kernel's results for consecutive blocks of queries, laid out as `attend` needs them."""
+    """Return a kernel's results for consecutive blocks of queries, laid out as `attend`
+    needs them.
+    """
     if len(blocks) == 1:
         return blocks[0]
     return torch.cat([block.transpose(1, 2) for block in blocks], dim=1).transpose(1, 2)
@@ -51,7 +53,10 @@ def attend(
     rate: float = 0.0,
     kernel: Kernel = dot_product,
 ) -> Tensor:
-    """On (tokens, heads, size), with dropout at `rate`. The heads come back side by side.
+    """Attend within each sequence.
+
+    The inputs are (tokens, heads, size), dropout is at `rate`, and the heads come back side by
+    side.
 
     `query` has a row per token, or else a row per sequence.
     """

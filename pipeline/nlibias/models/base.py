@@ -60,7 +60,7 @@ class PairModel(nn.Module):
         raise NotImplementedError
 
     def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
-        """As `encode`, but a premise that does not fit becomes several overlapping parts."""
+        """Encode as `encode` does, but split a premise that does not fit into overlapping parts."""
         raise NotImplementedError
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Any:

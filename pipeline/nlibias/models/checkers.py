@@ -42,8 +42,11 @@ class InMemory(NamedTuple):
 def open_checker(
     source: str | InMemory, prompt: str | None, labels: Sequence[str], trust_remote_code: bool
 ) -> PairModel:
-    """As `open_model`, for a model that will only predict. It may also be generative, or read a
-    pair as one string by a `prompt`. A caller's own network is left as it is."""
+    """Open a model that will only predict, as `open_model` does.
+
+    It may also be generative, or read a pair as one string by a `prompt`. A caller's own network is
+    left as it is.
+    """
     if is_judge(source):
         if isinstance(source, str):
             network = open_generative(source, trust_remote_code)

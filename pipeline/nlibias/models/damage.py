@@ -23,7 +23,7 @@ _BYTES = 256  # the tokens that need no merge
 
 
 def files_of(name: str | Path, patterns: Iterable[str]) -> list[Path]:
-    """In a folder, or in the cached copy of a Hub model."""
+    """Return the matching files of a folder, or of the cached copy of a Hub model."""
     folder = local_folder(str(name))
     return [path for pattern in patterns if folder for path in sorted(folder.glob(pattern))]
 

@@ -23,7 +23,7 @@ class Encoded:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[list[int], list[int], bool]]) -> "Encoded":
-        """From each pair's first part, second part, and whether it was cut."""
+        """Build it from each pair's first part, its second part, and whether it was cut."""
         shapes = []
 
         def parts() -> Iterator[list[int]]:
@@ -58,6 +58,8 @@ def shorten(ids: list[int], length: int, keep: int = 0) -> list[int]:
 
 
 def windows(items: list[T], size: int) -> list[list[T]]:
-    """Neighbours share a quarter, so that any span of that length is whole in some window."""
+    """Cut a text into windows that overlap by a quarter, so that any span of that length is whole
+    in one of them.
+    """
     last = max(0, len(items) - size)
     return [items[start : start + size] for start in (*range(0, last, size - size // 4), last)]

@@ -91,7 +91,9 @@ class SentenceModel(PairModel):
         return Windows(self.encode(firsts, seconds), [len(part) for part in parts], cut)
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
-        """Each sentence is a sequence of its own: all the premises, then all the hypotheses."""
+        """Return a batch with each sentence as a sequence: all the premises, then all the
+        hypotheses.
+        """
         starts, splits = encoded.starts[rows], encoded.splits[rows]
         lengths = np.concatenate([splits, encoded.lengths[rows] - splits])
         apart = Encoded(encoded.ids, np.concatenate([starts, starts + splits]), lengths, lengths)
@@ -232,7 +234,7 @@ class BiLSTM(SentenceModel):
         return vector if isinstance(self.norm, UnitColumns) else self.dropout(vector)
 
     def after_head(self, sums: Tensor) -> Output:
-        """The rest of the classifier, from what its ReLU units receive."""
+        """Apply the rest of the classifier to what its ReLU units receive."""
         features = self.dropout(sums.relu())
         return Output(self.output(features), features)
 

@@ -1,8 +1,7 @@
 """Encoder layers that are set up once, for a model that will only predict.
 
 Autocast copies every matrix on each call, which takes longer than scoring a few pairs, and a
-CPU then rearranges it for each product. Both are done here ahead of time, and each linear layer
-gets the fastest product that this CPU has.
+CPU then rearranges it for each product. Both are done here ahead of time.
 """
 
 from operator import attrgetter
@@ -11,11 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nlibias.models import strassen
 from nlibias.models.hardware import cpu_has_bfloat16
 
 _USUAL_TOKENS = 1024  # a hint for the layout; any number works
-_STRASSEN_WIDTH = 384  # a narrower matrix gains nothing
 
 
 class ArrangedLinear(nn.Module):
@@ -37,28 +34,12 @@ class ArrangedLinear(nn.Module):
         return ArrangedLinear, (self.weight.to_dense(), self.bias, self.gelu)
 
 
-class StrassenLinear(nn.Module):
-    """For a CPU whose products are slow beside its sums."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
-        super().__init__()
-        self.weight, self.gelu = weight.detach(), gelu
-        self.bias = None if bias is None else bias.detach()
-
-    def forward(self, states: Tensor) -> Tensor:
-        result = strassen.linear(states.detach(), self.weight, self.bias)
-        return torch.ops.aten.gelu_(result) if self.gelu else result
-
-
-def _frozen_kind(weight: Tensor) -> type[nn.Module] | None:
+def _gains_by_arranging(weight: Tensor) -> bool:
     """Without AVX-512, PyTorch's usual products are faster than oneDNN's."""
-    capability = torch.backends.cpu.get_cpu_capability() if weight.is_cpu else None
-    is_single = weight.dtype == torch.float32
-    if capability == "AVX512" and torch.backends.mkldnn.is_available():
-        is_native = is_single or (weight.dtype == torch.bfloat16 and cpu_has_bfloat16())
-        return ArrangedLinear if is_native else None
-    pays = capability == "AVX2" and is_single and min(weight.shape) >= _STRASSEN_WIDTH
-    return StrassenLinear if pays else None
+    has_avx512 = weight.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    is_half = weight.dtype == torch.bfloat16 and cpu_has_bfloat16()
+    is_native = is_half or weight.dtype == torch.float32
+    return has_avx512 and is_native and torch.backends.mkldnn.is_available()
 
 
 def freeze_layers(
@@ -71,12 +52,12 @@ def freeze_layers(
     for layer in layers:
         for name in [name for name, m in layer.named_modules() if isinstance(m, nn.Linear)]:
             linear = layer.get_submodule(name).to(precision)
-            if layer is layers[-1] or not (kind := _frozen_kind(linear.weight)):
+            if layer is layers[-1] or not _gains_by_arranging(linear.weight):
                 continue
             gelu = False
             if widening and name == widening[0]:
                 gelu = type(attrgetter(widening[1])(layer)).__name__ == "GELUActivation"
                 if gelu:
                     layer.set_submodule(widening[1], nn.Identity())
-            layer.set_submodule(name, kind(linear.weight, linear.bias, gelu))
+            layer.set_submodule(name, ArrangedLinear(linear.weight, linear.bias, gelu))
         layer.eval()

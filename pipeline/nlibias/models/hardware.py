@@ -3,6 +3,8 @@
 import os
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -54,8 +56,6 @@ def choose_device() -> torch.device:
         raise InputError(
             f"NLIBIAS_DEVICE={name} cannot be used here. Set it to cpu, cuda or mps, or unset it."
         ) from error
-    if device.type == "cuda":  # cuDNN's attention takes up to a second to plan for each new shape
-        torch.backends.cuda.enable_cudnn_sdp(False)
     return device
 
 
@@ -68,7 +68,7 @@ def precision_name(precision: torch.dtype) -> str:
 
 
 def device_text(device: torch.device, precision: torch.dtype) -> str:
-    """Such as `cpu (2 threads) in float32`."""
+    """Return a text such as `cpu (2 threads) in float32`."""
     threads = torch.get_num_threads()
     detail = (
         f"{threads} thread{'s' * (threads > 1)}" if device.type == "cpu" else device_name(device)
@@ -81,7 +81,7 @@ def cpu_has_bfloat16() -> bool:
 
 
 def choose_precision(device: torch.device, width: int) -> torch.dtype:
-    """The type for matrix products. Weights and the optimiser stay in float32."""
+    """Return the type for matrix products. Weights and the optimiser stay in float32."""
     name = os.environ.get("NLIBIAS_PRECISION")
     if name:
         if name not in _PRECISIONS:
@@ -95,9 +95,22 @@ def choose_precision(device: torch.device, width: int) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and cpu_has_bfloat16() else torch.float32
 
 
-def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
+@contextmanager
+def computing(device: torch.device, precision: torch.dtype) -> Iterator[None]:
+    """Run forward passes in this precision, and without cuDNN's attention.
+
+    That would take up to a second to plan for each new shape.
+    """
     half = precision != torch.float32
-    return torch.autocast(device.type, precision if half else None, enabled=half)
+    has_cudnn = device.type == "cuda" and torch.backends.cuda.cudnn_sdp_enabled()
+    if has_cudnn:
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        with torch.autocast(device.type, precision if half else None, enabled=half):
+            yield
+    finally:
+        if has_cudnn:
+            torch.backends.cuda.enable_cudnn_sdp(True)
 
 
 def to_device(value: T, device: torch.device) -> T:

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -20,18 +22,36 @@ from nlibias.models.damage import (
 from nlibias.models.revisions import split_revision
 from nlibias.runtime.errors import InputError
 
+# Or a repository that has only .bin weights is converted, and downloaded a second time.
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide the notes and progress bars of `transformers`, and restore them afterwards."""
+    from transformers import logging  # slow, and the sentence models do without it
+
+    verbosity, environment = logging.get_verbosity(), os.environ.get(_NO_CONVERSION)
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
+    os.environ.setdefault(_NO_CONVERSION, "1")
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
+        if environment is None:
+            os.environ.pop(_NO_CONVERSION, None)
+
 
 def _from_pretrained(loader: str, name: str, **options: Any) -> Any:
-    import transformers  # slow, and the sentence models do without it
+    import transformers
 
-    # Or a repository that has only .bin weights is converted, and downloaded a second time.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     source, revision = split_revision(name)
-    return getattr(transformers, loader).from_pretrained(
-        source, revision=revision or "main", **options
-    )
+    with quietly():
+        return getattr(transformers, loader).from_pretrained(
+            source, revision=revision or "main", **options
+        )
 
 
 def open_generative(name: str, trust_remote_code: bool) -> Any:
@@ -52,7 +72,7 @@ def open_generative(name: str, trust_remote_code: bool) -> Any:
 def open_network(
     name: str, loader: str, trust_remote_code: bool, **config: Any
 ) -> tuple[Any, list[str]]:
-    """The network in float32, and the names of the weights that its files lack."""
+    """Return the network in float32, and the names of the weights that its files lack."""
     try:
         network, loaded = _from_pretrained(
             loader,
@@ -81,7 +101,9 @@ def state_hash(network: Any) -> str:
 
 
 def architecture_of(name: str) -> str:
-    """The class that saved the network; empty if that cannot be read, which loading explains."""
+    """Return the class that saved the network; empty if that cannot be read, which loading
+    explains.
+    """
     from transformers import PretrainedConfig
 
     source, revision = split_revision(name)
@@ -110,7 +132,7 @@ def open_tokenizer(name: str, trust_remote_code: bool = False) -> Any:
 
 
 def _ran_out(error: Exception) -> bool:
-    """How torch's older format fails when it is cut short."""
+    """Return whether the error is one that torch's older format gives when it is cut short."""
     return isinstance(error, EOFError | IndexError | struct.error) or "EOF" in str(error)
 
 

@@ -43,7 +43,7 @@ class Judge(PairModel):
         self.yes, self.no = self._verdict_tokens(tokenizer, prompt is not None)
 
     def _framed(self, tokenizer: Any, prompt: str | None) -> tuple[str, bool]:
-        """The prompt as a user's turn in a chat, unless it is written as one already."""
+        """Return the prompt as a user's turn in a chat, unless it is written as one already."""
         text = prompt or DEFAULT_PROMPT
         if not tokenizer.chat_template:
             needs_cue = prompt is None and not self.network.config.is_encoder_decoder
@@ -55,7 +55,9 @@ class Judge(PairModel):
         return text, True
 
     def _verdict_tokens(self, tokenizer: Any, has_prompt: bool) -> tuple[list[int], list[int]]:
-        """Those of yes and no, unless the model clearly answers in another pair of words."""
+        """Return the tokens of yes and no, unless the model clearly answers in another pair of
+        words.
+        """
         encoded = self.encode_windows(*zip(*TRIAL_PAIRS, strict=True)).encoded
         trial = to_device(self.collate(encoded, np.arange(len(TRIAL_PAIRS))), self.device)
         was_training = self.network.training
@@ -85,7 +87,10 @@ class Judge(PairModel):
         return pack(encoded, rows, 0.0)  # one group
 
     def _next_token(self, batch: Tokens) -> Tensor:
-        """The logits of the whole vocabulary. Padding comes last, where no real token reads it."""
+        """Return the logits of the whole vocabulary.
+
+        Padding comes last, where no real token reads it.
+        """
         [group], [ids] = batch.groups, batch.grouped(batch.ids)
         lengths = batch.lengths[group.members].long()
         real = torch.arange(group.length, device=ids.device) < lengths[:, None]
@@ -112,7 +117,7 @@ class Judge(PairModel):
 
 
 def _first_tokens(tokenizer: Any, words: tuple[str, str]) -> tuple[list[int], list[int]] | None:
-    """Of each word: its spellings that are one token, or else the token that it starts with."""
+    """Return each word's spellings that are one token, or else the token that it starts with."""
 
     def starts(word: str) -> set[int]:
         spellings = [

@@ -99,7 +99,7 @@ def _classifier(
     trust_remote_code: bool,
     new_labels: tuple[str, ...],
 ) -> tuple[Any, bool]:
-    """The network, and whether its head is a trained one."""
+    """Return the network, and whether its head is a trained one."""
     random_state = torch.get_rng_state()
     network, missing = open_network(name, _CLASSIFIER, trust_remote_code)
     has_head = f"{last_linear(network)[0]}.weight" not in missing
@@ -141,7 +141,7 @@ def _refuse_other_heads(name: str) -> None:
 def head_labels(
     config: Any, given: Sequence[str], name: str, for_training: bool
 ) -> tuple[tuple[str, ...], list[str]]:
-    """What a head's outputs stand for, and what a user should know about that."""
+    """Return what a head's outputs stand for, and what a user should know about that."""
     if config.num_labels > 3:
         raise LabelError(f"{name} has {config.num_labels} labels, so it is not an NLI model.", "")
     if own := output_labels([config.id2label[index] for index in range(config.num_labels)]):

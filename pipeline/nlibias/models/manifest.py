@@ -22,7 +22,7 @@ _NEEDS_FORMAT = {
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
-    """In the oldest format that can hold the settings."""
+    """Write nlibias.json, in the oldest format that can hold the settings."""
     version = max((_NEEDS_FORMAT.get(key, 1) for key in settings), default=1)
     write_json(folder / MANIFEST, {"format": version, "kind": kind, **settings})
 

@@ -68,11 +68,16 @@ class Tokens:
         return slots if self.in_order else slots.index_select(0, self.unpad)
 
     def by_sequence(self, parts: list[Tensor]) -> Tensor:
-        """For each group (members, …) → (sequences, …)."""
+        """Join the groups' tensors of (members, …) into one of (sequences, …), in the batch's
+        order.
+        """
         return torch.cat(parts)[torch.cat([group.members for group in self.groups]).argsort()]
 
     def filled(self) -> "Tokens":
-        """With `few_shapes`, more tokens at the end, which no group and no sum holds."""
+        """With `few_shapes`, add tokens at the end to round the shape up.
+
+        No group or sum holds them.
+        """
         if not self.few_shapes:
             return self
         per_token = {name: getattr(self, name) for name in _PER_TOKEN}
@@ -98,7 +103,7 @@ def pack(
     focus_on_split: bool = False,
     few_shapes: bool = False,
 ) -> Tokens:
-    """Sequences are grouped while the shortest is at least `share` of the longest."""
+    """Pack sequences. They share a group while the shortest is at least `share` of the longest."""
     lengths, splits = encoded.lengths[rows], encoded.splits[rows]
     bounds = np.concatenate([[0], np.cumsum(lengths)])
     owner = np.repeat(np.arange(len(rows)), lengths)

@@ -49,7 +49,7 @@ def name_padding(network: Any, tokenizer: Any, last_ids: list[int]) -> None:
 
 
 def plain_calls(network: Any, tokens: Tokens, types: Tensor | None) -> list[Call]:
-    """One for each group."""
+    """Return the inputs of one call of the network for each group of the batch."""
     filler, calls = padding_of(network), []
     columns = {"input_ids": tokens.ids, "attention_mask": torch.ones_like(tokens.ids)}
     if types is not None:

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from nlibias.models.base import PairModel
 from nlibias.models.encoded import Encoded
-from nlibias.models.hardware import autocast, choose_device, to_device
-from nlibias.runtime.memory import keep_freed_memory
+from nlibias.models.hardware import choose_device, computing, to_device
 from nlibias.runtime.progress import progress
 
 
@@ -71,14 +70,13 @@ def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
 
 def for_prediction(model: PairModel) -> PairModel:
     """Freeze a model that will only predict, on the device and in the precision that suit it."""
-    keep_freed_memory()
     device = choose_device()
     model.to(device).freeze(model.precision_on(device))
     return model
 
 
 def _padded_batches(lengths: NDArray[np.int64], budget: int) -> Iterator[slice]:
-    """Slices of rows sorted longest first, each within the budget of tokens once padded."""
+    """Yield slices of rows sorted longest first, each within the budget of tokens once padded."""
     start = 0
     while start < len(lengths):
         stop = start + max(1, budget // int(lengths[start]))
@@ -87,7 +85,7 @@ def _padded_batches(lengths: NDArray[np.int64], budget: int) -> Iterator[slice]:
 
 
 def _even_batches(lengths: NDArray[np.int64], threads: int) -> list[slice]:
-    """Slices with about as many tokens each, and as many slices for each thread."""
+    """Return slices with about as many tokens each, and as many slices for each thread."""
     ends = np.cumsum(lengths)
     count = threads * math.ceil(ends[-1] / _CPU_TOKENS / threads)
     batch_of_row = (ends - lengths // 2 - 1) * count // ends[-1]
@@ -96,7 +94,7 @@ def _even_batches(lengths: NDArray[np.int64], threads: int) -> list[slice]:
 
 
 def _schedule(model: PairModel, lengths: NDArray[np.int64]) -> tuple[list[slice], bool]:
-    """The batches, and whether they run side by side.
+    """Return the batches, and whether they run side by side.
 
     A thread with a batch of its own waits for no other, and keeps its states in its own cache.
     """
@@ -136,7 +134,7 @@ def predict_logits(
 
     def work() -> None:
         # Not inference_mode: autocast converts the weights once only under no_grad.
-        with torch.no_grad(), autocast(device, precision):
+        with torch.no_grad(), computing(device, precision):
             for batch in waiting:
                 inputs = to_device(model.collate(encoded, rows[batch]), device)
                 parts[batch.start] = instead(inputs) if instead else model(inputs).logits

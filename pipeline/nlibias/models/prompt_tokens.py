@@ -43,7 +43,7 @@ class PromptTokens(PairTokens):
         return self.tokenizer(fill(self.prompt, *texts), **options)["input_ids"]
 
     def _parts(self, premise: str, hypothesis: str) -> tuple[list[list[int]], bool]:
-        """The pair's windows, and whether its hypothesis was cut."""
+        """Return the pair's windows, and whether its hypothesis was cut."""
         if len(whole := self._filled(premise, hypothesis)) <= self.max_length:
             return [whole], False
         first, second = self.ids([premise, hypothesis])

@@ -97,7 +97,7 @@ class _Recurrence(torch.autograd.Function):
 
 
 def both_ways(directions: tuple[nn.LSTM, nn.LSTM], states: Tensor, tokens: Tokens) -> Tensor:
-    """What two one-layer LSTMs give, side by side. The second reads from right to left."""
+    """Return what two one-layer LSTMs give, side by side. The second reads from right to left."""
     doubled = states.new_tensor([1, 1, 2, 1]).repeat_interleave(directions[0].hidden_size)
 
     def stacked(name: str) -> Tensor:

@@ -13,7 +13,9 @@ def split_revision(name: str) -> tuple[str, str | None]:
 
 
 def local_folder(name: str, commit: str | None = None) -> Path | None:
-    """The folder itself, or that of a Hub model in the cache, which is named after its commit."""
+    """Return the folder itself, or that of a Hub model in the cache, which is named after its
+    commit.
+    """
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import try_to_load_from_cache
@@ -28,7 +30,7 @@ def local_folder(name: str, commit: str | None = None) -> Path | None:
 
 
 def weights_hash(name: str | Path, commit: str | None = None) -> str | None:
-    """Of the weights alone, so that a report saved beside them changes nothing."""
+    """Return a hash of the weights alone, so that a report saved beside them changes nothing."""
     if (folder := local_folder(str(name), commit)) is None:
         return None
     files = sorted(folder.glob("*.safetensors")) or sorted(folder.glob("*model*.bin"))
@@ -36,7 +38,7 @@ def weights_hash(name: str | Path, commit: str | None = None) -> str | None:
 
 
 def revision_of(name: str) -> str | None:
-    """The Hub commit that was loaded, or the hash of a folder's weights."""
+    """Return the Hub commit that was loaded, or the hash of a folder's weights."""
     if Path(name).is_dir():
         return weights_hash(name)
     folder = local_folder(name)
@@ -44,7 +46,7 @@ def revision_of(name: str) -> str | None:
 
 
 def settings_hash(name: str) -> str:
-    """Of what decides a folder's answers besides its weights: its labels, tokenizer and so on."""
+    """Return a hash of what else decides a folder's answers: its labels, tokenizer and so on."""
     kinds = (
         "*config.json",
         "tokenizer.json",

@@ -46,7 +46,7 @@ def pair_template(tokenizer: Any) -> Template:
 
 
 def window_size(room: int, hypothesis: int) -> int:
-    """The premise gets what the hypothesis leaves, and at least an eighth."""
+    """Return the tokens that a premise gets: what the hypothesis leaves, and at least an eighth."""
     return max(room - hypothesis, room // 8, 1)
 
 
@@ -59,7 +59,7 @@ class PairTokens:
         self.room = max_length - len(self.template)  # for the two texts together
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """Ids without special tokens. A spelling such as `</s>` in a text is just text."""
+        """Return ids without special tokens. A spelling such as `</s>` in a text is just text."""
         distinct = list(dict.fromkeys(texts))
         found: list[list[int]] = []
         for start in range(0, len(distinct), _CHUNK):

@@ -19,7 +19,7 @@ from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.encoded import Encoded, Windows
 from nlibias.models.fast import FastPass, fast_pass_of
 from nlibias.models.hardware import to_device
-from nlibias.models.hub_files import state_hash
+from nlibias.models.hub_files import quietly, state_hash
 from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.plain_pass import Call, name_padding, padding_of, plain_calls, takes_padding
@@ -52,7 +52,10 @@ def has_adapter(network: Any) -> bool:
 
 
 def last_linear(network: Any) -> tuple[str, nn.Linear]:
-    """A classifier's last layer, and its name. XLM-RoBERTa lists its head before its encoder."""
+    """Return a classifier's last layer, and its name.
+
+    XLM-RoBERTa lists its head before its encoder.
+    """
     layers = [(name, m) for name, m in network.named_modules() if isinstance(m, nn.Linear)]
     body = set(network.base_model.modules())
     return ([each for each in layers if each[1] not in body] or layers)[-1]
@@ -60,7 +63,7 @@ def last_linear(network: Any) -> tuple[str, nn.Linear]:
 
 @contextmanager
 def _inputs_of(layer: nn.Module) -> Iterator[list[Tensor]]:
-    """What this thread gives the layer."""
+    """Collect the inputs that this thread gives to a layer."""
     seen: list[Tensor] = []
     thread = get_ident()
 
@@ -181,11 +184,14 @@ class Transformer(PairModel):
         return Output(*(batch.by_sequence(list(parts)) for parts in zip(*outputs, strict=True)))
 
     def _read(self, logits: Tensor, features: Tensor, batch: Tokens, call: Call) -> Output:
-        """A row for each of the call's pairs, from what the network and its last layer got."""
+        """Return a row for each of the call's pairs, from what the network and its last
+        layer got.
+        """
         raise NotImplementedError
 
     def _save(self, folder: Path, kind: str, **settings: Any) -> None:
-        self.network.save_pretrained(folder)
+        with quietly():
+            self.network.save_pretrained(folder)
         self.tokens.tokenizer.save_pretrained(folder)
         write_manifest(folder, kind, max_length=self.max_length, **settings)
 

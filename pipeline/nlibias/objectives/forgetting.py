@@ -24,5 +24,5 @@ class Forgetting(Objective):
         return batch.gold.cross_entropy(logits)
 
     def forgettable(self) -> Tensor:
-        """Rows that went from right to wrong at least once, or were never right."""
+        """Return rows that went from right to wrong at least once, or were never right."""
         return self.forgotten | ~self.right

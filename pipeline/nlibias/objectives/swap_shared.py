@@ -22,7 +22,7 @@ _SHORTEST = 4  # letters; most shorter words are function words, which have no s
 
 
 def neighbour_table(vectors: Tensor, swappable: Tensor, count: int) -> Tensor:
-    """For each token its nearest swappable tokens by cosine; for the others, itself."""
+    """Return each token's nearest swappable tokens by cosine. Any other token gets itself."""
     table = torch.arange(len(vectors))[:, None].repeat(1, count)
     ids = swappable.nonzero()[:, 0]
     unit = F.normalize(vectors[ids] - vectors[ids].mean(dim=0), dim=1)
@@ -34,7 +34,7 @@ def neighbour_table(vectors: Tensor, swappable: Tensor, count: int) -> Tensor:
 
 
 def shared_in_premise(tokens: Tokens, vocabulary: int) -> Tensor:
-    """Which tokens are in a premise and recur in their own hypothesis."""
+    """Return which tokens are in a premise and recur in their own hypothesis."""
     keys = tokens.owner * vocabulary + tokens.ids
     return torch.isin(keys, keys.where(tokens.in_hypothesis, -1)) & ~tokens.in_hypothesis
 

@@ -24,7 +24,7 @@ _CLASSES = ("label", "class", "category", "topic", "intent", "goldlabel", "gold"
 
 
 def class_names(classes: str | Sequence[str]) -> dict[str, str]:
-    """Each class's name, by its value in the file. `3=refund` gives one that differs."""
+    """Return each class's name, by its value in the file. `3=refund` gives one that differs."""
     parts = [item.rpartition("=") for item in listed(classes)]
     names = {(value or name).strip(): name.strip() for value, _, name in parts}
     if len({*names.values()} - {""}) < max(len(parts), 2) or len(names) < len(parts):
@@ -35,7 +35,9 @@ def class_names(classes: str | Sequence[str]) -> dict[str, str]:
 def load_classes(
     source: Any, names: dict[str, str], template: str, text: str | None, label: str | None
 ) -> Pairs:
-    """A pair for each text and class, which is an entailment if the class is the text's own."""
+    """Return a pair for each text and class, which is an entailment if the class is the
+    text's own.
+    """
     if template.count("{}") != 1:
         raise InputError(f"--template {template!r} needs one {{}}, where the class's name goes.")
 
@@ -100,7 +102,7 @@ def _loosely(name: str) -> str:
 
 
 def _gold(table: Table, column: str, names: dict[str, str]) -> pd.Series:
-    """Each text's class by its name, or else empty."""
+    """Return each text's class by its name, or else empty."""
     values = table.frame[column].convert_dtypes().astype("string").fillna("").str.strip()
     stored = {str(number): name for number, name in enumerate(table.class_names.get(column, []))}
     exact = {name: name for name in names.values()} | names

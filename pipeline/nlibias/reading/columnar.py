@@ -86,7 +86,7 @@ def from_dataset(dataset: Any, origin: str) -> Sheet:
 
 
 def from_frame(frame: pd.DataFrame, origin: str) -> Sheet:
-    """A copy with plain column names. An index that has a name becomes a column."""
+    """Return a copy with plain column names. An index that has a name becomes a column."""
     named = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(named) if named else frame
     names = [str(name) for name in frame.columns]
@@ -108,7 +108,7 @@ def _from_arrow(table: pa.Table, origin: str, class_names: dict[str, list[str]])
 
 
 def _stored_class_names(schema: pa.Schema) -> dict[str, list[str]]:
-    """The names of each ClassLabel column, which `datasets` writes into the schema."""
+    """Return the names of each ClassLabel column, which `datasets` writes into the schema."""
     try:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
         return {

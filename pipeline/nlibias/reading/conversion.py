@@ -21,7 +21,10 @@ _SPELLED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[\s,]*)*+\]")
 
 
 def text_column(table: Table, name: str) -> pd.Series:
-    """The column as text, empty where it has none. A list of passages is joined by line breaks."""
+    """Return the column as text, empty where it has none.
+
+    A list of passages is joined by line breaks.
+    """
     column = table.frame[name]
     if pd.api.types.infer_dtype(column) == "string":
         texts = column.fillna("")
@@ -42,7 +45,7 @@ def joined_passages(value: Any) -> Any:
 
 
 def _passages(text: str) -> str:
-    """A list that was saved as text, joined. Any other text stays as it is."""
+    """Join a list of passages that was saved as text. Any other text stays as it is."""
     if not _SPELLED_LIST.fullmatch(text):
         return text
     try:
@@ -76,7 +79,9 @@ def _text(value: Any, table: Table, name: str, row: int) -> str:
 
 
 def storable(table: Table, name: str) -> pd.Series:
-    """The column itself if it has one type, or is lists of one type. Otherwise text or JSON."""
+    """Return the column itself if it has one type, or is lists of one type. Otherwise text
+    or JSON.
+    """
     column = table.frame[name]
     if column.dtype != object and column.dtype.kind != "c":
         return column

@@ -45,7 +45,9 @@ class Text:
             ) from None
 
     def lines(self) -> Iterator[str]:
-        """Each line with its line end. A Markdown fence around the text becomes empty lines."""
+        """Yield each line with its line end. A Markdown fence around the text becomes
+        empty lines.
+        """
         with self.open() as file:
             fenced = False
             read_line = partial(file.readline, limits.ROW_CHARACTERS + 1)
@@ -73,7 +75,7 @@ def first_bytes(path: Path, count: int) -> bytes:
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
-    """The file itself, or a temporary copy of its content if it is gzip."""
+    """Yield the file itself, or a temporary copy of its content if it is gzip."""
     if first_bytes(path, 2) != b"\x1f\x8b":
         yield path
         return

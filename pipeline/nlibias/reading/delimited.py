@@ -53,7 +53,7 @@ def read_delimited(text: Text, recognise: Recognise | None) -> Sheet:
 
 
 def _separator(head: list[str], recognise: Recognise | None) -> str:
-    """The separator that gives a known header, or else the most rows of one width."""
+    """Return the separator that gives a known header, or else the most rows of one width."""
 
     def merit(separator: str) -> tuple[bool, bool, float]:
         sample = []
@@ -81,14 +81,14 @@ def _separator(head: list[str], recognise: Recognise | None) -> str:
 
 
 def _are_decimals(rows: list[str]) -> bool:
-    """Whether each row is one probability with a decimal comma, such as 0,75."""
+    """Return whether each row is one probability with a decimal comma, such as 0,75."""
     return all(re.fullmatch(r"0(,\d+)?|1(,0+)?", row) for row in rows) and any(
         len(row) > len("0,0") for row in rows
     )
 
 
 def _is_spaced(row: str) -> bool:
-    """Whether spaces part a row's numbers or labels; "not entailment" is one label."""
+    """Return whether spaces part a row's numbers or labels; "not entailment" is one label."""
     rest = row.split()[1:]
     return bool(rest) and entry_kind(row) == "text" and "text" not in map(entry_kind, rest)
 
@@ -126,6 +126,6 @@ def _quoted(lines: Iterator[str], separator: str, origin: str) -> Iterator[GridR
 
 
 def _swallows_rows(entries: list[str]) -> bool:
-    """Whether a row of several lines is really whole rows between two lone quotes."""
+    """Return whether a row of several lines is really whole rows between two lone quotes."""
     lines = [line for line in re.split(r"[\r\n]+", "\t".join(entries)) if line.strip(" ")]
     return all(line.count("\t") == len(entries) - 1 for line in lines)

@@ -67,10 +67,8 @@ def _chosen_grid(
 def _grid(sheet: Any, origin: str, last_row: int | None = None) -> Grid:
     # Some programs write a wrong size, and openpyxl would stop there.
     sheet.reset_dimensions()
-    grid, text_of = (
-        {},
-        lru_cache(_REMEMBERED, typed=True)(_text),
-    )  # so that a repeated text is looked at once
+    grid = {}
+    text_of = lru_cache(_REMEMBERED, typed=True)(_text)  # so that a repeated text is read once
     for number, values in enumerate(sheet.iter_rows(max_row=last_row, values_only=True), 1):
         entries = [text_of(value) for value in values]
         while entries and not entries[-1]:

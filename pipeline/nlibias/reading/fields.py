@@ -51,7 +51,7 @@ def nested_names(table: Table) -> list[str]:
     return [f"{name}.{key}" for name, item in firsts if isinstance(item, dict) for key in item]
 
 
-def with_metric(table: Table) -> Table:
+def with_deepeval_faithfulness(table: Table) -> Table:
     """Give a DeepEval test run its Faithfulness metric, as `faithfulness` and `prediction`."""
     column = first_of(["metricsdata"], table.frame.columns)
     if column is None or first_of(["faithfulness", "prediction"], table.frame.columns):
@@ -70,13 +70,17 @@ def with_metric(table: Table) -> Table:
 
 
 def labelled_columns(hypothesis: str | None) -> dict[str, str]:
-    """The columns and labels of `right=entailment,wrong=non-entailment`; none for a plain name."""
+    """Return the columns and labels of `right=entailment,wrong=non-entailment`; none for a plain
+    name.
+    """
     parts = [item.rpartition("=") for item in listed(str(hypothesis))]
     return {name: label for name, _, label in parts} if all(part[0] for part in parts) else {}
 
 
 def one_pair_a_row(table: Table, labels: dict[str, str]) -> tuple[Table, str, str]:
-    """Each row once for each of these columns, and the new columns of hypotheses and labels."""
+    """Return each row once for each of these columns, and the new columns of hypotheses
+    and labels.
+    """
     for label in labels.values():
         if label_named(label) is None:
             raise InputError(

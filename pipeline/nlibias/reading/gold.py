@@ -47,7 +47,9 @@ _KNOWN_ORDERS = (
 def gold_labels(
     values: pd.Series, table: Table, layout: Layout, label_names: LabelNames | None
 ) -> tuple[pd.Series, list[str]]:
-    """Each value's label, or null where there is no gold label, and notes on what was assumed."""
+    """Return each value's label, or null where there is no gold label, and notes on what was
+    assumed.
+    """
     column = str(values.name)
     spelled = values.map(str, na_action="ignore") if values.dtype == object else values
     keys = {value: _key(value) for value in spelled.dropna().unique()}
@@ -94,14 +96,16 @@ def gold_labels(
 
 
 def _key(value: Any) -> str:
-    """One spelling for a value, so that 1, 1.0 and " 1" are equal."""
+    """Return one spelling for a value, so that 1, 1.0 and " 1" are equal."""
     text = normalise(str(value)).strip().replace("−", "-")
     number = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else math.nan
     return str(int(number)) if number.is_integer() else text
 
 
 def _given_names(label_names: LabelNames) -> dict[str, str]:
-    """The user's names by value, from a mapping, a list in order, or items such as "yes=e"."""
+    """Return the user's names by value, from a mapping, a list in order, or items such
+    as "yes=e".
+    """
     if isinstance(label_names, Mapping):
         items = list(label_names.items())
     else:
@@ -121,7 +125,9 @@ def _given_names(label_names: LabelNames) -> dict[str, str]:
 
 
 def _assumed_order(keys: set[str], table: Table, layout: Layout) -> tuple[Sequence[str], str]:
-    """The names of 0, 1, … if the columns settle them, and the reason; otherwise no names."""
+    """Return the names of 0, 1, … if the columns settle them, and the reason; otherwise
+    no names.
+    """
     present = keys - _NO_GOLD
     integers = {_BOOLEANS.get(key, key) for key in present}
     # In a column of -1 and 1, -1 is a class and not a missing label.

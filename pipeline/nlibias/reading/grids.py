@@ -90,7 +90,7 @@ def _columns(rows: Iterator[GridRow], names: list[str]) -> tuple[pd.DataFrame, l
 
 
 def recognised_header(sample: Sequence[list[str]], recognise: Recognise | None) -> int | None:
-    """The position of the first row whose names the caller knows."""
+    """Return the position of the first row whose names the caller knows."""
     if recognise is None:
         return None
     for position in _wide_rows(sample):
@@ -112,7 +112,7 @@ def entry_kind(entry: str) -> str:
 
 
 def _likely_header(sample: Sequence[list[str]]) -> int | None:
-    """The first row that is too wide for a title; None if that row is already data."""
+    """Return the first row that is too wide for a title; None if that row is already data."""
     position = next(_wide_rows(sample), 0)
     entries = sample[position]
     # Labels that we do not know, such as "pos", show themselves by coming again.
@@ -124,7 +124,7 @@ def _likely_header(sample: Sequence[list[str]]) -> int | None:
 
 
 def _wide_rows(sample: Sequence[list[str]]) -> Iterator[int]:
-    """Positions of the rows near the top that span more than half of the table."""
+    """Yield positions of the rows near the top that span more than half of the table."""
     extents = [_extent(entries) for entries in sample]
     usual = median_low(extents[len(extents) // 2 :]) if extents else 0
     return (i for i, extent in enumerate(extents[:_TITLE_ROWS]) if extent > usual / 2)
@@ -135,7 +135,7 @@ def _extent(entries: Sequence[str]) -> int:
 
 
 def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
-    """Whether a row has a number above numbers, or a label above labels."""
+    """Return whether a row has a number above numbers, or a label above labels."""
     entries = sample[position]
     others = [row for row in sample[position + 1 :] or sample if len(row) == len(entries)]
     kinds = [entry_kind(entry) for entry in entries]
@@ -157,7 +157,7 @@ def _is_data(position: int, sample: Sequence[list[str]]) -> bool:
 def _fitted(
     rows: Iterable[GridRow], header: list[str], needed: int, place: str
 ) -> Iterator[GridRow]:
-    """The rows at the header's width, without the copies of it that joined files hold."""
+    """Yield the rows at the header's width, without the copies of it that joined files hold."""
     width = len(header)
     for number, entries in rows:
         if len(entries) != width:

@@ -55,13 +55,13 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
 def _skip(content: str, position: int) -> int:
-    """The position after any white space, commas, comments and Markdown fences."""
+    """Return the position after any white space, commas, comments and Markdown fences."""
     gap = _GAP.match(content, position)
     return gap.end() if gap else position
 
 
 def _decode(content: str, start: int, origin: str, first_line: int = 1) -> tuple[Any, int]:
-    """The value that starts at a position, and the position of the next."""
+    """Return the value that starts at a position, and the position of the next."""
 
     try:
         value, end = _DECODER.raw_decode(content, start)
@@ -87,7 +87,7 @@ def _place(content: str, position: int, origin: str, first_line: int) -> str:
 
 
 def _has_value_per_line(text: Text) -> bool:
-    """Whether the first value ends on its own line, and something follows it."""
+    """Return whether the first value ends on its own line, and something follows it."""
     with text.open() as file:
         content = file.read(_PEEK)
         if text.path.stat().st_size > _PEEK and content.startswith("{"):
@@ -110,7 +110,7 @@ def _lines(text: Text) -> Iterator[tuple[int, Any]]:
 
 
 def _values(content: str, position: int, origin: str) -> Iterator[Any]:
-    """The items of a list, or values that follow one another, decoded one at a time."""
+    """Yield the items of a list, or values that follow one another, decoded one at a time."""
     in_list = content.startswith("[", position)
     position = _skip(content, position + in_list)
     while position < len(content) and not (in_list and content[position] == "]"):
@@ -138,7 +138,7 @@ def _sheet(rows: Iterable[tuple[int, Any]], origin: str, unit: str) -> Sheet:
 
 
 def _objects(rows: Iterable[tuple[int, Any]], place: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each row as an object. Lists and single values get the keys "0", "1" and so on."""
+    """Yield each row as an object. Lists and single values get the keys "0", "1" and so on."""
     expected = None
     for number, row in rows:
         if row is None:

@@ -64,14 +64,17 @@ class Layout:
 
 
 def plain(name: str) -> str:
-    """A column's name without case, spacing and punctuation."""
+    """Return a column's name without case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", normalise(name))
 
 
 def matching(
     columns: Sequence[str], premise: str | None, hypothesis: str | None
 ) -> list[tuple[str, str]]:
-    """The layouts that the columns hold, best first. A name that the user gave overrides ours."""
+    """Return the layouts that the columns hold, best first.
+
+    A name that the user gave overrides ours.
+    """
     present = set(map(plain, columns))
     layouts = dict.fromkeys((premise or p, hypothesis or h) for p, h in LAYOUTS)
     return [(p, h) for p, h in layouts if len({plain(p), plain(h)} & present) == 2]
@@ -123,7 +126,7 @@ def find_layout(
 
 
 def likely_labels(columns: Iterable[str]) -> list[str]:
-    """Columns that may hold the gold labels, to offer to the user."""
+    """Return columns that may hold the gold labels, to offer to the user."""
     usual = set(map(plain, LABEL_COLUMNS))
     return [
         name
@@ -133,7 +136,9 @@ def likely_labels(columns: Iterable[str]) -> list[str]:
 
 
 def _likely_flags(columns: Sequence[str], premise: str | None) -> str:
-    """Flags to paste, from the last part of each name: `doc.premise`, `chatgpt_response`."""
+    """Return flags for the user to paste, going by the last part of each name, as
+    in `doc.premise`.
+    """
     endings = {re.split(r"[\W_]+", name.lower())[-1]: name for name in reversed(columns)}
     endings |= {plain(name.rpartition(".")[2]): name for name in columns if "." in name}
     endings |= {plain(name): name for name in columns if plain(name) not in endings}
@@ -184,13 +189,13 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def first_of(wanted: Iterable[str], columns: Iterable[str]) -> str | None:
-    """The column that has the earliest of the wanted names, in any spelling."""
+    """Return the column that has the earliest of the wanted names, in any spelling."""
     found = {plain(column): column for column in reversed(list(columns))}
     return next((found[name] for name in wanted if name in found), None)
 
 
 def free_name(name: str, taken: Container[str], beside: Container[str]) -> str:
-    """For a source's column whose name may be `taken`. It avoids the columns `beside` it too."""
+    """Return a name for a source's column that is not `taken`, nor that of a column `beside` it."""
     free = name
     while free in taken or (free != name and free in beside):
         free = f"source_{free}"

@@ -14,7 +14,7 @@ from nlibias.reading.fields import (
     labelled_columns,
     nested_names,
     one_pair_a_row,
-    with_metric,
+    with_deepeval_faithfulness,
     with_nested,
 )
 from nlibias.reading.gold import LabelNames, gold_labels
@@ -74,7 +74,10 @@ def load_pairs(
     label_names: LabelNames | None = None,
     documents: bool = False,
 ) -> Pairs:
-    """As `read_pairs`. With `documents`, a long premise is measured by its sentences."""
+    """Read pairs as `read_pairs` does.
+
+    With `documents`, a long premise is measured by its sentences.
+    """
     table, layout = _laid_out(source, premise, hypothesis, label)
     premises, hypotheses = text_column(table, layout.premise), text_column(table, layout.hypothesis)
     shared, total, is_document = count_shared(
@@ -121,7 +124,7 @@ def _laid_out(
     def recognise(entries: Sequence[str]) -> bool:
         return any(matching(entries, premise, name) for name in (hypothesis, *answers))
 
-    table = with_metric(read_table(source, recognise=recognise))
+    table = with_deepeval_faithfulness(read_table(source, recognise=recognise))
     table = with_nested(table, [premise, hypothesis, label])
     count = 1
     if answers and plain(str(hypothesis)) not in map(plain, table.frame):
@@ -159,7 +162,7 @@ def _blank(texts: pd.Series) -> np.ndarray:
 def _labels(
     table: Table, layout: Layout, label_names: LabelNames | None, rows: np.ndarray
 ) -> tuple[pd.Series, list[str]]:
-    """Labels for the given rows only, so that a row of totals or units cannot be a bad label."""
+    """Return the labels of the given rows only, so that a row of totals cannot be a bad label."""
     nothing = pd.Series(None, index=table.frame.index, dtype=object)
     if layout.label is None:
         likely = likely_labels([*table.frame, *nested_names(table)])

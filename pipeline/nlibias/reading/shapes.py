@@ -44,14 +44,16 @@ def rows_of(document: Object, origin: str, key: str | None, recognise: Recognise
 
 
 def _is_prediction(value: Any, keys: int) -> bool:
-    """A label, a score, or a list of scores that is too short to be a column."""
+    """Return whether it is a label, a score, or a list of scores that is too short to be
+    a column.
+    """
     if isinstance(value, list):
         return len(value) <= len(THREE_WAY) < keys
     return entry_kind(str(value)) != "text"
 
 
 def _is_wrapper(value: Object) -> bool:
-    """Whether an object is a table of its own, not a row and not a column by row number."""
+    """Return whether an object is a table of its own, not a row and not a column by row number."""
     return all(isinstance(item, list | dict) for item in value.values()) and not all(
         map(str.isdigit, value)
     )
@@ -69,7 +71,7 @@ def _named_rows(columns: list[Any], rows: list[Any], origin: str) -> Iterator[Ob
 def _rows_of_objects(
     objects: dict[str, Object], origin: str, recognise: Recognise
 ) -> Iterable[Any]:
-    """Records by their id, or else columns that each map a row's id to its value."""
+    """Return records by their id, or else columns that each map a row's id to its value."""
     first = next(iter(objects.values()))
     if recognise(list(first)) or all(map(str.isdigit, objects)):
         return ({"id": name, **item} for name, item in objects.items())

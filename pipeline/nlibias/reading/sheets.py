@@ -34,7 +34,10 @@ class Sheet:
 
 
 def column_of(values: Sequence[Any]) -> pd.Series:
-    """A column with the type that its values share, or else of objects. No value is converted."""
+    """Return a column with the type that its values share, or else of objects.
+
+    No value is converted.
+    """
     column = pd.Series(values, dtype=object)
     kind = pd.api.types.infer_dtype(column, skipna=True)
     try:
@@ -48,12 +51,12 @@ def column_of(values: Sequence[Any]) -> pd.Series:
 
 
 def whole_characters(text: str) -> str:
-    """The text with each half of a cut emoji replaced, since no file can store one."""
+    """Return the text with each half of a cut emoji replaced, since no file can store one."""
     return _SURROGATE.sub("\ufffd", text)
 
 
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Frames one below the other. A column may be empty or absent in some of them."""
+    """Put frames one below the other. A column may be empty or absent in some of them."""
     frame = pd.concat(frames, ignore_index=True)
     for name in frame:
         if frame[name].dtype == object:
@@ -69,7 +72,7 @@ def check_names(names: Sequence[str], place: str) -> None:
 
 
 def choose(names: Sequence[str], wanted: str | None, kind: str, origin: str) -> str:
-    """The sheet, split or key that the user asked for, or the only one."""
+    """Return the sheet, split or key that the user asked for, or the only one."""
     if wanted is None and len(names) == 1:
         return names[0]
     if wanted is None:

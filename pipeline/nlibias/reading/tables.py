@@ -54,7 +54,9 @@ class Table:
     places: list[tuple[str, NDArray[np.int64]]] = field(default_factory=list, repr=False)
 
     def place(self, row: int) -> str:
-        """Where the row at a position of `frame` is in the source, as in "dev.csv, line 17"."""
+        """Return where the row at a position of `frame` is in the source, as in "dev.csv,
+        line 17".
+        """
         for words, numbers in self.places:
             if row < len(numbers):
                 return f"{words} {numbers[row]}"
@@ -171,7 +173,9 @@ def _expect_no_part(path: Path, part: str | None) -> None:
 
 
 def _shards(folder: Path, part: str | None) -> tuple[Path, list[Path], list[str]]:
-    """The folder that holds the table, its files in name order, and a note on those left out."""
+    """Return the folder that holds the table, its files in name order, and a note on those left
+    out.
+    """
     if (folder / "dataset_dict.json").is_file():
         splits = sorted(state.parent.name for state in folder.glob("*/state.json"))
         folder /= choose(splits, part, "split", str(folder))
@@ -216,7 +220,10 @@ def _table(sheets: list[Sheet], name: str, path: Path | None = None) -> Table:
 
 
 def _filled_rows(frame: pd.DataFrame) -> NDArray[np.bool_]:
-    """Rows that hold something. Among scores or labels, a row of nulls is a missing prediction."""
+    """Return rows that hold something.
+
+    Among scores or labels, a row of nulls is a missing prediction.
+    """
     text = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "string"]
     if len(text) < 2:
         return np.ones(len(frame), dtype=bool)

@@ -26,7 +26,7 @@ def to_html(document: Document) -> str:
     environment.filters["class_name"] = lambda block: type(block).__name__
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     template = environment.get_template("page.html")
-    return template.render(title=document.title, blocks=document.shown_blocks())
+    return template.render(title=document.title, blocks=document.shown_blocks()).lstrip()
 
 
 def framed(page: str) -> str:

@@ -45,7 +45,10 @@ _PADDING = 0.9  # in ems, around each column
 
 
 def latex(text: str) -> str:
-    """Text that any pdfLaTeX sets. A character that it has no glyph for becomes its code point."""
+    """Return text that any pdfLaTeX sets.
+
+    A character that it has no glyph for becomes its code point.
+    """
 
     def one(character: str) -> str:
         if character in _LATEX:
@@ -68,7 +71,7 @@ def _entry(text: str, box: float | None, is_best: bool) -> str:
 
 
 def _heading(text: str, width: float, side: str) -> str:
-    """In several lines where one would widen its column."""
+    """Return a heading, in several lines where one would widen its column."""
     lines: list[str] = []
     for word in text.split():
         if lines and width_of(f"{lines[-1]} {word}") <= width:
@@ -80,7 +83,7 @@ def _heading(text: str, width: float, side: str) -> str:
 
 
 def _tabulars(table: Table, widths: dict[int, float], size: int) -> Iterator[list[str]]:
-    """These columns, in as many parts as their height needs."""
+    """Yield the lines of these columns, in as many parts as their height needs."""
     sides = {i: "l" if table.is_text(i) else "r" for i in widths}
     heads = " & ".join(_heading(table.columns[i], widths[i], sides[i]) for i in widths)
     parts: list[list[str]] = [[]]
@@ -100,7 +103,9 @@ def _tabulars(table: Table, widths: dict[int, float], size: int) -> Iterator[lis
 
 
 def to_latex(table: Table) -> str:
-    """One float, labelled `tab:NAME`. What is too wide or too long for it goes on in others."""
+    """Return a table as a float labelled `tab:NAME`. What does not fit goes on in
+    further floats.
+    """
     whole = table.width(_PADDING)
     choices = [
         (float_, name, size, room)

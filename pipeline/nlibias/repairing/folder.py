@@ -26,7 +26,7 @@ _REMEDY = "Choose another folder for --out."
 
 
 def quotes_beside(out: Path) -> Path:
-    """Return the page with examples. It stays out of the folder, so that that can be shared."""
+    """Return the page with examples. It stays out of the folder, which can then be shared."""
     return out.with_name(f"{out.name}-examples.html")
 
 

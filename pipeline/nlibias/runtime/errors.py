@@ -34,7 +34,7 @@ class RunError(RuntimeError):
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid name, or else all of them."""
+    """Return a sentence that offers the nearest valid name, or else all of them."""
     names = list(valid)
     nearest = difflib.get_close_matches(name, names, n=1)
     if nearest:
@@ -50,7 +50,7 @@ def source_line(file: str, line: int | None) -> str:
 
 
 def _own_code(error: BaseException) -> str:
-    """The last line of an objective, row kind or edit that the error passed through."""
+    """Return the last line of an objective, row kind or edit that the error passed through."""
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if Path(frame.filename).parent in _OPEN_FOLDERS:
             return f"{source_line(frame.filename, frame.lineno)}: {frame.line}\n"
@@ -75,5 +75,5 @@ def exit_on_error() -> Iterator[None]:
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelled out, so that it cannot drive a terminal."""
+    """Return the text with control characters spelled out, so that it cannot drive a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

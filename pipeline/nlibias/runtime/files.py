@@ -16,7 +16,7 @@ class DiskFullError(OSError):
 
 
 def sha256(path: Path) -> str:
-    """The hash of a file, or of the names and contents of a folder's files."""
+    """Return the hash of a file, or of the names and contents of a folder's files."""
     if path.is_dir():
         files = sorted(p for p in path.rglob("*") if p.is_file() and p.suffix != ".pyc")
         listing = "".join(f"{p.relative_to(path).as_posix()}:{sha256(p)}\n" for p in files)
@@ -26,7 +26,7 @@ def sha256(path: Path) -> str:
 
 
 def key_of(*parts: object) -> str:
-    """One hash of several values. A path stands for its content."""
+    """Return one hash of several values. A path stands for its content."""
     spelled = [sha256(part) if isinstance(part, Path) else str(part) for part in parts]
     return hashlib.sha256(repr(spelled).encode()).hexdigest()
 

@@ -52,22 +52,23 @@ def is_record(command: str, key: str) -> IsOurs:
 
 
 def check_replaceable(
-    path: Path, is_ours: IsOurs, what: str, option: str = "--out", inputs: Iterable[Any] = ()
+    path: Path, is_ours: IsOurs, what: str, option: str | None = "--out", inputs: Iterable[Any] = ()
 ) -> None:
     """Refuse a path at which anything lies but an earlier output, which `what` describes."""
     if not path.exists():
         return
-    lost = f"would be lost. Choose another {option}."
+    lost = "would be lost. " + (f"Choose another {option}." if option else "Move it away.")
     if is_among(path, inputs):
         raise InputError(f"{path} is an input of this run, and {lost}")
     if not path.is_file() or not is_ours(path):
         raise InputError(f"{path} is not {what}, and {lost}")
 
 
-def check_writable(folder: Path, option: str = "--out") -> None:
+def check_writable(folder: Path, option: str | None = "--out") -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a folder that can be written. Choose another {option}.")
+        remedy = f" Choose another {option}." if option else ""
+        raise InputError(f"{nearest} is not a folder that can be written.{remedy}")
 
 
 def can_be_swapped(folder: Path) -> bool:
@@ -143,8 +144,13 @@ def _exchange(first: Path, second: Path) -> bool:
 
 
 @contextmanager
-def claimed(given: Path, option: str = "--out", *, is_folder: bool = False) -> Iterator[Claim]:
-    """Lock a file or folder for the length of a run. A second run is refused at once."""
+def claimed(
+    given: Path, option: str | None = "--out", *, is_folder: bool = False
+) -> Iterator[Claim]:
+    """Lock a file or folder for the length of a run. A second run is refused at once.
+
+    `option` is the one with which a user can choose another place, if there is one.
+    """
     from filelock import FileLock, Timeout  # slow to import
 
     path = given.resolve()
@@ -157,9 +163,8 @@ def claimed(given: Path, option: str = "--out", *, is_folder: bool = False) -> I
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(
-            f"Another run is writing {given}. Wait until it ends, or choose another {option}."
-        ) from None
+        other = f", or choose another {option}" if option else ""
+        raise InputError(f"Another run is writing {given}. Wait until it ends{other}.") from None
     try:
         (claim := Claim(path, work)).recover()
         yield claim

@@ -93,7 +93,7 @@ def named_helper_plan(name: str) -> Path:
 
 
 def helper(column: str) -> Path:
-    """What a helper model says of each training row."""
+    """Return what a helper model says of each training row."""
     return {"weak": WEAK, "forgettable": FORGETTABLES}.get(column, HELPERS / f"{column}.parquet")
 
 
@@ -135,7 +135,7 @@ class Run(NamedTuple):
         return root / self.backbone / self.method / str(self.seed)
 
     def scored_in(self, batches: str) -> "Run":
-        """The run that holds this model's answers in one of the ways of `batch_scoring`."""
+        """Return the run that holds this model's answers in one of the ways of `batch_scoring`."""
         return self._replace(method=f"{self.method}_{batches}")
 
     def predictions(self, test_set: str) -> Path:

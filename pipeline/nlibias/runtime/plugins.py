@@ -10,13 +10,15 @@ T = TypeVar("T")
 
 
 def module_names(package: str) -> list[str]:
-    """A module whose name starts with an underscore is a helper of the others."""
+    """Return the names of a package's modules. One that starts with an underscore is only
+    a helper.
+    """
     found = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return [module.name for module in found if not module.name.startswith("_")]
 
 
 def find_class(package: str, name: str, base: type[T], noun: str) -> type[T]:
-    """The one subclass of `base` that the module `package.name` defines."""
+    """Return the one subclass of `base` that the module `package.name` defines."""
     folder = f"pipeline/{package.replace('.', '/')}"
     if name not in (names := module_names(package)):
         raise InputError(f"There is no {noun} {name!r} in {folder}. {suggest(name, names)}")

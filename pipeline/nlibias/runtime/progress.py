@@ -36,7 +36,7 @@ def progress(
 
 
 def say(text: str) -> None:
-    """A line beside the progress, for whoever waits."""
+    """Print a line beside the progress, for whoever waits."""
     print(printable(text), file=sys.stderr, flush=True)
 
 

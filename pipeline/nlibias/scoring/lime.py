@@ -44,7 +44,10 @@ def _keeping(text: str, spans: Sequence[tuple[int, int]], kept: Sequence[bool]) 
 
 
 def by_label(answers: pd.DataFrame) -> pd.DataFrame:
-    """A column of probabilities for each label. A system that gives only labels is sure of them."""
+    """Return a column of probabilities for each label.
+
+    A system that gives only labels is sure of them.
+    """
     probabilities, names = probabilities_of(answers)
     if names:
         return pd.DataFrame(probabilities, columns=names)

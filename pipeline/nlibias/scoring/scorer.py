@@ -42,7 +42,9 @@ def score(
     rules: Rules,
     units: NDArray | None = None,
 ) -> list[Scores]:
-    """A table for each system's answers, of which none may be missing. None gives counts alone.
+    """Return a table of scores for each system's answers, of which none may be missing.
+
+    None in place of answers gives only the counts of rows.
 
     Rows with the same value in `units`, such as copies of one pair, count once towards
     `smallest_cell`, and widen Wilson's interval.
@@ -81,7 +83,7 @@ class _Scorer:
             self.bootstrap = PremiseBootstrap(pairs[rules.unit], rules.resamples, rules.bundles)
 
     def measure(self, piece: Slice) -> Iterator[tuple[Key, int, list[Estimate]]]:
-        """Each score's key and size, and its value for every system, or else for none."""
+        """Yield each score's key and size, and its value for every system, or else for none."""
         for measure in piece.measures:
             key, n = Key(measure, piece.by, piece.name), int(piece.rows.sum())
             if measure == BY_LABEL:

@@ -84,7 +84,7 @@ def _seeds_reach(terms: Sequence[Term]) -> tuple[float, Covers]:
 
 
 def with_seeds(terms: Sequence[Term], below: float, above: float) -> Measured:
-    """The weighted sum of the terms' means, given how far its interval over rows reaches."""
+    """Return the weighted sum of the terms' means, given how far its interval over rows reaches."""
     value = float(sum(weight * each.values.mean() for weight, each in terms))
     reach, covers = _seeds_reach(terms)
     ends = value - math.hypot(below, reach), value + math.hypot(above, reach)
@@ -93,7 +93,7 @@ def with_seeds(terms: Sequence[Term], below: float, above: float) -> Measured:
 
 
 def combine(terms: Sequence[Term]) -> Measured:
-    """The same, paired over the rows. The terms' seeds count as independent."""
+    """Return the weighted sum, paired over the rows. The terms' seeds count as independent."""
     replicates = np.sum([weight * each.replicates for weight, each in terms], axis=0)
     n, units = min(each.n for _, each in terms), min(each.units for _, each in terms)
     reach = reach_of(replicates, n, units) or 1.0  # too few premises rule nothing out

@@ -31,7 +31,7 @@ class SharedTexts:
         return SharedTexts(self.premises[rows], self.hypotheses[rows])
 
     def count(self) -> int:
-        """How many different premises or hypotheses there are, whichever is less."""
+        """Return how many different premises or hypotheses there are, whichever is less."""
         return min(len(pd.unique(self.premises)), len(pd.unique(self.hypotheses)))
 
     def share(self, hits: Mask, inflation: float = 1) -> Estimate | None:
@@ -41,7 +41,10 @@ class SharedTexts:
         return Estimate.of_crossed_rows(hits, (self.premises, self.hypotheses), inflation)
 
     def chance_test(self, hits: Mask) -> Callable[[Rows], float]:
-        """For some rows, the chance of so many hits. Rows with one text have one vote together."""
+        """Return a function that gives the chance of so many hits among some rows.
+
+        Rows with one text have one vote together.
+        """
         from scipy.special import betainc
 
         def votes(codes: Rows, rows: Rows | slice) -> NDArray[np.float64]:
@@ -62,7 +65,7 @@ class SharedTexts:
         return chance
 
     def folds(self, labels: Mask) -> list[tuple[Rows, Rows]]:
-        """The rows to fit on and to test, such that no text is among both."""
+        """Return the rows to fit on and to test, such that no text is among both."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
         from sklearn.model_selection import StratifiedGroupKFold

@@ -48,13 +48,13 @@ def part(name: str, rows: Mask, measure: str = ACCURACY) -> Slice:
 
 
 def bins(pairs: pd.DataFrame, measures: tuple[str, ...] = (BY_LABEL, AUC)) -> Iterator[Slice]:
-    """All seven, so that by label they give the 14 cells."""
+    """Yield a slice for each of the seven bins, which by label give the 14 cells."""
     for name in BINS:
         yield Slice(BIN, name, (pairs["bin"] == name).to_numpy(dtype=bool), measures)
 
 
 def lengths(pairs: pd.DataFrame, measures: tuple[str, ...] = (BY_LABEL, AUC)) -> Iterator[Slice]:
-    """By the words of the premise, which are counted between spaces."""
+    """Yield a slice for each band of premise length, in words between spaces."""
     words = pairs["premise"].str.count(" ").to_numpy() + 1
     bands = np.searchsorted(list(LENGTHS.values()), words)
     for band, name in enumerate(LENGTHS):
@@ -72,7 +72,10 @@ def group_values(column: pd.Series) -> pd.Series:
 
 
 def few_values(column: pd.Series) -> pd.Series:
-    """As `group_values`. Of many, numbers become their quarters and rare texts "(other)"."""
+    """Return the values as `group_values` does.
+
+    If there are many, numbers become their quarters and rare texts "(other)".
+    """
     values = group_values(column)
     if values.nunique() <= _MOST_VALUES:
         return values
@@ -85,7 +88,7 @@ def few_values(column: pd.Series) -> pd.Series:
 
 
 def groups(values: pd.Series, measures: tuple[str, ...] = (BY_LABEL,)) -> Iterator[Slice]:
-    """One for each value of a column."""
+    """Yield a slice for each value of a column."""
     codes, names = pd.factorize(values, sort=True)
     for code, name in enumerate(names):
         yield Slice(group_of(str(values.name)), name, codes == code, measures)

@@ -18,7 +18,7 @@ def wilson(right: float, n: float) -> tuple[float, float]:
 
 
 def placements(support: NDArray[np.floating], entailed: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """For each row, the share of the other class's rows that it is rightly ranked against.
+    """Return, for each row, the share of the other class's rows that it is rightly ranked against.
 
     Ties count a half. The mean over either class is the ROC AUC (DeLong et al. 1988).
     """
@@ -38,7 +38,8 @@ _EXACT_WORK = 2e7  # past this many additions the normal curve is as good
 
 
 def sign_test(changes: NDArray[np.integer], units: ArrayLike) -> float:
-    """The chance of so large a sum, if each unit's changes could as well have gone the other way.
+    """Return the chance of so large a sum, if each unit's changes could as well have gone the other
+    way.
 
     `changes` is +1, −1 or 0 for each row. With one row in each unit, this is McNemar's exact
     test, one-sided.
@@ -75,7 +76,7 @@ def interval(replicates: NDArray[np.floating]) -> Interval:
 
 
 def _draws(units: int, resamples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
-    """How often each unit is drawn, a column per resample. Column 0 takes each unit once."""
+    """Return how often each unit is drawn, a column per resample. Column 0 takes each unit once."""
     counts = np.ones((resamples + 1, units), dtype=np.uint8)
     for row in counts[1:]:
         row[:] = np.bincount(rng.integers(units, size=units), minlength=units)
@@ -92,7 +93,8 @@ class PremiseBootstrap:
         self._counts = _draws(units, resamples, np.random.default_rng(0))
 
     def means(self, values: NDArray, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """Each system's mean over the chosen rows: (systems, rows) → (systems, 1 + resamples).
+        """Return each system's mean over the chosen rows: (systems, rows) → (systems, 1 +
+        resamples).
 
         A resample that holds none of the rows gives NaN.
         """

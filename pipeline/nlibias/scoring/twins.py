@@ -30,7 +30,9 @@ BIASES = {
 
 
 def sides(pairs: pd.DataFrame, bias: str, *, mirrored: bool = False) -> tuple[Slice, Slice]:
-    """The rows that could mislead, and their twins. A row whose twin is absent is in neither.
+    """Return the rows that could mislead, and their twins.
+
+    A row whose twin is absent is in neither.
 
     `mirrored` gives the same claims under the other label, where the shortcut helps.
     """
@@ -51,8 +53,10 @@ def sides(pairs: pd.DataFrame, bias: str, *, mirrored: bool = False) -> tuple[Sl
 
 
 def skills(pairs: pd.DataFrame) -> Iterator[Slice]:
-    """The plain facts, and then each subcase that is judged against them. All hold both wordings
-    in equal parts, so a bias weighs on each alike."""
+    """Yield the plain facts, and then each subcase that is judged against them.
+
+    All hold both wordings in equal parts, so a bias weighs on each alike.
+    """
     names = pairs["subcase"].where(pairs["skill"] != FACTS, FACTS)
     for name in names.unique():
         rows = (names == name) & (pairs["polarity"] == PLAIN)

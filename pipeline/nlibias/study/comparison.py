@@ -51,7 +51,7 @@ class Difference(NamedTuple):
 
 
 def matched_arms(first: Side, second: Side) -> list[tuple[Arm, Arm]]:
-    """What neither side names is the same on both: the backbone, the method, or both."""
+    """Pair the two sides' methods. A backbone or method that neither names is the same on both."""
     backbones, methods = first.backbone and second.backbone, first.method and second.method
     pairs = [
         (one, other)
@@ -68,7 +68,9 @@ def matched_arms(first: Side, second: Side) -> list[tuple[Arm, Arm]]:
 
 
 def chosen_scores(first: Side, second: Side, patterns: Sequence[str]) -> list[str]:
-    """Those of both sides that match. By default the headline ones, with their sets' AUCs."""
+    """Return the scores of both sides that match the patterns, or else the headline ones
+    and AUCs.
+    """
     shared = [name for name in second.results.test_sets if name in first.results.test_sets]
     if not patterns:
         main = prefix(second.settings.splits.test)
@@ -88,7 +90,7 @@ def chosen_scores(first: Side, second: Side, patterns: Sequence[str]) -> list[st
 
 
 def _shown_names(first: Side, second: Side, scores: Sequence[str]) -> dict[str, str]:
-    """A score has its stand-in's name if either side's set is generated."""
+    """Return the scores' names as shown, which differ where either side's set is generated."""
     one, other = StandIns(first.settings), StandIns(second.settings)
     return {name: other.shown(one.shown(name)) for name in scores}
 
@@ -137,7 +139,7 @@ class UnknownVersionError(InputError):
 
 
 def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
-    """Its files, and its test sets' hashes. Release 0.1 stored none."""
+    """Return a version's files, and its test sets' hashes, of which release 0.1 stored none."""
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
     from dvc.scm import RevError

@@ -9,7 +9,7 @@ GENERATED, REAL, MIXED = "generated", "real", "mixed"
 
 
 def made_from(name: str, train: str, dev: str, test: str) -> tuple[str, ...]:
-    """The data sets whose pairs a table holds: none for a set that rules write."""
+    """Return the data sets whose pairs a table holds: none for a set that rules write."""
     path = paths.BUILT_TEST_SETS.get(name)
     if path is None:
         return (name,)
@@ -20,7 +20,7 @@ def made_from(name: str, train: str, dev: str, test: str) -> tuple[str, ...]:
 
 
 def is_generated(file: str) -> bool:
-    """Whether a stage of this repository writes that file."""
+    """Return whether a stage of this repository writes that file."""
     path = Path(file).resolve()
     return any(path.is_relative_to(f.resolve()) for f in (paths.GENERATED, paths.REVERSE.parent))
 

@@ -31,7 +31,7 @@ def _leave_out(pairs: Pairs, values: Mapping[str, Sequence[str]]) -> pd.DataFram
 def read_dataset(
     settings: Settings, name: str, table: pd.DataFrame | None = None
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Its rows, and what became of the others. A `table` takes the place of its file."""
+    """Return a data set's rows, and what became of the others. A `table` stands in for its file."""
     dataset = settings.datasets[name]
     options = dataset.model_dump(include={"premise", "hypothesis", "label", "label_names"})
     pairs = load_pairs(dataset.path if table is None else table, **options)

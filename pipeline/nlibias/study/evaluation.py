@@ -39,7 +39,9 @@ def _answered(run: paths.Run, test_set: str) -> pd.DataFrame:
 
 
 def _firsts(settings: Settings, runs: Sequence[paths.Run]) -> tuple[pd.DataFrame, dict]:
-    """What the report shows of each backbone's first baseline; failing that, its first model."""
+    """Return what the report shows of each backbone's first baseline; failing that, its first
+    model.
+    """
     firsts: dict[str, paths.Run] = {}
     for run in sorted(runs, key=lambda run: run.method != BASELINE):
         firsts.setdefault(run.backbone, run)
@@ -88,7 +90,9 @@ def evaluate(settings: Settings, runs: Sequence[paths.Run]) -> Evaluated:
 
 
 def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
-    """By test set: the baseline, and the first model of `runs.hex`."""
+    """Return the two models that LIME explains on each test set: a baseline, and the first with
+    HEX.
+    """
     with_hex = [run for family, run in settings.families() if family == "hex"]
     return {
         name: (run._replace(method=BASELINE), run)
@@ -100,13 +104,15 @@ def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
 
 
 def explained_hashes(settings: Settings) -> dict[str, list[str]]:
-    """Of their predictions, which change with the models and the pairs."""
+    """Return the hashes of those models' predictions, which change with the models and
+    the pairs.
+    """
     found = explained(settings).items()
     return {name: [sha256(run.predictions(name)) for run in runs] for name, runs in found}
 
 
 def histories(settings: Settings) -> pd.DataFrame:
-    """The lines of every run's history.csv that have a loss."""
+    """Return the lines of every run's history.csv that have a loss."""
     files = {str(run): run.under(paths.RECORDS) / paths.HISTORY for _, run in settings.families()}
     found = [pd.read_csv(path).assign(run=name) for name, path in files.items() if path.exists()]
     lines = pd.concat(found) if found else pd.DataFrame()
@@ -114,7 +120,7 @@ def histories(settings: Settings) -> pd.DataFrame:
 
 
 def commit() -> str | None:
-    """None outside a git repository, and before its first commit."""
+    """Return the current commit, or None outside a git repository and before its first commit."""
 
     def git(*arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], text=True, stderr=subprocess.DEVNULL)

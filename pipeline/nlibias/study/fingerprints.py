@@ -52,7 +52,9 @@ class _Silence(ast.NodeTransformer):
 
 
 def _spelled(node: Any) -> str:
-    """As `ast.dump`, but the same in every version of Python: empty parts are left out."""
+    """Spell a tree as `ast.dump` does, but without empty parts, which differ between Python
+    versions.
+    """
     if isinstance(node, list):
         return f"[{','.join(map(_spelled, node))}]"
     if isinstance(node, ast.Constant):
@@ -98,7 +100,7 @@ def _piece(node: ast.AST, package: str, defines: set[str], inside: _Piece | None
 
 
 def _defined_by(node: ast.stmt) -> set[str]:
-    """The names that a statement gives, if that is all that it does."""
+    """Return the names that a statement gives, if that is all that it does."""
     if isinstance(node, _Definition):
         return {node.name}
     if isinstance(node, ast.Assign | ast.AnnAssign):
@@ -228,7 +230,9 @@ class _Reach:
 
 
 def fingerprint(root: str, source: Path = SOURCE) -> dict[str, str]:
-    """A hash for each module that decides what the module `root` does, and each file they name."""
+    """Return a hash for each module that decides what the module `root` does, and each file they
+    name.
+    """
     reach, hashes = _Reach(root, source), {}
     for module, path in reach.files.items():
         if kept := [p for p in reach.pieces[module] if p in reach.counted and p.text]:
@@ -238,7 +242,7 @@ def fingerprint(root: str, source: Path = SOURCE) -> dict[str, str]:
 
 
 def _data_files(folder: Path, names: set[str], source: Path) -> dict[str, str]:
-    """Templates, word lists and the like: what lies beside a module, and is named in it."""
+    """Return templates, word lists and the like: what lies beside a module, and is named in it."""
     return {
         path.relative_to(source).as_posix(): sha256(path)[:16]
         for path in folder.iterdir()

@@ -87,7 +87,7 @@ def fitted(
 def fitted_helper(
     stage: str, name: str, plan_file: Path, backbone: str
 ) -> Iterator[tuple[Training, pd.DataFrame]]:
-    """The same for a helper model, with all the training rows as it sees them."""
+    """Do as `fitted` for a helper model, and also yield all the training rows as it sees them."""
     plan = HelperPlan.model_validate_json(plan_file.read_bytes())
     inputs = RunInputs(paths.TRAINING_ROWS, paths.PRETRAINED / backbone)
     seen = viewed(pd.read_parquet(inputs.rows), plan.sees)

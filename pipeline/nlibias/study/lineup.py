@@ -19,13 +19,13 @@ _ROW_KINDS = ("all", "forgettables", "shots", "origin", "synthetic")
 
 class Lineup:
     def __init__(self, settings: Settings, arms: Iterable[Arm] | None = None) -> None:
-        """Without `arms`, all that the settings name."""
+        """Line up these `arms`, or else all that the settings name."""
         self.settings = settings
         named = (Arm(*run[:2]) for run in settings.scored_runs())
         self.all = list(dict.fromkeys(named if arms is None else arms))
 
     def group(self, arm: Arm) -> str:
-        """What kind of method an arm is, from its settings and not its name."""
+        """Return what kind of method an arm is, from its settings and not its name."""
         if arm.method == BASELINE:
             return "baseline"
         if arm.method == CALIBRATED:
@@ -46,11 +46,13 @@ class Lineup:
         return f"added_{rows.bias}" if isinstance(rows, Added) else "method"
 
     def saw_dev(self, arm: Arm) -> bool:
-        """Whether it was fitted on the dev set, so that its scores there say nothing."""
+        """Return whether it was fitted on the dev set, so that its scores there say nothing."""
         return arm.method == CALIBRATED or isinstance(self.settings.row_kinds[arm.method], HeldOut)
 
     def is_papers(self, method: str) -> bool:
-        """Whether it has the name, the objective and the kind of rows of a paper's method."""
+        """Return whether it has the name, the objective and the kind of rows of a
+        paper's method.
+        """
         if method in self.settings.in_batches:
             method = self.settings.trained_as(method)
         if method not in paper_settings().methods or method not in self.settings.methods:
@@ -74,7 +76,7 @@ class Lineup:
         ]
 
     def with_references(self, arms: list[Arm], *methods: str) -> list[Arm]:
-        """The arms, and their backbones' runs of `methods` to compare them with."""
+        """Return the arms, and their backbones' runs of `methods` to compare them with."""
         backbones = {arm.backbone for arm in arms}
         return [
             arm

@@ -26,7 +26,7 @@ def _own_sets(settings: Settings) -> list[str]:
 
 
 def headline_scores(settings: Settings, came_fine_tuned: bool = False) -> dict[str, str]:
-    """By their keys in metrics.json."""
+    """Return the names of the headline scores, by their keys in metrics.json."""
     test, dev = prefix(settings.splits.test), prefix(settings.splits.dev)
     names = [
         test,

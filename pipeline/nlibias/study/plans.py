@@ -124,7 +124,7 @@ def run_plan(settings: Settings, family: str, run: paths.Run, data: DataFacts) -
 def helper_plan(
     name: str, helper: Helper, backbone: Backbone, data: DataFacts = _UNKNOWN
 ) -> HelperPlan:
-    """Of `forgettables`, `weak` or one of `helpers`."""
+    """Return the plan of `forgettables`, `weak` or one of `helpers`."""
     objective = "forgetting" if name == "forgettables" else "cross_entropy"
     method = Method(objective=objective, **schedule_changes(helper))
     plan = make_plan(name, method, backbone, False, data)
@@ -135,7 +135,7 @@ def helper_plan(
 
 
 def helpers_read(settings: Settings, method: str, plan: Plan) -> set[str]:
-    """Those of `helpers` that a method's objective or rows read."""
+    """Return the helpers that a method's objective or rows read."""
     read = {*plan.inputs, *settings.row_kinds[method].inputs, settings.method(method).helper}
     return {name for name in settings.helpers if name in read}
 

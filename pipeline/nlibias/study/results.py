@@ -135,10 +135,10 @@ class Results:
         return list(self.seeds)
 
     def get(self, arm: Arm, score: str) -> ArmScore | None:
-        """None if the arm was not run or the score has no rows."""
+        """Return a score over seeds, or None if the method was not run or the score has no rows."""
         return self._estimates.get((arm, score))
 
     def gap(self, arm: Arm, method: str, score: str) -> Measured | None:
-        """An arm's score less that of another method on its backbone, if both have one."""
+        """Return an arm's score less that of another method on its backbone, if both have one."""
         ours, theirs = self.get(arm, score), self.get(arm._replace(method=method), score)
         return ours.minus(theirs) if ours and theirs and arm.method != method else None

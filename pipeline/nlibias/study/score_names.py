@@ -34,12 +34,12 @@ NamedScores = dict[str, list[Estimate]]  # each name's score for every run
 
 
 def prefix(test_set: str) -> str:
-    """How the names of a test set's scores begin."""
+    """Return how the names of a test set's scores begin."""
     return "mnli" if test_set == paths.MATCHED else test_set
 
 
 def of_label(start: str, label: str) -> str:
-    """The name of the three-way accuracy on one gold label, where a set has three."""
+    """Return the name of the three-way accuracy on one gold label, where a set has three."""
     return f"{start}_gold_{label}"
 
 
@@ -73,12 +73,12 @@ def _sides(start: str, by: str, name: str = "") -> dict[str, Key]:
 
 
 def _are_twins(name: str, pairs: pd.DataFrame) -> bool:
-    """A data set of the user's may have that name, if params.yaml does not ask for ours."""
+    """Return whether these are our twins. A data set of the user's may have the same name."""
     return name == "twins" and set(DESIGN) <= set(pairs)
 
 
 def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
-    """The slices to score, and the keys to show, by how their names end."""
+    """Return the slices to score, and the keys to show, by how their names end."""
     if (kind := name.removesuffix("_mismatched")) in slices.HARD_ROWS:
         parts = [*_shortcut_slices(kind, pairs), *_label_slices(pairs)]
         area = CONTRADICTION_AUC if kind.startswith("cwb") else AUC  # of the shortcut's label
@@ -110,7 +110,9 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
 
 
 def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[str, str, Slice]]:
-    """Each slice that `datasets.NAME.slices` asks for: how its scores go on, and its column."""
+    """Yield each slice that `datasets.NAME.slices` asks for: how its scores go on, and
+    its column.
+    """
     for column in columns:
         for group in slices.groups(slices.few_values(pairs[column]), (ACCURACY, BY_LABEL, AUC)):
             yield f"_{column}_{group.name}", column, group

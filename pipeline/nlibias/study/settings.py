@@ -207,7 +207,9 @@ class Settings(Section):
         return self.kind_of(*self.datasets)
 
     def kind_of(self, *tables: str) -> str:
-        """The same for the data sets that these tables are made from."""
+        """Return `generated`, `real` or `mixed` for the data sets that these tables are
+        made from.
+        """
         sources = (source for name in tables for source in self.made_from(name))
         return kind_of(is_generated(self.datasets[name].path) for name in sources)
 
@@ -259,11 +261,11 @@ class Settings(Section):
         }
 
     def sample_size(self, backbone: str, test_set: str) -> int | None:
-        """How many rows of a test set a backbone is scored on; None for all of them."""
+        """Return how many rows of a test set a backbone is scored on; None for all of them."""
         return self.evaluation.samples.get(backbone, {}).get(test_set)
 
     def trained_as(self, name: str) -> str:
-        """The method whose weights give the scores of this name."""
+        """Return the method whose weights give the scores of this name."""
         if name in self.in_batches:
             return self.in_batches[name][0]
         return BASELINE if name == CALIBRATED else name
@@ -273,7 +275,7 @@ class Settings(Section):
         return resolved(self.methods, self.trained_as(name))
 
     def families(self) -> Iterator[tuple[str, Run]]:
-        """Every model to train, with its family."""
+        """Yield every model to train, with its family."""
         for name, family in self.runs:
             if isinstance(family, Family):
                 seeds = family.seeds if isinstance(family, SeededFamily) else self.seeds

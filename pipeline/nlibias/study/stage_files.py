@@ -28,13 +28,15 @@ class RunInputs(NamedTuple):
         return cls(rows, paths.PRETRAINED / run.backbone, teacher)
 
     def hashes(self) -> dict[str, str]:
-        """Of those that exist."""
+        """Return the hash of each of the files that exists."""
         found = self._asdict().items()
         return {name: sha256(path) for name, path in found if path and path.exists()}
 
 
 def splits_have_three_labels() -> bool:
-    """Whether the training, dev and test sets all tell a contradiction from a neutral pair."""
+    """Return whether the training, dev and test sets all tell a contradiction from a
+    neutral pair.
+    """
     return set(read_json(paths.SPLIT_LABELS).values()) == {3}
 
 
@@ -43,12 +45,14 @@ def filled(test_sets: Mapping[str, Path]) -> dict[str, Path]:
 
 
 def listed_test_sets() -> dict[str, Path]:
-    """Every table that each model is scored on, as the `inventory` stage listed them."""
+    """Return every table that each model is scored on, as the `inventory` stage listed them."""
     return filled({name: Path(path) for name, path in read_json(paths.TEST_SETS).items()})
 
 
 def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:
-    """A column of probabilities per label, in the model's order, which settles any tie."""
+    """Write a column of probabilities for each label, in the model's order, which settles
+    any tie.
+    """
     probabilities, names = probabilities_of(answers)
     table = pd.DataFrame(probabilities.astype(np.float32), columns=names)
     table = table[list(answers.attrs["labels"])]

@@ -24,7 +24,7 @@ def _training_rows(train: pd.DataFrame) -> dict[str, int]:
 
 
 def _seen(settings: Settings, runs: Sequence[paths.Run], train: pd.DataFrame) -> dict[str, Any]:
-    """The test pairs in the training rows, and in what a method learns from beyond them."""
+    """Return the test pairs in the training rows, and in what a method learns from beyond them."""
     tests = {
         name: keys(pd.read_parquet(path, columns=TEXTS))
         for name, path in filled(settings.test_sets).items()

@@ -19,7 +19,9 @@ def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _locate(model: type[BaseModel], location: tuple) -> tuple[list[str], list[str]]:
-    """The keys that lead to an error, without pydantic's tags, and the valid keys at its end."""
+    """Return the keys that lead to an error, without pydantic's tags, and the valid keys at its
+    end.
+    """
     sections, keys = [model], list[str]()
     for part in location[:-1]:
         tagged = [

@@ -62,7 +62,9 @@ def import_function(name: str) -> Callable[..., Any]:
 
 
 def _exited(what: str, error: SystemExit) -> RunError:
-    """Its exit code must not pass for the audit's."""
+    """Return the error for a function that called sys.exit, whose code must not pass for the
+    audit's.
+    """
     return RunError(
         f"{what} called sys.exit({error.code!r}) before the pairs were answered. Remove that call, "
         'or put a script\'s own work under `if __name__ == "__main__":`.'
@@ -75,7 +77,7 @@ def name_of(function: Callable[..., Any]) -> str:
 
 
 def identity_of(function: Any) -> str:
-    """Its name, its file's content, and the plain values that are bound to it."""
+    """Return a hash of a function's name, its file's content, and the plain values bound to it."""
     if isinstance(function, partial):
         bound = [*function.args, *function.keywords.values()]
         bound += [part for each in bound if isinstance(each, dict) for part in chain(*each.items())]
@@ -94,7 +96,9 @@ def identity_of(function: Any) -> str:
 
 
 def _settings(values: Iterable[Any]) -> list[str]:
-    """Texts, numbers and paths; and the name of a Hugging Face model, or of one that is wrapped."""
+    """Return those values that are texts, numbers or paths, and the name of any Hugging
+    Face model.
+    """
     named = (getattr(getattr(value, "model", value), "name_or_path", value) for value in values)
     return [repr(value) for value in named if isinstance(value, str | int | float | Path)]
 

@@ -264,13 +264,17 @@ def _network(source: Any, options: ModelOptions) -> Model:
 
 
 def _is_theirs(value: Any) -> bool:
-    """A subclass of the caller's own is a function like any other, and is called."""
+    """Return whether one of those libraries defines its class.
+
+    A caller's own subclass is just called.
+    """
     return type(value).__module__.partition(".")[0] in _LIBRARIES
 
 
 def parts_of(value: Any, trust_remote_code: bool) -> tuple[Any, Any, int | None] | None:
-    """The network, tokenizer and most tokens of a `pipeline`, a `CrossEncoder`, a model with its
-    tokenizer or a model alone; None for anything else."""
+    """Return the network, tokenizer and most tokens of a `pipeline`, a `CrossEncoder`, a model with
+    its tokenizer or a model alone; None for anything else.
+    """
     if is_with_tokenizer(value):
         return value[0], value[1], None
     if not _is_theirs(value):

@@ -81,5 +81,5 @@ class NetworkSystem(CacheableSystem):
 
 
 def open_saved(folder: Path) -> NetworkSystem:
-    """A model that the pipeline trained. It cuts a long pair, as its training did."""
+    """Open a model that the pipeline trained. It cuts a long pair, as its training did."""
     return NetworkSystem(for_prediction(open_model(folder)), in_windows=False)

@@ -39,8 +39,11 @@ def evidence_for(source: str, claim: str) -> Evidence:
 
 
 def _covering(sentences: Sequence[str], claim: str) -> tuple[list[int], float]:
-    """Each next sentence adds most of what the others lack of the claim; and the share that they
-    hold together. Runs of four letters match other forms of a word, and scripts without spaces."""
+    """Choose the sentences that best cover a claim, and return them with the share that they cover.
+
+    Each next one adds most of what the others lack. They are matched by runs of four letters, which
+    also finds other forms of a word, and works in scripts without spaces.
+    """
     from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
 
     vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
@@ -75,8 +78,11 @@ def _passages(sentences: Sequence[str]) -> Iterator[str]:
 def _ask(
     system: System, pairs: pd.DataFrame, side: str, parts: Sequence, name: str
 ) -> pd.DataFrame:
-    """The answers with each of a pair's `parts` in place of one side, which column `name` has.
-    `row` is the pair's index. Each distinct pair is asked once."""
+    """Return the answers with each of a pair's `parts` in place of one side, which column `name`
+    has.
+
+    `row` is the pair's index. Each distinct pair is asked once.
+    """
     rows = pairs[["premise", "hypothesis"]].assign(**{side: pd.Series(parts, pairs.index, object)})
     rows = rows.explode(side)
     codes, distinct = pd.factorize(pd.MultiIndex.from_frame(rows))
@@ -86,7 +92,7 @@ def _ask(
 
 
 def _one_each(answers: pd.DataFrame, sign: int) -> pd.DataFrame:
-    """Each pair's best answer, or with a sign of −1 its worst.
+    """Return each pair's best answer, or with a sign of −1 its worst.
 
     A part without an answer leaves the pair without one, unless another part settles it.
     """

@@ -31,8 +31,11 @@ class CacheableSystem:
     noise = 0.01  # by how much a number may differ when it is asked for again
 
     def ask(self, pairs: pd.DataFrame, keep: Keep | None = None, kept: int = 0) -> pd.DataFrame:
-        """Its outputs, with the index of `pairs`. `keep` gets those that hold an answer as they
-        come. `kept` counts the further pairs that were answered before."""
+        """Return its outputs, with the index of `pairs`.
+
+        `keep` gets those that hold an answer as they come. `kept` counts the further pairs that
+        were answered before.
+        """
         raise NotImplementedError
 
     def read(self, outputs: pd.DataFrame) -> pd.DataFrame:

@@ -57,7 +57,7 @@ class Batches:
         self.steps = schedule.steps_over(len(rows))
 
     def rows_by(self, steps: int) -> int:
-        """How many rows that many steps see."""
+        """Return how many rows that many steps see."""
         epochs, rest = divmod(steps, max(1, self.per_epoch))
         return epochs * len(self.gold) + rest * self.size
 

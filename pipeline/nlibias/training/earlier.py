@@ -1,4 +1,4 @@
-"""A model's answers from before training, and a loss that holds it to them."""
+"""The original model's answers, and a loss that distils from them on pairs to keep."""
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ def with_earlier(model: PairModel, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def divergence(logits: Tensor, target: Tensor) -> Tensor:
-    """Each row's KL(target ‖ softmax(logits)), where the target is log-probabilities."""
+    """Return each row's KL(target ‖ softmax(logits)), where the target is log-probabilities."""
     own = logits.float().log_softmax(dim=1)
     return F.kl_div(own, target, reduction="none", log_target=True).sum(dim=1)
 

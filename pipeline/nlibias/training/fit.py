@@ -36,7 +36,7 @@ def prepare(
     dev: pd.DataFrame | Callable[[int], float] | None = None,
     keep: pd.DataFrame | None = None,
 ) -> Training:
-    """What `fit` runs."""
+    """Set up the training that `fit` runs, without starting it."""
     if EARLIER in plan.inputs:
         rows = with_earlier(model, rows)
     if BASELINE in plan.inputs and BASELINE not in rows:  # then this model is the baseline

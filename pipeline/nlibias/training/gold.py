@@ -22,7 +22,10 @@ class Gold:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, labels: tuple[str, ...]) -> "Gold":
-        """A model with two labels takes neutral and contradiction as its non-entailment."""
+        """Build it for a model's labels.
+
+        One with two takes neutral and contradiction as non-entailment.
+        """
         if not (known := rows["label"].isin(LABELS)).all():
             raise InputError(
                 f"A training row has the label {rows['label'][~known].iloc[0]!r}. "
@@ -39,7 +42,7 @@ class Gold:
         return replace(self, ids=self.ids[rows])
 
     def exact(self) -> Tensor:
-        """The ids, for a loss that needs one output for each row."""
+        """Return the ids, for a loss that needs one output for each row."""
         if self.has_either:
             raise InputError(
                 "The objective reads `labels`, but some rows say only non-entailment and the "
@@ -56,11 +59,14 @@ class Gold:
         return self.allowed().gather(1, logits.argmax(dim=1, keepdim=True))[:, 0]
 
     def probability(self, log_probabilities: Tensor) -> Tensor:
-        """What some model gives each row's gold label."""
+        """Return what some model gives each row's gold label."""
         return (log_probabilities.exp() * self.allowed()).sum(dim=1).clamp(max=1)
 
     def cross_entropy(self, logits: Tensor, *, each: bool = False) -> Tensor:
-        """The mean loss, or each row's. For EITHER it is −log(P(neutral) + P(contradiction))."""
+        """Return the mean loss, or each row's.
+
+        For EITHER it is −log(P(neutral) + P(contradiction)).
+        """
         if not self.has_either:
             return F.cross_entropy(logits, self.ids, reduction="none" if each else "mean")
         logits = logits.float()

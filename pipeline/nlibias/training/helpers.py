@@ -20,8 +20,11 @@ _SAID = {True: "true", False: "false"}  # in every vocabulary, as words of the S
 
 
 def _overlap(premise: str, hypothesis: str) -> tuple[str, str]:
-    """The first text says if the hypothesis is a run of the premise's words, and the second,
-    for each of its words, if the premise has it."""
+    """Describe a pair by its overlap alone.
+
+    The first text says whether the hypothesis is a run of the premise's words, and the second, for
+    each of its words, whether the premise has it.
+    """
     first, second = words(premise), words(hypothesis)
     is_run = f" {' '.join(second)} " in f" {' '.join(first)} "
     known = set(first)

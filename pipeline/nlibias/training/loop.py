@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nlibias.core.plan import Schedule
 from nlibias.models.base import PairModel
-from nlibias.models.hardware import autocast, choose_device
+from nlibias.models.hardware import choose_device, computing
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.progress import progress
 from nlibias.training.batches import Batches
@@ -97,7 +97,7 @@ class Training:
         self.modules.eval()
 
     def _step(self, batch: Batch, step: int) -> None:
-        with autocast(self.device, self.precision):
+        with computing(self.device, self.precision):
             loss = self.objective.loss(self.model, batch, step)
         if loss is None:
             return

@@ -59,15 +59,15 @@ class Objective(nn.Module):
         self.options = options
 
     def loss(self, model: Any, batch: Batch, step: int) -> Tensor | None:
-        """The batch's loss, or None to skip it. Steps count from 0."""
+        """Return the batch's loss, or None to skip it. Steps count from 0."""
         raise InputError(f"{self.place()}: it needs a method named `loss`.")
 
     @classmethod
     def place(cls) -> str:
-        """Where it is defined, for messages."""
+        """Return where the objective is defined, for messages."""
         return source_line(inspect.getfile(cls), inspect.getsourcelines(cls)[1])
 
 
 def find_objective(name: str) -> type[Objective]:
-    """The one Objective that the module nlibias.objectives.<name> defines."""
+    """Return the one Objective that the module nlibias.objectives.<name> defines."""
     return find_class(PACKAGE, name, Objective, "objective")

@@ -190,7 +190,7 @@ def _overlap_finding(
 
 
 def _has_several_bins(scores: DatasetScores) -> bool:
-    """In HANS, for one, a single bin holds every row."""
+    """Return whether the rows lie in more than one bin, which those of HANS do not."""
     return sum(map(bool, scores.bins.values())) > 1
 
 

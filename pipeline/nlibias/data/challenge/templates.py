@@ -20,7 +20,7 @@ class FrameGroup(NamedTuple):
 
 
 def read_subcases(folder: str) -> dict[str, list[FrameGroup]]:
-    """The groups of each file in a folder beside this module, by the file's name."""
+    """Return the groups of each file in a folder beside this module, by the file's name."""
     return {
         name: [_group(block.splitlines()) for block in text.split("\n\n")]
         for name, text in template_files(files(__package__) / folder).items()

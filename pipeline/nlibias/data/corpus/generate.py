@@ -52,7 +52,9 @@ _TRIES = 12
 
 
 def generate_corpus(sizes: Mapping[str, int], seed: int) -> dict[str, pd.DataFrame]:
-    """A table of exactly the given size for each name. No pair occurs twice in the corpus."""
+    """Return a table of exactly the given size for each name. No pair occurs twice in
+    the corpus.
+    """
     for name, size in sizes.items():
         if name not in NAMES:
             raise InputError(f"The generated corpus has no set {name!r}. {suggest(name, NAMES)}")
@@ -102,7 +104,7 @@ def _three_way_set(rng: Random, size: int, seen: set[str], recipe: Recipe) -> pd
 
 
 def _quotas(rows: int, weights: tuple[int, ...]) -> list[int]:
-    """Rows for each bin: one each while they last, and the rest in proportion to the weights."""
+    """Share the rows among the bins: one each while they last, and the rest by the weights."""
     first = min(rows, len(weights))
     edges = np.cumsum((0, *weights)) * (rows - first) // sum(weights)
     return [int(share) + (index < first) for index, share in enumerate(np.diff(edges))]
@@ -111,7 +113,7 @@ def _quotas(rows: int, weights: tuple[int, ...]) -> list[int]:
 def _fill(
     rng: Random, scene: Scene, label: str, negated: float, quotas: list[int], seen: set[str]
 ) -> str | None:
-    """A new hypothesis in a bin that still wants rows, counted off its quota; or None."""
+    """Return a new hypothesis in a bin that still wants rows, counted off its quota; or None."""
     if not any(quotas):
         return None
     premise = set(words(scene.text))

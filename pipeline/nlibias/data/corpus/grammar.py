@@ -112,13 +112,16 @@ class Writer:
         return event._replace(details=kept)
 
     def _displaced(self, event: Event) -> Event:
-        """The event with one detail changed to one that the true detail rules out."""
+        """Return the event with one detail changed to one that the true detail rules out."""
         name = self.rng.choice(tuple(event.details))
         rival = self._other(world.DETAILS[name], event.details[name])
         return event._replace(details={**self._shortened(event).details, name: rival})
 
     def _affirm(self, event: Event, *, general: bool, same_thing: bool = False) -> str:
-        """With `general`, the person and the thing may get more general words."""
+        """Return a hypothesis that says the event happened.
+
+        With `general`, its words may be more general.
+        """
         if general and self._reword(0.5):
             person = self.rng.choice(world.ANYONE)
         else:
@@ -135,7 +138,10 @@ class Writer:
         return " ".join([person, self._word(event.action), thing, *self._details(event)])
 
     def _deny(self, event: Event, *, general: bool, same_thing: bool = False) -> str:
-        """With `general`, the denial may cover everyone, or a whole kind of thing."""
+        """Return a hypothesis that denies the event.
+
+        With `general`, it may deny it of everyone or everything.
+        """
         person, action = self._person(event), self._word(event.action)
         thing, form = self._thing(event, general), self.rng.randrange(4)
         if same_thing:

@@ -37,7 +37,7 @@ _DETAILS = [entry[0] for name in ("place", "time", "day") for entry in world.DET
 
 
 def draw_row(rng: Random, position: int) -> dict[str, str]:
-    """A row from the template whose turn it is."""
+    """Return a row from the template whose turn it is."""
     heuristic, subcase, label, premise, hypothesis = TEMPLATES[position % len(TEMPLATES)]
     a, b, c = (entry[0] for entry in rng.sample(world.PEOPLE, 3))
     slots = {"did": rng.choice(world.DEALINGS), "detail": rng.choice(_DETAILS)}

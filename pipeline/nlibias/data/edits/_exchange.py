@@ -8,7 +8,9 @@ from nlibias.data.statements import is_negative
 
 
 def exchanged(pair: Pair, old: str, new: str) -> list[Pair]:
-    """Of an entailment with `old` in both texts: `new` in the hypothesis alone, and in both."""
+    """Put `new` in place of `old` in an entailment: once in the hypothesis alone, and once
+    in both.
+    """
     place = re.compile(rf"(?<![\w,.-]){re.escape(old)}(?![\w-]|[,.]\d)")
     if pair.label != ENTAILMENT or is_negative(pair.hypothesis):
         return []

@@ -21,7 +21,10 @@ _BY_MODEL_TYPE: dict[str, type[FastPass]] = {
 
 
 def fast_pass_of(network: Any) -> FastPass | None:
-    """None for another family, for a variant that its pass lacks, and for a model's own code."""
+    """Return a network's fast pass.
+
+    There is none for another family, for a variant that its pass lacks, or for a model's own code.
+    """
     family = _BY_MODEL_TYPE.get(network.config.model_type)
     is_standard = type(network).__module__.startswith("transformers.models.")
     return family(network) if family and is_standard and family.fits(network) else None

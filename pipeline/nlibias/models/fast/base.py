@@ -31,19 +31,21 @@ class FastPass:
         raise NotImplementedError
 
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
-        """The last layer's state of each pair's focus token, as (pairs, 1, width)."""
+        """Return the last layer's state of each pair's focus token, as (pairs, 1, width)."""
         raise NotImplementedError
 
     def label_logits(self, tokens: Tokens, types: Tensor) -> Tensor:
-        """Of a sequence classifier."""
+        """Return the logits of a sequence classifier."""
         raise NotImplementedError
 
     def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
-        """What a masked language model multiplies by each word's vector, as (pairs, 1, width)."""
+        """Return what a masked language model multiplies by each word's vector, as (pairs, 1,
+        width).
+        """
         raise NotImplementedError
 
     def freeze(self, precision: torch.dtype) -> None:
-        """For a network that is on its device, and will only predict."""
+        """Get ready to predict. The network is on its device, and is not trained afterwards."""
         freeze_layers(self.layers, precision, self.widening)
 
 

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nlibias.models.attention import attend
 from nlibias.models.fast.base import Attention, FastPass
-from nlibias.models.fast.first_layer import FirstProjections
 from nlibias.models.packing import Tokens
 
 WIDENING = ("intermediate.dense", "intermediate.intermediate_act_fn")
@@ -21,8 +18,6 @@ def after_attention(layer: Any, context: Tensor, asking: Tensor) -> Tensor:
 
 class Bert(FastPass):
     widening = WIDENING
-
-    _first: FirstProjections | None = None
 
     @classmethod
     def fits(cls, network: Any) -> bool:
@@ -37,12 +32,6 @@ class Bert(FastPass):
     def is_roberta(self) -> bool:
         return self.config.model_type != "bert"
 
-    def freeze(self, precision: torch.dtype) -> None:
-        if self.network.device.type == "cpu" and precision == torch.float32 and self.layers[1:]:
-            own = self.layers[0].attention.self
-            self._first = FirstProjections(self.base.embeddings, [own.query, own.key, own.value])
-        super().freeze(precision)
-
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
         positions = tokens.position + (self.config.pad_token_id + 1 if self.is_roberta else 0)
         hidden = self.base.embeddings(
@@ -51,14 +40,8 @@ class Bert(FastPass):
         for layer in self.layers:
             own, heads = layer.attention.self, self.config.num_attention_heads
             asking = hidden[tokens.focus] if layer is self.layers[-1] else hidden
-            if self._first and layer is self.layers[0]:
-                projected = self._first(tokens.ids, positions, types).unflatten(1, (3, heads, -1))
-                query, key, value = projected.unbind(dim=1)
-                context = attend(query, key, value, tokens)
-            else:
-                attention = Attention(own.query, own.key, own.value, heads, own.dropout.p)
-                context = attention(asking, hidden, tokens)
-            hidden = after_attention(layer, context, asking)
+            attention = Attention(own.query, own.key, own.value, heads, own.dropout.p)
+            hidden = after_attention(layer, attention(asking, hidden, tokens), asking)
         return hidden[:, None]
 
     def label_logits(self, tokens: Tokens, types: Tensor) -> Tensor:

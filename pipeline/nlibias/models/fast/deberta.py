@@ -58,7 +58,7 @@ def _disentangled(
     mask: Tensor | None,
     rate: float,
 ) -> Tensor:
-    """A block of queries at a time, so that a document's scores stay in cache."""
+    """Attend a block of queries at a time, so that a document's scores stay in cache."""
     from_keys = torch.cat([b.transpose(2, 3) for b in _by_offset(key, distances.queries)], dim=3)
     blocks = zip(
         query.split(_BLOCK, dim=2),
@@ -118,7 +118,9 @@ class Deberta(FastPass):
         return own.pos_key_proj(table), own.pos_query_proj(table)
 
     def _rows(self, longest: int) -> Tensor:
-        """The table's row for each distance that a sequence can hold. Far ones share rows."""
+        """Return the table's row for each distance that a sequence can hold. Far ones
+        share rows.
+        """
         from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
         encoder, buckets = self.base.encoder, torch.arange(1 - longest, longest)
@@ -143,7 +145,7 @@ class Deberta(FastPass):
         return [Distances(spread(keys).flip(1), spread(queries)) for keys, queries in projected]
 
     def _convolved(self, embedded: Tensor, hidden: Tensor, tokens: Tokens) -> Tensor:
-        """What v2's larger models add to their first layer. Padding must read as zeros."""
+        """Return what v2's larger models add to their first layer. Padding must read as zeros."""
         parts, pieces = [], (tokens.grouped(embedded), tokens.grouped(hidden))
         for group, inputs, states in zip(tokens.groups, *pieces, strict=True):
             real = torch.ones_like(inputs[..., 0]) if group.mask is None else group.mask[:, 0, 0]

@@ -29,7 +29,7 @@ _NUMBERED = re.compile(rf"(?:{_AFFIX}|label|class)?\d")
 
 
 def is_output(column: str) -> bool:
-    """Whether the name is that of a label, a prediction or a score."""
+    """Return whether the name is that of a label, a prediction or a score."""
     name = plain(column)
     is_known = name in (*DECISIONS, *NUMBERS, *LABEL_LIKE) or _NUMBERED.fullmatch(name)
     return bool(is_known or re.search("label|class|pred|rank", name) or per_label([column]))
@@ -48,7 +48,7 @@ def label_in(column: str) -> str:
 
 
 def per_label(columns: Iterable[str]) -> list[str]:
-    """The columns that hold a number for each label, or one number named after a label."""
+    """Return the columns that hold a number for each label, or one number named after a label."""
     found: dict[str, str] = {}
     for column in columns:
         if label := label_named(label_in(column)):
@@ -57,7 +57,7 @@ def per_label(columns: Iterable[str]) -> list[str]:
 
 
 def number_columns(columns: Sequence[str]) -> list[str]:
-    """The columns that hold probabilities, logits or a score; none if there are none."""
+    """Return the columns that hold probabilities, logits or a score; none if there are none."""
     labelled = per_label(columns)
     if len(labelled) > 1:
         return labelled
@@ -69,7 +69,7 @@ def number_columns(columns: Sequence[str]) -> list[str]:
 
 
 def is_header(names: Sequence[str]) -> bool:
-    """Whether a file's first line names columns, or is already a prediction."""
+    """Return whether a file's first line names columns, or is already a prediction."""
     known = first_of((*IDS, *DECISIONS, *NUMBERS, *LABEL_LIKE), names)
     affixed = any(label_in(name) != name for name in per_label(names))
     numbered = any(_NUMBERED.fullmatch(plain(name)) and name[0].isalpha() for name in names)

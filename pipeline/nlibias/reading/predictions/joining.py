@@ -29,7 +29,7 @@ class Ids(NamedTuple):
 
 
 def keys_of(column: pd.Series) -> pd.Series:
-    """Values as text, so that 7, 7.0, "7" and "7.0" are the same."""
+    """Return values as text, so that 7, 7.0, "7" and "7.0" are the same."""
     if column.dtype.kind == "f":
         column = column.convert_dtypes()
     text = column.astype("string").fillna("")
@@ -39,12 +39,12 @@ def keys_of(column: pd.Series) -> pd.Series:
 
 
 def is_among(keys: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
-    """As `isin`, which is several times slower on a million texts."""
+    """Return which keys are among the others. `isin` is several times slower on a million texts."""
     return pd.Index(others.unique()).get_indexer(keys) >= 0
 
 
 def counts_of(column: pd.Series) -> NDArray[np.int64] | None:
-    """The numbers in 3, 1, 2 or in `request-3`, …, if they are consecutive in some order."""
+    """Return the numbers in 3, 1, 2 or in `request-3`, …, if they are consecutive in some order."""
     first = keys_of(column.head(1)).iloc[0]
     if not re.fullmatch(r"\S*\d", first):
         return None
@@ -89,7 +89,7 @@ def asked_ids(data: Table, given: Table, asked: str) -> Ids:
 
 
 def found_ids(data: Table, given: Table) -> Ids | None:
-    """The columns that hold the same ids, if there are any."""
+    """Return the columns that hold the same ids, if there are any."""
     ours, theirs = list(data.frame.columns), list(given.frame.columns)
     both = ((first_of([name], ours), first_of([name], theirs)) for name in IDS)
     usual = [Ids(left, right) for left, right in both if left and right]
@@ -109,7 +109,7 @@ def found_ids(data: Table, given: Table) -> Ids | None:
 def _alike(
     data: Table, given: Table, ours: list[str] | None, theirs: list[str] | None
 ) -> Ids | None:
-    """A column on each side that tells the rows apart, by the same values."""
+    """Return a column on each side that tells the rows apart, by the same values."""
 
     def distinct(table: Table, names: list[str] | None) -> dict[str, pd.Series]:
         # Numbers agree by chance, so they count only under a name such as `doc_id`.
@@ -152,7 +152,7 @@ def _check_one_meaning(data: Table, given: Table, ids: Ids) -> None:
 
 
 def _is_word(value: object) -> bool:
-    """Such as `ex-12`: neither a number nor a sentence."""
+    """Return whether it is a text such as `ex-12`, which is neither a number nor a sentence."""
     text = value if isinstance(value, str) else ""
     return " " not in text and text.strip("0123456789.,-+e") != ""
 
@@ -164,7 +164,7 @@ _FEW_ROWS = 3  # so few class numbers may be consecutive
 def match_rows(
     pairs: Pairs, given: Table, ids: Ids | None, is_asked: bool, notes: list[str]
 ) -> NDArray[np.intp]:
-    """For each pair, the position of its prediction in `given.frame`."""
+    """Return the position of each pair's prediction in `given.frame`."""
     rows, how = _matched(pairs, given, ids)
     in_order = _in_order(pairs, len(given.frame))
     if not is_asked and in_order is not None and np.array_equal(rows, in_order):
@@ -175,7 +175,7 @@ def match_rows(
 
 
 def _matched(pairs: Pairs, given: Table, ids: Ids | None) -> tuple[NDArray[np.intp], str]:
-    """The rows, and how they were found if that is not plain from the files."""
+    """Return the rows, and how they were found if that is not plain from the files."""
     columns, rows = _text_columns(pairs, given), _in_order(pairs, len(given.frame))
     if ids and ids.ours and ids.theirs:
         ours, theirs = keys_of(pairs.table.frame[ids.ours]), keys_of(given.frame[ids.theirs])
@@ -214,7 +214,7 @@ def _agree(ours: pd.Series, theirs: pd.Series) -> bool:
 
 
 def _text_columns(pairs: Pairs, given: Table) -> list[str]:
-    """The premises and hypotheses of the predictions, if they have both."""
+    """Return the premises and hypotheses of the predictions, if they have both."""
     usual = [first_of(names, given.frame.columns) for names in _TEXT]
     if all(usual):
         return list(map(str, usual))
@@ -262,14 +262,16 @@ def _check_order(pairs: Pairs, given: Table, rows: NDArray[np.intp], used: str |
 
 
 def _in_order(pairs: Pairs, count: int) -> NDArray[np.intp] | None:
-    """Predictions may cover every row of the file, or only the rows that can be scored."""
+    """Return the rows by position, if the predictions cover all the rows or all that can
+    be scored.
+    """
     if count == len(pairs.table.frame):
         return pairs.frame.index.to_numpy()
     return np.arange(count) if count == len(pairs.frame) else None
 
 
 def _row_numbers(pairs: Pairs, given: Table) -> str | None:
-    """Ids that the data lacks are no reason to refuse, and may give the order."""
+    """Return the column of ids that numbers the data's rows, if the predictions have one."""
     column = first_of(IDS, given.frame.columns)
     if column is None:
         return None

@@ -85,7 +85,7 @@ def _is_choice(part: Any) -> bool:
 
 
 def _are_top_labels(rows: list[dict[Any, Any]], labels: int) -> bool:
-    """Whether rows list only their likeliest labels, and not the same outputs throughout."""
+    """Return whether rows list only their likeliest labels, and not the same outputs throughout."""
     if not rows or not all(isinstance(parts, _Scored) for parts in rows):
         return False
     if any(parts.keys() != rows[0].keys() for parts in rows):

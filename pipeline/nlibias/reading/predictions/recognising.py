@@ -59,7 +59,7 @@ def _ask(reader: OutputReader, cause: str, names: list[str]) -> NoReturn:
 def _decision(
     outputs: pd.DataFrame, columns: list[str], added: list[str], pairs: Pairs, reader: OutputReader
 ) -> str | None:
-    """The column of predicted labels, where no new one has a name that says so."""
+    """Return the column of predicted labels, where no new one has a name that says so."""
     numbers = known.number_columns(added)
     labels = [name for name in added if _holds_labels(outputs[name])]
     own = [name for name in added if not _is_gold(outputs[name], pairs)]
@@ -89,7 +89,7 @@ def _decision(
 
 
 def _is_copy(column: pd.Series, pairs: Pairs, of: str | None = None) -> bool:
-    """Whether the data has the same column."""
+    """Return whether the data has the same column."""
     own = pairs.table.frame.get(of or column.name)
     if own is None:
         return False
@@ -103,7 +103,9 @@ def _is_copy(column: pd.Series, pairs: Pairs, of: str | None = None) -> bool:
 
 
 def _is_gold(column: pd.Series, pairs: Pairs) -> bool:
-    """Whether it is the gold labels, under any name, as the data spells them or by their names."""
+    """Return whether it is the gold labels, under any name, as the data spells them or by their
+    names.
+    """
     if pairs.labelled and _is_copy(column, pairs, pairs.layout.label):
         return True
     if not _holds_labels(column):
@@ -119,7 +121,9 @@ def _holds_labels(column: pd.Series) -> bool:
 
 
 def _is_confidence(numbers: pd.DataFrame, pairs: Pairs, reader: OutputReader) -> bool:
-    """Whether a score beside the right labels is high for all of them, as a confidence is."""
+    """Return whether a score beside the right labels is high for all of them, as a
+    confidence is.
+    """
     if plain(numbers.columns[0]) not in _MAYBE_CONFIDENCE or reader.threshold is not None:
         return False
     score = pd.to_numeric(numbers.iloc[:, 0], errors="coerce")
@@ -130,7 +134,9 @@ def _is_confidence(numbers: pd.DataFrame, pairs: Pairs, reader: OutputReader) ->
 def _with_numbers(
     decision: pd.DataFrame, outputs: pd.DataFrame, reader: OutputReader
 ) -> pd.DataFrame:
-    """The labels stand. Numbers beside them add the AUC, if it is clear what they mean."""
+    """Read the predicted labels, and any numbers beside them whose meaning is clear, for
+    the AUC.
+    """
     names = [plain(frame.columns[0]) for frame in (decision, outputs)]
     if names == _MINICHECK and not reader.model_labels:
         reader = replace(reader, model_labels=BINARY[::-1])

@@ -11,7 +11,7 @@ import pandas as pd
 from nlibias.core.answers import provenance_of
 from nlibias.core.labels import BINARY, listed
 from nlibias.core.prompts import VERDICT_WORDS
-from nlibias.reading.fields import with_metric, with_nested
+from nlibias.reading.fields import with_deepeval_faithfulness, with_nested
 from nlibias.reading.layouts import column_named, first_of
 from nlibias.reading.pairs import Pairs
 from nlibias.reading.predictions import columns as known
@@ -88,7 +88,7 @@ class StoredSystem:
 
 
 def _joined(pairs: Pairs, table: Table, id_column: str | None, notes: list[str]) -> pd.DataFrame:
-    """The table's row for each pair, without its ids."""
+    """Return the table's row for each pair, without its ids."""
     if id_column:
         data, table = (with_nested(each, id_column.split("=")) for each in (pairs.table, table))
         pairs = replace(pairs, table=data)
@@ -98,7 +98,7 @@ def _joined(pairs: Pairs, table: Table, id_column: str | None, notes: list[str])
 
 
 def table_of(values: Any) -> pd.DataFrame:
-    """A list, array or Series as a table with a row for each pair."""
+    """Return a list, array or Series as a table with a row for each pair."""
     if isinstance(values, pd.DataFrame):
         return values.reset_index(drop=True).rename(columns=str)
     if hasattr(values, "detach"):  # a torch tensor, without importing torch
@@ -114,11 +114,16 @@ def table_of(values: Any) -> pd.DataFrame:
 
 
 def read_predictions(source: Any, test_set: str, is_named: bool = False) -> Table:
-    """Of an audit's own predictions, only the rows of that test set are read; and the columns that
-    came along from the data only if the column to read `is_named`."""
+    """Read a source of predictions.
+
+    Of an audit's own, only the rows of that test set are read, and the columns that came along from
+    the data only if the column to read `is_named`.
+    """
     if isinstance(source, list | tuple | np.ndarray | pd.Series) or hasattr(source, "detach"):
         source = table_of(source)
-    table = _with_batch_replies(with_metric(read_table(source, recognise=known.is_header)))
+    table = _with_batch_replies(
+        with_deepeval_faithfulness(read_table(source, recognise=known.is_header))
+    )
     if not isinstance(source, str | Path):
         table.name, table.origin = "predictions", "`predictions`"
     if "dataset" in table.frame and (provenance := provenance_of(source)):
@@ -146,7 +151,7 @@ def _with_batch_replies(table: Table) -> Table:
 
 
 def _gold_codes(pairs: Pairs) -> dict[int, str]:
-    """The label of each number, if the data gives its labels as numbers."""
+    """Return the label of each number, if the data gives its labels as numbers."""
     if not pairs.labelled:
         return {}
     first = pairs.table.frame[pairs.layout.label][pairs.frame.index].astype(str).drop_duplicates()

@@ -48,7 +48,7 @@ class OutputReader:
     outputs: int | None = None  # how many numbers stand beside the predicted labels
 
     def read(self, outputs: pd.DataFrame) -> pd.DataFrame:
-        """The answers in these columns, with their index."""
+        """Return the answers in these columns, with their index."""
         outputs = self.spread(outputs)
         if outputs.shape[1] > 3:
             raise InputError(
@@ -62,7 +62,7 @@ class OutputReader:
         return spread(outputs, self.place, len(self.model_labels or ()))
 
     def data_order(self, outputs: int) -> list[str]:
-        """The labels of the data's numbers 0, 1, …, if it has just so many."""
+        """Return the labels of the data's numbers 0, 1, …, if it has just so many."""
         order = [self.gold_codes.get(code, "") for code in range(outputs)]
         return order if len(self.gold_codes) == outputs and output_labels(order) else []
 
@@ -174,7 +174,7 @@ class OutputReader:
         )
 
     def _classes(self, numbers: pd.Series) -> pd.DataFrame:
-        """Class numbers. As in the data sets, −1 stands for no label."""
+        """Read class numbers. As in the data sets, −1 stands for no label."""
         numbers = numbers.mask(numbers == -1)
         spellings = self.class_names.get(str(numbers.name)) or self.model_labels
         codes: Mapping[int, str] = self.gold_codes
@@ -215,7 +215,7 @@ class OutputReader:
             )
 
     def _yes(self, column: pd.Series) -> str:
-        """The label that yes and true stand for."""
+        """Return the label that yes and true stand for."""
         name, given = str(column.name), self.model_labels or ()
         if len(given) == 1:
             return given_labels(given, 1, self.origin)[0]
@@ -259,7 +259,7 @@ def is_odd_text(value: object) -> bool:
 
 
 def is_odd(outputs: pd.DataFrame) -> pd.Series:
-    """For each row of a lone column, whether it is a text that can be no answer."""
+    """Return which rows of a lone column hold a text that can be no answer."""
     if outputs.shape[1] > 1 or outputs.iloc[:, 0].dtype.kind in "biuf":
         return pd.Series(False, outputs.index)
     return outputs.iloc[:, 0].map(is_odd_text).astype(bool)

@@ -242,7 +242,7 @@ def _exit_code(attempt: Attempt) -> int | None:
 
 
 def _file_name(stage: Stage) -> str:
-    """The stage's name, wherever the run began, with characters such as / escaped."""
+    """Return the stage's name, wherever the run began, with characters such as / escaped."""
     folder = Path(stage.path_in_repo).parent
     return quote((folder / getattr(stage, "name", "")).as_posix(), safe="@")
 

@@ -53,7 +53,7 @@ def characters(pairs: pd.DataFrame) -> int:
 
 
 def _from_sources(settings: Settings) -> tuple[Pools, dict[str, pd.DataFrame]]:
-    """Stand-ins of the right size for the prepared tables. No row is taken out for Bal."""
+    """Return stand-ins of the right size for tables that are not prepared yet."""
     own = settings.generated
     made = generate_corpus(own.rows, own.seed) if own.rows else {}
     generated = {paths.GENERATED / f"{name}.parquet": rows for name, rows in made.items()}
@@ -98,7 +98,7 @@ class Amounts:
         return sum(map(len, samples)), sum(map(characters, samples))
 
     def _said(self, name: str) -> pd.Series | list | np.ndarray:
-        """A helper's column, or a guess at it."""
+        """Return what a helper says of the training rows, or a guess if it is not trained yet."""
         train = self.pools.train
         path = paths.helper(name)
         # The file of a helper that nothing read holds `null`.
@@ -113,7 +113,7 @@ class Amounts:
         return list(np.log(0.1 + 0.7 * np.eye(len(THREE_WAY))[answers]))
 
     def _rows(self, method: str) -> int:
-        """Those that a method trains on."""
+        """Return the rows that a method trains on."""
         kind, pools = self.settings.row_kinds[method], self.pools
         if kind.inputs:
             helper = {"weak": self.settings.method(method).helper or "weak"}
@@ -172,7 +172,7 @@ class Timing:
             count *= 4
 
     def _step(self, batch_size: int) -> float:
-        """With the plain loss. A step so slow that it waits on arithmetic grows with its rows."""
+        """Time a step with the plain loss. One that waits on arithmetic grows with its rows."""
         if batch_size > 32 and self.seconds_per_step(32) > _SECONDS / 2:
             return self.seconds_per_step(32) * batch_size / 32
         schedule = Schedule(steps=1, learning_rate=1e-6, batch_size=batch_size)
@@ -229,7 +229,7 @@ class Costs:
         return cost._replace(bytes=rows * _ANSWER_BYTES)
 
     def of(self, command: str, arguments: Sequence[str]) -> Cost | None:
-        """None for a stage that runs no model."""
+        """Return a stage's cost, or None if it runs no model."""
         if command in ("train", "predict"):
             run = paths.Run(arguments[0], arguments[1], int(arguments[2]))
             if command == "train":
@@ -255,7 +255,7 @@ def duration(seconds: float) -> str:
 
 
 def wall_seconds(graph: nx.DiGraph, seconds: Mapping[Stage, float], workers: int) -> float:
-    """The workers' even share, or the longest chain of stages if that takes longer."""
+    """Return the workers' even share, or the longest chain of stages if that takes longer."""
     ends: dict[Stage, float] = {}
     for stage in graph:
         ends[stage] = seconds.get(stage, 0) + max((ends[p] for p in graph.pred[stage]), default=0)
@@ -263,7 +263,7 @@ def wall_seconds(graph: nx.DiGraph, seconds: Mapping[Stage, float], workers: int
 
 
 def _sure_to_run(settings: Settings, reasons: Mapping[Stage, str]) -> set[Stage]:
-    """The stale stages, and those of runs that have no answers for today's settings."""
+    """Return the stale stages, and those of runs that have no answers for today's settings."""
     from nlibias.study.gaps import (  # it imports torch, which `estimate` times
         UNPREDICTED,
         find_gaps,

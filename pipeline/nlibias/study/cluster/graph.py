@@ -27,7 +27,7 @@ _PREFIX = ["python", "pipeline"]
 
 
 def command_of(stage: Stage) -> tuple[str, list[str]]:
-    """Its module in `stages`, and its arguments. A stage of one's own has neither."""
+    """Return a stage's module in `stages`, and its arguments. A user's own stage has neither."""
     words = stage.cmd.split() if isinstance(stage.cmd, str) else []
     return (words[2], words[3:]) if words[:2] == _PREFIX and words[2:] else ("", [])
 
@@ -48,7 +48,7 @@ def is_study(repo: Repo) -> bool:
 
 
 def table_stages(repo: Repo) -> dict[str, list[Stage]]:
-    """For each table of the report that has rows, the stages of its runs."""
+    """Return the stages of the runs in each table of the report that has rows."""
     if not is_study(repo):
         return {}
     runs = {stage: run for stage in repo.index.stages if (run := run_of(stage))}
@@ -69,7 +69,7 @@ def _silence_dvc() -> None:
 
 @contextmanager
 def locked_repository() -> Iterator[Repo]:
-    """The repository around the current folder, closed to other runs and to DVC's commands."""
+    """Open the repository around the current folder, and close it to other runs and to DVC."""
     _silence_dvc()
     try:
         with Repo() as repo, repo.lock, parsing_params_once():
@@ -89,13 +89,13 @@ def locked_repository() -> Iterator[Repo]:
 
 
 def error_text(error: BaseException) -> str:
-    """An error and its causes: DVC often keeps the useful half of a message in the cause."""
+    """Return an error and its causes: DVC often keeps the useful half of a message in the cause."""
     text = str(error) or type(error).__name__
     return f"{text}: {error_text(error.__cause__)}" if error.__cause__ else text
 
 
 def stage_graph(repo: Repo, targets: Sequence[str]) -> tuple[nx.DiGraph, list[str]]:
-    """The targets and all that they need, in `dvc repro`'s order; and the tables among them.
+    """Return the targets and all that they need, in `dvc repro`'s order; and the tables among them.
 
     Edges run parent to child.
     """
@@ -130,7 +130,8 @@ def first_stale_stage(target: str) -> str | None:
 
 
 def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:
-    """The stages of a file, a group, a name, a table or a pattern, and the tables that it names.
+    """Return the stages of a file, a group, a name, a table or a pattern, and the tables that it
+    names.
 
     DVC's own look-up parses dvc.lock for each target.
     """
@@ -161,7 +162,7 @@ def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:
 
 
 def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:
-    """For each stage, the number of stages on the longest chain that starts with it."""
+    """Return the number of stages on the longest chain that starts with each stage."""
     length: dict[Stage, int] = {}
     for stage in reversed(list(graph)):
         length[stage] = 1 + max((length[child] for child in graph[stage]), default=0)
@@ -169,7 +170,7 @@ def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:
 
 
 def forecast(graph: nx.DiGraph) -> dict[Stage, str]:
-    """The stages that are stale, or that a stale stage may make so, each with the reason."""
+    """Return the stages that are stale, or that a stale stage may make so, each with the reason."""
     reasons: dict[Stage, str] = {}
     for stage in graph:
         parents = [parent.addressing for parent in graph.pred[stage] if parent in reasons]

@@ -28,7 +28,7 @@ PR_SET_PDEATHSIG = 1
 
 
 def is_held(lease: Path) -> bool:
-    """Whether a process of the stage may still be alive."""
+    """Return whether a process of the stage may still be alive."""
     try:
         # Opening the file, unlike stat, makes an NFS client ask the server.
         with lease.open(encoding="utf-8") as file:

@@ -25,7 +25,9 @@ class Job:
 
 
 def execute(job: Job) -> int | None:
-    """The commands' exit code, or None if they were stopped and deserve another try."""
+    """Run the commands, and return their exit code, or None if they were stopped and deserve
+    another try.
+    """
     try:
         log = job.log.open("xb")
     except FileExistsError:

@@ -31,7 +31,7 @@ LOCAL_SETTINGS: dict[str, object] = {
 
 
 def shares(workers: int | None, cores: int = CPU_COUNT) -> list[dict[str, str]]:
-    """For each local worker, the variables that give it its GPU and its part of the cores."""
+    """Return the variables that give each local worker its GPU and its part of the cores."""
     gpus = visible_gpus()
     count = workers or len(gpus) or min(cores, max(2, cores // CORES_PER_WORKER))
     threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // count))}
@@ -43,7 +43,7 @@ def shares(workers: int | None, cores: int = CPU_COUNT) -> list[dict[str, str]]:
 
 @contextmanager
 def start_local(variables: list[dict[str, str]]) -> Iterator[Client]:
-    """One worker process for each set of variables. A worker that dies is replaced."""
+    """Start one worker process for each set of variables. A worker that dies is replaced."""
     _silence_dask()
     # Whoever can reach a worker can run commands, and other users can reach loopback.
     security = Security.temporary()

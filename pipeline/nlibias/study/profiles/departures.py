@@ -15,7 +15,9 @@ def paper_settings() -> Settings:
 
 
 def departures(settings: Settings) -> list[str]:
-    """The kinds of setting that differ. Running fewer or further methods is no difference."""
+    """Return the kinds of setting that differ. Running fewer or further methods is
+    no difference.
+    """
     paper = paper_settings()
     runs = [run for _, run in settings.families()]
     backbones = {run.backbone for run in runs} & set(paper.backbones)

@@ -67,7 +67,7 @@ def profile_text(name: str, files: Mapping[str, Path] | None = None) -> str:
 
 
 def changed_keys(first: Any, second: Any, key: str = "") -> Iterator[str]:
-    """The dotted keys at which two sets of settings differ."""
+    """Yield the dotted keys at which two sets of settings differ."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         for name in {**first, **second}:
             yield from changed_keys(first.get(name), second.get(name), f"{key}.{name}".lstrip("."))

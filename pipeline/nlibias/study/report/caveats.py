@@ -10,7 +10,7 @@ _NO_EVIDENCE = "which are no evidence about MNLI"
 
 
 def file_of(study: Study, dataset: str) -> str:
-    """Its path; for a download, also where that came from."""
+    """Return a data set's path, and for a download also where that came from."""
     path = Path(study.settings.datasets[dataset].path)
     files = study.settings.downloads.get(path.name, ()) if path.parent == paths.RAW else ()
     origins = dict.fromkeys(str(file.repository or file.url) for file in files)
@@ -42,7 +42,7 @@ def kinds_in_words(study: Study, sources: tuple[str, ...]) -> str:
 
 
 def caveat(study: Study, sources: tuple[str, ...]) -> str:
-    """What stands beside a table or figure that rests on these tables of pairs."""
+    """Return what stands beside a table or figure that rests on these tables of pairs."""
     sentences = [kinds_in_words(study, sources)]
     sentences += [
         f"The {name} set is rule-generated."

@@ -111,7 +111,9 @@ class Study:
         )
 
     def is_left_out(self, score: str, arms: Sequence[Arm] = ()) -> bool:
-        """Whether this study's data cannot give its set, or none of the arms is scored on that."""
+        """Return whether this study's data cannot give its set, or none of the arms is scored on
+        that.
+        """
         unscored = [
             prefix(name)
             for name in self.settings.test_sets
@@ -138,7 +140,9 @@ class Study:
         ]
 
     def behind(self, scores: Iterable[str]) -> tuple[str, ...]:
-        """The tables of pairs that these scores rest on: the training set, and their test sets."""
+        """Return the tables of pairs that these scores rest on: the training set, and their test
+        sets.
+        """
         known = self.results.test_sets
         return (self.train, *dict.fromkeys(known[score] for score in scores if score in known))
 
@@ -181,19 +185,19 @@ class Study:
         return None
 
     def bow_weight(self, method: str) -> float | None:
-        """None for a method that is not HEX."""
+        """Return the weight of HEX's bag of words, or None for any other method."""
         is_known = method in self.settings.methods or method in self.settings.in_batches
         if not is_known or self.settings.method(method).objective not in HEX_OBJECTIVES:
             return None
         return float(self.settings.method(method).options.get("bow_weight", HEX_WEIGHT))
 
     def label(self, method: str) -> str:
-        """A method's name in a table or legend."""
+        """Return a method's name in a table or legend."""
         weight = self.bow_weight(method)
         return method if weight in (None, HEX_WEIGHT) else f"{method} (weight {weight:g})"
 
     def gap(self, arm: Arm) -> str:
-        """What a table says beside an arm that lacks some of its runs, or all."""
+        """Return what a table says beside an arm that lacks some of its runs, or all."""
         reasons = [reason for run, reason in self.gaps.items() if run[:2] == arm]
         if done := self.results.seeds.get(arm):
             return f" (gap: {done} of {done + len(reasons)} seeds)" if reasons else ""
@@ -203,7 +207,7 @@ class Study:
         return self.label(arm.method) + self.gap(arm)
 
     def about_intervals(self, arms: list[Arm]) -> str:
-        """What the intervals of single arms cover."""
+        """Return what the intervals of single arms cover."""
         single = [arm for arm in arms if self.results.seeds.get(arm, 1) == 1]
         if len(single) == len(arms):
             return "With one seed, the 95% intervals cover the rows only, not the luck of training."
@@ -252,7 +256,7 @@ class Study:
         return self.finished(self.lineup.arms(*groups, transformers=transformers))
 
     def baselines(self) -> list[Arm]:
-        """The baselines; or, in a run without any, the first arm."""
+        """Return the baselines; or, in a run without any, the first arm."""
         return self.arms("baseline") or self.results.arms[:1]
 
 

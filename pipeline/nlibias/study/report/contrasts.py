@@ -60,7 +60,7 @@ Contrast = list[tuple[float, str, Sum]]  # a weight, a method, and what is measu
 
 
 def of(methods: Sequence[str], measure: Sum, weight: float = 1.0) -> Contrast:
-    """The mean over the methods."""
+    """Return the mean over the methods."""
     return [(weight / len(methods), method, measure) for method in methods]
 
 
@@ -75,7 +75,9 @@ class BackboneScores:
         self.study, self.backbone = study, backbone
 
     def methods(self, *groups: str) -> list[str]:
-        """Those with gaps too, so that no claim is judged on a part of its methods."""
+        """Return the methods of a group, even unfinished ones, so that no claim is judged on a
+        part.
+        """
         arms = self.study.lineup.arms(*groups)
         return [arm.method for arm in arms if arm.backbone == self.backbone]
 

@@ -109,7 +109,7 @@ def confidence_plot(study: Study) -> Plot:
 
 
 def _draw_shares(axes: Axes, series: Mapping[str, list[int]], totals: Mapping[str, int]) -> None:
-    """Bars of each series' share in each bin, with Wilson intervals."""
+    """Draw bars of each series' share in each bin, with Wilson intervals."""
     for index, (name, counts) in enumerate(series.items()):
         total = max(1, totals[name])
         shares = 100 * np.array(counts) / total

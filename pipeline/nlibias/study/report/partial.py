@@ -45,7 +45,7 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
         histories=histories(settings),
         commit=commit(),
     )
-    with claimed(paths.PARTIAL, "time", is_folder=True) as claim:
+    with claimed(paths.PARTIAL, None, is_folder=True) as claim:
         earlier = _earlier_files()
         with claim.new_folder(earlier) as new:
             write_report(study, new)
@@ -54,9 +54,7 @@ def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
             names = [_FILES, *files_in(new)]
             write_json(new / _FILES, {"files": names})
             for path in (paths.PARTIAL / name for name in names if name not in earlier):
-                check_replaceable(
-                    path, lambda _: _is_unlisted_report(), "a report's", "name for it"
-                )
+                check_replaceable(path, lambda _: _is_unlisted_report(), "a report's", None)
     return summary(study, paths.PARTIAL)
 
 

@@ -66,7 +66,7 @@ def _cells(scores: BackboneScores, side: str, bins: tuple[str, ...]) -> Sum:
 
 
 def _fall(scores: BackboneScores, side: str, bins: tuple[str, ...]) -> Sum:
-    """How far one label's accuracy in these bins is below that in the middle ones."""
+    """Return how far one label's accuracy in these bins is below that in the middle ones."""
     return _cells(scores, side, MIDDLE) - _cells(scores, side, bins)
 
 
@@ -77,7 +77,9 @@ def _shown_fall(scores: BackboneScores, method: str, side: str, bins: tuple[str,
 
 
 def _bias(scores: BackboneScores, side: str, is_premise: bool = False) -> list[Part]:
-    """One label's accuracy falls at one end, and by more than the other's: not just hard rows."""
+    """Return the two parts of a bias: one label's accuracy falls at one end, and by more than the
+    other label's does, so that the rows are not just hard.
+    """
     bins = LOW if side == POS else FULL
     own, other = (_fall(scores, each, bins) for each in (side, NEG if side == POS else POS))
     what = f"Baseline's fall on {BINARY[SIDES.index(side)]}s from 40 to 80% to {_WHERE[bins]}"

@@ -53,7 +53,9 @@ def score_table(
     note: str = "",
     counts: tuple[str, ...] = (),
 ) -> ReportTable:
-    """For each arm a row of ours, one per reference method, and one of published numbers."""
+    """Return a table with rows for each method: its scores, its differences, and the published
+    ones.
+    """
     arms = study.lineup.tables[name]
     scores = {score: shown for score, shown in scores.items() if not study.is_left_out(score, arms)}
     heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
@@ -115,7 +117,7 @@ def score_table(
 
 
 def cell_table(study: Study, name: str, title: str) -> ReportTable:
-    """The 14 cells of the overlap set, from full overlap down, with each bin's AUC."""
+    """Return the 14 cells of the overlap set, from full overlap down, with each bin's AUC."""
     arms = study.lineup.tables[name]
     scores = [f"{study.overlap_scores}_{overlap_bin}_{SIDES[0]}" for overlap_bin in BINS]
     beside = any(study.published(name, arm, scores[0]) for arm in arms)

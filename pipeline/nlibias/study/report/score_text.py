@@ -34,14 +34,14 @@ def with_interval(difference: Measured | None) -> str:
 
 
 def direction(difference: Measured | None) -> str:
-    """A mark for a difference whose interval excludes zero."""
+    """Return a mark for a difference whose interval excludes zero."""
     if difference is None or difference.low <= 0 <= difference.high:
         return ""
     return " ▲" if difference.low > 0 else " ▼"
 
 
 def means_from(first: int, estimates: Iterable[ArmScore | None]) -> dict[int, float]:
-    """A row's `values`, for estimates that start in that column."""
+    """Return a row's `values`, for estimates that start in that column."""
     return {column: found.mean for column, found in enumerate(estimates, first) if found}
 
 

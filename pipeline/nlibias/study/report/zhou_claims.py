@@ -29,7 +29,7 @@ LARGE_SHARE = 0.05  # of the training set, as the paper's 20,000 added rows are 
 
 
 def _shortcut(scores: BackboneScores, test_set: str) -> Sum:
-    """The hard rows' fall from MNLI matched to this set, minus the other rows' fall.
+    """Return the hard rows' fall from MNLI matched to this set, minus the other rows' fall.
 
     MNLI's labels are weighted as they are in these rows, or a constant answer would fall too.
     """

@@ -30,8 +30,10 @@ def _explain_with(run: paths.Run, pair: pd.Series, options: Explain) -> dict[str
 def _corrected(
     runs: tuple[paths.Run, paths.Run], test_set: str, options: Explain
 ) -> dict[str, Any]:
-    """Of the pairs that the baseline wrongly calls contradictions and the other gets right, the
-    short one whose gold label gains most."""
+    """Return a pair that the baseline wrongly calls a contradiction and the other model gets right.
+
+    It is the short one whose gold label gains most.
+    """
     pairs = pd.read_parquet(paths.BUILT_TEST_SETS[test_set])
     before, after = (probabilities_of(read_answers(each, test_set))[0] for each in runs)
     gold, misled = pd.Index(THREE_WAY).get_indexer(pairs["label"]), THREE_WAY.index(CONTRADICTION)

@@ -12,7 +12,10 @@ from nlibias.study.settings import load_settings
 
 
 def _place(part: str, name: str) -> int:
-    """Its number of labels. Unless it has all three, the others become non-entailment."""
+    """Write a split, and return its number of labels.
+
+    Unless it has all three, the others become non-entailment.
+    """
     source, target = paths.pairs(name), paths.split(part)
     labels = set(pd.read_parquet(source, columns=["label"])["label"])
     if labels == set(THREE_WAY):
