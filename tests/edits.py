@@ -6,14 +6,14 @@ HARMLESS = {
     "an objective's docstring": ("objectives/cross_entropy.py", "The usual", "The plain"),
     "a message in runtime": ("runtime/errors.py", "Did you mean", "Perhaps"),
     "the text of an error": ("training/loop.py", "stopped being finite", "blew up"),
-    "a stage's summary": ("stages/helper.py", "so it is not trained", "so it is skipped"),
+    "a stage's summary": ("study/stages/helper.py", "so it is not trained", "so it is skipped"),
     "a setting of the study": (
         "study/settings.py",
         "class Evaluation(Section):\n",
         "class Evaluation(Section):\n    digits: int = 3\n",
     ),
     "a setting of a method": (
-        "study/backbones.py",
+        "core/methods.py",
         "    like: Name",
         '    remark: str = ""\n    like: Name',
     ),

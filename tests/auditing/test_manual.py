@@ -74,7 +74,7 @@ def test_the_python_example_works(files):
     assert nlibias.overlap("The cat sat.", "The dog sat down.") == 0.5
 
 
-def test_the_python_example_of_calibration_works(files, monkeypatch):
+def test_the_python_example_of_calibration_works(files):
     [block], names = manual.blocks("docs/calibration.md", "Python", "python"), {}
     exec(block, names)
     assert vars(names["model"].calibration.shift) == names["result"].record["shift"]

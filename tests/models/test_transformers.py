@@ -137,6 +137,16 @@ def test_loading_and_training_ask_the_hub_for_no_kernel_and_no_conversion(pretra
     asked = []
     monkeypatch.setattr(transformers.modeling_utils, "kernelize", lambda *a, **_: asked.append(a))
     monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    loader, is_disabled = transformers.AutoModelForSequenceClassification, []
+    from_pretrained = loader.from_pretrained
+
+    def watched(*given, **named):
+        is_disabled.append(
+            transformers.utils.is_env_variable_true("DISABLE_SAFETENSORS_CONVERSION")
+        )
+        return from_pretrained(*given, **named)
+
+    monkeypatch.setattr(loader, "from_pretrained", watched)
     assert not load(pretrained("bert")).train().network.use_kernels
     assert not asked
-    assert transformers.utils.is_env_variable_true("DISABLE_SAFETENSORS_CONVERSION")
+    assert set(is_disabled) == {True}

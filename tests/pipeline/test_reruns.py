@@ -108,6 +108,6 @@ def test_a_new_test_set_is_predicted_alone_and_its_edits_are_noticed(repository)
 
 
 def test_an_edited_figure_reruns_only_the_report(repository):
-    edits.apply(repository.root / "pipeline/nlibias", "reporting/figures.py", "0.38", "0.36")
+    edits.apply(repository.root / "pipeline/nlibias", "study/report/figures.py", "0.38", "0.36")
     repository.environment["OMP_NUM_THREADS"] = "2"  # how a stage is run reruns nothing
     assert repository.repro() == {"fingerprint", "report"}

@@ -47,7 +47,7 @@ def test_the_interval_is_paired_only_on_the_same_rows(hashes):
     half = (found.gap.high - found.gap.low) / 2
     assert half == pytest.approx(1.96 * np.sqrt(variance / ROWS), rel=0.1)
     [line] = [s for s in comparison_lines(first, second, compared(first, second)) if "hans" in s]
-    assert line.endswith("▲" if is_same else "] unpaired")
+    assert line.endswith("▲" if is_same else "]  unpaired")
 
 
 def test_two_versions_say_what_is_unchanged_and_what_only_one_has():

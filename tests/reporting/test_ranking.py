@@ -1,5 +1,6 @@
 """The ranking and its verdict, a user's own methods and tables, and a report with gaps."""
 
+import html
 import re
 
 import pandas as pd
@@ -130,7 +131,7 @@ def test_a_partial_report_marks_its_gaps_and_opens_with_the_claims(simulate, tmp
     assert table.groupby("backbone")["mean"].count().to_dict() == {"bert": 0, "roberta": 5}
     page = (tmp_path / "index.html").read_text()
     assert "This report is partial" in page and "Made at commit abc123" in page
-    assert re.findall(r"<h2[^>]*>(.*?)<", page)[:3] == [
+    assert re.findall(r"<h2[^>]*>(.*?)<", html.unescape(page))[:3] == [
         *("Do the papers' claims hold?", "The two overlap biases", "Which method is best")
     ]
     assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))

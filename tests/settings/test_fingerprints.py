@@ -10,8 +10,13 @@ import pytest
 from nlibias.runtime.errors import InputError
 from nlibias.study.fingerprints import SOURCE, fingerprint
 
-COSTLY = ["stages.train", "stages.weak", "stages.forgettables", "stages.predict"]
-COSTLY += ["stages.pretrained", "objectives.cross_entropy", "objectives.swap_shared"]
+COSTLY = [
+    "study.stages.train",
+    "study.stages.weak",
+    "study.stages.forgettables",
+    "study.stages.predict",
+]
+COSTLY += ["study.stages.pretrained", "objectives.cross_entropy", "objectives.swap_shared"]
 
 
 @pytest.fixture
@@ -33,7 +38,7 @@ def test_a_harmless_edit_changes_none(changed, name):
     assert changed(edits.HARMLESS[name]) == set()
 
 
-TRAINING = {"stages.train", "stages.weak", "stages.forgettables"}
+TRAINING = {"study.stages.train", "study.stages.weak", "study.stages.forgettables"}
 
 
 @pytest.mark.parametrize(
@@ -51,12 +56,12 @@ TRAINING = {"stages.train", "stages.weak", "stages.forgettables"}
             TRAINING,
         ),
         (("training/loop.py", "import torch\n", "import numpy as torch\n"), TRAINING),
-        (("core/answers.py", "argmax", "argmin"), {"stages.predict"}),
+        (("core/answers.py", "argmax", "argmin"), {"study.stages.predict"}),
         (("objectives/poe.py", "logits + weak", "logits - weak"), {"objectives.swap_shared"}),
         (("objectives/swap_shared.py", "Share = 0.3", "Share = 0.4"), {"objectives.swap_shared"}),
         (
             ("models/fast/bert.py", "pad_token_id + 1", "pad_token_id"),
-            {*TRAINING, "stages.predict"},
+            {*TRAINING, "study.stages.predict"},
         ),
     ],
 )
@@ -83,19 +88,19 @@ def test_every_way_to_import_is_followed(changed, tmp_path, use):
 @pytest.mark.parametrize(
     ("edit", "root"),
     [
-        (("reporting/published.csv", "84.2", "84.3"), "stages.report"),
-        (("reporting/templates/report.html", "Contents", "Index"), "stages.report"),
-        (("data/challenge/reverse/idiom.txt", "\n", " \n"), "stages.challenge"),
+        (("study/report/published.csv", "84.2", "84.3"), "study.stages.report"),
+        (("render/page.html", "Show ", "Open "), "study.stages.report"),
+        (("data/challenge/reverse/idiom.txt", "\n", " \n"), "study.stages.challenge"),
     ],
 )
 def test_the_files_that_code_names_count(changed, edit, root):
-    assert changed(edit, ["stages.report", "stages.challenge", *COSTLY]) == {root}
+    assert changed(edit, ["study.stages.report", "study.stages.challenge", *COSTLY]) == {root}
 
 
 def test_training_covers_the_modules_that_an_import_graph_finds():
     graph, root = grimp.build_graph("nlibias", cache_dir=None), "nlibias.study.stages.train"
     found = {m for m in graph.find_upstream_modules(root) if not m.startswith("nlibias.runtime")}
-    assert set(fingerprint(root)) == {"nlibias", root, *found}
+    assert set(fingerprint(root)) == {root, *found}
 
 
 def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):

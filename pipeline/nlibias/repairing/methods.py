@@ -65,7 +65,11 @@ def method_plan(name: str, model: PairModel) -> Plan:
     """Return a method's objective and schedule, before they are fitted to the amount of data."""
     names = method_names(model.kind if isinstance(model, SentenceModel) else "transformer")
     if name not in names:
-        cause = "cannot start from this model" if name in catalogue().methods else "is no method"
+        cause = (
+            "cannot start from this model"
+            if name in catalogue().methods
+            else "is no method of a repair"
+        )
         raise InputError(f"--method {name} {cause}. {suggest(name, names)}")
     method = catalogue().method(name)
     return Plan(
