@@ -15,7 +15,7 @@ class Span(NamedTuple):
     """A piece of text that a page sets apart, or links to one of its own anchors."""
 
     text: str
-    style: Literal["strong", "mark", "code", "a"]
+    style: Literal["strong", "mark", "a"]
     anchor: str = ""
 
 
