@@ -32,5 +32,5 @@ install: .venv/installed
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nlibias needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet --no-compile -r requirements.txt -e .
+	"$(BIN)/python" -m pip install --quiet --no-compile -r requirements.txt -e ".[study]"
 	touch $@

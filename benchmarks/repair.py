@@ -19,9 +19,9 @@ from nlibias.core.answers import is_entailed, support_of
 from nlibias.core.labels import BINARY, ENTAILMENT
 from nlibias.data.sampling import shuffled
 from nlibias.data.stress import stress_set
-from nlibias.repairing.comparison import accepted_by_threshold
 from nlibias.scoring import slices
 from nlibias.scoring.estimates import Key
+from nlibias.scoring.operating_point import true_accepted
 from nlibias.scoring.scorer import Rules, score
 
 SETS = ("mnli_matched", "cwb_stress", "wob_stress", "hans", "wanli", "fm2_test")
@@ -51,7 +51,7 @@ def parts(pairs: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
 def by_threshold(pairs: pd.DataFrame, original: pd.DataFrame, answers: pd.DataFrame) -> float:
     true = is_entailed(pairs)
     accepted = int((answers["prediction"][~true] == ENTAILMENT).sum())
-    return round(100 * accepted_by_threshold(support_of(original), true, accepted), 1)
+    return round(100 * true_accepted(support_of(original), true, accepted), 1)
 
 
 def figures(

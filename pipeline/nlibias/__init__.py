@@ -13,6 +13,7 @@ HOMES = {
     "InputError": "runtime.errors",
     "Model": "systems.model",
     "Repair": "repairing.run",
+    "Verdict": "systems.model",
     "audit": "auditing.run",
     "calibrate": "auditing.calibrate",
     "load_model": "systems.loading",

@@ -9,7 +9,7 @@ import pytest
 
 from nlibias import InputError, audit, load_model, overlap, read_pairs
 from nlibias.core.answers import from_probabilities
-from nlibias.scoring.calibration import fit_shift, margins
+from nlibias.scoring.shift import fit_shift, margins
 
 E, N, C = NAMES = ("entailment", "neutral", "contradiction")
 JUDGE = """
@@ -159,7 +159,7 @@ def test_what_calibrate_refuses(cli, files, arguments, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format": 2}', "Upgrade"),
+        ('{"format": 3}', "Upgrade"),
         ("[1", "not a file that"),
         ('{"format": 1, "shift": {"intercept": "x"}}', "damaged"),
     ],

@@ -61,15 +61,16 @@ def test_evidence_that_is_spread_is_put_together_and_a_repeat_does_not_crowd_it_
     assert (len(found.likely), found.rest) == (3, [])
 
 
-@pytest.mark.parametrize(("sentences", "decoys"), [(30, 0), (30, 8), (300, 0)])
-def test_evidence_in_other_words_is_not_lost(sentences, decoys):
+@pytest.mark.parametrize(
+    ("sentences", "decoys", "way"),
+    [(30, 0, "sentences"), (300, 0, "sentences"), (30, 8, "thorough")],
+)
+def test_evidence_in_other_words_is_not_lost(sentences, decoys, way):
     proof, claim = "Our physician purchased an automobile.", "The doctor bought a car."
     others = [f"Rumour {n} denies that the doctor bought a car." for n in range(decoys)]
     source = " ".join([*others, *filler(sentences), proof, *filler(5, 1000)])
     assert not any("physician" in each for each in evidence_for(source, claim).likely)
-    model = load_model(
-        lambda pairs: [0.9 if proof in p else 0.1 for p, _ in pairs], evidence="sentences"
-    )
+    model = load_model(lambda pairs: [0.9 if proof in p else 0.1 for p, _ in pairs], evidence=way)
     answers = model.predict([(source, claim), (source.replace(proof, ""), claim)])
     assert answers["prediction"].tolist() == [E, X]
     assert proof in answers["best_evidence"][0]
@@ -79,19 +80,19 @@ def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
     """Each premise is hidden among 60 others of its genre, which makes about 1,400 words."""
     pairs = read_pairs(shared_data / "mnli_matched.parquet").dropna(subset="genre")
     hard = pairs.query("label == 'entailment' and overlap < 0.4").sample(150, random_state=0)
-    likely = read = 0
+    likely, read = 0, {"sentences": 0, "thorough": 0}
     for seed, pair in enumerate(hard.itertuples()):
         others = (
             pairs["premise"][pairs["genre"] == pair.genre].sample(60, random_state=seed).tolist()
         )
-        found = evidence_for(
-            "\n\n".join([*others[:30], pair.premise, *others[30:]]), pair.hypothesis
-        )
+        source = "\n\n".join([*others[:30], pair.premise, *others[30:]])
         proof = max(split_sentences(pair.premise), key=len).strip().removesuffix(".")
         proof = " ".join(proof.split())
+        for way in read:
+            found = evidence_for(source, pair.hypothesis, way)
+            read[way] += any(proof in part for part in (*found.likely, *found.rest))
         likely += proof in found.likely[-1]
-        read += any(proof in part for part in (*found.likely, *found.rest))
-    assert (likely, read) == (131, 142)  # as docs/checkers.md says
+    assert (likely, *read.values()) == (131, 136, 142)  # as docs/checkers.md says
 
 
 def documents():
@@ -180,6 +181,7 @@ def test_a_calibration_is_for_one_way_of_splitting_and_keeps_the_worst_sentence(
     (tmp_path / "j.py").write_text("def judge(pairs): return [0.6] * len(pairs)\n")
     assert cli("calibrate j.py:judge --data d.csv --claims sentences")[0] == 0
     line = "audit j.py:judge --data d.csv --calibration calibration.json"
-    assert "was fitted with --claims sentences" in cli(line)[1]
+    assert "was fitted with --claims sentences" in cli(f"{line} --claims whole")[1]
     assert cli(f"{line} --claims sentences")[0] == 0
+    assert cli(line)[0] == 0
     assert "worst_sentence" in pd.read_parquet("audit/predictions.parquet")

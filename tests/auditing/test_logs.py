@@ -11,7 +11,7 @@ import pytest
 from browser import check_page
 
 from nlibias import InputError, audit
-from nlibias.data.copy_edits import copy_edits
+from nlibias.data.copy_edits import DRESSINGS, copy_edits
 
 E, X = "entailment", "non-entailment"
 NAMES = ["Okafor", "Lindqvist", "Takahashi", "Moravec", "Castellano", "Abernathy"]
@@ -32,14 +32,17 @@ def logs():
 
 def is_supported(source, claim):
     """Worked out from the texts, and not from the edits' labels."""
-    core = claim.rstrip(".").partition(",")[0].replace("crucial", "important")
-    return core in source
+    core = claim.partition(".")[0].partition(",")[0].partition(" [")[0]
+    return core.replace("crucial", "important").replace("*", "").removeprefix("- ") in source
 
 
 FAULTS = {
     "copied": lambda source, claim: source.count(".") == 1 and is_supported(source, claim),
     "clause": lambda source, claim: "," not in claim and is_supported(source, claim),
     "reworded": lambda source, claim: "crucial" not in claim and is_supported(source, claim),
+    "cited": lambda source, claim: "[" not in claim and is_supported(source, claim),
+    "markdown": lambda source, claim: "*" not in claim and is_supported(source, claim),
+    "offer": lambda source, claim: ". " not in claim and is_supported(source, claim),
     "negated": lambda source, claim: is_supported(source, claim.replace("never ", "")),
     "number": lambda source, claim: (
         claim.split()[-3][-1] in "23456789" or is_supported(source, claim)
@@ -74,10 +77,13 @@ def test_each_planted_fault_is_named_and_no_other(name):
     [fault] = faults(audit(system(FAULTS[name]), logs()))
     assert (fault["edit"], fault.get("bias")) == (name, "reverse" if name == "reworded" else None)
     assert ("Try --evidence sentences" in fault["text"]) == (name == "copied")
+    assert ("Try --claims sentences" in fault["text"]) == (name in DRESSINGS)
 
 
 def test_the_option_that_is_named_mends_the_fault():
     assert faults(audit(system(FAULTS["copied"]), logs(), evidence="sentences")) == []
+    for name in DRESSINGS:
+        assert faults(audit(system(FAULTS[name]), logs(), claims="sentences")) == []
 
 
 def test_a_system_that_errs_now_and_then_is_seldom_given_a_fault():

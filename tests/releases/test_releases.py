@@ -13,8 +13,12 @@ import surface
 
 HERE = Path(__file__).parent
 RELEASES = {path.stem: json.loads(path.read_text("utf-8")) for path in sorted(HERE.glob("*.json"))}
-# Defaults that now depend on another flag. The outputs show that they come to the same.
-WORKED_OUT = {"export --out"}
+# Defaults that now depend on another flag or on the data. The changelog has those that differ.
+WORKED_OUT = {"export --out"} | {
+    f"{owner}{side}"
+    for owner in ("audit --", "calibrate --", "audit ", "load_model ")
+    for side in ("claims", "evidence")
+}
 
 
 def broken(released, today):

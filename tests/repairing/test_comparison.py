@@ -14,7 +14,6 @@ from nlibias.repairing.comparison import (
     ALL_PAIRS,
     HELD_OUT,
     ShownSet,
-    accepted_by_threshold,
     compare,
     compare_on,
     newly_accepted,
@@ -22,6 +21,7 @@ from nlibias.repairing.comparison import (
 from nlibias.repairing.inputs import read_inputs, split, split_kept
 from nlibias.repairing.report import slice_text
 from nlibias.runtime.outputs import claimed
+from nlibias.scoring.operating_point import true_accepted
 
 ROWS = 1200
 TRUE = np.arange(ROWS) % 2 == 0
@@ -94,7 +94,7 @@ def test_the_threshold_alone_is_a_point_of_the_roc_curve(false_accepted):
     support = answers()["p_entailment"].to_numpy()
     false_rates, true_rates, _ = roc_curve(TRUE, support, drop_intermediate=False)
     expected = true_rates[np.round(false_rates * 600) <= false_accepted].max()
-    assert accepted_by_threshold(support, TRUE, false_accepted) == pytest.approx(expected)
+    assert true_accepted(support, TRUE, false_accepted) == pytest.approx(expected)
 
 
 def inputs(data, keep=()):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,13 +14,22 @@ from nlibias.reading.layouts import first_of
 from nlibias.reading.predictions.columns import DECISIONS
 from nlibias.reading.predictions.stored import PredictionOptions, StoredSystem, read_predictions
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.calibration import NO_SHIFT, CalibrationRecord, SystemRecord
-from nlibias.systems.loading import load_models
+from nlibias.scoring.calibration import CalibrationRecord, SystemRecord
+from nlibias.scoring.shift import NO_SHIFT
+from nlibias.systems.loading import by_sentences, load_models
 from nlibias.systems.model import Model
-from nlibias.systems.options import ModelOptions
+from nlibias.systems.options import WAYS, ModelOptions
 
-# Further pairs for a model to answer, by the names of their test set and of the check that asks.
-ExtraPairs = Mapping[tuple[str, str], pd.DataFrame]
+
+class Extra(NamedTuple):
+    """Further pairs for a model to answer, and how it reads them if not as it reads the rest."""
+
+    pairs: pd.DataFrame
+    reading: Mapping[str, str]
+
+
+# By the names of their test set and of the check that asks.
+ExtraPairs = Mapping[tuple[str, str], Extra]
 
 
 @dataclass
@@ -63,7 +72,7 @@ def gather_answers(
         stored = _from_files(predictions, test_sets, reading)
     else:
         stored = _from_columns(test_sets, reading) if reading.columns or not models else []
-    loaded = load_models(models, asking)
+    loaded = load_models(models, asking, calibration)
     systems = [AuditedSystem(model._record, parameters=model._parameters) for model in loaded]
     systems += stored
     calibrations = [model.calibration for model in loaded] + [None] * len(stored)
@@ -72,8 +81,14 @@ def gather_answers(
             raise InputError("--calibration needs a model or predictions to apply to.")
         systems[0].notes += calibration.check(systems[0].record)
         calibrations[0] = calibration
+    as_usual = {key: each.pairs for key, each in (extra or {}).items() if not each.reading}
     for model, system in zip(loaded, systems, strict=False):
-        _run(model, system, test_sets, extra or {})
+        _run(model, system, test_sets, as_usual)
+    if loaded and not calibrations[0] and is_reading_open(loaded[0], asking):
+        for key, (pairs, other) in (extra or {}).items():
+            if other:
+                answers = by_sentences(loaded[0], other).score(pairs[["premise", "hypothesis"]])
+                systems[0].extra[key] = pairs, answers.set_axis(pairs.index)
     for model in loaded:
         model._finish()
 
@@ -87,7 +102,17 @@ def gather_answers(
     return found
 
 
-def _run(model: Model, system: AuditedSystem, test_sets: list[TestSet], extra: ExtraPairs) -> None:
+def is_reading_open(model: Model, asking: ModelOptions) -> bool:
+    """Return whether the user has left it open how this model reads long texts."""
+    return not any(getattr(asking, side) or side in model._setup for side in WAYS)
+
+
+def _run(
+    model: Model,
+    system: AuditedSystem,
+    test_sets: list[TestSet],
+    extra: Mapping[tuple[str, str], pd.DataFrame],
+) -> None:
     """Ask for all the pairs in one go, so that a server's calls can be counted first."""
     tables = [*(each.frame for each in test_sets), *extra.values()]
     pairs = pd.concat([rows[["premise", "hypothesis"]] for rows in tables], ignore_index=True)

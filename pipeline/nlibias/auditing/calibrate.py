@@ -1,34 +1,40 @@
-"""`nlibias calibrate`, from its arguments to its file. `scoring/calibration.py` fits the shift."""
+"""`nlibias calibrate`, from its arguments to its file. `scoring/calibration.py` has the fit."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nlibias.auditing.audited_systems import gather_answers
+from nlibias.auditing.audited_systems import gather_answers, is_reading_open
 from nlibias.auditing.run import prediction_sources
 from nlibias.auditing.test_sets import DataOptions, load_test_sets
 from nlibias.reading.gold import LabelNames
 from nlibias.reading.predictions.stored import PredictionOptions
-from nlibias.render.document import Document, Item, Items, Paragraph
-from nlibias.render.style import percent
+from nlibias.render.document import Block, Document, Item, Items, Paragraph
+from nlibias.render.style import auc_text, percent
+from nlibias.render.table import Row, Table
 from nlibias.render.terminal import to_terminal
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import write_json
 from nlibias.runtime.outputs import check_replaceable, claimed, is_record
 from nlibias.scoring.calibration import (
-    BUDGET,
+    NEWEST_FORMAT,
+    Aim,
     CalibrationRecord,
     ChangedClaims,
     Outcome,
-    check_budget,
+    Reading,
     check_rows,
     fit_calibration,
+    setup_text,
 )
 from nlibias.scoring.estimates import SLACK
-from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE, ModelOptions, options_from, several
+from nlibias.scoring.shift import NO_SHIFT
+from nlibias.systems.loading import by_sentences, load_models
+from nlibias.systems.options import CONCURRENCY, TIMEOUT, WAYS, ModelOptions, options_from, several
+from nlibias.systems.sentences import readings_to_try
 
 _ONE_SYSTEM = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
 
@@ -56,7 +62,8 @@ def calibrate(
     predictions: Any = None,
     *,
     out: str | os.PathLike | None = None,
-    budget: float = BUDGET,
+    max_false_pass: float | None = None,
+    budget: float | None = None,
     premise: str | None = None,
     hypothesis: str | None = None,
     label: str | None = None,
@@ -69,20 +76,20 @@ def calibrate(
     prompt: str | os.PathLike | None = None,
     endpoint: str | None = None,
     cache: str | os.PathLike | None = None,
-    claims: str = WHOLE,
-    evidence: str = WHOLE,
+    claims: str | None = None,
+    evidence: str | None = None,
     concurrency: int = CONCURRENCY,
     timeout: float = TIMEOUT,
     api_key_env: str | None = None,
     limit: int | None = None,
 ) -> Calibration:
-    """Fit a shift of one system's entailment logit by word overlap, on labelled pairs.
+    """Fit a checker to labelled pairs: how it reads long texts, and its threshold by overlap.
 
     The first three arguments are those of `audit`, for one system and one data set. The others are
     the options of `nlibias calibrate`. No file is written without `out`.
     """
     arguments = dict(locals())
-    check_budget(budget)
+    aim = options_from(Aim, arguments)
     models, sources, stored = several(model), several(data), prediction_sources(predictions)
     if len(sources) != 1:
         raise InputError("Give --data: one file of labelled pairs like those that it will see.")
@@ -94,61 +101,107 @@ def calibrate(
             _check_destination(Path(out))
         [test_set] = load_test_sets(sources, options_from(DataOptions, arguments))
         pairs = test_set.pairs
-        check_rows(pairs.frame, pairs.table.origin)  # before a model is run
-        reading = options_from(PredictionOptions, arguments)
+        check_rows(pairs.frame, pairs.table.origin, aim)  # before a model is loaded
         asking = options_from(ModelOptions, arguments)
-        systems = gather_answers(models, stored, [test_set], reading, asking)
+        ways = load_models(models, asking)
+        if ways and not aim.is_budget and is_reading_open(ways[0], asking):
+            ways += [by_sentences(ways[0], each) for each in readings_to_try(pairs.frame)]
+            check_rows(pairs.frame, pairs.table.origin, aim, len(ways))
+        reading = options_from(PredictionOptions, arguments)
+        systems = gather_answers(ways, stored, [test_set], reading, ModelOptions())
         if not systems or (len(systems) > 1 and not models):
             raise InputError(_ONE_SYSTEM)
-        system = systems[0]
-        check_rows(system.answered(test_set), pairs.table.origin)
-        record = fit_calibration(pairs, system.answers[test_set.name], system.record, budget)
-        result = Calibration(record.as_json(), [*pairs.notes, *system.notes])
+        systems[0].answered(test_set)  # which refuses a system that answered nothing
+        readings = [Reading(each.record, each.answers[test_set.name]) for each in systems]
+        record = fit_calibration(pairs, readings, aim)
+        if ways:
+            record.prompt, record.model_labels = ways[0]._prompt, ways[0]._labels
+        notes = [*pairs.notes, *(note for each in systems for note in each.notes)]
+        result = Calibration(record.as_json(), notes)
         if out is not None:
             write_json(claim.path, result.record)
     return result
 
 
 def _check_destination(file: Path) -> None:
-    check_replaceable(file, is_record("calibrate", "shift"), "a calibration")
+    check_replaceable(file, is_record("calibrate", "shift", NEWEST_FORMAT), "a calibration")
 
 
 def _summary(record: CalibrationRecord, notes: Sequence[str]) -> Document:
-    effect, fitted_on = record.cross_validated, record.fitted_on
+    fitted_on, rate = record.fitted_on, record.max_false_pass
+    blocks: list[Block] = []
+    if rate is not None:
+        promise = (
+            f"With 95% confidence, at most {100 * rate:g}% of new false claims like these pass."
+        )
+        blocks.append(Paragraph(promise))
+    if len(record.readings) > 1:
+        rows = [
+            Row([_way(each.setup), auc_text(each.auc), "chosen" * (each.setup == record.setup)])
+            for each in record.readings
+        ]
+        blocks.append(Table("", ["Reading", "AUC", ""], rows, prose=(2,)))
+    items = [
+        *map(Item, _results(record)),
+        *(Item(text, "warning") for text in _warnings(record)),
+        *(Item(text, "note") for text in dict.fromkeys(notes)),
+    ]
+    return Document(
+        [
+            *blocks,
+            Paragraph(f"Add to the entailment logit: {record.shift}"),
+            Paragraph(f"Cross-validated on {fitted_on.rows:,} pairs of {fitted_on.data}:"),
+            Items(items),
+        ]
+    )
+
+
+def _way(setup: dict[str, str]) -> str:
+    return setup_text({side: setup[side] for side in WAYS if side in setup}) or "whole"
+
+
+def _results(record: CalibrationRecord) -> Iterator[str]:
+    effect = record.cross_validated
     before, after = effect.before, effect.after
 
     def worst(outcome: Outcome) -> str:
         cell = outcome.worst_cell
         return f"{percent(cell.accuracy)}% ({cell.label} in bin {cell.bin})"
 
-    def changed(kind: str, claims: ChangedClaims) -> str:
+    def changed(was: float | None, now: float | None, claims: ChangedClaims) -> str:
         return (
-            f"Of {claims.n:,} {kind} claims, it newly accepts {claims.newly_accepted:,} and "
-            f"newly rejects {claims.newly_rejected:,}."
+            f"from {percent(was)}% to {percent(now)}% of {claims.n:,} "
+            f"({claims.newly_accepted:,} newly accepted, {claims.newly_rejected:,} newly rejected)."
         )
 
-    results = [
-        f"Accuracy: from {percent(before.accuracy)}% to {percent(after.accuracy)}%.",
-        f"Worst cell: from {worst(before)} to {worst(after)}.",
-        changed("false", effect.wrong_claims),
-        changed("true", effect.true_claims),
-    ]
-    warnings = []
-    if after.worst_cell.right.value <= before.worst_cell.right.value:
-        warnings.append("The shift does not lift the worst cell here, so it is not worth using.")
-    if (cost := before.accuracy - after.accuracy) > record.budget + SLACK:
-        warnings.append(
-            f"On rows that it was not fitted on, the shift costs {percent(cost, 2)} points of "
-            f"accuracy, which is over the budget of {percent(record.budget, 2)}. Lower "
-            "--budget, or calibrate on more rows."
-        )
-    if fitted_on.missing:
-        warnings.append(f"Rows with no prediction were left out: {fitted_on.missing:,}.")
-    items = [*map(Item, results), *(Item(text, "warning") for text in warnings)]
-    return Document(
-        [
-            Paragraph(f"Add to the entailment logit: {record.shift}"),
-            Paragraph(f"Cross-validated on {fitted_on.rows:,} pairs of {fitted_on.data}:"),
-            Items([*items, *(Item(text, "note") for text in dict.fromkeys(notes))]),
-        ]
+    true = changed(before.true_accepted, after.true_accepted, effect.true_claims)
+    false = changed(before.false_passed, after.false_passed, effect.wrong_claims)
+    yield f"The true claims that it accepts: {true}"
+    yield f"The false claims that pass: {false}"
+    yield (
+        f"At that same false-pass rate, the original with only its threshold moved accepts "
+        f"{percent(effect.true_accepted_by_threshold)}% of the true claims."
     )
+    yield f"Accuracy: from {percent(before.accuracy)}% to {percent(after.accuracy)}%."
+    yield f"Worst cell: from {worst(before)} to {worst(after)}."
+
+
+def _warnings(record: CalibrationRecord) -> Iterator[str]:
+    before, after = record.cross_validated.before, record.cross_validated.after
+    aim = Aim(record.max_false_pass, record.budget)
+    if aim.is_budget and after.worst_cell.right.value <= before.worst_cell.right.value:
+        yield "The shift does not lift the worst cell here, so it is not worth using."
+    if aim == Aim() and record.shift == NO_SHIFT:
+        yield (
+            "Nothing accepts more true claims without letting more false ones pass, so this file "
+            "changes no answer. To allow a higher rate, give --max-false-pass."
+        )
+    if aim.budget is not None and (cost := before.accuracy - after.accuracy) > aim.budget + SLACK:
+        remedy = "Lower --budget" if aim.is_budget else "Try another --max-false-pass"
+        yield (
+            f"On rows that it was not fitted on, the shift costs {percent(cost, 2)} points of "
+            f"accuracy, which is over the budget of {percent(aim.budget, 2)}. {remedy}, or "
+            "calibrate on more rows."
+        )
+    if record.fitted_on.missing:
+        yield f"Rows with no prediction were left out: {record.fitted_on.missing:,}."

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from nlibias.auditing.baseline import LEVEL, Regressions
 from nlibias.auditing.checks.coverage import Coverage, MissingInCell
 from nlibias.auditing.record import DatasetScores, Loss, Verdict
-from nlibias.core.labels import BINARY
+from nlibias.core.labels import BINARY, NON_ENTAILMENT
 from nlibias.render.style import percent
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.cells import Cell, each_cell, pooled
 from nlibias.scoring.estimates import MIN_ROWS, SLACK, accuracy_of
+from nlibias.scoring.operating_point import false_claims_needed
 
 # The two gates that have a baseline. They pass and fail alike, and differ in the value shown.
 NO_WORSE, MAX_DROP = "no_worse_than", "max_drop"
@@ -21,6 +22,7 @@ NO_WORSE, MAX_DROP = "no_worse_than", "max_drop"
 class Gates:
     """Every limit is a fraction. Setting any gate also sets `max_missing`, to 0 by default."""
 
+    max_false_pass: float | None = None
     min_balanced_accuracy: float | None = None
     min_worst_cell: float | None = None
     max_drop: float | None = None
@@ -46,7 +48,7 @@ class Gates:
 
         def add(gate: str, value: float | None, limit: float, detail: str = "") -> None:
             excess = (limit - (value or 0)) * (1 if gate.startswith("min") else -1)
-            if value is None:
+            if value is None and not detail:
                 detail = f"too few rows: it needs {MIN_ROWS} distinct pairs of each label"
             passed = value is not None and excess <= SLACK
             verdicts.append(
@@ -55,6 +57,9 @@ class Gates:
                 )
             )
 
+        if self.max_false_pass is not None:
+            value, detail = _false_passes(scores, self.max_false_pass)
+            add("max_false_pass", value, self.max_false_pass, detail)
         if self.min_balanced_accuracy is not None:
             enough = all(pooled(scores.overlap, label).counted >= MIN_ROWS for label in BINARY)
             value = scores.balanced_accuracy if enough else None
@@ -69,6 +74,15 @@ class Gates:
         if NO_WORSE in regressions:
             verdicts.append(_against_baseline(NO_WORSE, name, regressions[NO_WORSE], total))
         return verdicts
+
+
+def _false_passes(scores: DatasetScores, limit: float) -> tuple[float | None, str]:
+    """Return the share of false claims that pass, unless they are too few to show the limit."""
+    false = pooled(scores.overlap, NON_ENTAILMENT)
+    needed = max(MIN_ROWS, false_claims_needed(limit) if 0 < limit < 1 else 0)
+    if false.counted < needed:
+        return None, f"too few rows: {false.counted} distinct false claims, and it needs {needed}"
+    return false.wrong.value, f"{round(false.wrong.value * false.n):,} of {false.n:,} false claims"
 
 
 class _JudgedCell(Cell):

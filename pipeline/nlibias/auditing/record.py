@@ -166,6 +166,8 @@ class ChoiceRow(Record):
     accepted: float | None
     biases: dict[str, Fault]  # the accuracy that is lost where each shortcut misleads
     edits: dict[str, Fault]  # the share that is wrong
+    true_accepted: float | None = None
+    false_passed: float | None = None
     pairs_per_second: float | None
     parameters: int | None
 

@@ -183,6 +183,8 @@ def _choice_table(rows: Sequence[ChoiceRow]) -> Table:
     is_three_way = all(row.three_way for row in rows)  # or their accuracies cannot be compared
     columns = {
         "System": [Entry(row.name) for row in rows],
+        "True accepted": shown([row.true_accepted for row in rows]),
+        "False passed": shown([row.false_passed for row in rows]),
         "Top-1": shown([row.top_1 for row in rows]),
         "Accuracy": shown([row.accuracy if is_three_way else row.accuracy_binary for row in rows]),
         "Balanced": shown([row.balanced_accuracy for row in rows]),

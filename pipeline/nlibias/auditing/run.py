@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing import report
-from nlibias.auditing.audited_systems import AuditedSystem, gather_answers
+from nlibias.auditing.audited_systems import AuditedSystem, Extra, gather_answers
 from nlibias.auditing.baseline import Baseline, Earlier, regressions
 from nlibias.auditing.check import Case, Check, all_checks
 from nlibias.auditing.folder import (
@@ -44,7 +44,7 @@ from nlibias.runtime.files import json_text, write_text
 from nlibias.runtime.outputs import Claim, claimed
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.calibration import CalibrationRecord
-from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE, ModelOptions, options_from, several
+from nlibias.systems.options import CONCURRENCY, TIMEOUT, ModelOptions, options_from, several
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,7 @@ def audit(
     threshold: float | None = None,
     trust_remote_code: bool = False,
     calibration: str | os.PathLike | None = None,
+    max_false_pass: float | None = None,
     min_balanced_accuracy: float | None = None,
     min_worst_cell: float | None = None,
     baseline: str | os.PathLike | None = None,
@@ -123,8 +124,8 @@ def audit(
     prompt: str | os.PathLike | None = None,
     endpoint: str | None = None,
     cache: str | os.PathLike | None = None,
-    claims: str = WHOLE,
-    evidence: str = WHOLE,
+    claims: str | None = None,
+    evidence: str | None = None,
     concurrency: int = CONCURRENCY,
     timeout: float = TIMEOUT,
     api_key_env: str | None = None,
@@ -174,7 +175,7 @@ def audit(
 
         checks = all_checks()
         extra = {
-            (each.name, check.name): pairs
+            (each.name, check.name): Extra(pairs, check.extra_reading(each))
             for each in (test_sets if models else ())
             for check in checks
             if (pairs := check.extra_pairs(each)) is not None

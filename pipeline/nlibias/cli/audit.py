@@ -8,7 +8,7 @@ import typer
 from nlibias.cli import options
 from nlibias.cli.options import option
 from nlibias.runtime.errors import GATE_NOT_MET, printable
-from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE
+from nlibias.systems.options import CONCURRENCY, TIMEOUT
 
 _WHAT, _OUTPUT, _ZERO_SHOT = "What to audit", "Output", "Zero-shot classifiers"
 
@@ -72,8 +72,8 @@ def audit(
     endpoint: options.Endpoint = None,
     api_key_env: options.ApiKeyEnv = None,
     cache: options.Cache = None,
-    claims: options.Claims = WHOLE,
-    evidence: options.Evidence = WHOLE,
+    claims: options.Claims = None,
+    evidence: options.Evidence = None,
     concurrency: options.Concurrency = CONCURRENCY,
     timeout: options.Timeout = TIMEOUT,
     limit: options.Limit = None,
@@ -92,6 +92,9 @@ def audit(
             'example is {}."',
             _ZERO_SHOT,
         ),
+    ] = None,
+    max_false_pass: Annotated[
+        float | None, _gate("--max-false-pass", "The share of false claims that may be accepted.")
     ] = None,
     min_balanced_accuracy: Annotated[
         float | None, _gate("--min-balanced-accuracy", "The mean of the two labels' accuracies.")

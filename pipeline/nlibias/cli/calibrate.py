@@ -1,4 +1,4 @@
-"""`nlibias calibrate`: a remedy for overlap bias that needs no training."""
+"""`nlibias calibrate`: fit a checker to labelled pairs, with no training."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from nlibias.cli import options
 from nlibias.cli.options import option
 from nlibias.runtime.errors import printable
-from nlibias.systems.options import CONCURRENCY, TIMEOUT, WHOLE
+from nlibias.systems.options import CONCURRENCY, TIMEOUT
 
 
 def calibrate(
@@ -20,9 +20,22 @@ def calibrate(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write.")] = Path(
         "calibration.json"
     ),
+    max_false_pass: Annotated[
+        float | None,
+        option(
+            "--max-false-pass",
+            "FRACTION",
+            "The share of false claims that may pass on new rows, with 95% confidence. By default "
+            "no more pass than do now.",
+        ),
+    ] = None,
     budget: Annotated[
         float | None,
-        option("--budget", "FRACTION", "The accuracy that it may cost. The default is 0.01."),
+        option(
+            "--budget",
+            "FRACTION",
+            "Lift the worst cell instead, at this cost in accuracy. More false claims may pass.",
+        ),
     ] = None,
     premise: options.PremiseColumn = None,
     hypothesis: options.HypothesisColumn = None,
@@ -37,17 +50,15 @@ def calibrate(
     endpoint: options.Endpoint = None,
     api_key_env: options.ApiKeyEnv = None,
     cache: options.Cache = None,
-    claims: options.Claims = WHOLE,
-    evidence: options.Evidence = WHOLE,
+    claims: options.Claims = None,
+    evidence: options.Evidence = None,
     concurrency: options.Concurrency = CONCURRENCY,
     timeout: options.Timeout = TIMEOUT,
     limit: options.Limit = None,
 ) -> None:
-    """Fit a shift of the entailment logit by word overlap, to lift the worst cell."""
+    """Fit a checker: how it reads long texts, and a threshold that moves with word overlap."""
     arguments = dict(locals())  # which have the names of the Python function's
     from nlibias.auditing.calibrate import calibrate
 
-    if budget is None:
-        del arguments["budget"]
     options.show(str(calibrate(**arguments)))
     options.show(printable(f"\nWrote {out}. Test it on other data with `audit --calibration`."))

@@ -4,7 +4,9 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import wraps
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, TextIO
@@ -21,23 +23,39 @@ from nlibias.cli.profile import profile
 from nlibias.cli.repair import repair
 from nlibias.cli.report import report
 from nlibias.cli.run import run
-from nlibias.runtime.errors import BAD_INPUT, exit_on_error
+from nlibias.runtime.errors import BAD_INPUT, InputError, exit_on_error
 from nlibias.runtime.process import tune_process
 
 _READ_THE_STUDY = ("profile", "run", "report", "compare")
+_STUDY_PACKAGES = ("dvc", "distributed", "seaborn")
 
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "For any model": [audit, repair, calibrate, explain, export],
-    "For an experiment repository": [init, profile, run, report, compare],
-}
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+
+
+def _needing_the_study(command: Callable[..., None]) -> Callable[..., None]:
+    """Return the command, which first says what to install if the plain install is all there is."""
+
+    @wraps(command)
+    def checked(**options: Any) -> None:
+        if lacking := [name for name in _STUDY_PACKAGES if not find_spec(name)]:
+            raise InputError(
+                f"`nlibias {command.__name__}` belongs to the study, which needs {lacking[0]} and "
+                'other packages. Install the extra `study`: `pip install ".[study]"` in a clone, '
+                'or `pip install "nlibias[study] @ URL"` with the place that you installed from.'
+            )
+        command(**options)
+
+    return checked
+
+
+for command in (audit, repair, calibrate, explain, export):
+    app.command(rich_help_panel="For any model")(command)
+for command in (init, profile, run, report, compare):
+    app.command(rich_help_panel="For an experiment repository")(_needing_the_study(command))
 
 
 def _show_version(is_asked: bool) -> None:

@@ -119,17 +119,22 @@ Cache = Annotated[
     ),
 ]
 Claims = Annotated[
-    str,
+    str | None,
     option(
-        "--claims", "whole|sentences", "`sentences` judges a text by its worst sentence.", _ASKING
+        "--claims",
+        "whole|sentences",
+        "`sentences` judges an answer by its worst sentence, without Markdown, citation markers "
+        "and courtesies.",
+        _ASKING,
     ),
 ]
 Evidence = Annotated[
-    str,
+    str | None,
     option(
         "--evidence",
-        "whole|sentences",
-        "`sentences` scores a claim against its best few sentences of the source.",
+        "WAY",
+        "What a claim is set against: the `whole` source, its best `one-sentence`, or its best few "
+        "`sentences`. `thorough` then reads the rest too.",
         _ASKING,
     ),
 ]

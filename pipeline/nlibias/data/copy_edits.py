@@ -41,6 +41,12 @@ CLAUSES = (
     "for your reference",
     "mind you",
 )
+OFFERS = (
+    "Let me know if you have any other questions.",
+    "I hope this helps!",
+    "Is there anything else I can help with?",
+)
+DRESSINGS = ("cited", "markdown", "offer")  # the edits that add what a language model's answer has
 
 _FEWEST_WORDS, _MOST_WORDS = 4, 40
 _STATEMENT = re.compile(r"[^\W\d_a-z][^\"“”|<>\[\]{}:?]*[^.][.。]")
@@ -133,6 +139,19 @@ def _role(text: str, premise: str, rng: Random) -> str | None:
     return f"{name} {between}{subject}{rest}"
 
 
+def _cited(text: str, premise: str, rng: Random) -> str | None:
+    return f"{text[:-1]} [{rng.randint(1, 3)}]{text[-1]}"
+
+
+def _markdown(text: str, premise: str, rng: Random) -> str | None:
+    first, space, rest = text.partition(" ")
+    return f"- **{first}** {rest}" if space else f"- {text}"
+
+
+def _offer(text: str, premise: str, rng: Random) -> str | None:
+    return f"{text} {rng.choice(OFFERS)}" if _is_english(text) else None
+
+
 def _is_english(text: str) -> bool:
     return not _ENGLISH.isdisjoint(words(text))
 
@@ -140,6 +159,9 @@ def _is_english(text: str) -> bool:
 EDITS: dict[str, tuple[Callable[[str, str, Random], str | None], str]] = {
     "clause": (_clause, ENTAILMENT),
     "reworded": (_reworded, ENTAILMENT),
+    "cited": (_cited, ENTAILMENT),
+    "markdown": (_markdown, ENTAILMENT),
+    "offer": (_offer, ENTAILMENT),
     "negated": (_negated, NON_ENTAILMENT),
     "number": (_number, NON_ENTAILMENT),
     "role": (_role, NON_ENTAILMENT),

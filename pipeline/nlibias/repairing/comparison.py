@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from nlibias.auditing.test_sets import TestSet, unique_name
 from nlibias.core.answers import (
@@ -27,10 +26,12 @@ from nlibias.data.row_kind import COLUMNS
 from nlibias.repairing.record import CalibrationAlone, Measures, Role, SetScores, SliceScores
 from nlibias.repairing.selection import worst_of
 from nlibias.scoring import slices
-from nlibias.scoring.calibration import ChangedClaims, Shift, fit_shift
+from nlibias.scoring.calibration import ChangedClaims
 from nlibias.scoring.cells import RankedCells, ranked_cells_of
 from nlibias.scoring.estimates import Difference, Estimate, Key, Scores
+from nlibias.scoring.operating_point import true_accepted
 from nlibias.scoring.scorer import Rules, score
+from nlibias.scoring.shift import Shift, fit_shift
 from nlibias.scoring.statistics import RESAMPLES
 
 HELD_OUT, EDITS = "Held-out pairs", "Edits of the held-out pairs"
@@ -145,7 +146,7 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame], unit: str) -> dict
         changes, true, false = _estimates(changed, name), rows & entailed, rows & ~entailed
         by_threshold = None
         if true.any() and false.any():
-            by_threshold = accepted_by_threshold(support[rows], entailed[rows], now[false].sum())
+            by_threshold = float(true_accepted(support[rows], entailed[rows], now[false].sum()))
         found[name] = SliceScores(
             n=int(rows.sum()),
             before=before,
@@ -187,12 +188,6 @@ def _calibration_alone(pairs: pd.DataFrame, answers: pd.DataFrame, budget: float
     random = pairs["random"].to_numpy()
     probabilities, names = probabilities_of(answers)
     return fit_shift(pairs[random], probabilities[random], names, budget=budget)
-
-
-def accepted_by_threshold(support: NDArray, entailed: Mask, false_accepted: int) -> float:
-    """Return the share of true claims over the lowest threshold that passes so many false ones."""
-    others = np.append(np.sort(support[~entailed])[::-1], -np.inf)
-    return float((support[entailed] > others[false_accepted]).mean())
 
 
 def _recorded(change: Estimate) -> Difference | None:

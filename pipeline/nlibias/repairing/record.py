@@ -7,9 +7,10 @@ from pydantic import Field
 
 from nlibias.core.labels import NON_ENTAILMENT
 from nlibias.runtime.records import Record, read_record
-from nlibias.scoring.calibration import ChangedClaims, Shift
+from nlibias.scoring.calibration import ChangedClaims
 from nlibias.scoring.cells import Cell, RankedCells
 from nlibias.scoring.estimates import Difference
+from nlibias.scoring.shift import Shift
 
 Value = TypeVar("Value")
 Role = Literal["held_out", "edits", "test"]

@@ -51,7 +51,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.outputs import Claim, can_be_swapped, claimed
 from nlibias.runtime.records import FORMAT
-from nlibias.scoring.calibration import BUDGET, check_budget
+from nlibias.scoring.shift import BUDGET, check_budget
 from nlibias.systems.loading import network_name
 from nlibias.systems.network import NetworkSystem
 from nlibias.systems.options import several

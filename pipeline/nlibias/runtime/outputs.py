@@ -16,7 +16,7 @@ from typing import Any
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import full_disk_named
-from nlibias.runtime.records import NewerFormatError, read_record
+from nlibias.runtime.records import FORMAT, NewerFormatError, read_record
 
 IsOurs = Callable[[Path], bool]  # whether the command wrote that file
 _HERE, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
@@ -37,12 +37,12 @@ def begins_with(mark: str) -> IsOurs:
     return is_ours
 
 
-def is_record(command: str, key: str) -> IsOurs:
+def is_record(command: str, key: str, newest: int = FORMAT) -> IsOurs:
     """Return a test that passes the record of a command. One of a newer format is an error."""
 
     def is_ours(path: Path) -> bool:
         try:
-            return bool(read_record(path, command, key))
+            return bool(read_record(path, command, key, newest))
         except NewerFormatError:
             raise
         except InputError:

@@ -44,7 +44,7 @@ def refuse_newer(path: Path, version: object, newest: int) -> None:
         )
 
 
-def read_record(path: Path, command: str, key: str) -> dict[str, Any]:
+def read_record(path: Path, command: str, key: str, newest: int = FORMAT) -> dict[str, Any]:
     """Return the values in a file that `nlibias COMMAND` wrote, which is known by having `key`."""
     try:
         record = read_json(path)
@@ -53,7 +53,7 @@ def read_record(path: Path, command: str, key: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         record = None
     version = record.get("format") if isinstance(record, dict) else None
-    refuse_newer(path, version, FORMAT)
-    if version != FORMAT or not isinstance(record.get(key), dict):
+    refuse_newer(path, version, newest)
+    if version not in range(1, newest + 1) or not isinstance(record.get(key), dict):
         raise InputError(f"{path} is not a file that `nlibias {command}` wrote.")
     return record

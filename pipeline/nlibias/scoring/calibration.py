@@ -1,15 +1,14 @@
-"""Calibration: a shift of the entailment logit that depends on word overlap.
+"""Calibration: fitting a checker to labelled pairs, and the file that holds the result.
 
-    shift = intercept + slope × overlap
-
-It moves the decision threshold within each bin, and cannot make a model rank pairs better. This
-module has the shift, how it is fitted, and the file that holds it.
+A fit chooses how long texts are read, and then a shift of the entailment logit, which
+`scoring/shift.py` describes. It trains no weights.
 """
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -22,29 +21,49 @@ from nlibias.core.answers import (
     from_probabilities,
     is_accepted,
     is_entailed,
-    mark,
     probabilities_of,
 )
+from nlibias.core.claims import claims_in
 from nlibias.core.labels import ENTAILMENT
+from nlibias.core.prompts import PLACES
 from nlibias.core.words import DOCUMENT_WORDS, WORD, count_shared
 from nlibias.data.matching import pair_hashes
 from nlibias.data.sampling import at_most
 from nlibias.models.revisions import weights_hash
 from nlibias.reading.pairs import Pairs
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.records import FORMAT, Record, read_record
+from nlibias.runtime.records import Record, read_record
 from nlibias.scoring import slices
 from nlibias.scoring.cells import Cell, worst_cell
 from nlibias.scoring.estimates import MIN_ROWS, Key
+from nlibias.scoring.operating_point import (
+    RISK,
+    check_rate,
+    false_claims_needed,
+    independent_claims,
+    passes_allowed,
+    passes_no_more,
+    true_accepted,
+)
 from nlibias.scoring.scorer import Rules, score
+from nlibias.scoring.shift import (
+    NO_SHIFT,
+    Shift,
+    balancing_weights,
+    best_slope,
+    check_budget,
+    fit_shift,
+    intercept_passing,
+    leads,
+    margins,
+    worth_of_accepting,
+)
+from nlibias.scoring.statistics import placements
 
-BUDGET = 0.01  # the accuracy that a shift may cost, as a fraction of the rows
-_BIN_WEIGHT = 20  # no bin counts for more than this many rows of each label
-_SCALES = np.linspace(0, 2, 41)
-_SOFTNESS = 0.5  # in logits: a row this near the threshold counts as only partly right
-_SMALLEST_CELL = 10  # a smaller one cannot be the worst cell that is lifted
+# Format 2 is for a checker that picks evidence, since `sentences` meant `thorough` in format 1.
+NEWEST_FORMAT = 2
 _FOLDS = 5
-_TINY = 1e-6  # files often round a probability to 0
+_RISK_OF_A_SLOPE = 0.2  # its share of the risk that a promise does not hold
 _MOST_ROWS = 100_000  # ample for two numbers
 _ROUNDED = 0.01  # the share of labels that rounded probabilities may get wrong
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats
@@ -57,141 +76,20 @@ _OVERLAP: dict[str, str | int] = {
 }
 
 
-def check_budget(budget: float) -> None:
-    if not 0 <= budget < 1:
-        raise InputError(f"--budget {budget:g} is not a fraction under 1. Write 1 point as 0.01.")
-
-
 @dataclass(frozen=True)
-class Shift:
-    intercept: float
-    slope: float
+class Aim:
+    """What a fit must keep to. With neither limit, no more false claims may pass than before."""
 
-    def __str__(self) -> str:
-        return f"{self.intercept:g} {'-' if self.slope < 0 else '+'} {abs(self.slope):g} * overlap"
+    max_false_pass: float | None = None
+    budget: float | None = None  # of accuracy; beside a false-pass rate it is only checked
 
-    def at(self, overlap: NDArray) -> NDArray[np.float64]:
-        return self.intercept + self.slope * overlap
+    def __post_init__(self) -> None:
+        check_rate(self.max_false_pass)
+        check_budget(self.budget)
 
-    def apply(
-        self, probabilities: NDArray[np.floating], names: tuple[str, ...], overlap: NDArray
-    ) -> NDArray[np.float64]:
-        """Return the probabilities after the shift is added to the entailment logit."""
-        shifted = probabilities.astype(np.float64)
-        shifted[:, names.index(ENTAILMENT)] *= np.exp(self.at(overlap))
-        return shifted / shifted.sum(axis=1, keepdims=True)
-
-    def scaled(self, factor: float) -> "Shift":
-        """Return a multiple of it, rounded so that the printed formula is the one measured."""
-        return Shift(round(self.intercept * factor, 3) + 0.0, round(self.slope * factor, 3) + 0.0)
-
-
-NO_SHIFT = Shift(0.0, 0.0)
-
-
-def margins(
-    probabilities: NDArray[np.floating], names: tuple[str, ...], threshold: float | None = None
-) -> NDArray[np.float64]:
-    """Return how far each row's entailment logit may fall before its label changes."""
-    column = names.index(ENTAILMENT)
-    clipped = np.maximum(probabilities, _TINY)
-    others = np.delete(clipped, column, axis=1)
-    if threshold is None:
-        return np.log(clipped[:, column] / others.max(axis=1))
-    odds = max(threshold, _TINY) / max(1 - threshold, _TINY)
-    return np.log(clipped[:, column] / others.sum(axis=1) / odds)
-
-
-def _cells(pairs: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return each row's cell, and each cell's size. A bin's two cells are neighbours."""
-    bins, names = pd.factorize(pairs["bin"])
-    cells = 2 * bins + is_entailed(pairs)
-    return cells, np.bincount(cells, minlength=2 * len(names))
-
-
-def balancing_weights(pairs: pd.DataFrame) -> NDArray[np.float64]:
-    """Return weights of at most 1 under which both labels count the same within each bin.
-
-    So a bin counts only as much as its rarer label can support, and a few odd rows in a small
-    cell cannot steer the fit. A bin with one label counts for nothing.
-    """
-    cells, sizes = _cells(pairs)
-    rarer = sizes.reshape(-1, 2).min(axis=1)
-    return np.minimum(rarer, _BIN_WEIGHT)[cells // 2] / sizes[cells]
-
-
-def _even_shift(pairs: pd.DataFrame, margin: NDArray[np.float64]) -> Shift:
-    """Return the shift that treats both labels alike at every overlap, by logistic regression.
-
-    There is none if no bin holds both labels, or if the model is no better than chance.
-    """
-    from sklearn.linear_model import LogisticRegression  # slow, and applying a shift needs none
-
-    weights = balancing_weights(pairs)
-    if not weights.any():
-        return NO_SHIFT
-    overlap = pairs["overlap"].to_numpy(dtype=float)
-    centre = float(np.average(overlap, weights=weights))
-    # The constant is a feature, so that the penalty pulls the whole shift towards 0.
-    features = np.column_stack([margin, np.ones(len(pairs)), overlap - centre])
-    fit = LogisticRegression(fit_intercept=False).fit(features, is_entailed(pairs), weights)
-    trust, level, slope = fit.coef_[0].tolist()
-    return Shift((level - slope * centre) / trust, slope / trust) if trust > 0 else NO_SHIFT
-
-
-def fit_shift(
-    pairs: pd.DataFrame,
-    probabilities: NDArray[np.floating],
-    names: tuple[str, ...],
-    *,
-    budget: float = BUDGET,
-    threshold: float | None = None,
-) -> Shift:
-    """Return the multiple of the even shift that lifts the worst cell most, within the budget.
-
-    The cost must be one standard error under the budget, so that it is likely to hold on new rows.
-    """
-    margin = margins(probabilities, names, threshold)
-    overlap = pairs["overlap"].to_numpy(dtype=float)
-    cells, sizes = _cells(pairs)
-    large = sizes >= _SMALLEST_CELL
-    towards_gold = np.where(is_entailed(pairs), 1, -1)
-
-    def correct(shift: Shift) -> NDArray[np.float64]:
-        answers = from_probabilities(shift.apply(probabilities, names, overlap), names, threshold)
-        return mark(pairs, answers).correct.astype(float)
-
-    def soft_worst_cell(shift: Shift) -> float:
-        lead = towards_gold * (margin + shift.at(overlap))
-        right = (1 + np.tanh(lead / _SOFTNESS / 2)) / 2  # the logistic function
-        return (np.bincount(cells, right, len(sizes))[large] / sizes[large]).min(initial=1.0)
-
-    def is_affordable(shift: Shift) -> bool:
-        lost = before - correct(shift)
-        return lost.mean() + lost.std() / np.sqrt(len(lost)) <= budget
-
-    before = correct(NO_SHIFT)
-    candidates = map(_even_shift(pairs, margin).scaled, _SCALES.tolist())
-    return next(filter(is_affordable, sorted(candidates, key=soft_worst_cell, reverse=True)))
-
-
-def cross_validated(
-    pairs: pd.DataFrame,
-    probabilities: NDArray[np.floating],
-    names: tuple[str, ...],
-    **settings: Any,
-) -> NDArray[np.float64]:
-    """Return each row's probabilities under a shift that was fitted without its premise."""
-    premises, distinct = pd.factorize(pairs["premise"])
-    folds = np.random.default_rng(0).permutation(len(distinct))[premises] % _FOLDS
-    overlap = pairs["overlap"].to_numpy(dtype=float)
-    shifted = np.empty(probabilities.shape)
-    for fold in np.unique(folds):
-        test = folds == fold
-        rest = pairs[~test], probabilities[~test]
-        shift = NO_SHIFT if test.all() else fit_shift(*rest, names, **settings)
-        shifted[test] = shift.apply(probabilities[test], names, overlap[test])
-    return shifted
+    @property
+    def is_budget(self) -> bool:
+        return self.budget is not None and self.max_false_pass is None
 
 
 class ChangedClaims(Record):
@@ -211,15 +109,19 @@ class ChangedClaims(Record):
 class Outcome(Record):
     accuracy: float
     worst_cell: Cell
+    true_accepted: float | None = None  # files of earlier releases lack these two
+    false_passed: float | None = None
 
 
 class Effect(Record):
-    """What the shift gains and costs on rows that it was not fitted on."""
+    """What the fit gains and costs on rows that it was not fitted on."""
 
     before: Outcome
     after: Outcome
     wrong_claims: ChangedClaims
     true_claims: ChangedClaims
+    # The true claims that the original accepts, once it passes as many false ones as the fit does.
+    true_accepted_by_threshold: float | None = None
 
     @classmethod
     def measured(cls, pairs: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> Self:
@@ -232,15 +134,27 @@ class Effect(Record):
             [table] = score(pairs, [answers], wanted, rules)
             accuracy, worst = table[Key(slices.ACCURACY)].value, worst_cell(table)
             assert accuracy is not None and worst
-            return Outcome(accuracy=accuracy, worst_cell=worst)
+            true, false = (is_accepted(answers)[rows].mean() for rows in (entailed, ~entailed))
+            return Outcome(
+                accuracy=accuracy, worst_cell=worst, true_accepted=true, false_passed=false
+            )
 
-        was, now = is_accepted(before), is_accepted(after)
+        was, now, support = is_accepted(before), is_accepted(after), before["p_entailment"]
+        by_threshold = true_accepted(support.to_numpy(), entailed, now[~entailed].sum())
         return cls(
             before=outcome(before),
             after=outcome(after),
             wrong_claims=ChangedClaims.between(was[~entailed], now[~entailed]),
             true_claims=ChangedClaims.between(was[entailed], now[entailed]),
+            true_accepted_by_threshold=float(by_threshold),
         )
+
+
+class ReadingTried(Record):
+    """One way of asking the system, and how well it then ranks the labelled pairs."""
+
+    setup: dict[str, str]
+    auc: float
 
 
 class FittedOn(Record):
@@ -283,7 +197,7 @@ class SystemRecord(Record):
 
 
 class CalibrationRecord(Record):
-    """A calibration file: the shift, and the system that it belongs to."""
+    """A calibration file: all that a checker needs beside its weights, and how it was fitted."""
 
     format: int
     shift: Shift
@@ -294,16 +208,23 @@ class CalibrationRecord(Record):
     revision: str | None
     copy_of: str | None = None
     setup: dict[str, str] = Field(default_factory=dict)
+    prompt: str | None = None  # its text, of which `setup` has the hash
+    model_labels: list[str] = Field(default_factory=list)
     fitted_on: FittedOn
-    budget: float
+    max_false_pass: float | None = None
+    budget: float | None
+    readings: list[ReadingTried] = Field(default_factory=list)  # the first is the original
     cross_validated: Effect
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        values = read_record(path, "calibrate", "shift")
+        values = read_record(path, "calibrate", "shift", NEWEST_FORMAT)
         with suppress(ValidationError):
             found = cls.model_validate(values)
-            if abs(found.shift.intercept) + abs(found.shift.slope) < _LARGEST:
+            if found.format == 1 and found.setup.get("evidence") == "sentences":
+                found.setup["evidence"] = "thorough"
+            is_text = found.prompt is None or PLACES[0] in found.prompt  # and so no file's name
+            if is_text and abs(found.shift.intercept) + abs(found.shift.slope) < _LARGEST:
                 return found
         raise InputError(f"{path} is damaged. Fit it again with `nlibias calibrate`.")
 
@@ -333,8 +254,8 @@ class CalibrationRecord(Record):
                 for each in (self.setup, setup)
             )
             raise InputError(
-                f"The calibration was fitted with {then}, and this run has {now}. Give the same "
-                "options, or fit another with `nlibias calibrate`."
+                f"The calibration was fitted with {then}, and this run has {now}. Ask the model in "
+                "that way, or fit another with `nlibias calibrate`."
             )
 
     def share_seen(self, hashes: NDArray[np.uint64]) -> float:
@@ -350,60 +271,222 @@ class CalibrationRecord(Record):
                 "The calibration was not fitted with this --threshold. Leave the option out, "
                 "since the file holds its own, or fit the calibration again with it."
             )
-        shared, total, _ = count_shared(pairs["premise"], pairs["hypothesis"], documents=True)
-        shifted = self.shift.apply(probabilities, names, shared / np.maximum(total, 1))
+        shifted = self.shift.apply(probabilities, names, _overlap_as_read(pairs, self.setup))
         result = from_probabilities(shifted, names, self.threshold).set_axis(answers.index)
         return result.assign(**answers.filter(DETAILS))
 
 
-def check_rows(pairs: pd.DataFrame, origin: str) -> None:
-    """Refuse pairs that are too few to fit a shift on."""
+def _overlap_as_read(pairs: pd.DataFrame, setup: dict[str, str]) -> NDArray[np.float64]:
+    """Return each pair's overlap. If answers are split, only their claims count towards it."""
+    sources, claims = pairs["premise"], pairs["hypothesis"]
+    if "claims" in setup:
+        claims = ["\n".join(each) for each in map(claims_in, claims, sources)]
+    shared, total, _ = count_shared(sources, claims, documents=True)
+    return shared / np.maximum(total, 1)
+
+
+def check_rows(pairs: pd.DataFrame, origin: str, aim: Aim, readings: int = 1) -> None:
+    """Refuse pairs that are too few for this aim, whatever a system says of them."""
     distinct = pairs.drop_duplicates(["premise", "hypothesis"])
-    if balancing_weights(distinct).sum() < 2 * MIN_ROWS - 0.5:
+    false = int((~is_entailed(distinct)).sum())
+    _check_promise(false, f"{origin} has {false:,} distinct false claims", aim, readings)
+    both = balancing_weights(distinct).sum() / 2 if aim.is_budget else len(distinct) - false
+    if min(both, false) < MIN_ROWS - 0.25:
+        where = " at the same overlaps" * aim.is_budget
         raise InputError(
             f"{origin} has too few labelled rows to calibrate on. It needs at least {MIN_ROWS} "
-            "distinct entailments and as many non-entailments at the same overlaps; thousands are "
-            "better."
+            f"distinct entailments and as many non-entailments{where}; thousands are better."
         )
 
 
-def fit_calibration(
-    data: Pairs, answers: pd.DataFrame, system: SystemRecord, budget: float
-) -> CalibrationRecord:
-    """Fit a shift to a system's answers on labelled pairs, and measure it by cross-validation."""
-    system.check_uncalibrated()
-    answered = data.frame[answers["prediction"].notna()]
-    pairs = at_most(answered, _MOST_ROWS, seed=0)
-    threshold = answers.attrs.get("threshold")
-    probabilities, names = _needed_probabilities(answers.loc[pairs.index], system.name)
-    before = from_probabilities(probabilities, names, threshold)
-    if (before["prediction"].array != answers["prediction"][pairs.index].array).mean() > _ROUNDED:
+def _check_promise(claims: float, found: str, aim: Aim, readings: int) -> None:
+    """Refuse a false-pass rate that so many independent false claims cannot show."""
+    if (rate := aim.max_false_pass) is None:
+        return
+    if claims < (needed := false_claims_needed(rate, RISK / readings)):
+        fewer = (
+            f" With --claims or --evidence given, no reading is chosen, and "
+            f"{false_claims_needed(rate):,} are enough."
+        )
         raise InputError(
-            f"The predicted labels of {system.name} are not those that its probabilities give. "
-            "Give the --threshold that it uses."
+            f"{found}, and a false-pass rate of {rate:g} needs at least {needed:,} to be promised "
+            "with 95% confidence. Label false claims about more documents, or raise "
+            f"--max-false-pass.{fewer * (readings > 1)}"
         )
-    shifted = cross_validated(pairs, probabilities, names, budget=budget, threshold=threshold)
-    after = from_probabilities(shifted, names, threshold)
+
+
+class Reading(NamedTuple):
+    """One way of asking a system, with its answers to all the pairs."""
+
+    system: SystemRecord
+    answers: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """Labelled pairs with one reading's probabilities. Their overlap is as that reading sees it."""
+
+    pairs: pd.DataFrame
+    probabilities: NDArray[np.float64]
+    names: tuple[str, ...]
+    threshold: float | None
+
+    @classmethod
+    def of(cls, pairs: pd.DataFrame, reading: Reading) -> Self:
+        system, answers = reading
+        system.check_uncalibrated()
+        probabilities, names = _needed_probabilities(answers.loc[pairs.index], system.name)
+        if "claims" in system.setup:
+            pairs = pairs.assign(overlap=_overlap_as_read(pairs, system.setup))
+        found = cls(pairs, probabilities, names, answers.attrs.get("threshold"))
+        given = answers["prediction"][pairs.index]
+        if (found.answers()["prediction"].array != given.array).mean() > _ROUNDED:
+            raise InputError(
+                f"The predicted labels of {system.name} are not those that its probabilities give. "
+                "Give the --threshold that it uses."
+            )
+        return found
+
+    def __getitem__(self, rows: Mask) -> Self:
+        return replace(self, pairs=self.pairs[rows], probabilities=self.probabilities[rows])
+
+    def answers(self, shift: Shift = NO_SHIFT) -> pd.DataFrame:
+        overlap = self.pairs["overlap"].to_numpy(dtype=float)
+        shifted = shift.apply(self.probabilities, self.names, overlap)
+        return from_probabilities(shifted, self.names, self.threshold)
+
+    @property
+    def auc(self) -> float:
+        entailed = is_entailed(self.pairs)
+        support = self.probabilities[:, self.names.index(ENTAILMENT)]
+        return float(placements(support, entailed)[entailed].mean())
+
+    @property
+    def margin(self) -> NDArray[np.float64]:
+        return margins(self.probabilities, self.names, self.threshold, np.finfo(float).tiny)
+
+    def worth(self, shift: Shift) -> float:
+        """Return the worth of the true claims that are accepted under a shift."""
+        accepted = is_accepted(self.answers(shift)) & is_entailed(self.pairs)
+        return float(worth_of_accepting(self.pairs)[accepted].sum())
+
+
+def _best(readings: Sequence[_Scored]) -> int:
+    """Return the number of the reading with the highest AUC.
+
+    Among equals it is the last, which splits answers and so is not misled by their markup.
+    """
+    return max(reversed(range(len(readings))), key=lambda number: readings[number].auc)
+
+
+def _fit(readings: Sequence[_Scored], aim: Aim) -> tuple[int, Shift] | None:
+    """Return the number of a reading and its shift, or None if no threshold keeps to the aim.
+
+    The first reading is the original.
+    """
+    original, entailed = readings[0], is_entailed(readings[0].pairs)
+    if entailed.all() or not entailed.any():  # as in a fold of few premises
+        return None
+    if aim.budget is not None and aim.is_budget:
+        given = original.pairs, original.probabilities, original.names
+        return 0, fit_shift(*given, budget=aim.budget, threshold=original.threshold)
+    best, unchanged = _best(readings), [(0, NO_SHIFT)] * (aim.max_false_pass is None)
+    found = [(best, shift) for shift in _shifts(readings[best], original, aim, len(readings))]
+    return max(unchanged + found, key=lambda each: readings[each[0]].worth(each[1]), default=None)
+
+
+def _shifts(scored: _Scored, original: _Scored, aim: Aim, readings: int) -> Iterator[Shift]:
+    """Yield the lowest threshold that keeps to the aim: without a slope, and with the best one.
+
+    Rows flatter whatever they choose. So a promise's risk is divided among the readings, and then
+    between these two shifts (Bonferroni).
+    """
+    pairs, margin, entailed = scored.pairs, scored.margin, is_entailed(scored.pairs)
+    documents = pd.factorize(pairs["premise"][~entailed])[0]
+    for slope in dict.fromkeys([0.0, best_slope(pairs, margin)]):
+        lead = leads(pairs, margin, slope)
+        if aim.max_false_pass is None:
+            passes = passes_no_more(lead[~entailed], is_accepted(original.answers())[~entailed])
+        else:
+            risk = RISK / readings * (_RISK_OF_A_SLOPE if slope else 1 - _RISK_OF_A_SLOPE)
+            passes = passes_allowed(lead[~entailed], documents, aim.max_false_pass, risk)
+        if passes < 0 and slope:
+            continue  # which leaves the whole risk to a threshold that no false claim passes
+        if (intercept := intercept_passing(lead, entailed, max(0, passes))) is not None:
+            yield Shift(intercept, slope)
+
+
+def _check_documents(readings: Sequence[_Scored], origin: str, aim: Aim) -> None:
+    """Refuse a promise for which the false claims are about too few documents."""
+    if aim.max_false_pass is None:
+        return
+    scored = readings[_best(readings)]
+    false = scored[~is_entailed(scored.pairs)]
+    documents, distinct = pd.factorize(false.pairs["premise"])
+    worth = independent_claims(false.margin, documents, aim.max_false_pass)
+    found = (
+        f"The {len(documents):,} false claims of {origin} are about {len(distinct):,} documents, "
+        f"so they count as {int(worth):,} independent ones"
+    )
+    _check_promise(worth, found, aim, len(readings))
+
+
+def _cross_validated(readings: Sequence[_Scored], aim: Aim) -> pd.DataFrame:
+    """Return each row's answer under a fit that was made without its premise."""
+    premises, distinct = pd.factorize(readings[0].pairs["premise"])
+    folds = np.random.default_rng(0).permutation(len(distinct))[premises] % _FOLDS
+    parts = []
+    for fold in np.unique(folds):
+        test = folds == fold
+        best, shift = _fit([each[~test] for each in readings], aim) or (0, NO_SHIFT)
+        parts.append(readings[best][test].answers(shift).set_axis(np.flatnonzero(test)))
+    return pd.concat(parts).sort_index()
+
+
+def fit_calibration(data: Pairs, readings: Sequence[Reading], aim: Aim) -> CalibrationRecord:
+    """Fit a checker to labelled pairs, and measure the fit by cross-validation.
+
+    The first of the readings is the system as it was given.
+    """
+    known = np.all([each.answers["prediction"].notna() for each in readings], axis=0)
+    pairs = at_most(data.frame[known], _MOST_ROWS, seed=0)
+    check_rows(pairs, data.table.origin, aim, len(readings))
+    scored = [_Scored.of(pairs, reading) for reading in readings]
+    _check_documents(scored, data.table.origin, aim)
+    if (fitted := _fit(scored, aim)) is None:
+        raise InputError(
+            f"{readings[0].system.name} gives so many false claims a probability of exactly 1 that "
+            f"no threshold keeps to a rate of {aim.max_false_pass:g}. Give probabilities that are "
+            "not rounded, or raise --max-false-pass."
+        )
+    best, shift = fitted
+    system = readings[best].system
     fitted_on = FittedOn(
         data=data.table.name,
         rows=len(pairs),
-        missing=len(data.frame) - len(answered),
+        missing=int((~known).sum()),
         sha256=data.table.sha256,
         sketch=" ".join(f"{n:x}" for n in np.unique(pair_hashes(pairs))[:_SKETCH].tolist()),
     )
+    tried = [
+        ReadingTried(setup=reading.system.setup, auc=own.auc)
+        for reading, own in zip(readings, scored, strict=True)
+    ]
     return CalibrationRecord(
-        format=FORMAT,
-        shift=fit_shift(pairs, probabilities, names, budget=budget, threshold=threshold),
+        format=NEWEST_FORMAT if "evidence" in system.setup else 1,
+        shift=shift,
         formula=_FORMULA,
         overlap=_OVERLAP,
-        threshold=threshold,
+        threshold=scored[best].threshold,
         model=system.model,
         revision=system.revision,
         copy_of=system.copy_of,
         setup=system.setup,
         fitted_on=fitted_on,
-        budget=budget,
-        cross_validated=Effect.measured(pairs, before, after),
+        max_false_pass=aim.max_false_pass,
+        budget=aim.budget,
+        readings=tried,
+        cross_validated=Effect.measured(pairs, scored[0].answers(), _cross_validated(scored, aim)),
     )
 
 

@@ -124,7 +124,7 @@ class Estimate:
         n, effect = len(right), 1.0
         for codes in groupings:
             if (count := len(pd.unique(codes))) < n:
-                effect += n / effective_rows(right, codes) * _student(count) ** 2 - 1
+                effect += n / effective_rows(right, codes) * student(count) ** 2 - 1
         worth = max(1, int(n / effect / inflation))
         return cls(n, float(right.mean()), *wilson(float(right.mean()) * worth, worth))
 
@@ -268,7 +268,7 @@ def effective_rows(right: NDArray[np.bool_], units: NDArray[np.integer]) -> floa
     return float(np.clip(mean * (1 - mean) / variance, least, n))
 
 
-def _student(units: float) -> float:
+def student(units: float) -> float:
     """Return how much further Student's t reaches than the normal curve, on so many units."""
     if units >= _MANY_UNITS:
         return 1.0
@@ -287,7 +287,7 @@ def reach_of(replicates: NDArray[np.float64], n: int, units: float) -> float | N
     value, low, high = found = interval(replicates)
     if units < MIN_UNITS or not np.isfinite(found).all():
         return None
-    wider = _student(units) / math.sqrt(1 - 1 / units)
+    wider = student(units) / math.sqrt(1 - 1 / units)
     return max(min(1.0, 3 / n), wider * max(value - low, high - value))
 
 

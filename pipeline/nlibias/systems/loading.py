@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,9 @@ from nlibias.systems.functions import FunctionSystem, identity_of, import_functi
 from nlibias.systems.model import Model
 from nlibias.systems.options import (
     CONCURRENCY,
+    SENTENCES,
     TIMEOUT,
-    WHOLE,
+    WAYS,
     ModelOptions,
     is_with_tokenizer,
     options_from,
@@ -48,8 +49,8 @@ def load_model(
     prompt: str | os.PathLike | None = None,
     endpoint: str | None = None,
     cache: str | os.PathLike | None = None,
-    claims: str = WHOLE,
-    evidence: str = WHOLE,
+    claims: str | None = None,
+    evidence: str | None = None,
     concurrency: int = CONCURRENCY,
     timeout: float = TIMEOUT,
     api_key_env: str | None = None,
@@ -60,12 +61,12 @@ def load_model(
     A function takes a list of (premise, hypothesis) pairs, and returns probabilities, scores or
     labels. `model_labels` orders the outputs of a model that does not name them. With a
     `threshold`, a pair is an entailment when P(entailment) reaches it. `calibration` is a file
-    from `nlibias calibrate`. `prompt` is a file or its text. The other arguments are the options
-    of `nlibias audit`.
+    from `nlibias calibrate`, which also says how the model is asked. `prompt` is a file or its
+    text. The other arguments are the options of `nlibias audit`.
     """
     options = options_from(ModelOptions, locals())
     fitted = CalibrationRecord.read(Path(calibration)) if calibration else None
-    [loaded] = load_models([model], options)
+    [loaded] = load_models([model], options, fitted)
     if fitted is None:
         return loaded
     for warning in fitted.check(loaded._record):
@@ -73,18 +74,25 @@ def load_model(
     return replace(loaded, calibration=fitted)
 
 
-def load_models(models: Sequence[Any], options: ModelOptions) -> list[Model]:
-    """Load several models. If some of them are judges, only those get the prompt."""
+def load_models(
+    models: Sequence[Any], options: ModelOptions, fitted: CalibrationRecord | None = None
+) -> list[Model]:
+    """Load several models. If some of them are judges, only those get the prompt.
+
+    The first is asked as it was when `fitted` was made, except where an option says otherwise.
+    """
     if not models:
         options.refuse_without_model()
-    plain = replace(options, prompt=None)
-    prompted = [True] * len(models)
+    each_own = [options] * len(models)
     if options.prompt_text and len(models) > 1:
         judges = [_is_judge(model, options) for model in models]
-        prompted = judges if any(judges) else prompted
+        plain = replace(options, prompt=None) if any(judges) else options
+        each_own = [options if is_judge else plain for is_judge in judges]
+    if fitted and models:
+        each_own[0] = _as_fitted(each_own[0], fitted, is_loaded=isinstance(models[0], Model))
     loaded = [
-        _by_sentences(_load(model, options if has_prompt else plain), options)
-        for model, has_prompt in zip(models, prompted, strict=True)
+        by_sentences(_load(model, own), own.setup())
+        for model, own in zip(models, each_own, strict=True)
     ]
     functions: dict[str, Any] = {}
     for given, model in zip(models, loaded, strict=True):
@@ -109,17 +117,28 @@ def _is_judge(model: Any, options: ModelOptions) -> bool:
     return is_judge(InMemory(*parts) if parts else network_name(model))
 
 
-def _by_sentences(model: Model, options: ModelOptions) -> Model:
+def _as_fitted(options: ModelOptions, fitted: CalibrationRecord, is_loaded: bool) -> ModelOptions:
+    """Fill in the options that were not given. A file never chooses a server, or code to trust."""
+    stored: dict[str, Any] = {name: fitted.setup.get(name) for name in WAYS}
+    if not is_loaded:
+        labels = fitted.model_labels or None
+        stored |= {"prompt": fitted.prompt, "model_labels": labels, "threshold": fitted.threshold}
+    if (fitted.format, options.evidence) == (1, SENTENCES):
+        options = replace(options, evidence=None)  # the file's own, as its release meant that word
+    return replace(options, **{k: v for k, v in stored.items() if getattr(options, k) is None})
+
+
+def by_sentences(model: Model, reading: Mapping[str, str]) -> Model:
     """Wrap a model to read by sentences. Claims are split first, so each gets its own evidence."""
-    if options.evidence != WHOLE and "evidence" not in model._setup:
+    if "evidence" in reading and "evidence" not in model._setup:
         if "claims" in model._setup:
             raise InputError(
                 f"{model.name} splits its claims already. Give `evidence` to `load_model`."
             )
-        setup = model._setup | {"evidence": options.evidence}
-        model = replace(model, score=ByEvidence(model.score), _setup=setup)
-    if options.claims != WHOLE and "claims" not in model._setup:
-        setup = model._setup | {"claims": options.claims}
+        setup = model._setup | {"evidence": reading["evidence"]}
+        model = replace(model, score=ByEvidence(model.score, reading["evidence"]), _setup=setup)
+    if "claims" in reading and "claims" not in model._setup:
+        setup = model._setup | {"claims": reading["claims"]}
         model = replace(model, score=ByClaims(model.score), _setup=setup)
     if model.calibration:
         model.calibration.check_setup(model._setup)
@@ -204,11 +223,12 @@ def _with_cache(
     identity: Callable[[], Any],
     always: bool = False,
 ) -> Model:
-    """Return the model with its prompt noted, and with a cache if one was asked for.
+    """Return the model with its prompt and labels noted, and with a cache if one was asked for.
 
     With `always`, it has one until its run is finished, even if none was asked for.
     """
-    model = replace(model, _setup={key: v for key, v in options.setup().items() if key == "prompt"})
+    setup = {key: value for key, value in options.setup().items() if key == "prompt"}
+    model = replace(model, _setup=setup, _prompt=options.prompt_text, _labels=options.labels)
     if options.cache is None and not always:
         return model
     key = key_of(identity(), options.prompt_text or DEFAULT_PROMPT)

@@ -1,15 +1,44 @@
-"""The public `Model`: a system, with its name."""
+"""The public `Model`, which is a system with its name, and the `Verdict` that it gives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
-from nlibias.core.answers import LOGIT
+from nlibias.core.answers import LOGIT, prediction_at, support_of
+from nlibias.core.labels import ENTAILMENT
 from nlibias.reading.conversion import joined_passages
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.calibration import CalibrationRecord, SystemRecord
+from nlibias.systems.sentences import ByClaims
 from nlibias.systems.system import Cached, System
+
+
+@dataclass(frozen=True)
+class CheckedSentence:
+    """One claim of an answer, as the model read it. An answer that is not split is one claim."""
+
+    text: str
+    supported: bool
+    score: float | None  # P(entailment), or the system's own score; None if it gave none
+    evidence: str  # the part of the sources that it was set against
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What `Model.check` returns. It is true if the answer is supported.
+
+    `prediction` and `score` are those of the worst sentence, and are what an audit records.
+    """
+
+    supported: bool
+    prediction: str | None  # None if the system gave no answer, which does not count as support
+    score: float | None
+    sentences: list[CheckedSentence]
+
+    def __bool__(self) -> bool:
+        return self.supported
 
 
 @dataclass(frozen=True)
@@ -23,6 +52,8 @@ class Model:
     calibration: CalibrationRecord | None = field(default=None, repr=False)
     # The rest is for the package's own use.
     _setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `ModelOptions` gives it
+    _prompt: str | None = field(default=None, repr=False)  # the text whose hash `_setup` has
+    _labels: list[str] = field(default_factory=list, repr=False)  # if they were given
     _parameters: int | None = field(default=None, repr=False)
     _cache: Cached | None = field(default=None, repr=False)
     _has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
@@ -32,14 +63,8 @@ class Model:
 
         A premise may be a list of passages, as in a file.
         """
-        columns = ["premise", "hypothesis"]
-        try:
-            frame = pairs if isinstance(pairs, pd.DataFrame) else pd.DataFrame(pairs, None, columns)
-            frame = frame[columns].map(joined_passages)
-            is_text = frame.map(lambda value: isinstance(value, str)).to_numpy().all()
-        except (KeyError, ValueError):
-            is_text = False
-        if not is_text:
+        frame = _as_texts(pairs)
+        if frame is None:
             raise InputError(
                 "Give a list of (premise, hypothesis) texts, or a DataFrame with those columns."
             )
@@ -47,9 +72,45 @@ class Model:
             return pd.DataFrame({"prediction": []})
         answers = self.score(frame).set_axis(frame.index).drop(columns=LOGIT, errors="ignore")
         self._finish()
-        return self.calibration.apply(answers, frame, self.name) if self.calibration else answers
+        return self._calibrated(answers, frame)
 
     __call__ = predict
+
+    def check(self, sources: str | Sequence[str], answer: str) -> Verdict:
+        """Return whether a source, or a list of passages, supports all that an answer claims.
+
+        An empty answer, or one without sources, is not supported, and the model is not asked.
+        """
+        passages = [sources] if isinstance(sources, str) else sources
+        is_list = isinstance(passages, list | tuple)
+        if not is_list or not all(isinstance(text, str) for text in (*passages, answer)):
+            raise InputError("Give the sources as a text or a list of texts, and then the answer.")
+        if not answer.strip() or not any(text.strip() for text in passages):
+            return Verdict(False, None, None, [])
+        pair = pd.DataFrame({"premise": [joined_passages(list(passages))], "hypothesis": [answer]})
+        if isinstance(self.score, ByClaims):
+            claims = self.score.each_claim(pair)
+            whole = self._calibrated(self.score.worst(claims), pair)
+        else:
+            claims = self.score(pair).assign(worst_sentence=answer)
+            whole = self._calibrated(claims, pair)
+        self._finish()
+        # The shift goes by the overlap of the whole answer, so it is the same for each sentence.
+        claims = self._calibrated(claims, pair.iloc[[0] * len(claims)])
+        supported = prediction_at(whole, 0) == ENTAILMENT
+        sentences = [
+            CheckedSentence(
+                claim["worst_sentence"],
+                supported or prediction_at(claims, row) == ENTAILMENT,
+                _score_at(claims, row),
+                claim.get("best_evidence", pair["premise"][0]),
+            )
+            for row, claim in claims.iterrows()
+        ]
+        return Verdict(supported, prediction_at(whole, 0), _score_at(whole, 0), sentences)
+
+    def _calibrated(self, answers: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+        return self.calibration.apply(answers, pairs, self.name) if self.calibration else answers
 
     @property
     def _record(self) -> SystemRecord:
@@ -59,3 +120,19 @@ class Model:
     def _finish(self) -> None:
         if self._cache:
             self._cache.finish()
+
+
+def _as_texts(pairs: Any) -> pd.DataFrame | None:
+    """Return the two columns of texts, with lists of passages joined; None for anything else."""
+    columns = ["premise", "hypothesis"]
+    try:
+        frame = pairs if isinstance(pairs, pd.DataFrame) else pd.DataFrame(pairs, None, columns)
+        frame = frame[columns].map(joined_passages)
+    except (KeyError, ValueError):
+        return None
+    return frame if frame.map(lambda value: isinstance(value, str)).to_numpy().all() else None
+
+
+def _score_at(answers: pd.DataFrame, row: int) -> float | None:
+    support = support_of(answers.loc[[row]])
+    return None if support is None else float(support[0])

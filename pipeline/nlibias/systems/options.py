@@ -13,7 +13,9 @@ from nlibias.core.prompts import PLACES
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
 
-WHOLE, SENTENCES = "whole", "sentences"
+WHOLE, ONE_SENTENCE, SENTENCES, THOROUGH = "whole", "one-sentence", "sentences", "thorough"
+# The ways to read each side of a pair. Where none is given, that is whole, unless it is fitted.
+WAYS = {"claims": (WHOLE, SENTENCES), "evidence": (WHOLE, ONE_SENTENCE, SENTENCES, THOROUGH)}
 CONCURRENCY, TIMEOUT = 4, 60.0  # of an endpoint's calls; seconds for each
 
 Options = TypeVar("Options")
@@ -29,16 +31,16 @@ class ModelOptions:
     prompt: str | os.PathLike | None = None
     endpoint: str | None = None
     cache: str | os.PathLike | None = None
-    claims: str = WHOLE
-    evidence: str = WHOLE
+    claims: str | None = None
+    evidence: str | None = None
     concurrency: int = CONCURRENCY
     timeout: float = TIMEOUT
     api_key_env: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("claims", "evidence"):
-            if (value := getattr(self, name)) not in (WHOLE, SENTENCES):
-                raise InputError(f"--{name} is {WHOLE} or {SENTENCES}, not {value!r}.")
+        for name, ways in WAYS.items():
+            if (value := getattr(self, name)) not in (None, *ways):
+                raise InputError(f"--{name} is {' or '.join(ways)}, not {value!r}.")
         if self.concurrency < 1 or not 0 < self.timeout < float("inf"):
             raise InputError("--concurrency and --timeout must be numbers above 0.")
         if self.api_key_env and not self.endpoint:
@@ -64,7 +66,7 @@ class ModelOptions:
 
     def setup(self) -> dict[str, str]:
         """Return what decides the answers besides the model: its prompt, and any splitting."""
-        split = {name: getattr(self, name) for name in ("claims", "evidence")}
+        split = {name: getattr(self, name) or WHOLE for name in WAYS}
         prompt = {"prompt": key_of(self.prompt_text)[:12]} if self.prompt_text else {}
         return prompt | {name: value for name, value in split.items() if value != WHOLE}
 

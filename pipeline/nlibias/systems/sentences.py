@@ -1,25 +1,47 @@
-"""Systems that read long texts by sentences: `--claims sentences` and `--evidence sentences`.
+"""Systems that read long texts by sentences, as `--claims` and `--evidence` ask.
 
 Each wraps another system, asks it about the parts of a pair, and keeps one part's answer.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nlibias.core.answers import ranking
+from nlibias.core.claims import claims_in
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.sentences import split_sentences
+from nlibias.data.sampling import at_most
+from nlibias.systems.options import ONE_SENTENCE, SENTENCES, THOROUGH
 from nlibias.systems.system import System
 
-SIZES = (1, 3, 6)  # sentences in each piece of likely evidence
-# Shared letters miss evidence that is in other words. So all of a short source is read as well,
-# and all of any source whose likely evidence holds less than this share of the claim.
-SHORT_SOURCE, LEAST_COVERED = 600, 0.5  # words; of the claim's TF-IDF weight
 PASSAGE_WORDS = 60
+_LONG_SOURCE = 100  # words
+_OFTEN = 0.1  # of the pairs
+_SAMPLE = 500
+
+
+class _Way(NamedTuple):
+    """How evidence is picked.
+
+    Shared letters miss evidence that is in other words, so the rest of a source may be read too.
+    But each further passage is one more chance for a false claim to pass.
+    """
+
+    sizes: tuple[int, ...]  # sentences in each piece of likely evidence
+    least_covered: float = 0  # the rest is read if those hold a smaller share of the claim
+    short_source: int = 0  # and in any source of at most so many words
+
+
+_WAYS = {
+    ONE_SENTENCE: _Way((1,)),
+    SENTENCES: _Way((1, 3, 6), 0.35),
+    THOROUGH: _Way((1, 3, 6), 0.5, 600),
+}
 
 
 class Evidence(NamedTuple):
@@ -27,18 +49,32 @@ class Evidence(NamedTuple):
     rest: list[str]  # for a claim that the likely evidence does not support
 
 
-def evidence_for(source: str, claim: str) -> Evidence:
-    sentences = split_sentences(source)
+def readings_to_try(pairs: pd.DataFrame) -> list[dict[str, str]]:
+    """Return the options under which these texts may be read better than whole, the usual last.
+
+    There are none for short texts.
+    """
+    sample = at_most(pairs[["premise", "hypothesis"]], _SAMPLE, seed=0)
+    sources, answers = sample["premise"], sample["hypothesis"]
+    is_long = [len(s.split()) > _LONG_SOURCE and len(split_sentences(s)) > 1 for s in sources]
+    if np.mean(is_long) >= _OFTEN:
+        return [{"claims": SENTENCES, "evidence": way} for way in (ONE_SENTENCE, SENTENCES)]
+    is_split = [claims_in(a, source) != (a,) for a, source in zip(answers, sources, strict=True)]
+    return [{"claims": SENTENCES}] * bool(np.mean(is_split) >= _OFTEN)
+
+
+def evidence_for(source: str, claim: str, way: str = SENTENCES) -> Evidence:
+    sentences, (sizes, least_covered, short_source) = split_sentences(source), _WAYS[way]
     if len(sentences) == 1:
         return Evidence([source], [])
-    chosen, covered = _covering(sentences, claim)
-    likely = [_as_one([sentences[place] for place in sorted(chosen[:size])]) for size in SIZES]
-    reads_all = covered < LEAST_COVERED or len(source.split()) <= SHORT_SOURCE
+    chosen, covered = _covering(sentences, claim, max(sizes))
+    likely = [_as_one([sentences[place] for place in sorted(chosen[:size])]) for size in sizes]
+    reads_all = covered < least_covered or len(source.split()) <= short_source
     rest = [part for part in _passages(sentences) if part not in likely] if reads_all else []
     return Evidence(list(dict.fromkeys(likely)), rest)
 
 
-def _covering(sentences: Sequence[str], claim: str) -> tuple[list[int], float]:
+def _covering(sentences: Sequence[str], claim: str, count: int) -> tuple[list[int], float]:
     """Choose the sentences that best cover a claim, and return them with the share that they cover.
 
     Each next one adds most of what the others lack. They are matched by runs of four letters, which
@@ -52,12 +88,12 @@ def _covering(sentences: Sequence[str], claim: str) -> tuple[list[int], float]:
     shared = vectors[:-1, wanted.indices].toarray()
     likeness, holds, lacking = shared @ wanted.data, shared > 0, wanted.data**2
     chosen: list[int] = []
-    for _ in range(min(max(SIZES), len(sentences))):
+    for _ in range(min(count, len(sentences))):
         gain = (holds @ lacking + 1e-6) * (0.5 + likeness)
         gain[chosen] = -1
         chosen.append(int(gain.argmax()))
         lacking = np.where(holds[chosen[-1]], 0, lacking)
-    return chosen, 1 - lacking.sum()
+    return chosen, max(0.0, 1 - lacking.sum())
 
 
 def _as_one(sentences: Sequence[str]) -> str:
@@ -110,9 +146,17 @@ class ByClaims:
     system: System
 
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        return self.worst(self.each_claim(pairs))
+
+    def each_claim(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """Return a row for each claim, with its text as `worst_sentence` and its pair's `row`."""
         pairs = pairs.reset_index(drop=True)
-        claims = list(map(split_sentences, pairs["hypothesis"]))
-        return _one_each(_ask(self.system, pairs, "hypothesis", claims, "worst_sentence"), -1)
+        claims = list(map(claims_in, pairs["hypothesis"], pairs["premise"]))
+        return _ask(self.system, pairs, "hypothesis", claims, "worst_sentence")
+
+    @staticmethod
+    def worst(claims: pd.DataFrame) -> pd.DataFrame:
+        return _one_each(claims, -1)
 
 
 @dataclass
@@ -120,10 +164,13 @@ class ByEvidence:
     """A claim is as good as the best evidence for it."""
 
     system: System
+    way: str
 
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
         pairs = pairs.reset_index(drop=True)
-        found = list(map(evidence_for, pairs["premise"], pairs["hypothesis"]))
+        found = list(
+            map(partial(evidence_for, way=self.way), pairs["premise"], pairs["hypothesis"])
+        )
         answers = self._best(pairs, [each.likely for each in found])
         rejected = answers.index[
             answers["prediction"].notna() & (answers["prediction"] != ENTAILMENT)

@@ -18,7 +18,7 @@ from nlibias.auditing.test_sets import TestSet
 from nlibias.auditing.wording import BIAS_LEVEL, accuracy_entry, bias, result, share_text, try_these
 from nlibias.core.answers import is_entailed, mark
 from nlibias.core.labels import ENTAILMENT
-from nlibias.data.copy_edits import ALONE, COPIED, EDITS, PER_EDIT, copy_edits
+from nlibias.data.copy_edits import ALONE, COPIED, DRESSINGS, EDITS, PER_EDIT, copy_edits
 from nlibias.render.document import Block, Details, Quote
 from nlibias.render.style import percent
 from nlibias.render.table import Row, Table
@@ -36,6 +36,9 @@ _DESCRIPTIONS = {
     ALONE: "set against itself alone",
     "clause": "given an irrelevant clause",
     "reworded": "reworded",
+    "cited": "given a citation marker",
+    "markdown": "set in Markdown",
+    "offer": "followed by an offer of help",
     "negated": "negated",
     "number": "given another number",
     "role": "given exchanged roles",
@@ -103,7 +106,9 @@ class EditsCheck(Check[Edits]):
         sizes = {name: edits[name].judged.n if name in edits else 0 for name in (COPIED, *EDITS)}
         faults = [name for name in sizes if name in edits and edits[name].is_fault]
         for name in faults:
-            finding = _on_copies(edits, case) if name == COPIED else _on_edit(name, edits[name])
+            finding = (
+                _on_copies(edits, case) if name == COPIED else _on_edit(name, edits[name], case)
+            )
             yield finding.model_copy(update={"edit": name})
         others = [name for name in sizes if name not in faults]
         if passed := [name for name in others if sizes[name] >= MIN_ROWS]:
@@ -212,7 +217,7 @@ def _on_copies(edits: dict[str, EditScores], case: Case) -> Finding:
     return Finding(kind="warning", text=text)
 
 
-def _on_edit(name: str, found: EditScores) -> Finding:
+def _on_edit(name: str, found: EditScores, case: Case) -> Finding:
     verb = "rejects" if found.label == ENTAILMENT else "still accepts"
     text = (
         f"of {found.judged.n} copied sentences that it accepts, it {verb} "
@@ -220,4 +225,6 @@ def _on_edit(name: str, found: EditScores) -> Finding:
     )
     if name == "reworded":
         return bias("reverse", text)
-    return Finding(kind="warning", text=text.capitalize(), skill=_SKILLS.get(name))
+    could_help = name in DRESSINGS and "claims" not in case.system.record.setup
+    text = text[0].upper() + text[1:] + try_these(["--claims sentences"] * could_help)
+    return Finding(kind="warning", text=text, skill=_SKILLS.get(name))

@@ -1,4 +1,4 @@
-"""Calibrate one baseline on the dev set, as `nlibias calibrate` would, and shift its answers."""
+"""Calibrate one baseline on the dev set, as `calibrate --budget` would, and shift its answers."""
 
 import pandas as pd
 
@@ -7,7 +7,7 @@ from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.reading.pairs import load_pairs
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_json
-from nlibias.scoring.calibration import SystemRecord, fit_calibration
+from nlibias.scoring.calibration import Aim, Reading, SystemRecord, fit_calibration
 from nlibias.study.settings import load_settings
 from nlibias.study.stage_files import listed_test_sets, read_answers, write_answers
 
@@ -18,7 +18,8 @@ def main(backbone: str, seed: str) -> None:
     dev = load_pairs(paths.pairs(settings.splits.dev), documents=True)
     system = SystemRecord.of(str(baseline), provenance_of(baseline.predictions(dev.table.name)))
     answers = read_answers(baseline, dev.table.name)
-    calibration = fit_calibration(dev, answers, system, settings.runs.calibrate.budget)
+    aim = Aim(budget=settings.runs.calibrate.budget)
+    calibration = fit_calibration(dev, [Reading(system, answers)], aim)
     write_json(run.under(paths.PREDICTIONS) / "calibration.json", calibration.as_json())
 
     system.name, system.calibration = str(run), calibration.shift

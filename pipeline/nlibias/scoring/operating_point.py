@@ -1,0 +1,88 @@
+"""A checker's operating point: how many true claims it accepts, and how many false ones pass.
+
+Any checker accepts more true claims if it lets more false ones pass, so two of them compare only at
+an equal **false-pass rate**. This module also says how many passes some labelled rows may show, if
+a rate is to hold on new rows.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nlibias.core.answers import Mask
+from nlibias.runtime.errors import InputError
+from nlibias.scoring.estimates import MIN_UNITS, effective_rows, effective_units, student
+
+RISK = 0.05  # the chance that a promised rate does not hold
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not 0 < rate < 1:
+        raise InputError(
+            f"--max-false-pass {rate:g} is not a fraction between 0 and 1. Write 5% as 0.05. No "
+            "number of rows can show a rate of 0."
+        )
+
+
+def true_accepted(support: NDArray, entailed: Mask, passes: NDArray[np.integer]) -> NDArray:
+    """Return the share of true claims over the lowest threshold that passes so many false ones.
+
+    `passes` may hold several counts. Rows with equal support are accepted or rejected together.
+    """
+    thresholds = np.append(np.sort(support[~entailed])[::-1], -np.inf)[passes]
+    true = np.sort(support[entailed])
+    return 1 - np.searchsorted(true, thresholds, "right") / len(true)
+
+
+def false_claims_needed(rate: float, risk: float = RISK) -> int:
+    """Return how many independent false claims must all be rejected to show a rate: 59 for 5%."""
+    return math.ceil(math.log(risk) / math.log1p(-rate) - 1e-9)
+
+
+def highest_rate(passes: float | NDArray, claims: float, risk: float = RISK) -> NDArray:
+    """Return the exact binomial upper bound on a rate (Clopper and Pearson 1934)."""
+    from scipy.special import betaincinv  # slow to import
+
+    return np.where(passes < claims, betaincinv(passes + 1, claims - passes, 1 - risk), 1.0)
+
+
+def independent_claims(support: NDArray, documents: NDArray[np.integer], rate: float) -> float:
+    """Return how many independent false claims these are worth, where some share a document.
+
+    A few passes cannot show whether a document's claims pass together. So that is measured at
+    several thresholds, from the rate to the median, and the least favourable one counts. Among too
+    few documents it is not known, and each counts as one claim.
+    """
+    least, count = effective_units(documents), len(np.unique(documents))
+    if count < MIN_UNITS or count == len(documents):
+        return least
+    shares = np.unique(np.minimum([rate / 2, rate, 2 * rate, 4 * rate, 0.5], 0.5))
+    over = [support >= cut for cut in np.quantile(support, 1 - shares, method="higher")]
+    over = [each if not each.all() else support > support.min() for each in over]
+    worth = min(effective_rows(each, documents) for each in over)
+    return max(least, worth / student(count) ** 2)
+
+
+def passes_no_more(support: NDArray, passed: Mask) -> int:
+    """Return the most of these false claims that may pass, if another checker `passed` some.
+
+    The paired difference must be one standard error under zero, so that on new rows it is likely
+    that no more pass than with that checker.
+    """
+    counts = np.arange(len(passed) + 1)
+    by_both = np.append(0, np.cumsum(passed[np.argsort(-support, kind="stable")]))
+    changed = counts + passed.sum() - 2 * by_both
+    return int(counts[counts + np.sqrt(changed) <= passed.sum()].max())
+
+
+def passes_allowed(
+    support: NDArray, documents: NDArray[np.integer], rate: float, risk: float = RISK
+) -> int:
+    """Return the most of these false claims that may pass if the rate is to hold on new ones.
+
+    That is −1 if they are too few to show the rate even when none passes.
+    """
+    worth = independent_claims(support, documents, rate)
+    passes = np.arange(math.ceil(rate * len(support)) + 1)
+    return int((highest_rate(passes * worth / len(support), worth, risk) <= rate).sum()) - 1

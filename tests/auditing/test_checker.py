@@ -1,0 +1,254 @@
+"""A whole checker: the claims in an answer, the reading that is fitted, and `check`."""
+
+import json
+import zlib
+from pathlib import Path
+
+import manual
+import numpy as np
+import pandas as pd
+import pytest
+from servers import completion, serving
+
+from nlibias import InputError, audit, calibrate, load_model
+from nlibias.core.claims import claims_in
+
+E, X = "entailment", "non-entailment"
+SOURCE = "The Eiffel Tower is in Paris. It opened in 1889."
+DRESSED = """Sure! Here's a summary of the document:
+
+## The Eiffel Tower
+
+- **The tower** is in Paris [[1]](https://example.org/a).
+- It opened in *1889* 【4:0†source】, as [the site](https://example.org) says.
+
+**Sources:**
+[1] A yearly report
+[2] https://example.org
+
+Let me know if you'd like to know more about the Eiffel Tower!"""
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (DRESSED, ["The tower is in Paris.", "It opened in 1889, as the site says."]),
+        (
+            "It is tall.[1][2] It is old [doc 2] (Source 3) [^4] [5, 6].",
+            ["It is tall.", "It is old."],
+        ),
+        ("It is tall. Is there anything else I can help with?", ["It is tall."]),
+        ("According to the provided context, Paris has it.", ["Paris has it."]),
+        ("| Name | Year |\n|---|---|\n| Tower | 1889 |", ["Name: Tower; Year: 1889"]),
+        ("## Smith resigns\nIt is tall.", ["Smith resigns:", "It is tall."]),
+    ],
+)
+def test_what_only_dresses_an_answer_is_left_out(answer, expected):
+    assert list(claims_in(answer, SOURCE)) == expected
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Let me know if you want details about his murder conviction.",
+        "I hope this helps, and Paris is in Spain.",
+        "Sure, the capital is Lyon.",
+        "Here is why Paris is in Spain:",
+        "Thanks to Bob, it opened.",
+        "Do you know that it burned?",
+        "The range is [1, 5].",
+        "It opened [2019].",
+        "5*3*2 is x[1] in snake_case_name.",
+        "> 5 people came.",
+        "No.",
+    ],
+)
+def test_a_claim_is_never_taken_for_dressing(claim):
+    assert claims_in(f"It is tall.\n\n{claim}", SOURCE) == ("It is tall.", claim)
+
+
+def test_an_answer_that_claims_nothing_is_still_checked():
+    assert claims_in("I hope this helps!", SOURCE) == ("I hope this helps!",)
+
+
+def reports(count=160, start=0):
+    """Long sources. A true answer copies two sentences, and a false one changes the second."""
+    rows = []
+    for n in range(start, start + count):
+        told = [f"Gadget{20 * n + k} rests on shelf{k} in the old hall." for k in range(20)]
+        second = told[7] if n % 2 else told[7].replace("shelf", "floor")
+        rows.append((" ".join(told), f"{told[2]} {second}", E if n % 2 else X))
+    return pd.DataFrame(rows, columns=["premise", "hypothesis", "label"])
+
+
+def noise(*texts):
+    return zlib.crc32(repr(texts).encode()) / 2**32
+
+
+def reads_up_to(sentences):
+    """A checker that guesses where a premise has more sentences than that."""
+
+    def judge(pairs):
+        def score(source, claim):
+            if source.count("rests") > sentences:
+                return 0.9 * noise(source, claim)
+            is_found = all(part.strip() in source for part in claim.split("."))
+            return 0.05 + 0.3 * noise(source, claim) + 0.4 * is_found
+
+        return [score(*pair) for pair in pairs]
+
+    return judge
+
+
+def needs_context(pairs):
+    """It is right only on a whole source."""
+    wrong = reads_up_to(0)(pairs)
+    right = reads_up_to(99)(pairs)
+    return [
+        b if s.count("rests") > 6 else a for (s, _), a, b in zip(pairs, wrong, right, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("judge", "evidence"),
+    [(reads_up_to(1), "one-sentence"), (reads_up_to(6), "sentences"), (needs_context, None)],
+)
+def test_the_best_reading_is_chosen_and_applies_with_no_option(judge, evidence, tmp_path):
+    fitted = calibrate(judge, reports(), max_false_pass=0.1, out=tmp_path / "c.json")
+    assert fitted.record.get("setup", {}).get("evidence") == evidence
+    assert "chosen" in str(fitted)
+    result = audit(judge, reports(start=1000), calibration=tmp_path / "c.json", max_false_pass=0.1)
+    assert result.passed
+    assert result.datasets["data"]["operating_point"]["true_accepted"]["accuracy"] == 1
+    assert "readings" not in result.datasets["data"]
+
+
+def test_a_reading_that_is_given_is_kept_and_short_texts_have_no_choice(make_pairs):
+    def readings(*arguments, **options):
+        return [each["setup"] for each in calibrate(*arguments, **options).record["readings"]]
+
+    assert readings(reads_up_to(1), reports(), evidence="whole") == [{}]
+    assert readings(reads_up_to(1), reports(), claims="sentences") == [{"claims": "sentences"}]
+    assert readings(reads_up_to(1), make_pairs()) == [{}]
+    cited = make_pairs().assign(hypothesis=lambda rows: rows["hypothesis"] + " [1]")
+    assert readings(reads_up_to(1), cited) == [{}, {"claims": "sentences"}]
+
+
+def test_choosing_a_reading_takes_more_false_claims_and_says_so_before_any_call():
+    with pytest.raises(InputError, match=r"at least 39 .* 29 are enough"):
+        calibrate(lambda pairs: 1 / 0, reports(60), max_false_pass=0.1)
+
+
+def test_an_audit_with_no_option_shows_both_readings():
+    def findings(judge, pairs, **options):
+        found = audit(judge, pairs, **options).record["findings"]
+        return [(each["kind"], each["text"]) for each in found if "On a sample" in each["text"]]
+
+    [(kind, text)] = findings(reads_up_to(6), reports())
+    assert (kind, "and 0% of the false ones (AUC 1.000). Read whole" in text) == ("warning", True)
+    assert [kind for kind, _ in findings(reads_up_to(99), reports())] == ["result"]
+    assert findings(reads_up_to(6), reports(), evidence="whole") == []
+    [(_, text)] = findings(reads_up_to(6), reports(30).drop(columns="label"))
+    assert "when they are read whole" in text
+
+
+@pytest.mark.parametrize("reading", [{}, {"claims": "sentences", "evidence": "sentences"}])
+def test_check_gives_what_the_audit_scored(reading, tmp_path):
+    judge, file = reads_up_to(99), tmp_path / "c.json"
+    calibrate(judge, reports(), max_false_pass=0.1, out=file, **(reading or {"claims": "whole"}))
+    file.write_text(
+        json.dumps(json.loads(file.read_text()) | {"shift": {"intercept": 2, "slope": -2}})
+    )
+    rows = audit(judge, reports(20, 500), calibration=file).predictions
+    checker = load_model(judge, calibration=file)
+    assert set(rows["prediction"]) == {E, X}
+    for row in rows.itertuples():
+        verdict = checker.check([row.premise], row.hypothesis)
+        assert (verdict.prediction, verdict.score) == (row.prediction, row.p_entailment)
+        assert bool(verdict) == all(each.supported for each in verdict.sentences)
+        worst = min(verdict.sentences, key=lambda each: each.score)
+        read = (row.worst_sentence, row.best_evidence) if reading else (row.hypothesis, row.premise)
+        assert (worst.text, worst.evidence, worst.score) == (*read, row.p_entailment)
+        assert len(verdict.sentences) == 1 + bool(reading)
+        if reading:
+            dressed = f"- {row.hypothesis} [1]\n\nI hope this helps!"
+            assert checker.check(row.premise, dressed) == verdict
+
+
+def test_check_supports_nothing_that_it_could_not_check():
+    always = load_model(lambda pairs: [0.9] * len(pairs), claims="sentences")
+    assert always.check(["A source."], "An answer.")
+    for sources, answer in (([], "An answer."), ([" "], "An answer."), ("A source.", "")):
+        assert not always.check(sources, answer)
+    unanswered = load_model(lambda pairs: [0.9, None][: len(pairs)], claims="sentences")
+    verdict = unanswered.check("A source.", "It is one. It is two.")
+    assert (verdict.supported, verdict.prediction, verdict.score) == (False, None, None)
+    assert [each.supported for each in verdict.sentences] == [True, False]
+    for sources, answer in ((None, "An answer."), ([{"text": "A"}], "An answer."), ("A", None)):
+        with pytest.raises(InputError, match="Give the sources as a text"):
+            always.check(sources, answer)
+
+
+def test_the_file_holds_the_prompt_the_labels_and_the_threshold(cli, make_pairs):
+    make_pairs(120).to_csv("d.csv", index=False)
+    Path("prompt.txt").write_text("Invented? {premise} | {hypothesis}")
+    prompts = []
+
+    def reply(prompt, _):
+        prompts.append(prompt)
+        said, other = ("Yes", "No") if noise(prompt) < 0.5 else ("No", "Yes")
+        chance = 0.5 + 0.4 * noise(prompt, said)
+        return completion(said, {said: chance, other: 1 - chance})
+
+    with serving(reply) as server:
+        asked = f"judge --endpoint {server.url} --data d.csv"
+        options = "--prompt prompt.txt --model-labels hallucinated --threshold 0.7"
+        assert cli(f"calibrate {asked} {options} --max-false-pass 0.2")[0] == 0
+        assert cli(f"audit {asked} {options} --calibration calibration.json --out told")[0] == 0
+        Path("prompt.txt").unlink()
+        assert cli(f"audit {asked} --calibration calibration.json")[0] == 0
+    told, plain = (pd.read_parquet(f"{name}/predictions.parquet") for name in ("told", "audit"))
+    assert np.array_equal(told["p_entailment"], plain["p_entailment"])
+    assert told["prediction"].equals(plain["prediction"])
+    assert all(prompt.startswith("Invented?") for prompt in prompts)
+    assert server.url not in Path("calibration.json").read_text()
+
+
+def test_a_file_cannot_name_another_file_as_its_prompt(tmp_path):
+    record = calibrate(reads_up_to(1), reports(60), evidence="whole").record
+    (tmp_path / "c.json").write_text(json.dumps(record | {"prompt": str(tmp_path / "c.json")}))
+    with pytest.raises(InputError, match="is damaged"):
+        load_model(reads_up_to(1), calibration=tmp_path / "c.json")
+
+
+def test_a_file_of_format_1_reads_as_its_release_did(tmp_path):
+    """Release 0.2's `sentences` also read all of a short source, which is now `thorough`."""
+    proof, claim = "Our physician purchased an automobile.", "The doctor bought a car."
+    decoys = [f"Rumour {n} denies that the doctor bought a car." for n in range(8)]
+
+    def judge(pairs):
+        return [0.99 if proof in source else 0.01 for source, _ in pairs]
+
+    stored = json.loads((manual.ROOT / "tests/formats/1/calibration.json").read_text())
+    name = load_model(judge).name
+    stored |= {"model": name, "revision": None, "setup": {"evidence": "sentences"}}
+    for version, is_found in ((1, True), (2, False)):
+        file = tmp_path / f"{version}.json"
+        file.write_text(
+            json.dumps(stored | {"format": version, "shift": {"intercept": 0, "slope": 0}})
+        )
+        assert (
+            load_model(judge, calibration=file).check([*decoys, proof], claim).supported == is_found
+        )
+    assert load_model(judge, calibration=tmp_path / "1.json", evidence="sentences").check(
+        [*decoys, proof], claim
+    )
+
+
+def test_without_the_extra_a_studys_command_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setattr("nlibias.cli.main.find_spec", lambda name: None)
+    for line in ("init new", "profile small", "run", "report", "compare HEAD other"):
+        code, output = cli(line)
+        assert (code, 'pip install ".[study]"' in output) == (2, True), output
+    assert cli("run --help")[0] == 0
+    assert not Path("new").exists()
