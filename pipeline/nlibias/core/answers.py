@@ -22,6 +22,7 @@ PROVENANCE = "nlibias"
 # Columns that say how an answer came about: of a long pair, of one read by sentences, and the
 # reply that could not be read.
 DETAILS = ("windows", "cut", "worst_sentence", "best_evidence", "reply")
+_PREDICTION = pd.CategoricalDtype(LABELS)
 LOGIT = "entailment_logit"  # by which `transformers` ranks the classes of a text; not given out
 
 
@@ -34,13 +35,17 @@ def from_labels(labels: NDArray) -> pd.DataFrame:
 
 
 def from_probabilities(
-    probabilities: NDArray[np.floating], names: tuple[str, ...], threshold: float | None = None
+    probabilities: NDArray[np.floating],
+    names: tuple[str, ...],
+    threshold: float | None = None,
+    **further: Any,
 ) -> pd.DataFrame:
     """Return the answers that some probabilities give: the likeliest label of each row, or, with a
     threshold, entailment wherever P(entailment) reaches it.
 
     The label is chosen before any merging: adding two probabilities first gives other labels.
     A row with a NaN has no prediction. A lone column is compared with 0.5 by default.
+    `further` columns are added here, since each change to a table takes as long as making it.
     """
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(
@@ -57,23 +62,32 @@ def from_probabilities(
         votes[:, column] = np.where(votes[:, column] >= threshold, np.inf, -np.inf)
     codes = np.array([LABELS.index(name) for name in names])[votes.argmax(axis=1)]
     codes[np.isnan(probabilities).any(axis=1)] = -1
-    answers = pd.DataFrame({"prediction": pd.Categorical.from_codes(codes, LABELS)})
+    columns = {"prediction": pd.Categorical.from_codes(codes, dtype=_PREDICTION, validate=False)}
     for label in filter(names.__contains__, LABELS):
-        answers[probability_column(label)] = probabilities[:, names.index(label)]
+        columns[probability_column(label)] = probabilities[:, names.index(label)].copy()
+    answers = pd.DataFrame(columns | further, copy=False)
     answers.attrs = {"threshold": threshold, "labels": names}
     return answers
 
 
-def from_logits(
-    logits: NDArray[np.floating], names: tuple[str, ...], threshold: float | None = None
-) -> pd.DataFrame:
+def softmax(logits: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Return a probability for each logit. A lone logit is set against 0."""
+    outputs = logits.shape[1]
     logits = logits.astype(np.float64)
-    if len(names) == 1:
+    if outputs == 1:
         logits = np.column_stack([logits, np.zeros(len(logits))])
     with np.errstate(invalid="ignore"):
         powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    probabilities = powers / powers.sum(axis=1, keepdims=True)
-    return from_probabilities(probabilities[:, : len(names)], names, threshold)
+    return (powers / powers.sum(axis=1, keepdims=True))[:, :outputs]
+
+
+def from_logits(
+    logits: NDArray[np.floating],
+    names: tuple[str, ...],
+    threshold: float | None = None,
+    **further: Any,
+) -> pd.DataFrame:
+    return from_probabilities(softmax(logits), names, threshold, **further)
 
 
 def from_score(score: NDArray[np.floating], name: str, threshold: float) -> pd.DataFrame:
@@ -90,7 +104,8 @@ def from_score(score: NDArray[np.floating], name: str, threshold: float) -> pd.D
 def probabilities_of(answers: pd.DataFrame) -> tuple[NDArray[np.float64], tuple[str, ...]]:
     """Return the probabilities and their labels; no labels if the system gave no probabilities."""
     names = tuple(label for label in LABELS if probability_column(label) in answers)
-    return answers[[probability_column(name) for name in names]].to_numpy(dtype=float), names
+    columns = [answers[probability_column(name)].to_numpy(dtype=float) for name in names]
+    return np.column_stack(columns) if names else np.empty((len(answers), 0)), names
 
 
 def support_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:

@@ -71,7 +71,7 @@ def encode_pairs(model: PairModel, pairs: pd.DataFrame) -> Encoded:
 def for_prediction(model: PairModel) -> PairModel:
     """Freeze a model that will only predict, on the device and in the precision that suit it."""
     device = choose_device()
-    model.to(device).freeze(model.precision_on(device))
+    model.to(device).eval().freeze(model.precision_on(device))
     return model
 
 
@@ -129,7 +129,11 @@ def predict_logits(
 
     device = (model if model.frozen_in else model.to(choose_device())).device
     was_training, precision = model.training, model.precision_on(device)
-    batches, side_by_side = _schedule(model.eval(), lengths)
+    # Setting the mode visits every layer, which takes a tenth of the time of one short pair.
+    is_ready = model.frozen_in and model.is_packed and not was_training
+    if not is_ready:
+        model.eval()
+    batches, side_by_side = _schedule(model, lengths)
     waiting, parts = iter(batches), {}
 
     def work() -> None:
@@ -145,7 +149,8 @@ def predict_logits(
             on_every_thread(work, stop=batches.clear)
         else:
             work()
-    model.train(was_training)
+    if not is_ready:
+        model.train(was_training)
 
     found = torch.cat([parts[start] for start in sorted(parts)]).float().cpu().numpy()
     logits = np.empty((len(encoded), found.shape[1]), dtype=np.float32)

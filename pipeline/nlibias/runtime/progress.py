@@ -35,6 +35,16 @@ def progress(
         _is_shown.reset(token)
 
 
+@contextmanager
+def without_progress() -> Iterator[None]:
+    """Show no progress of the work within, as for one request of a server."""
+    token = _is_shown.set(True)
+    try:
+        yield
+    finally:
+        _is_shown.reset(token)
+
+
 def say(text: str) -> None:
     """Print a line beside the progress, for whoever waits."""
     print(printable(text), file=sys.stderr, flush=True)

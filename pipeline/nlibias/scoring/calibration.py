@@ -272,8 +272,10 @@ class CalibrationRecord(Record):
                 "since the file holds its own, or fit the calibration again with it."
             )
         shifted = self.shift.apply(probabilities, names, _overlap_as_read(pairs, self.setup))
-        result = from_probabilities(shifted, names, self.threshold).set_axis(answers.index)
-        return result.assign(**answers.filter(DETAILS))
+        details = {name: answers[name].array for name in DETAILS if name in answers}
+        result = from_probabilities(shifted, names, self.threshold, **details)
+        result.index = answers.index
+        return result
 
 
 def _overlap_as_read(pairs: pd.DataFrame, setup: dict[str, str]) -> NDArray[np.float64]:
@@ -505,7 +507,7 @@ def _needed_probabilities(
             f"{name} gives no probabilities, and calibration shifts a probability. Use the "
             "model itself, or predictions that hold probabilities or logits."
         )
-    return np.where(answers[["prediction"]].isna(), np.nan, probabilities), names
+    return np.where(pd.isna(answers["prediction"].array)[:, None], np.nan, probabilities), names
 
 
 def _version(model: str, revision: str | None) -> str:

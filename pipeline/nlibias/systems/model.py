@@ -1,15 +1,16 @@
 """The public `Model`, which is a system with its name, and the `Verdict` that it gives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from nlibias.core.answers import LOGIT, prediction_at, support_of
+from nlibias.core.answers import LOGIT, probability_column, ranking
 from nlibias.core.labels import ENTAILMENT
 from nlibias.reading.conversion import joined_passages
 from nlibias.runtime.errors import InputError
+from nlibias.runtime.progress import without_progress
 from nlibias.scoring.calibration import CalibrationRecord, SystemRecord
 from nlibias.systems.sentences import ByClaims
 from nlibias.systems.system import Cached, System
@@ -70,7 +71,10 @@ class Model:
             )
         if frame.empty:
             return pd.DataFrame({"prediction": []})
-        answers = self.score(frame).set_axis(frame.index).drop(columns=LOGIT, errors="ignore")
+        answers = self.score(frame)
+        answers.index = frame.index
+        if LOGIT in answers:
+            del answers[LOGIT]
         self._finish()
         return self._calibrated(answers, frame)
 
@@ -87,27 +91,26 @@ class Model:
             raise InputError("Give the sources as a text or a list of texts, and then the answer.")
         if not answer.strip() or not any(text.strip() for text in passages):
             return Verdict(False, None, None, [])
-        pair = pd.DataFrame({"premise": [joined_passages(list(passages))], "hypothesis": [answer]})
-        if isinstance(self.score, ByClaims):
-            claims = self.score.each_claim(pair)
-            whole = self._calibrated(self.score.worst(claims), pair)
-        else:
-            claims = self.score(pair).assign(worst_sentence=answer)
-            whole = self._calibrated(claims, pair)
+        source = joined_passages(list(passages))
+        pair = pd.DataFrame({"premise": [source], "hypothesis": [answer]}, dtype=object)
+        with without_progress():
+            if isinstance(self.score, ByClaims):
+                claims = self.score.each_claim(pair)
+                worst = int(ranking(claims).argmin())
+            else:
+                claims, worst = self.score(pair), 0
         self._finish()
         # The shift goes by the overlap of the whole answer, so it is the same for each sentence.
-        claims = self._calibrated(claims, pair.iloc[[0] * len(claims)])
-        supported = prediction_at(whole, 0) == ENTAILMENT
-        sentences = [
-            CheckedSentence(
-                claim["worst_sentence"],
-                supported or prediction_at(claims, row) == ENTAILMENT,
-                _score_at(claims, row),
-                claim.get("best_evidence", pair["premise"][0]),
-            )
-            for row, claim in claims.iterrows()
-        ]
-        return Verdict(supported, prediction_at(whole, 0), _score_at(whole, 0), sentences)
+        claims = self._calibrated(claims, pair)
+        labels = [label if isinstance(label, str) else None for label in claims["prediction"]]
+        scores, supported = _scores(claims), labels[worst] == ENTAILMENT
+        texts, evidence = (
+            claims[name].tolist() if name in claims else [whole] * len(labels)
+            for name, whole in (("worst_sentence", answer), ("best_evidence", source))
+        )
+        accepted = (supported or label == ENTAILMENT for label in labels)
+        sentences = list(map(CheckedSentence, texts, accepted, scores, evidence))
+        return Verdict(supported, labels[worst], scores[worst], sentences)
 
     def _calibrated(self, answers: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
         return self.calibration.apply(answers, pairs, self.name) if self.calibration else answers
@@ -124,15 +127,26 @@ class Model:
 
 def _as_texts(pairs: Any) -> pd.DataFrame | None:
     """Return the two columns of texts, with lists of passages joined; None for anything else."""
-    columns = ["premise", "hypothesis"]
-    try:
-        frame = pairs if isinstance(pairs, pd.DataFrame) else pd.DataFrame(pairs, None, columns)
-        frame = frame[columns].map(joined_passages)
-    except (KeyError, ValueError):
-        return None
-    return frame if frame.map(lambda value: isinstance(value, str)).to_numpy().all() else None
+    if isinstance(pairs, pd.DataFrame):
+        if "premise" not in pairs or "hypothesis" not in pairs:
+            return None
+        rows, index = zip(pairs["premise"], pairs["hypothesis"], strict=True), pairs.index
+    else:
+        rows, index = pairs, None
+    texts: dict[str, list[Any]] = {"premise": [], "hypothesis": []}
+    for row in rows if isinstance(rows, Iterable) else [None]:
+        parts = [row.get(side) for side in texts] if isinstance(row, dict) else row
+        if isinstance(parts, str) or not isinstance(parts, Collection) or len(parts) != 2:
+            return None
+        for column, text in zip(texts.values(), map(joined_passages, parts), strict=True):
+            if not isinstance(text, str):
+                return None
+            column.append(text)
+    return pd.DataFrame(texts, index, dtype=object)
 
 
-def _score_at(answers: pd.DataFrame, row: int) -> float | None:
-    support = support_of(answers.loc[[row]])
-    return None if support is None else float(support[0])
+def _scores(answers: pd.DataFrame) -> list[float | None]:
+    """Return each row's P(entailment) or score, where it has one."""
+    name = next(filter(answers.__contains__, (probability_column(ENTAILMENT), "score")), None)
+    values = answers[name].tolist() if name else [None] * len(answers)
+    return [None if pd.isna(value) else value for value in values]

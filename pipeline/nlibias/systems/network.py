@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from nlibias.core.answers import LOGIT, from_logits, probability_column
+from nlibias.core.answers import LOGIT, from_logits, softmax
 from nlibias.core.labels import ENTAILMENT
 from nlibias.models.base import PairModel
 from nlibias.models.loading import open_model
@@ -34,7 +35,7 @@ class NetworkSystem(CacheableSystem):
 
     def __call__(self, pairs: pd.DataFrame, description: str = "Predicting") -> pd.DataFrame:
         if self.in_windows:
-            return self.read(self._best_windows(pairs, description).reset_index(drop=True))
+            return self._with_details(*self._best_windows(pairs, description))
         encoded = encode_pairs(self.model, pairs)
         answers = self._answers(predict_logits(self.model, encoded, description))
         answers.attrs["shortened"] = encoded.truncated
@@ -42,14 +43,14 @@ class NetworkSystem(CacheableSystem):
 
     def ask(self, pairs: pd.DataFrame, keep: Keep | None = None, kept: int = 0) -> pd.DataFrame:
         if keep is None:
-            return self._best_windows(pairs)
+            return self._outputs(pairs)
         # Pairs of like length go together, and the longest first, so that no part is slow.
         lengths = pairs["premise"].str.len() + pairs["hypothesis"].str.len()
         waiting, size, parts = pairs.loc[lengths.sort_values().index[::-1]], _FIRST_PAIRS, []
         with progress("Predicting", kept + len(pairs), "pairs", kept, alone=True) as advance:
             while len(waiting):
                 started = time.monotonic()
-                parts.append(self._best_windows(waiting.iloc[:size]))
+                parts.append(self._outputs(waiting.iloc[:size]))
                 keep(parts[-1])
                 advance(len(parts[-1]))
                 waiting = waiting.iloc[size:]
@@ -58,26 +59,39 @@ class NetworkSystem(CacheableSystem):
 
     def read(self, outputs: pd.DataFrame) -> pd.DataFrame:
         logits = outputs.drop(columns=["windows", "cut"]).to_numpy(dtype=float)
-        own = {LOGIT: logits[:, self.model.labels.index(ENTAILMENT)]}
-        own = own if self.model.ranks_classes_by_logit else {}
-        return self._answers(logits).assign(**outputs[["windows", "cut"]], **own)
+        return self._with_details(logits, outputs["windows"].to_numpy(), outputs["cut"].to_numpy())
 
     def is_answer(self, outputs: Mapping[str, Any]) -> bool:
         names = {*map(str, range(len(self.model.labels))), "windows", "cut"}
         return outputs.keys() == names and all(isinstance(v, int | float) for v in outputs.values())
 
-    def _best_windows(self, pairs: pd.DataFrame, description: str = "Predicting") -> pd.DataFrame:
+    def _best_windows(
+        self, pairs: pd.DataFrame, description: str = "Predicting"
+    ) -> tuple[NDArray, NDArray, NDArray]:
+        """Return the logits of each pair's best window, its number of windows, and whether its
+        hypothesis was cut."""
         texts = pairs["premise"].tolist(), pairs["hypothesis"].tolist()
         encoded, counts, cut = self.model.encode_windows(*texts)
         logits = predict_logits(self.model, encoded, description)
-        support = self._answers(logits)[probability_column(ENTAILMENT)].fillna(-1)
-        best = support.groupby(np.repeat(np.arange(len(pairs)), counts)).idxmax()
-        outputs = pd.DataFrame(logits[best], pairs.index).rename(columns=str)
-        return outputs.assign(windows=counts, cut=cut)
+        if len(logits) > len(pairs):
+            support = softmax(logits)[:, self.model.labels.index(ENTAILMENT)]
+            order = np.lexsort((-support, np.repeat(np.arange(len(pairs)), counts)))
+            logits = logits[order[np.cumsum(counts) - counts]]
+        return logits, np.array(counts, dtype=np.int64), np.array(cut, dtype=bool)
 
-    def _answers(self, logits: np.ndarray) -> pd.DataFrame:
+    def _outputs(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        logits, counts, cut = self._best_windows(pairs)
+        return pd.DataFrame(logits, pairs.index).rename(columns=str).assign(windows=counts, cut=cut)
+
+    def _with_details(self, logits: NDArray, windows: NDArray, cut: NDArray) -> pd.DataFrame:
+        own = {LOGIT: logits[:, self.model.labels.index(ENTAILMENT)].astype(float)}
+        own = own if self.model.ranks_classes_by_logit else {}
+        return self._answers(logits, windows=windows, cut=cut, **own)
+
+    def _answers(self, logits: NDArray, **further: NDArray) -> pd.DataFrame:
         outputs = slice(1 if self.model.has_lone_score else None)
-        return from_logits(logits[:, outputs], self.model.labels[outputs], self.threshold)
+        labels = self.model.labels[outputs]
+        return from_logits(logits[:, outputs], labels, self.threshold, **further)
 
 
 def open_saved(folder: Path) -> NetworkSystem:

@@ -146,17 +146,13 @@ class ByClaims:
     system: System
 
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        return self.worst(self.each_claim(pairs))
+        return _one_each(self.each_claim(pairs), -1)
 
     def each_claim(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """Return a row for each claim, with its text as `worst_sentence` and its pair's `row`."""
         pairs = pairs.reset_index(drop=True)
         claims = list(map(claims_in, pairs["hypothesis"], pairs["premise"]))
         return _ask(self.system, pairs, "hypothesis", claims, "worst_sentence")
-
-    @staticmethod
-    def worst(claims: pd.DataFrame) -> pd.DataFrame:
-        return _one_each(claims, -1)
 
 
 @dataclass
