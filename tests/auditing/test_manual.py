@@ -2,8 +2,12 @@
 
 import html
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
+import tomllib
 
 import manual
 import pytest
@@ -57,6 +61,34 @@ def test_the_readmes_audits_of_fact_checkers_work(files, cli, make_pairs):
         for line, text in zip(lines, expected, strict=True):
             code, output = cli(line.removeprefix("nlibias "))
             assert (code, text in output) == (0, True), output
+
+
+WITHOUT_THE_EXTRA = """
+import shlex, sys
+sys.modules.update(dict.fromkeys({blocked}))  # so that importing one fails
+from nlibias.cli.main import main
+for line in {lines}:
+    sys.argv = shlex.split(line, comments=True)
+    try:
+        main()
+    except SystemExit as ending:
+        assert not ending.code, line
+"""
+
+
+def test_the_readmes_checker_is_shipped_without_the_extra(files, make_pairs):
+    make_pairs(seed=1).to_csv("test.csv", index=False)
+    project = tomllib.loads((manual.ROOT / "pyproject.toml").read_text())["project"]
+    extra = [re.match(r"\w+", each)[0] for each in project["optional-dependencies"]["study"]]
+    blocked = [name for name in (*extra, "dask") if name not in ("fsspec", "networkx")]  # torch's
+    [commands] = manual.blocks("README.md", "Ship a checker")
+    program = WITHOUT_THE_EXTRA.format(blocked=blocked, lines=commands.splitlines())
+    program += manual.blocks("README.md", "Ship a checker", "python")[0]
+    program += manual.blocks("docs/checkers.md", "In production", "python")[0]
+    environment = os.environ | {"PYTHONPATH": str(manual.ROOT / "pipeline")}
+    output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert "Gate passed: --max-false-pass 0.1" in output
+    assert "CheckedSentence(text='It opened in 1890 [1].'" in output
 
 
 def test_the_manual_shows_the_default_prompt():

@@ -27,7 +27,7 @@ def data(make_pairs, make_probabilities):
 
 def test_the_public_names():
     names = {"read_pairs", "overlap", "audit", "load_model", "Audit", "Model", "InputError"}
-    names |= {"repair", "Repair", "calibrate", "Calibration"}
+    names |= {"repair", "Repair", "calibrate", "Calibration", "Verdict"}
     assert set(nlibias.__all__) == names
     assert all(callable(getattr(nlibias, name)) for name in names)
     assert nlibias.overlap("The cat sat.", "the dog sat down") == 0.5

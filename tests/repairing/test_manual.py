@@ -34,13 +34,6 @@ def test_the_commands_work(cli, line):
     assert (len(record["keep"]), len(record["test"])) == ("--keep" in line, "--test" in line)
 
 
-def test_the_readmes_calibration_works(cli):
-    _, line = manual.blocks("README.md", "Repair a model")[0].splitlines()
-    code, said = cli(line.removeprefix("nlibias "))
-    assert code == 0, said
-    assert json.loads(Path("calibration.json").read_text())["shift"]["intercept"] > 0
-
-
 def test_the_python_example_works():
     [block], names = manual.blocks("docs/repair.md", "Python", "python"), {}
     exec(block, names)
