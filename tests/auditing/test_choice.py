@@ -37,7 +37,7 @@ def test_the_table_comes_first_and_names_each_systems_own_biases(
     page = (tmp_path / "a/report.html").read_text()
     assert page.index("Systems on data") < page.index("<h2>Findings")
     assert page.count("Worst mistakes: entailments rejected") == 2
-    assert "| System | Accuracy |" in (tmp_path / "s.md").read_text()
+    assert "| System | True accepted | False passed | Accuracy |" in (tmp_path / "s.md").read_text()
 
 
 def test_size_is_the_networks_and_kept_answers_give_no_speed(tmp_path, pretrained):

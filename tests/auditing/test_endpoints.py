@@ -476,7 +476,8 @@ def test_an_endpoint_can_be_calibrated_for_its_own_prompt(cli, tmp_path, make_pa
         asked = f"j --data d.csv --endpoint {server.url} --cache kept"
         assert cli(f"calibrate {asked} --prompt p.txt")[0] == 0
         assert cli(f"audit {asked} --prompt p.txt --calibration calibration.json")[0] == 0
-        code, printed = cli(f"audit {asked} --calibration calibration.json")
+        (tmp_path / "other.txt").write_text(f"Well? {PROMPT}")
+        code, printed = cli(f"audit {asked} --prompt other.txt --calibration calibration.json")
     assert (code, "was fitted with --prompt" in printed) == (2, True)
     assert len(server.requests) == 300 + 2 + RECHECKED  # with the two that try it
 

@@ -62,8 +62,10 @@ def test_an_endpoints_verdict_is_asked_for_again_since_it_may_have_been_misread(
 def test_a_calibration_keeps_how_its_model_was_asked():
     calibrated = nlibias.load_model(MODEL, calibration="calibration.json", claims="sentences")
     assert len(calibrated.predict(PAIR)) == 1
+    unprompted = nlibias.load_model(MODEL, calibration="calibration.json")
+    assert unprompted.predict(PAIR).equals(calibrated.predict(PAIR))
     with pytest.raises(nlibias.InputError, match="fitted with --claims sentences"):
-        nlibias.load_model(MODEL, calibration="calibration.json")
+        nlibias.load_model(MODEL, calibration="calibration.json", claims="whole")
 
 
 def test_an_audit_serves_both_gates_and_is_replaced_with_its_edits():

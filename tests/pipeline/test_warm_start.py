@@ -47,7 +47,8 @@ def start(tmp_path):
 
     def started(*arguments, **variables):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        environment = os.environ | {"DVC_STAGE": str(arguments)} | variables
+        environment = os.environ | {"DVC_STAGE": str(arguments), "NLIBIAS_WARM_START": "1"}
+        environment |= variables
         command = [sys.executable, "stage.py", *arguments]
         return subprocess.Popen(command, cwd=tmp_path, env=environment, text=True, **pipes)
 

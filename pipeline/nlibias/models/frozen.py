@@ -22,6 +22,7 @@ class ArrangedLinear(nn.Module):
         super().__init__()
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_TOKENS)
         self.bias, self.gelu = None if bias is None else bias.detach(), gelu
+        self.eval()  # a copy is made by this method too, and must not turn dropout on
 
     def forward(self, states: Tensor) -> Tensor:
         activation, approximation = ("gelu", "none") if self.gelu else ("none", "")
