@@ -122,7 +122,7 @@ def command_outputs():
     for line in (
         "audit --data pairs.csv --out data",
         f"audit {stored} --out stored",
-        f"calibrate {stored} --out calibration.json",
+        f"calibrate {stored} --budget 0.01 --out calibration.json",
         f"audit {stored} --calibration calibration.json {gates} --out gated",
         f"audit {model} --data pairs.csv --out model",
         "export",
