@@ -13,7 +13,7 @@ from scipy.stats import binom
 from sklearn.metrics import roc_curve
 
 from nlibias import InputError, audit, calibrate
-from nlibias.scoring.calibration import Aim, _fit, _Scored
+from nlibias.scoring.calibration import Aim, Scored, fit_checker
 from nlibias.scoring.operating_point import (
     RISK,
     false_claims_needed,
@@ -151,8 +151,8 @@ def simulated_rates(documents, size, rate, together=0.0, bias=0.0, readings=1, f
             noise = together**0.5 * rng.normal(size=documents)[document]
             noise += (1 - together) ** 0.5 * rng.normal(size=rows)
             logit = 2 * noise + 3 * true - 1 + bias * (overlap - 0.5)
-            scored.append(_Scored(pairs, expit(np.c_[logit, -logit]), (E, X), None))
-        _, shift = _fit(scored, Aim(rate))
+            scored.append(Scored(pairs, expit(np.c_[logit, -logit]), (E, X), None))
+        _, shift = fit_checker(scored, Aim(rate))
         found.append(ndtr((bias * (overlaps - 0.5) - 1 + shift.at(overlaps)) / 2).mean())
     return np.array(found)
 

@@ -14,7 +14,10 @@ import surface
 HERE = Path(__file__).parent
 RELEASES = {path.stem: json.loads(path.read_text("utf-8")) for path in sorted(HERE.glob("*.json"))}
 # Defaults that now depend on another flag or on the data. The changelog has those that differ.
-WORKED_OUT = {"export --out"} | {
+WORKED_OUT = {
+    "export --out",
+    *(f"repair {dashes}{name}" for dashes in ("--", "") for name in ("budget", "method")),
+} | {
     f"{owner}{side}"
     for owner in ("audit --", "calibrate --", "audit ", "load_model ")
     for side in ("claims", "evidence")

@@ -13,6 +13,7 @@ from nlibias.core.words import words
 from nlibias.repairing.comparison import (
     ALL_PAIRS,
     HELD_OUT,
+    Answered,
     ShownSet,
     compare,
     compare_on,
@@ -21,6 +22,7 @@ from nlibias.repairing.comparison import (
 from nlibias.repairing.inputs import read_inputs, split, split_kept
 from nlibias.repairing.report import slice_text
 from nlibias.runtime.outputs import claimed
+from nlibias.scoring.calibration import Aim
 from nlibias.scoring.operating_point import true_accepted
 
 ROWS = 1200
@@ -73,7 +75,9 @@ def test_calibration_alone_keeps_the_ranking_at_one_overlap():
     pairs = PAIRS.assign(overlap=np.where(PAIRS["bin"] == "full", 1.0, 0.1), random=True)
     before = answers(lean=-1)
     sets = [ShownSet(HELD_OUT, "held_out", pairs)]
-    compared = compare_on(sets, {HELD_OUT: before}, {HELD_OUT: answers()}, budget=0.01)
+    compared = compare_on(
+        sets, [Answered({}, {HELD_OUT: before})], {HELD_OUT: answers()}, Aim(budget=0.01)
+    )
     low = compared.sets[HELD_OUT].slices["under 40% overlap"]
     assert low.calibration.entailment > low.before.entailment + 0.2
     assert low.calibration.auc == pytest.approx(
@@ -109,7 +113,7 @@ def test_no_premise_is_on_both_sides_however_it_is_spelled():
     assert not train & held
     total = len(parts.train) + len(parts.held_out)
     assert total == 2 * len(rows.drop_duplicates(["premise", "hypothesis"]))
-    assert len(parts.held_out) / total == pytest.approx(0.15, abs=0.01)
+    assert len(parts.held_out) == pytest.approx(max(0.15 * total, 300), abs=0.01 * total)
 
 
 def test_the_pairs_to_keep_are_checked_on_others_where_there_are_enough():

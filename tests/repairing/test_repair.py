@@ -41,7 +41,9 @@ def repaired(checkpoints, cued, tmp_path_factory):
     folder, before = tmp_path_factory.mktemp("repaired"), sha256(checkpoints / "faulty")
     test = cued(seed=7).assign(premise=lambda rows: rows["premise"] + HOSTILE)
     test.loc[test.index[::20], "label"] = "neutral"  # some that the repaired model will accept
-    result = nlibias.repair(checkpoints / "faulty", cued(), folder / "out", test=test, steps=60)
+    result = nlibias.repair(
+        checkpoints / "faulty", cued(), folder / "out", test=test, method="edits", steps=60
+    )
     assert sha256(checkpoints / "faulty") == before
     assert names_in(folder) == ["out", "out-examples.html"]
     return result
@@ -64,7 +66,9 @@ def test_the_planted_fault_is_mended_in_plain_transformers(repaired, checkpoints
 
 def test_the_record_has_every_key_that_was_released(checkpoints, cued, tmp_path):
     files = {"test": cued(seed=7, rows=100), "keep": cued({"[": "contradiction"}, rows=200)}
-    today = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", steps=60, **files)
+    today = nlibias.repair(
+        checkpoints / "faulty", cued(), tmp_path / "out", steps=60, budget=0.01, **files
+    )
     released = json.loads((surface.SAMPLES / "release_0_2/repair.json").read_text())
     assert set(surface.keys_of(released, "")) - set(surface.keys_of(today.record, "")) == set()
 
@@ -134,7 +138,9 @@ def test_a_gain_over_the_budget_is_refused(checkpoints, cued, tmp_path):
     # Learning to accept the true claims means accepting the many that dev calls false.
     dev = cued({"?": "non-entailment", "yes": "entailment"}, seed=2).assign(premise="no , maybe")
     dev = dev[(dev["label"] == "non-entailment") | (dev.index < 100)]
-    result = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", dev=dev, **PLAIN)
+    result = nlibias.repair(
+        checkpoints / "faulty", cued(), tmp_path / "out", dev=dev, budget=0.01, **PLAIN
+    )
     original, *tried = result.record["candidates"]
     assert [each["name"] for each in tried[:3]] == ["step 20", "step 40", "85% of step 40"]
     for each in tried:
@@ -144,7 +150,9 @@ def test_a_gain_over_the_budget_is_refused(checkpoints, cued, tmp_path):
 
 
 def test_of_two_steps_with_the_same_worst_cell_the_later_is_chosen(checkpoints, cued, tmp_path):
-    result = nlibias.repair(checkpoints / "faulty", cued(), tmp_path / "out", steps=160)
+    result = nlibias.repair(
+        checkpoints / "faulty", cued(), tmp_path / "out", steps=160, budget=0.01
+    )
     assert [each["worst_cell"]["accuracy"] for each in result.record["candidates"][1:]] == [1, 1]
     assert result.record["chosen"] == "step 160"
 

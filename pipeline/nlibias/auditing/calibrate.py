@@ -28,12 +28,13 @@ from nlibias.scoring.calibration import (
     Reading,
     check_rows,
     fit_calibration,
-    setup_text,
+    reading_text,
 )
 from nlibias.scoring.estimates import SLACK
+from nlibias.scoring.operating_point import promise_text
 from nlibias.scoring.shift import NO_SHIFT
-from nlibias.systems.loading import by_sentences, load_models
-from nlibias.systems.options import CONCURRENCY, TIMEOUT, WAYS, ModelOptions, options_from, several
+from nlibias.systems.loading import by_sentences, load_models, refuse_carried_shift
+from nlibias.systems.options import CONCURRENCY, TIMEOUT, ModelOptions, options_from, several
 from nlibias.systems.sentences import readings_to_try
 
 _ONE_SYSTEM = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
@@ -95,6 +96,8 @@ def calibrate(
         raise InputError("Give --data: one file of labelled pairs like those that it will see.")
     if len(models) > 1 or (models and (stored or prediction_column)):
         raise InputError(_ONE_SYSTEM)
+    if models:
+        refuse_carried_shift(models[0], "calibrate")
     with ExitStack() as stack:
         if out is not None:
             claim = stack.enter_context(claimed(Path(out)))
@@ -131,13 +134,16 @@ def _summary(record: CalibrationRecord, notes: Sequence[str]) -> Document:
     fitted_on, rate = record.fitted_on, record.max_false_pass
     blocks: list[Block] = []
     if rate is not None:
-        promise = (
-            f"With 95% confidence, at most {100 * rate:g}% of new false claims like these pass."
-        )
-        blocks.append(Paragraph(promise))
+        blocks.append(Paragraph(promise_text(rate)))
     if len(record.readings) > 1:
         rows = [
-            Row([_way(each.setup), auc_text(each.auc), "chosen" * (each.setup == record.setup)])
+            Row(
+                [
+                    reading_text(each.setup),
+                    auc_text(each.auc),
+                    "chosen" * (each.setup == record.setup),
+                ]
+            )
             for each in record.readings
         ]
         blocks.append(Table("", ["Reading", "AUC", ""], rows, prose=(2,)))
@@ -154,10 +160,6 @@ def _summary(record: CalibrationRecord, notes: Sequence[str]) -> Document:
             Items(items),
         ]
     )
-
-
-def _way(setup: dict[str, str]) -> str:
-    return setup_text({side: setup[side] for side in WAYS if side in setup}) or "whole"
 
 
 def _results(record: CalibrationRecord) -> Iterator[str]:

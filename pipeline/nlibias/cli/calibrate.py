@@ -20,15 +20,7 @@ def calibrate(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write.")] = Path(
         "calibration.json"
     ),
-    max_false_pass: Annotated[
-        float | None,
-        option(
-            "--max-false-pass",
-            "FRACTION",
-            "The share of false claims that may pass on new rows, with 95% confidence. By default "
-            "no more pass than do now.",
-        ),
-    ] = None,
+    max_false_pass: options.MaxFalsePass = None,
     budget: Annotated[
         float | None,
         option(

@@ -144,6 +144,15 @@ Concurrency = Annotated[
 Timeout = Annotated[
     float, typer.Option(metavar="SECONDS", help="For one call's reply.", rich_help_panel=_ASKING)
 ]
+MaxFalsePass = Annotated[
+    float | None,
+    option(
+        "--max-false-pass",
+        "FRACTION",
+        "The share of false claims that may pass on new rows, with 95% confidence. By default no "
+        "more pass than do now.",
+    ),
+]
 Limit = Annotated[int | None, _data("--limit", "Use a seeded sample of this many rows.", "N")]
 
 

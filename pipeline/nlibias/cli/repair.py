@@ -15,9 +15,33 @@ _FILES, _TRAINING = "More pairs", "Training"
 def repair(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A Hub name or a folder.")],
     data: Annotated[
-        list[str], option("--data", "FILE", "Labelled pairs to train on. May be repeated.")
+        list[str],
+        option(
+            "--data",
+            "FILE",
+            "Pairs to train on: labelled, or for the --teacher to label. May be repeated.",
+        ),
     ],
     out: Annotated[Path, option("--out", "DIR", "The folder for the new model and its report.")],
+    max_false_pass: options.MaxFalsePass = None,
+    budget: Annotated[
+        float | None,
+        option(
+            "--budget",
+            "FRACTION",
+            "The accuracy that it may cost. Alone, it aims at the worst cell instead, and more "
+            "false claims may pass.",
+        ),
+    ] = None,
+    teacher: Annotated[
+        str | None,
+        option(
+            "--teacher",
+            "MODEL",
+            "A stronger model or judge, which labels the data that has no labels, and further "
+            "pairs made from its texts. --prompt, --endpoint and --cache are for it.",
+        ),
+    ] = None,
     keep: Annotated[
         list[str] | None,
         option("--keep", "FILE", "Pairs, labelled or not, to go on answering as before.", _FILES),
@@ -31,15 +55,14 @@ def repair(
         option("--test", "FILE", "Pairs that are only scored, before and after.", _FILES),
     ] = None,
     method: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="A method of the pipeline.", rich_help_panel=_TRAINING),
-    ] = "edits",
-    budget: Annotated[
-        float,
-        typer.Option(
-            metavar="FRACTION", help="The accuracy that it may cost.", rich_help_panel=_TRAINING
+        str | None,
+        option(
+            "--method",
+            "NAME",
+            "A method of the pipeline. The default is `ranking`, or under --budget alone `edits`.",
+            _TRAINING,
         ),
-    ] = 0.01,
+    ] = None,
     steps: Annotated[
         int | None,
         option("--steps", "N", "How long to train. The default suits the data.", _TRAINING),
@@ -47,6 +70,12 @@ def repair(
     seed: Annotated[
         int, typer.Option(metavar="N", help="For all that is random.", rich_help_panel=_TRAINING)
     ] = 1,
+    claims: options.Claims = None,
+    evidence: options.Evidence = None,
+    prompt: options.Prompt = None,
+    endpoint: options.Endpoint = None,
+    api_key_env: options.ApiKeyEnv = None,
+    cache: options.Cache = None,
     premise: options.PremiseColumn = None,
     hypothesis: options.HypothesisColumn = None,
     label: options.LabelColumn = None,
@@ -54,7 +83,7 @@ def repair(
     model_labels: options.ModelLabels = None,
     trust_remote_code: options.TrustRemoteCode = False,
 ) -> None:
-    """Train a copy of a model on your pairs and on edits of them, and keep it if it is better."""
+    """Train a copy of a model on your pairs, and keep it if it is better."""
     arguments = dict(locals())  # which have the names of the Python function's
     from nlibias.repairing import run
     from nlibias.repairing.folder import PAGE, quotes_beside

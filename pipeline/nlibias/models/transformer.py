@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from nlibias.core.labels import BINARY, THREE_WAY
+from nlibias.core.labels import BINARY, ENTAILMENT, THREE_WAY
 from nlibias.core.prompts import TRIAL_PAIRS
 from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import use_quick_dropout
@@ -231,6 +231,15 @@ class TransformerClassifier(Transformer):
             last = is_real.cumsum(dim=1).argmax(dim=1).clamp(max=features.shape[1] - 1)
             features = features[torch.arange(len(features), device=last.device), last]
         return Output(logits, features)
+
+    def shift_entailment(self, shift: float) -> bool:
+        """Add a number to the entailment logit, and return whether its last layer could take it."""
+        if (bias := self.classifier.bias) is None:
+            return False
+        place = self.labels.index(ENTAILMENT)
+        is_fixed = self.has_lone_score and place == 1  # at 0, so the other logit has to fall
+        bias.data[0 if is_fixed else place] += -shift if is_fixed else shift
+        return True
 
     def save(self, folder: Path) -> None:
         self._save(folder, "classifier", **({"origin": self.origin} if self.origin else {}))

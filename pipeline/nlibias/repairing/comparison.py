@@ -1,7 +1,7 @@
 """A model before and after its repair, beside two controls that cannot rank pairs any better.
 
-Calibration alone is the original with the shift of `nlibias calibrate`. The threshold alone is
-the original, made to accept as many false claims of a slice as the repaired model does.
+Calibration alone is the original as `nlibias calibrate` fits it to the same aim. The threshold
+alone is the original, made to accept as many false claims of a slice as the repaired model does.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,25 +13,24 @@ import pandas as pd
 from nlibias.auditing.test_sets import TestSet, unique_name
 from nlibias.core.answers import (
     Mask,
-    from_probabilities,
     is_accepted,
     is_entailed,
-    probabilities_of,
     support_of,
 )
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.data.edit import Material, edited
 from nlibias.data.row_kind import COLUMNS
+from nlibias.repairing.passages import Setup
 from nlibias.repairing.record import CalibrationAlone, Measures, Role, SetScores, SliceScores
 from nlibias.repairing.selection import worst_of
 from nlibias.scoring import slices
-from nlibias.scoring.calibration import ChangedClaims
+from nlibias.scoring.calibration import Aim, ChangedClaims, Scored, fit_checker
 from nlibias.scoring.cells import RankedCells, ranked_cells_of
 from nlibias.scoring.estimates import Difference, Estimate, Key, Scores
 from nlibias.scoring.operating_point import true_accepted
 from nlibias.scoring.scorer import Rules, score
-from nlibias.scoring.shift import Shift, fit_shift
+from nlibias.scoring.shift import NO_SHIFT
 from nlibias.scoring.statistics import RESAMPLES
 
 HELD_OUT, EDITS = "Held-out pairs", "Edits of the held-out pairs"
@@ -64,6 +63,17 @@ class ShownSet(NamedTuple):
     pairs: pd.DataFrame
     generated: bool = False
     unit: str = "premise"  # the column whose values are resampled
+    model_labelled: bool = False
+
+
+class Answered(NamedTuple):
+    """The original's answers to each set, when it reads long texts in one way."""
+
+    setup: Setup
+    by_set: Mapping[str, pd.DataFrame]
+
+    def scored(self, shown: ShownSet) -> Scored:
+        return Scored.read_by(shown.pairs, self.by_set[shown.name], self.setup)
 
 
 class NewlyAccepted(NamedTuple):
@@ -99,26 +109,40 @@ def further_sets(
 
 def compare_on(
     sets: Sequence[ShownSet],
-    before: Mapping[str, pd.DataFrame],
+    originals: Sequence[Answered],
     after: Mapping[str, pd.DataFrame],
-    budget: float,
+    aim: Aim,
 ) -> Compared:
-    """Compare the two models' answers, which are by set. The first set is the held-out one."""
-    held_out = sets[0].pairs
-    shift = _calibration_alone(held_out, before[HELD_OUT], budget)
+    """Compare the two models' answers, which are by set.
+
+    The first set is the held-out one, and the first of the `originals` reads as it was given. Like
+    the repaired model's threshold, the calibration is fitted on the held-out rows and scored on
+    them too. A shift for each fold would mix scales, and make the control's AUC look too low.
+    """
+    held_out, before = sets[0].pairs, originals[0].by_set
+    readings = [each.scored(sets[0])[held_out["random"].to_numpy()] for each in originals]
+    best, shift = fit_checker(readings, aim) or (0, NO_SHIFT)
     answers = {
-        name: [before[name], _shifted(pairs, before[name], shift), after[name]]
-        for name, _, pairs, *_ in sets
+        each.name: [
+            before[each.name],
+            originals[best].scored(each).answers(shift),
+            after[each.name],
+        ]
+        for each in sets
     }
     tables = score(held_out, answers[HELD_OUT], slices.bins(held_out), Rules())
+    worst = worst_of(held_out, answers[HELD_OUT][1])
     return Compared(
-        CalibrationAlone(shift=shift, worst_cell=worst_of(held_out, answers[HELD_OUT][1])),
+        CalibrationAlone(shift=shift, worst_cell=worst, setup=dict(originals[best].setup)),
         {s: ranked_cells_of(t, slices.BIN) for s, t in zip(SYSTEMS, tables, strict=True)},
         {
-            name: SetScores(
-                role=role, generated=generated, slices=compare(pairs, answers[name], unit)
+            each.name: SetScores(
+                role=each.role,
+                generated=each.generated,
+                slices=compare(each.pairs, answers[each.name], each.unit),
+                model_labelled=each.model_labelled,
             )
-            for name, role, pairs, generated, unit in sets
+            for each in sets
         },
         {
             each.name: newly_accepted(each.pairs, before[each.name], after[each.name])
@@ -172,22 +196,6 @@ def newly_accepted(
     rows = rows[dict(_parts(pairs))[ALL_PAIRS] & ~is_entailed(pairs) & is_new]
     rows = rows.sort_values("after", ascending=False, kind="stable")
     return [NewlyAccepted(*row) for row in rows.itertuples(index=False)]
-
-
-def _shifted(pairs: pd.DataFrame, answers: pd.DataFrame, shift: Shift) -> pd.DataFrame:
-    probabilities, names = probabilities_of(answers)
-    overlap = pairs["overlap"].to_numpy(dtype=float)
-    return from_probabilities(shift.apply(probabilities, names, overlap), names)
-
-
-def _calibration_alone(pairs: pd.DataFrame, answers: pd.DataFrame, budget: float) -> Shift:
-    """Fit a shift on the held-out rows. Like the repaired weights, it is also scored on them.
-
-    A shift for each fold would mix scales, and make the control's AUC look worse than it is.
-    """
-    random = pairs["random"].to_numpy()
-    probabilities, names = probabilities_of(answers)
-    return fit_shift(pairs[random], probabilities[random], names, budget=budget)
 
 
 def _recorded(change: Estimate) -> Difference | None:

@@ -20,6 +20,7 @@ from nlibias.core.words import words
 from nlibias.data.matching import keys, without
 from nlibias.data.row_kind import COLUMNS
 from nlibias.data.sampling import at_most, shuffled
+from nlibias.reading.layouts import find_column
 from nlibias.repairing.record import File
 from nlibias.runtime.errors import InputError
 
@@ -27,6 +28,9 @@ FEWEST_ROWS = 200
 _MOST_ROWS = 100_000  # to draw from; a repair trains on a few thousand
 _FEWEST_TRAINED, _FEWEST_HELD = 30, 10  # of each label
 _HELD_SHARE, _HELD_ROWS = 0.15, (80, 6000)
+# A threshold needs more rows than a choice of weights does, so a small file gives up to this share.
+_THRESHOLD_ROWS, _LARGEST_SHARE, _LARGEST_FOR_A_PROMISE = 300, 0.25, 0.4
+_SPARE = 4  # times the false claims that a promise needs, since with only those none may pass
 _RANDOM_ROWS, _CELL_ROWS = 1500, 100
 _CHECKED_ROWS = 800  # of the pairs to keep
 
@@ -37,6 +41,15 @@ class RepairInputs:
     dev: list[TestSet]
     test: list[TestSet]
     keep: list[TestSet]
+
+    @property
+    def labelled(self) -> list[TestSet]:
+        return [each for each in self.data if each.pairs.labelled]
+
+    @property
+    def logs(self) -> list[TestSet]:
+        """The data without labels, which a teacher has to give."""
+        return [each for each in self.data if not each.pairs.labelled]
 
     def notes(self) -> list[str]:
         found = []
@@ -57,27 +70,47 @@ def files_of(test_sets: Sequence[TestSet]) -> list[File]:
     return [File(name=t.name, rows=len(t.frame), pairs_sha256=digest(t)) for t in test_sets]
 
 
-def _to_keep(source: Any, given: DataOptions) -> list[TestSet]:
-    """Read pairs to keep, which often have no labels, or come with columns of their own."""
+def _maybe_unlabelled(source: Any, given: DataOptions) -> list[TestSet]:
+    """Read pairs that often have no labels, or come with columns of their own."""
     for options in (given, DataOptions(given.premise, given.hypothesis)):
         with suppress(InputError):
             return load_test_sets([source], options)
     return load_test_sets([source])
 
 
+def _data_or_logs(source: Any, given: DataOptions) -> list[TestSet]:
+    """Read data for a repair with a teacher. A file may lack the label column that others have."""
+    try:
+        return load_test_sets([source], given)
+    except InputError:
+        with suppress(InputError):
+            found = load_test_sets([source], DataOptions(given.premise, given.hypothesis))
+            if given.label and find_column(list(found[0].frame), given.label, "") is None:
+                return found
+        raise
+
+
 def read_inputs(
-    data: list, dev: list, test: list, keep: list, options: DataOptions
+    data: list, dev: list, test: list, keep: list, options: DataOptions, has_teacher: bool = False
 ) -> RepairInputs:
     if not data:
         raise InputError("Give --data: a file of labelled pairs like those that the model sees.")
-    labelled = [load_test_sets(sources, options) for sources in (data, dev, test)]
-    for each in (each for sets in labelled for each in sets if not each.pairs.labelled):
-        raise InputError(
-            f"{each.pairs.table.origin} has no gold labels. Name their column with "
-            "--label-column. Only --keep takes pairs without labels."
-        )
-    kept = [each for source in keep for each in _to_keep(source, options)]
-    return RepairInputs(labelled[0], labelled[1], labelled[2], kept)
+    inputs = RepairInputs(
+        [each for source in data for each in _data_or_logs(source, options)]
+        if has_teacher
+        else load_test_sets(data, options),
+        load_test_sets(dev, options),
+        load_test_sets(test, options),
+        [each for source in keep for each in _maybe_unlabelled(source, options)],
+    )
+    for each in (*inputs.dev, *inputs.test, *([] if has_teacher else inputs.data)):
+        if not each.pairs.labelled:
+            raise InputError(
+                f"{each.pairs.table.origin} has no gold labels. Name their column with "
+                "--label-column. Only --keep takes pairs without labels, and --data with a "
+                "--teacher to label them."
+            )
+    return inputs
 
 
 @dataclass(frozen=True)
@@ -86,9 +119,10 @@ class Split:
     # Those marked `random` stand for the data. The others fill up its small cells.
     held_out: pd.DataFrame
     notes: list[str]
+    held_from: str  # the origin of the held-out rows, for messages
 
 
-def _joined(sets: Sequence[TestSet]) -> pd.DataFrame:
+def joined(sets: Sequence[TestSet]) -> pd.DataFrame:
     return pd.concat([each.frame[COLUMNS] for each in sets], ignore_index=True)
 
 
@@ -98,6 +132,11 @@ def _origin_of(sets: Sequence[TestSet]) -> str:
 
 def _premises(rows: pd.DataFrame) -> pd.Series:
     return rows["premise"].map(lambda text: " ".join(words(text)))
+
+
+def apart_from(rows: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that have none of the held-out premises."""
+    return rows[~_premises(rows).isin(set(_premises(held_out)))]
 
 
 def _require_both(rows: pd.DataFrame, fewest: int, what: str, remedy: str) -> None:
@@ -110,34 +149,49 @@ def _require_both(rows: pd.DataFrame, fewest: int, what: str, remedy: str) -> No
             )
 
 
-def _distinct(sets: Sequence[TestSet], seed: int) -> pd.DataFrame:
-    rows = at_most(_joined(sets), _MOST_ROWS, seed)
+def distinct(sets: Sequence[TestSet], seed: int) -> pd.DataFrame:
+    rows = at_most(joined(sets), _MOST_ROWS, seed)
     return rows[~keys(rows).duplicated()]
 
 
-def _by_premise(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+def _rows_to_hold(rows: pd.DataFrame, false_needed: int) -> float:
+    wanted = max(_HELD_SHARE * len(rows), min(_THRESHOLD_ROWS, _LARGEST_SHARE * len(rows)))
+    for_promise = _SPARE * false_needed / (1 - is_entailed(rows).mean())
+    return np.clip(max(wanted, min(for_promise, _LARGEST_FOR_A_PROMISE * len(rows))), *_HELD_ROWS)
+
+
+def _by_premise(rows: pd.DataFrame, wanted: float, seed: int) -> pd.DataFrame:
     """Draw whole premises until there are enough rows, but none that has a third of them all."""
-    wanted = np.clip(_HELD_SHARE * len(rows), *_HELD_ROWS)
     premises = _premises(rows)
     sizes = shuffled(premises.value_counts(sort=False).to_frame(), seed)["count"]
     sizes = sizes[sizes <= len(rows) / 3]
     return rows[premises.isin(sizes.index[sizes.cumsum() - sizes < wanted])]
 
 
-def _to_score(held_out: pd.DataFrame, seed: int) -> pd.DataFrame:
+def _to_score(held_out: pd.DataFrame, false_needed: int, seed: int) -> pd.DataFrame:
     drawn = shuffled(held_out, seed)
     random = np.arange(len(drawn)) < _RANDOM_ROWS
+    random |= np.cumsum(~is_entailed(drawn)) < _SPARE * false_needed
     fills = drawn.groupby([drawn["bin"], is_entailed(drawn)]).cumcount() < _CELL_ROWS
     return drawn.assign(random=random)[random | fills].reset_index(drop=True)
 
 
-def split(inputs: RepairInputs, seed: int) -> Split:
-    """Divide the pairs so that no training row has a held-out premise, or is in a test set."""
-    dev, tests = inputs.dev, inputs.test
-    rows, origin, notes = _distinct(inputs.data, seed), _origin_of(inputs.data), []
+def split(
+    inputs: RepairInputs, seed: int, false_needed: int = 0, taught: pd.DataFrame | None = None
+) -> Split:
+    """Divide the pairs so that no training row has a held-out premise, or is in a test set.
+
+    A promised rate needs `false_needed` false claims among the held-out rows. `taught` has the logs
+    with a teacher's labels, which are divided if no data has gold ones.
+    """
+    dev, tests, notes = inputs.dev, inputs.test, list[str]()
+    if taught is None:
+        rows, origin = distinct(inputs.labelled, seed), _origin_of(inputs.labelled)
+    else:
+        rows, origin = taught, f"By the teacher's labels, {_origin_of(inputs.logs)}"
     _require_both(rows, _FEWEST_TRAINED + _FEWEST_HELD, f"{origin} has", "Add labelled pairs.")
     if tests:
-        apart = without(rows, _joined(tests))
+        apart = without(rows, joined(tests))
         if shared := len(rows) - len(apart):
             notes.append(f"{shared:,} pairs of --data are also in --test, and were left out.")
         rows = apart
@@ -146,8 +200,10 @@ def split(inputs: RepairInputs, seed: int) -> Split:
             f"{origin} has {len(rows)} distinct labelled pairs{' outside --test' * bool(notes)}, "
             f"and a repair needs at least {FEWEST_ROWS}. Add more, or try `nlibias calibrate`."
         )
-    held_out = _distinct(dev, seed) if dev else _by_premise(rows, seed)
-    train = rows[~_premises(rows).isin(set(_premises(held_out)))]
+    held_out = (
+        distinct(dev, seed) if dev else _by_premise(rows, _rows_to_hold(rows, false_needed), seed)
+    )
+    train = apart_from(rows, held_out)
     if dev and (shared := len(rows) - len(train)):
         notes.append(f"{shared:,} pairs of --data have a premise of --dev, and were left out.")
     if dev:
@@ -157,7 +213,8 @@ def split(inputs: RepairInputs, seed: int) -> Split:
         remedy = "Add pairs with other premises, or give a --dev file."
     _require_both(held_out, _FEWEST_HELD, held, remedy)
     _require_both(train, _FEWEST_TRAINED, f"Beside the held-out premises, {origin} has", remedy)
-    return Split(train, _to_score(held_out, seed), notes)
+    held_from = _origin_of(dev) if dev else f"the held-out part of {origin}"
+    return Split(train, _to_score(held_out, false_needed, seed), notes, held_from)
 
 
 def split_kept(inputs: RepairInputs, count: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -165,5 +222,5 @@ def split_kept(inputs: RepairInputs, count: int, seed: int) -> tuple[pd.DataFram
 
     The check takes other pairs as far as there are any, since it then speaks for them all.
     """
-    rows = shuffled(_distinct(inputs.keep, seed), seed).reset_index(drop=True)
+    rows = shuffled(distinct(inputs.keep, seed), seed).reset_index(drop=True)
     return rows.head(count), rows.tail(_CHECKED_ROWS)

@@ -24,7 +24,8 @@ from nlibias.training.fit import fit
 from nlibias.training.helpers import log_probabilities, viewed
 from nlibias.training.objective import find_objective
 
-DEFAULT = "edits"
+# Under a budget alone no threshold is fitted, so there the weights have to move it.
+DEFAULT, UNDER_A_BUDGET = "ranking", "edits"
 _HELPER_SEED, _DIMENSIONS = 1, 128
 
 

@@ -4,32 +4,30 @@ import math
 import time
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from nlibias.core.answers import support_of
+from nlibias.core.labels import ENTAILMENT
 from nlibias.core.plan import Plan
 from nlibias.data.sampling import at_most
 from nlibias.models.base import PairModel
-from nlibias.models.encoded import windows
 from nlibias.models.hardware import device_text
 from nlibias.models.predict import encode_pairs, predict_logits
 from nlibias.repairing.folder import Work
 from nlibias.repairing.inputs import RepairInputs, Split, split_kept
 from nlibias.repairing.methods import catalogue, choose_rows
+from nlibias.repairing.passages import Setup, best_windows, passages_of
 from nlibias.repairing.record import Trained
+from nlibias.repairing.selection import CHECKS
 from nlibias.rows.edited import Edited
 from nlibias.runtime.progress import say
-from nlibias.systems.network import NetworkSystem
+from nlibias.training.batches import TEACHER
 from nlibias.training.earlier import EARLIER, KEPT_SHARE
 
-CHECKS = 2  # times that the held-out rows are scored, at equal distances
 # What bounds the time and the memory when premises are documents.
 _MOST_TOKENS, _FEWEST_ROWS, _BATCH_TOKENS = 400_000, 1000, 4096
 _TUNED_WIDTH = 768  # a narrower network needs a rate that is larger in proportion
 _SENTENCE_WIDTH = 64
 _TRAINING_COST = 3.0  # of a token, in predictions of it
-_WINDOW_MARGIN = 0.9  # words differ in their number of tokens
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,7 @@ def plan_repair(
     model: PairModel,
     inputs: RepairInputs,
     data: Split,
+    setup: Setup,
     steps: int | None,
     seed: int,
     work: Work,
@@ -94,42 +93,22 @@ def plan_repair(
         "warmup_steps": min(plan.schedule.warmup_steps, steps // 10),
         "select_every": math.ceil(steps / CHECKS),
     }
-    plan = plan.model_copy(update={"schedule": plan.schedule.model_copy(update=changes)})
+    schedule = plan.schedule.model_copy(update=changes)
+    columns = (*plan.inputs, TEACHER) if TEACHER in rows else plan.inputs
+    plan = plan.model_copy(update={"schedule": schedule, "inputs": columns})
     rows = work.once("windows", lambda: best_windows(model, at_most(rows, steps * batch, seed)))
     if not inputs.keep:
         return RepairPlan(plan, rows, None, None)
-    kept, checked = split_kept(inputs, math.ceil(KEPT_SHARE * steps * batch), seed)
-    return RepairPlan(plan, rows, kept, checked)
+    count = math.ceil(KEPT_SHARE * steps * batch)
+    whole, checked = split_kept(inputs, count, seed)
+    whole = whole.assign(label=ENTAILMENT)  # so that all of an answer's claims are kept
+    kept = work.once("passages to keep", lambda: passages_of(model, setup, whole, seed))
+    return RepairPlan(plan, rows, at_most(kept, count, seed), checked)
 
 
 def tokens_in(model: PairModel, pairs: pd.DataFrame) -> float:
     """Return about how many tokens the model reads for a pair."""
     return float(encode_pairs(model, at_most(pairs, 500, seed=0)).lengths.mean())
-
-
-def best_windows(model: PairModel, rows: pd.DataFrame) -> pd.DataFrame:
-    """Cut each long premise to the part in which the model finds most support.
-
-    That part decides the answer when the model is used. Keeping the start instead would teach it
-    to accept claims whose evidence it has not read.
-    """
-    rows = rows.reset_index(drop=True)
-    counts = np.array(model.encode_windows(list(rows["premise"]), list(rows["hypothesis"])).counts)
-    if (counts == 1).all():
-        return rows
-
-    def parts(premise: str, count: int) -> list[str]:
-        found = premise.split()
-        size = max(1, int(_WINDOW_MARGIN * len(found) / (1 + 0.75 * (count - 1))))
-        return [" ".join(part) for part in windows(found, size)]
-
-    long = rows[counts > 1]
-    long = long.assign(premise=list(map(parts, long["premise"], counts[counts > 1])))
-    long = long[["premise", "hypothesis"]].explode("premise")
-    answers = NetworkSystem(model, in_windows=False)(long, "Finding the evidence in long premises")
-    best = long.assign(support=support_of(answers)).sort_values("support", kind="stable")
-    rows.update(best["premise"].groupby(level=0).last())
-    return rows
 
 
 def announce(
@@ -152,9 +131,9 @@ def announce(
         tokens += (1 + CHECKS) * scoring(planned.checked)
     minutes = math.ceil(tokens * _seconds_per_token(model, rows) / 60)
     say(
-        f"Training for {schedule.steps:,} steps on {len(rows):,} rows, drawn or edited from yours, "
+        f"Training for {schedule.steps:,} steps on {len(rows):,} rows, drawn or made from yours, "
         f"with {len(held_out):,} held out. "
-        f"From start to end that takes about {minutes:,} minute{'s' * (minutes > 1)} here, "
+        f"From here to the end that takes about {minutes:,} minute{'s' * (minutes > 1)} here, "
         f"on {device_text(model.device, model.precision_on(model.device))}. "
         "If it is stopped, the same command goes on from there.",
     )

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from nlibias.core.labels import NON_ENTAILMENT
 from nlibias.runtime.records import Record, read_record
-from nlibias.scoring.calibration import ChangedClaims
+from nlibias.scoring.calibration import ChangedClaims, ReadingTried
 from nlibias.scoring.cells import Cell, RankedCells
 from nlibias.scoring.estimates import Difference
 from nlibias.scoring.shift import Shift
@@ -26,6 +26,13 @@ class File(Record):
     name: str
     rows: int
     pairs_sha256: str  # of its pairs and labels, in order
+
+
+class Teacher(Record):
+    name: str
+    revision: str | None
+    labelled: int  # of the user's pairs that had no label
+    recombined: int  # further pairs, made from the user's texts
 
 
 class Trained(Record):
@@ -54,6 +61,11 @@ class Candidate(Record):
     worst_cell: Cell
     keep: Kept | None
     refused: str | None  # why they could not be chosen
+    # The rest are there unless the aim was a budget alone.
+    intercept: float | None = None  # what was added to the entailment logit to keep to the aim
+    true_accepted: float | None = None
+    false_passed: float | None = None
+    at_equal_rate: float | None = None  # true claims accepted at the rate that chose the weights
 
 
 class Measures(Record, Generic[Value]):
@@ -86,11 +98,13 @@ class SetScores(Record):
     role: Role
     generated: bool
     slices: dict[str, SliceScores]
+    model_labelled: bool = False
 
 
 class CalibrationAlone(Record):
     shift: Shift
     worst_cell: Cell
+    setup: dict[str, str] = Field(default_factory=dict)  # how it reads long texts
 
 
 class RepairRecord(Record):
@@ -98,7 +112,11 @@ class RepairRecord(Record):
     model: Original
     method: str
     seed: int
-    budget: float
+    budget: float | None
+    max_false_pass: float | None = None
+    setup: dict[str, str] = Field(default_factory=dict)  # how the repaired model reads long texts
+    readings: list[ReadingTried] = Field(default_factory=list)  # if it chose one; by the original
+    teacher: Teacher | None = None
     data: list[File]
     dev: list[File]
     test: list[File]
@@ -112,6 +130,7 @@ class RepairRecord(Record):
     cells: dict[str, dict[str, RankedCells]] = Field(
         default_factory=dict
     )  # of the held-out pairs, by system and bin
+    needs_calibration: bool = False  # since its weights alone do not give its answers
     sets: dict[str, SetScores] = Field(default_factory=dict)
     files: list[str] = Field(default_factory=list)  # that the repair wrote into its folder
 

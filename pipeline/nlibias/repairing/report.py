@@ -30,9 +30,11 @@ from nlibias.repairing.comparison import (
     WORSE,
     NewlyAccepted,
 )
-from nlibias.repairing.record import Measures, RepairRecord, SetScores, SliceScores
+from nlibias.repairing.record import Candidate, Measures, RepairRecord, SetScores, SliceScores
+from nlibias.scoring.calibration import reading_text
 from nlibias.scoring.cells import Cell
 from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference, accuracy_of
+from nlibias.scoring.operating_point import promise_text
 
 _NAMES = dict(zip(SYSTEMS, ("Before", "Calibration alone", "After"), strict=True))
 _EXAMPLES = 10
@@ -48,8 +50,8 @@ _ADVICE = {
 _CONTROLS = (
     "A gain is only a moved threshold if the AUC stays where it was: the model accepts more "
     "claims, or fewer, but tells true from false no better. Where the rows are too few to pin the "
-    "AUC down, it may be that. “Calibration alone” is the original with the shift that `nlibias "
-    "calibrate` fits on the held-out pairs. “Threshold alone” is the original, made to reject as "
+    "AUC down, it may be that. “Calibration alone” is the original as `nlibias calibrate` fits it "
+    "to the same aim, on the held-out pairs. “Threshold alone” is the original, made to reject as "
     "many false claims of that slice as the repaired model does. Changes have paired 95% intervals."
 )
 _ROLES = {
@@ -70,7 +72,7 @@ def page(
         Paragraph(
             f"Method {record.method}, seed {record.seed}: {training.steps:,} steps on "
             f"{training.rows:,} rows from {', '.join(file.name for file in record.data)}. The "
-            f"weights in this folder are those of {record.chosen}. They need no shift.",
+            f"weights in this folder are those of {record.chosen}.",
             "note",
         ),
         Items(list(map(Item, _headlines(record)))),
@@ -109,16 +111,11 @@ def summary(record: RepairRecord) -> Document:
     """Return what the terminal shows."""
     blocks: list[Block] = []
     if record.chosen is None:
-        tried = [
-            f"{each.name}: accuracy {percent(each.accuracy)}%, "
-            f"worst cell {_cell_text(each.worst_cell)}"
-            + (f"; {each.refused}" if each.refused else "")
-            for each in record.candidates
-        ]
+        remedy = "a higher --max-false-pass" if record.budget is None else "a larger --budget"
         blocks += [
             Paragraph("Nothing beats the original on the held-out pairs, so no model was written."),
-            Items(list(map(Item, tried))),
-            Paragraph("Try more data, a larger --budget, other --steps, or `nlibias calibrate`."),
+            _candidates_table(record),
+            Paragraph(f"Try more data, {remedy}, other --steps, or `nlibias calibrate`."),
         ]
     else:
         blocks.append(Items(list(map(Item, _headlines(record)))))
@@ -154,7 +151,7 @@ def slice_text(name: str, part: SliceScores) -> str | None:
 
 
 def _title(name: str, found: SetScores) -> str:
-    return name + " (generated)" * found.generated
+    return name + " (generated)" * found.generated + " (model-labelled)" * found.model_labelled
 
 
 def _cell_text(cell: Cell) -> str:
@@ -164,21 +161,16 @@ def _cell_text(cell: Cell) -> str:
 def _headlines(record: RepairRecord) -> Iterator[str]:
     """Yield the verdict on each test set, or without one on the held-out pairs, and the choice."""
     tests = {_title(name, own): own for name, own in record.sets.items() if own.role == "test"}
-    for where, found in (tests or {"the held-out pairs": record.sets[HELD_OUT]}).items():
-        verdict = found.slices[ALL_PAIRS].verdict
-        yield f"Verdict on {where}: {verdict}. {_ADVICE[verdict]}".rstrip()
+    held_out = record.sets[HELD_OUT]
+    for where, found in (tests or {_title("the held-out pairs", held_out): held_out}).items():
+        whole = found.slices[ALL_PAIRS]
+        yield f"Verdict on {where}: {whole.verdict}. {_ADVICE[whole.verdict]}".rstrip()
+        if whole.entailment_by_threshold is not None:
+            yield _operating_point_text(whole)
     original = record.candidates[0]
     chosen = next(each for each in record.candidates if each.name == record.chosen)
-    assert record.calibration
-    yield (
-        f"On the held-out pairs, the worst cell went from {_cell_text(original.worst_cell)} to "
-        f"{_cell_text(chosen.worst_cell)}. "
-        f"Calibration alone gives {_cell_text(record.calibration.worst_cell)}."
-    )
-    yield (
-        f"Accuracy there went from {percent(original.accuracy)}% to {percent(chosen.accuracy)}%. "
-        f"It was allowed to fall by {percent(record.budget)} points."
-    )
+    yield from _aim_texts(record, original, chosen)
+    yield from _checker_texts(record)
     if (kept := chosen.keep) and original.keep:
         text = (
             f"Of {kept.n:,} pairs to keep, {kept.changed:,} have a new answer, "
@@ -188,6 +180,65 @@ def _headlines(record: RepairRecord) -> Iterator[str]:
             was, now = percent(original.keep.accuracy), percent(kept.accuracy)
             text += f" Their accuracy went from {was}% to {now}%."
         yield text
+
+
+def _operating_point_text(whole: SliceScores) -> str:
+    before, after = whole.before, whole.after
+    assert before.non_entailment is not None and after.non_entailment is not None
+    return (
+        f"It accepts {percent(after.entailment)}% of the true claims "
+        f"({percent(before.entailment)}% before), and {percent(1 - after.non_entailment)}% of the "
+        f"false ones pass ({percent(1 - before.non_entailment)}% before). At that same rate, the "
+        f"original accepts {percent(whole.entailment_by_threshold)}%."
+    )
+
+
+def _aim_texts(record: RepairRecord, original: Candidate, chosen: Candidate) -> Iterator[str]:
+    """Yield what the repair had to keep to, and how it did on the held-out pairs."""
+    assert record.calibration
+    if (rate := record.max_false_pass) is not None:
+        yield promise_text(rate)
+    elif record.budget is None:
+        yield (
+            f"Its threshold lets no more of the held-out false claims pass than the original's: "
+            f"{percent(chosen.false_passed)}%, against {percent(original.false_passed)}%. To "
+            "choose the rate, give --max-false-pass."
+        )
+    else:
+        yield (
+            f"On the held-out pairs, the worst cell went from {_cell_text(original.worst_cell)} to "
+            f"{_cell_text(chosen.worst_cell)}. "
+            f"Calibration alone gives {_cell_text(record.calibration.worst_cell)}."
+        )
+    if record.budget is not None:
+        yield (
+            f"Accuracy on the held-out pairs went from {percent(original.accuracy)}% to "
+            f"{percent(chosen.accuracy)}%. It could fall by {percent(record.budget)} points."
+        )
+
+
+def _checker_texts(record: RepairRecord) -> Iterator[str]:
+    """Yield how the checker reads, who labelled its pairs, and how it is to be loaded."""
+    if record.readings:
+        tried = (f"{reading_text(each.setup)} {auc_text(each.auc)}" for each in record.readings)
+        yield f"The original's AUC with each reading, on training rows: {'; '.join(tried)}."
+    if record.setup:
+        yield f"It was trained and scored with {reading_text(record.setup)}."
+    if teacher := record.teacher:
+        yield (
+            f"{teacher.labelled:,} of your pairs, and {teacher.recombined:,} more that were made "
+            f"from their texts, are model-labelled, by {teacher.name}."
+        )
+    if record.sets[HELD_OUT].model_labelled:
+        yield (
+            "So are the held-out pairs. Their scores show agreement with the teacher, and not what "
+            "is true. Give --dev a file with gold labels to set the threshold by those."
+        )
+    if record.needs_calibration:
+        yield (
+            "Load it with `nlibias.load_model`, which applies the folder's calibration.json. The "
+            "weights alone give other answers."
+        )
 
 
 def _false_claims_text(found: SetScores) -> str:
@@ -251,20 +302,25 @@ def _change_entry(change: Difference | None, form: Callable[[float], str] = poin
 
 
 def _candidates_table(record: RepairRecord) -> Table:
+    by_rate = record.candidates[0].at_equal_rate is not None
+
+    def entries(each: Candidate) -> list[str]:
+        if by_rate:
+            return list(map(percent, (each.true_accepted, each.false_passed, each.at_equal_rate)))
+        cell = each.worst_cell
+        return [percent(cell.accuracy), f"{cell.label} in bin {cell.bin}, n={cell.n}"]
+
+    columns = ["Worst cell (%)", "Which cell"]
+    if by_rate:
+        columns = ["True accepted (%)", "False passed (%)", "True at an equal rate (%)"]
+    columns = ["Weights", "Accuracy (%)", *columns, "Outcome"]
+    outcomes = {each.name: each.refused or "" for each in record.candidates}
+    outcomes[str(record.chosen)] = "chosen"
     rows = [
-        Row(
-            [
-                each.name,
-                percent(each.accuracy),
-                percent(each.worst_cell.accuracy),
-                f"{each.worst_cell.label} in bin {each.worst_cell.bin}, n={each.worst_cell.n}",
-                "chosen" if each.name == record.chosen else each.refused or "",
-            ]
-        )
+        Row([each.name, percent(each.accuracy), *entries(each), outcomes[each.name]])
         for each in record.candidates
     ]
-    columns = ["Weights", "Accuracy (%)", "Worst cell (%)", "Which cell", "Outcome"]
-    return Table("", columns, rows, prose=(3, 4))
+    return Table("", columns, rows, prose=(5,) if by_rate else (3, 4))
 
 
 def _quote(row: NewlyAccepted) -> Quote:

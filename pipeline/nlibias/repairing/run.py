@@ -10,7 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 
 from nlibias.auditing.test_sets import DataOptions
@@ -28,6 +27,7 @@ from nlibias.repairing.comparison import (
     ALL_PAIRS,
     HELD_OUT,
     WORSE,
+    Answered,
     NewlyAccepted,
     ShownSet,
     compare_on,
@@ -42,19 +42,22 @@ from nlibias.repairing.folder import (
     quotes_beside,
     rejected_beside,
 )
-from nlibias.repairing.inputs import files_of, read_inputs, split
-from nlibias.repairing.methods import DEFAULT, method_plan
+from nlibias.repairing.inputs import files_of, read_inputs
+from nlibias.repairing.methods import DEFAULT, UNDER_A_BUDGET, method_plan
+from nlibias.repairing.passages import checker, reading_given
 from nlibias.repairing.plan import RepairPlan, announce, plan_repair
+from nlibias.repairing.preparation import prepare
 from nlibias.repairing.record import Original, RepairRecord
-from nlibias.repairing.selection import ORIGINAL, Selection
+from nlibias.repairing.selection import Selection
+from nlibias.repairing.teacher import identity_of, open_teacher
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.outputs import Claim, can_be_swapped, claimed
 from nlibias.runtime.records import FORMAT
-from nlibias.scoring.shift import BUDGET, check_budget
-from nlibias.systems.loading import network_name
-from nlibias.systems.network import NetworkSystem
-from nlibias.systems.options import several
+from nlibias.scoring.calibration import Aim, CalibrationRecord, FittedOn, SystemRecord
+from nlibias.scoring.shift import NO_SHIFT, Shift
+from nlibias.systems.loading import CARRIED, network_name
+from nlibias.systems.options import ModelOptions, several
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import EARLIER, with_earlier
 from nlibias.training.fit import fit
@@ -73,7 +76,7 @@ class Repair:
 
     @property
     def improved(self) -> bool:
-        """Whether some weights beat the original within the budget, and rank no test set worse."""
+        """Whether some weights beat the original under the aim, and rank no test set worse."""
         return self.folder is not None
 
     def __str__(self) -> str:
@@ -92,10 +95,18 @@ def repair(
     keep: Any = None,
     dev: Any = None,
     test: Any = None,
-    method: str = DEFAULT,
-    budget: float = BUDGET,
+    max_false_pass: float | None = None,
+    budget: float | None = None,
+    method: str | None = None,
     seed: int = 1,
     steps: int | None = None,
+    claims: str | None = None,
+    evidence: str | None = None,
+    teacher: Any = None,
+    prompt: str | os.PathLike | None = None,
+    endpoint: str | None = None,
+    api_key_env: str | None = None,
+    cache: str | os.PathLike | None = None,
     premise: str | None = None,
     hypothesis: str | None = None,
     label: str | None = None,
@@ -103,48 +114,58 @@ def repair(
     model_labels: str | Sequence[str] | None = None,
     trust_remote_code: bool = False,
 ) -> Repair:
-    """Train a copy of a model on labelled pairs, and write it to `out` if it is better.
+    """Train a copy of a model on the user's pairs, and write it to `out` if it is better.
 
-    `model` is a Hub name or a folder. `data`, `keep`, `dev` and `test` are what `read_pairs`
-    takes, or lists of that. The other arguments are the options of `nlibias repair`.
+    `model` is a Hub name or a folder, and `teacher` anything that `load_model` takes or returns.
+    `data`, `keep`, `dev` and `test` are what `read_pairs` takes, or lists of that. The other
+    arguments are the options of `nlibias repair`.
     """
-    check_budget(budget)
+    aim = Aim(max_false_pass, budget)
+    method = method or (UNDER_A_BUDGET if aim.is_budget else DEFAULT)
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed {seed} is not a whole number from 0 to {2**32 - 1}.")
     if steps is not None and steps < 1:
         raise InputError(f"--steps {steps} trains nothing. Give 1 or more, or leave it out.")
     name = network_name(model)
+    asking = ModelOptions(
+        prompt=prompt,
+        endpoint=endpoint,
+        api_key_env=api_key_env,
+        cache=cache,
+        trust_remote_code=trust_remote_code,
+    )
+    given, is_open = reading_given(name, ModelOptions(claims=claims, evidence=evidence))
     sources = several(data), several(dev), several(test), several(keep)
-    paths = [source for each in sources for source in each]
+    paths = [source for each in (*sources, [teacher, prompt, cache]) for source in each]
     if not can_be_swapped(Path(out).resolve()):
         raise InputError(f"{out} cannot be replaced as a whole. Give --out a new folder in it.")
     with claimed(Path(out), is_folder=True) as claim:
         check_destination(Path(out), name, paths)
         check_destination(rejected_beside(claim.path), name, paths)
-        inputs = read_inputs(*sources, DataOptions(premise, hypothesis, label, label_names))
-        parts = split(inputs, seed)
+        columns = DataOptions(premise, hypothesis, label, label_names)
+        inputs = read_inputs(*sources, columns, has_teacher=teacher is not None)
         network = open_model(name, labels=listed(model_labels), trust_remote_code=trust_remote_code)
         check_trainable(network, name)
-        plan = method_plan(method, network)
+        plan, labeller = method_plan(method, network), open_teacher(teacher, asking)
         original = Original(name=name, revision=revision_of(name), labels=list(network.labels))
         files = {role: files_of(sets) for role, sets in vars(inputs).items()}
-        settings = method, plan, budget, seed, steps, version("nlibias")
-        work = Work(claim, key_of(original, settings_hash(name), files, *settings))
+        settings = method, plan, aim, given, is_open, seed, steps, version("nlibias")
+        key = key_of(original, settings_hash(name), files, identity_of(labeller), *settings)
+        work = Work(claim, key)
 
-        planned = plan_repair(method, plan, network, inputs, parts, steps, seed, work)
-        further = list(further_sets(parts.held_out, planned.edits, inputs.test, seed))
-        announce(network, planned, parts.held_out, [shown.pairs for shown in further])
-
-        def answers(pairs: pd.DataFrame, description: str) -> pd.DataFrame:
-            return NetworkSystem(network, in_windows=True)(pairs, description)
-
-        before = {
-            shown.name: work.once(
-                f"set {index}", partial(answers, shown.pairs, "Scoring the original")
-            )
-            for index, shown in enumerate(further)
-        }
-        selection = Selection(network, parts.held_out, planned.checked, budget, work)
+        try:
+            prepared = prepare(network, inputs, aim, given, is_open, labeller, seed, work)
+            parts, setup = prepared.parts, prepared.setup
+            planned = plan_repair(method, plan, network, inputs, parts, setup, steps, seed, work)
+            further = list(further_sets(parts.held_out, planned.edits, inputs.test, seed))
+            announce(network, planned, parts.held_out, [shown.pairs for shown in further])
+            selection = Selection(network, parts.held_out, planned.checked, aim, given, setup, work)
+            selection.check_promise(parts.held_from)
+        except InputError:
+            if labeller is None:  # with one, the answers that it has given are worth keeping
+                work.clear()
+            raise
+        originals = [_answered(selection, each, further) for each in selection.originals]
         candidates, chosen = selection.choose(_train(network, planned, selection, work, seed))
         notes = [*inputs.notes(), *parts.notes, *network.notes, *planned.notes]
         record = RepairRecord(
@@ -153,6 +174,10 @@ def repair(
             method=method,
             seed=seed,
             budget=budget,
+            max_false_pass=max_false_pass,
+            setup=dict(setup),
+            readings=prepared.readings,
+            teacher=prepared.teacher,
             data=files["data"],
             dev=files["dev"],
             test=files["test"],
@@ -166,18 +191,31 @@ def repair(
             work.clear()
             return Repair(record.as_json(), None)
 
-        after = {
-            shown.name: answers(shown.pairs, "Scoring the repaired model") for shown in further
-        }
-        before[HELD_OUT], after[HELD_OUT] = map(selection.on_held_out, (ORIGINAL, chosen))
+        repaired, shift = _answered(selection, chosen, further), selection.shift_of(chosen)
+        assert shift
         generated = any(each.generated for each in inputs.dev or inputs.data)
-        sets = [ShownSet(HELD_OUT, "held_out", parts.held_out, generated), *further]
+        is_taught = not (inputs.dev or inputs.labelled)
+        held_out = ShownSet(HELD_OUT, "held_out", parts.held_out, generated, "premise", is_taught)
+        sets = [held_out, *further]
+        after = {shown.name: repaired.scored(shown).answers(shift) for shown in sets}
         record.calibration, record.cells, record.sets, accepted = compare_on(
-            sets, before, after, budget
+            sets, originals, after, aim
         )
-        is_sound = _deliver(claim, network, record, accepted, paths)
+        calibration = _calibration(network, record, selection, shift)
+        is_sound = _deliver(claim, network, record, calibration, accepted, paths)
         work.clear()
         return Repair(record.as_json(), Path(out) if is_sound else None)
+
+
+def _answered(selection: Selection, name: str, further: Sequence[ShownSet]) -> Answered:
+    """Return the answers to every set of the weights that the model now has, which are `name`."""
+    setup, work = selection.setup_of(name), selection.work
+    ask = checker(selection.model, setup, f"Scoring {name}")
+    found = {
+        shown.name: work.once(f"{name}, set {number}", partial(ask, shown.pairs))
+        for number, shown in enumerate(further)
+    }
+    return Answered(setup, found | {HELD_OUT: work.read(name).head(len(selection.held_out))})
 
 
 def _train(
@@ -195,10 +233,37 @@ def _train(
     )
 
 
-def _fill(folder: Path, model: PairModel, record: RepairRecord) -> None:
+def _calibration(
+    model: PairModel, record: RepairRecord, selection: Selection, shift: Shift
+) -> CalibrationRecord:
+    """Return the folder's calibration, after moving the shift into the weights if that is exact.
+
+    It is not for a checker that reads by sentences, where the threshold also decides what is read.
+    """
+    if not record.setup and isinstance(model, TransformerClassifier):
+        shift = NO_SHIFT if model.shift_entailment(shift.intercept) else shift
+    record.needs_calibration = bool(record.setup) or shift != NO_SHIFT
+    files, pairs = record.dev or record.data, selection.held_out[selection.random]
+    names, digest = ", ".join(file.name for file in files), key_of(*files)
+    return CalibrationRecord.of(
+        SystemRecord.of("", {"setup": record.setup}),  # which gets its name when it is written
+        selection.aim,
+        shift=shift,
+        threshold=None,
+        fitted_on=FittedOn.of(pairs, f"the held-out part of {names}", digest),
+        readings=record.readings,
+        cross_validated=selection.effect_of(str(record.chosen)),
+    )
+
+
+def _fill(
+    folder: Path, name: str, model: PairModel, record: RepairRecord, calibration: CalibrationRecord
+) -> None:
     model.cpu().save(folder)
     if not (Path(record.model.name) / MANIFEST).is_file():
         (folder / MANIFEST).unlink()  # it came as a plain checkpoint, and stays one
+    calibration.model, calibration.revision = name, revision_of(str(folder))
+    write_json(folder / CARRIED, calibration.as_json())
     record.files = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
     write_text(folder / PAGE, to_html(report.page(record)))
     write_json(folder / RECORD, record.as_json())
@@ -210,6 +275,7 @@ def _deliver(
     claim: Claim,
     model: PairModel,
     record: RepairRecord,
+    calibration: CalibrationRecord,
     accepted: dict[str, list[NewlyAccepted]],
     inputs: list,
 ) -> bool:
@@ -222,7 +288,7 @@ def _deliver(
     with nullcontext(claim) if is_sound else claimed(aside, is_folder=True) as target:
         # A file may have been put there meanwhile.
         with target.new_folder(check_destination(target.path, record.model.name, inputs)) as new:
-            _fill(new, model, record)
+            _fill(new, target.path.name, model, record, calibration)
         quotes = quotes_beside(target.path)
         if any(accepted.values()):
             write_text(quotes, f"{QUOTES_MARK}\n{to_html(report.page(record, accepted))}")

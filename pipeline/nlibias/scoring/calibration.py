@@ -4,9 +4,10 @@ A fit chooses how long texts are read, and then a shift of the entailment logit,
 `scoring/shift.py` describes. It trains no weights.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -164,6 +165,11 @@ class FittedOn(Record):
     sha256: str
     sketch: Annotated[str, Field(pattern="^[0-9a-f]{1,16}( [0-9a-f]{1,16})*$")]  # hashes of rows
 
+    @classmethod
+    def of(cls, pairs: pd.DataFrame, data: str, sha256: str, missing: int = 0) -> Self:
+        sketch = " ".join(f"{n:x}" for n in np.unique(pair_hashes(pairs))[:_SKETCH].tolist())
+        return cls(data=data, rows=len(pairs), missing=missing, sha256=sha256, sketch=sketch)
+
 
 class SystemRecord(Record):
     """Which system gave some answers, and how it was asked."""
@@ -215,6 +221,22 @@ class CalibrationRecord(Record):
     budget: float | None
     readings: list[ReadingTried] = Field(default_factory=list)  # the first is the original
     cross_validated: Effect
+
+    @classmethod
+    def of(cls, system: SystemRecord, aim: Aim, **found: Any) -> Self:
+        """Build the file for a system. `found` has the fields that its fit decides."""
+        return cls(
+            format=NEWEST_FORMAT if "evidence" in system.setup else 1,
+            formula=_FORMULA,
+            overlap=_OVERLAP,
+            model=system.model,
+            revision=system.revision,
+            copy_of=system.copy_of,
+            setup=system.setup,
+            max_false_pass=aim.max_false_pass,
+            budget=aim.budget,
+            **found,
+        )
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -291,7 +313,8 @@ def check_rows(pairs: pd.DataFrame, origin: str, aim: Aim, readings: int = 1) ->
     """Refuse pairs that are too few for this aim, whatever a system says of them."""
     distinct = pairs.drop_duplicates(["premise", "hypothesis"])
     false = int((~is_entailed(distinct)).sum())
-    _check_promise(false, f"{origin} has {false:,} distinct false claims", aim, readings)
+    found = f"{origin} has {false:,} distinct false claims"
+    check_promise(false, found, aim, readings, _fewer_without_choice(aim, readings))
     both = balancing_weights(distinct).sum() / 2 if aim.is_budget else len(distinct) - false
     if min(both, false) < MIN_ROWS - 0.25:
         where = " at the same overlaps" * aim.is_budget
@@ -301,19 +324,24 @@ def check_rows(pairs: pd.DataFrame, origin: str, aim: Aim, readings: int = 1) ->
         )
 
 
-def _check_promise(claims: float, found: str, aim: Aim, readings: int) -> None:
-    """Refuse a false-pass rate that so many independent false claims cannot show."""
-    if (rate := aim.max_false_pass) is None:
-        return
-    if claims < (needed := false_claims_needed(rate, RISK / readings)):
-        fewer = (
-            f" With --claims or --evidence given, no reading is chosen, and "
-            f"{false_claims_needed(rate):,} are enough."
-        )
+def _fewer_without_choice(aim: Aim, readings: int) -> str:
+    if aim.max_false_pass is None or readings == 1:
+        return ""
+    needed = false_claims_needed(aim.max_false_pass)
+    return f" With --claims or --evidence given, no reading is chosen, and {needed:,} are enough."
+
+
+def check_promise(claims: float, found: str, aim: Aim, choices: int, advice: str) -> None:
+    """Refuse a false-pass rate that so many independent false claims cannot show.
+
+    The rows also pick one of several `choices`, such as readings or sets of weights.
+    """
+    rate = aim.max_false_pass
+    if rate is not None and claims < (needed := false_claims_needed(rate, RISK / choices)):
         raise InputError(
             f"{found}, and a false-pass rate of {rate:g} needs at least {needed:,} to be promised "
             "with 95% confidence. Label false claims about more documents, or raise "
-            f"--max-false-pass.{fewer * (readings > 1)}"
+            f"--max-false-pass.{advice}"
         )
 
 
@@ -325,7 +353,7 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Scored:
+class Scored:
     """Labelled pairs with one reading's probabilities. Their overlap is as that reading sees it."""
 
     pairs: pd.DataFrame
@@ -349,6 +377,11 @@ class _Scored:
             )
         return found
 
+    @classmethod
+    def read_by(cls, pairs: pd.DataFrame, answers: pd.DataFrame, setup: Mapping[str, str]) -> Self:
+        """Build it from the answers of a network that reads in this way."""
+        return cls.of(pairs, Reading(SystemRecord.of("the model", {"setup": setup}), answers))
+
     def __getitem__(self, rows: Mask) -> Self:
         return replace(self, pairs=self.pairs[rows], probabilities=self.probabilities[rows])
 
@@ -367,13 +400,19 @@ class _Scored:
     def margin(self) -> NDArray[np.float64]:
         return margins(self.probabilities, self.names, self.threshold, np.finfo(float).tiny)
 
+    def shift_passing(self, passes: int, slope: float = 0.0) -> Shift | None:
+        """Return the shift that accepts most true claims while no more false ones pass, if any."""
+        lead = leads(self.pairs, self.margin, slope)
+        intercept = intercept_passing(lead, is_entailed(self.pairs), passes)
+        return None if intercept is None else Shift(intercept, slope)
+
     def worth(self, shift: Shift) -> float:
         """Return the worth of the true claims that are accepted under a shift."""
         accepted = is_accepted(self.answers(shift)) & is_entailed(self.pairs)
         return float(worth_of_accepting(self.pairs)[accepted].sum())
 
 
-def _best(readings: Sequence[_Scored]) -> int:
+def _best(readings: Sequence[Scored]) -> int:
     """Return the number of the reading with the highest AUC.
 
     Among equals it is the last, which splits answers and so is not misled by their markup.
@@ -381,7 +420,7 @@ def _best(readings: Sequence[_Scored]) -> int:
     return max(reversed(range(len(readings))), key=lambda number: readings[number].auc)
 
 
-def _fit(readings: Sequence[_Scored], aim: Aim) -> tuple[int, Shift] | None:
+def fit_checker(readings: Sequence[Scored], aim: Aim) -> tuple[int, Shift] | None:
     """Return the number of a reading and its shift, or None if no threshold keeps to the aim.
 
     The first reading is the original.
@@ -397,32 +436,35 @@ def _fit(readings: Sequence[_Scored], aim: Aim) -> tuple[int, Shift] | None:
     return max(unchanged + found, key=lambda each: readings[each[0]].worth(each[1]), default=None)
 
 
-def _shifts(scored: _Scored, original: _Scored, aim: Aim, readings: int) -> Iterator[Shift]:
+def _shifts(scored: Scored, original: Scored, aim: Aim, readings: int) -> Iterator[Shift]:
     """Yield the lowest threshold that keeps to the aim: without a slope, and with the best one.
 
     Rows flatter whatever they choose. So a promise's risk is divided among the readings, and then
     between these two shifts (Bonferroni).
     """
-    pairs, margin, entailed = scored.pairs, scored.margin, is_entailed(scored.pairs)
-    documents = pd.factorize(pairs["premise"][~entailed])[0]
-    for slope in dict.fromkeys([0.0, best_slope(pairs, margin)]):
-        lead = leads(pairs, margin, slope)
-        if aim.max_false_pass is None:
-            passes = passes_no_more(lead[~entailed], is_accepted(original.answers())[~entailed])
-        else:
-            risk = RISK / readings * (_RISK_OF_A_SLOPE if slope else 1 - _RISK_OF_A_SLOPE)
-            passes = passes_allowed(lead[~entailed], documents, aim.max_false_pass, risk)
+    for slope in dict.fromkeys([0.0, best_slope(scored.pairs, scored.margin)]):
+        risk = RISK / readings * (_RISK_OF_A_SLOPE if slope else 1 - _RISK_OF_A_SLOPE)
+        passes = most_passes(scored, original, aim, risk, slope)
         if passes < 0 and slope:
             continue  # which leaves the whole risk to a threshold that no false claim passes
-        if (intercept := intercept_passing(lead, entailed, max(0, passes))) is not None:
-            yield Shift(intercept, slope)
+        if shift := scored.shift_passing(max(0, passes), slope):
+            yield shift
 
 
-def _check_documents(readings: Sequence[_Scored], origin: str, aim: Aim) -> None:
+def most_passes(scored: Scored, original: Scored, aim: Aim, risk: float, slope: float = 0) -> int:
+    """Return how many of the false claims may pass under the aim; −1 if even none is too many."""
+    false = ~is_entailed(scored.pairs)
+    lead = leads(scored.pairs, scored.margin, slope)[false]
+    if aim.max_false_pass is None:
+        return passes_no_more(lead, is_accepted(original.answers())[false])
+    documents = pd.factorize(scored.pairs["premise"][false])[0]
+    return passes_allowed(lead, documents, aim.max_false_pass, risk)
+
+
+def check_documents(scored: Scored, origin: str, aim: Aim, choices: int, advice: str) -> None:
     """Refuse a promise for which the false claims are about too few documents."""
     if aim.max_false_pass is None:
         return
-    scored = readings[_best(readings)]
     false = scored[~is_entailed(scored.pairs)]
     documents, distinct = pd.factorize(false.pairs["premise"])
     worth = independent_claims(false.margin, documents, aim.max_false_pass)
@@ -430,19 +472,21 @@ def _check_documents(readings: Sequence[_Scored], origin: str, aim: Aim) -> None
         f"The {len(documents):,} false claims of {origin} are about {len(distinct):,} documents, "
         f"so they count as {int(worth):,} independent ones"
     )
-    _check_promise(worth, found, aim, len(readings))
+    check_promise(worth, found, aim, choices, advice)
 
 
-def _cross_validated(readings: Sequence[_Scored], aim: Aim) -> pd.DataFrame:
-    """Return each row's answer under a fit that was made without its premise."""
+def cross_validated(
+    readings: Sequence[Scored], fit: Callable[[Sequence[Scored]], tuple[int, Shift] | None]
+) -> Effect:
+    """Return the effect of a fit, where each row is answered by one made without its premise."""
     premises, distinct = pd.factorize(readings[0].pairs["premise"])
     folds = np.random.default_rng(0).permutation(len(distinct))[premises] % _FOLDS
     parts = []
     for fold in np.unique(folds):
         test = folds == fold
-        best, shift = _fit([each[~test] for each in readings], aim) or (0, NO_SHIFT)
+        best, shift = fit([each[~test] for each in readings]) or (0, NO_SHIFT)
         parts.append(readings[best][test].answers(shift).set_axis(np.flatnonzero(test)))
-    return pd.concat(parts).sort_index()
+    return Effect.measured(readings[0].pairs, readings[0].answers(), pd.concat(parts).sort_index())
 
 
 def fit_calibration(data: Pairs, readings: Sequence[Reading], aim: Aim) -> CalibrationRecord:
@@ -453,42 +497,28 @@ def fit_calibration(data: Pairs, readings: Sequence[Reading], aim: Aim) -> Calib
     known = np.all([each.answers["prediction"].notna() for each in readings], axis=0)
     pairs = at_most(data.frame[known], _MOST_ROWS, seed=0)
     check_rows(pairs, data.table.origin, aim, len(readings))
-    scored = [_Scored.of(pairs, reading) for reading in readings]
-    _check_documents(scored, data.table.origin, aim)
-    if (fitted := _fit(scored, aim)) is None:
+    scored = [Scored.of(pairs, reading) for reading in readings]
+    advice = _fewer_without_choice(aim, len(readings))
+    check_documents(scored[_best(scored)], data.table.origin, aim, len(readings), advice)
+    if (fitted := fit_checker(scored, aim)) is None:
         raise InputError(
             f"{readings[0].system.name} gives so many false claims a probability of exactly 1 that "
             f"no threshold keeps to a rate of {aim.max_false_pass:g}. Give probabilities that are "
             "not rounded, or raise --max-false-pass."
         )
     best, shift = fitted
-    system = readings[best].system
-    fitted_on = FittedOn(
-        data=data.table.name,
-        rows=len(pairs),
-        missing=int((~known).sum()),
-        sha256=data.table.sha256,
-        sketch=" ".join(f"{n:x}" for n in np.unique(pair_hashes(pairs))[:_SKETCH].tolist()),
-    )
     tried = [
         ReadingTried(setup=reading.system.setup, auc=own.auc)
         for reading, own in zip(readings, scored, strict=True)
     ]
-    return CalibrationRecord(
-        format=NEWEST_FORMAT if "evidence" in system.setup else 1,
+    return CalibrationRecord.of(
+        readings[best].system,
+        aim,
         shift=shift,
-        formula=_FORMULA,
-        overlap=_OVERLAP,
         threshold=scored[best].threshold,
-        model=system.model,
-        revision=system.revision,
-        copy_of=system.copy_of,
-        setup=system.setup,
-        fitted_on=fitted_on,
-        max_false_pass=aim.max_false_pass,
-        budget=aim.budget,
+        fitted_on=FittedOn.of(pairs, data.table.name, data.table.sha256, int((~known).sum())),
         readings=tried,
-        cross_validated=Effect.measured(pairs, scored[0].answers(), _cross_validated(scored, aim)),
+        cross_validated=cross_validated(scored, partial(fit_checker, aim=aim)),
     )
 
 
@@ -496,6 +526,11 @@ def setup_text(setup: dict[str, str]) -> str:
     """Return a system's setup as options, such as `--claims sentences --prompt (hash 1f3a…)`."""
     values = setup | ({"prompt": f"(hash {setup['prompt']})"} if "prompt" in setup else {})
     return " ".join(f"--{name} {value}" for name, value in values.items())
+
+
+def reading_text(setup: Mapping[str, str]) -> str:
+    """Return how a system reads long texts, as options; `whole` if it needs none."""
+    return setup_text({side: way for side, way in setup.items() if side != "prompt"}) or "whole"
 
 
 def _needed_probabilities(

@@ -25,14 +25,21 @@ def check_rate(rate: float | None) -> None:
         )
 
 
-def true_accepted(support: NDArray, entailed: Mask, passes: NDArray[np.integer]) -> NDArray:
+def promise_text(rate: float) -> str:
+    return f"With 95% confidence, at most {100 * rate:g}% of new false claims like these pass."
+
+
+def true_accepted(
+    support: NDArray, entailed: Mask, passes: NDArray[np.integer], weights: NDArray | None = None
+) -> NDArray:
     """Return the share of true claims over the lowest threshold that passes so many false ones.
 
     `passes` may hold several counts. Rows with equal support are accepted or rejected together.
     """
     thresholds = np.append(np.sort(support[~entailed])[::-1], -np.inf)[passes]
-    true = np.sort(support[entailed])
-    return 1 - np.searchsorted(true, thresholds, "right") / len(true)
+    order = np.flatnonzero(entailed)[np.argsort(support[entailed])]
+    below = np.append(0, np.cumsum(np.ones(len(order)) if weights is None else weights[order]))
+    return 1 - below[np.searchsorted(support[order], thresholds, "right")] / below[-1]
 
 
 def false_claims_needed(rate: float, risk: float = RISK) -> int:

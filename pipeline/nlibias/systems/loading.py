@@ -13,7 +13,9 @@ from nlibias.models.revisions import revision_of, settings_hash
 from nlibias.reading.predictions.replies import READING
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
+from nlibias.runtime.records import read_record
 from nlibias.scoring.calibration import CalibrationRecord
+from nlibias.scoring.shift import NO_SHIFT
 from nlibias.systems.functions import FunctionSystem, identity_of, import_function, name_of
 from nlibias.systems.model import Model
 from nlibias.systems.options import (
@@ -25,9 +27,10 @@ from nlibias.systems.options import (
     is_with_tokenizer,
     options_from,
 )
-from nlibias.systems.sentences import ByClaims, ByEvidence
+from nlibias.systems.sentences import reading_by
 from nlibias.systems.system import CacheableSystem, Cached, default_folder
 
+REPAIR_RECORD, CARRIED = "repair.json", "calibration.json"  # in a repaired folder
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\S+)?", re.ASCII)
 _FUNCTION = re.compile(r"([\w.]{2,}|\w|.+\.py):[\w.]+")
 _LIBRARIES = ("transformers", "sentence_transformers")
@@ -61,8 +64,8 @@ def load_model(
     A function takes a list of (premise, hypothesis) pairs, and returns probabilities, scores or
     labels. `model_labels` orders the outputs of a model that does not name them. With a
     `threshold`, a pair is an entailment when P(entailment) reaches it. `calibration` is a file
-    from `nlibias calibrate`, which also says how the model is asked. `prompt` is a file or its
-    text. The other arguments are the options of `nlibias audit`.
+    from `nlibias calibrate`, which also says how the model is asked; a repaired folder has its own.
+    `prompt` is a file or its text. The other arguments are the options of `nlibias audit`.
     """
     options = options_from(ModelOptions, locals())
     fitted = CalibrationRecord.read(Path(calibration)) if calibration else None
@@ -88,11 +91,9 @@ def load_models(
         judges = [_is_judge(model, options) for model in models]
         plain = replace(options, prompt=None) if any(judges) else options
         each_own = [options if is_judge else plain for is_judge in judges]
-    if fitted and models:
-        each_own[0] = _as_fitted(each_own[0], fitted, is_loaded=isinstance(models[0], Model))
     loaded = [
-        by_sentences(_load(model, own), own.setup())
-        for model, own in zip(models, each_own, strict=True)
+        _load_as_fitted(model, own, None if number else fitted)
+        for number, (model, own) in enumerate(zip(models, each_own, strict=True))
     ]
     functions: dict[str, Any] = {}
     for given, model in zip(models, loaded, strict=True):
@@ -104,6 +105,35 @@ def load_models(
                 "with `load_model(function, cache=…)`."
             )
     return loaded
+
+
+def _load_as_fitted(model: Any, options: ModelOptions, given: CalibrationRecord | None) -> Model:
+    """Load a model to be asked as a calibration says: the given one, or else its folder's own."""
+    carried = None if given or options.endpoint else carried_by(model)
+    if fitted := given or carried:
+        options = _as_fitted(options, fitted, is_loaded=isinstance(model, Model))
+    loaded = by_sentences(_load(model, options), options.setup())
+    if carried is None or carried.shift == NO_SHIFT:
+        return loaded
+    carried.check(loaded._record)
+    return replace(loaded, calibration=carried)
+
+
+def carried_by(model: Any) -> CalibrationRecord | None:
+    """Return the calibration that a repair wrote into this folder. One of the user's is not it."""
+    if not isinstance(model, str | os.PathLike) or not (Path(model) / REPAIR_RECORD).is_file():
+        return None
+    own = read_record(Path(model) / REPAIR_RECORD, "repair", "training").get("files", [])
+    return CalibrationRecord.read(Path(model) / CARRIED) if CARRIED in own else None
+
+
+def refuse_carried_shift(model: Any, command: str) -> None:
+    """Refuse to fit anew a repaired checker whose answers are not those of its weights alone."""
+    if (carried := carried_by(model)) and carried.shift != NO_SHIFT:
+        raise InputError(
+            f"{model} is a repaired checker with a threshold of its own, in {CARRIED}. To "
+            f"{command} its weights without that, copy the folder and delete {REPAIR_RECORD} there."
+        )
 
 
 def _is_judge(model: Any, options: ModelOptions) -> bool:
@@ -129,17 +159,14 @@ def _as_fitted(options: ModelOptions, fitted: CalibrationRecord, is_loaded: bool
 
 
 def by_sentences(model: Model, reading: Mapping[str, str]) -> Model:
-    """Wrap a model to read by sentences. Claims are split first, so each gets its own evidence."""
-    if "evidence" in reading and "evidence" not in model._setup:
-        if "claims" in model._setup:
-            raise InputError(
-                f"{model.name} splits its claims already. Give `evidence` to `load_model`."
-            )
-        setup = model._setup | {"evidence": reading["evidence"]}
-        model = replace(model, score=ByEvidence(model.score, reading["evidence"]), _setup=setup)
-    if "claims" in reading and "claims" not in model._setup:
-        setup = model._setup | {"claims": reading["claims"]}
-        model = replace(model, score=ByClaims(model.score), _setup=setup)
+    """Return the model with those parts of a reading added that it does not have yet."""
+    added = {side: reading[side] for side in WAYS if side in reading and side not in model._setup}
+    if "evidence" in added and "claims" in model._setup:
+        raise InputError(
+            f"{model.name} splits its claims already. Give `evidence` to `load_model`."
+        )
+    if added:
+        model = replace(model, score=reading_by(model.score, added), _setup=model._setup | added)
     if model.calibration:
         model.calibration.check_setup(model._setup)
     return model

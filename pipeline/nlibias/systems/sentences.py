@@ -3,7 +3,7 @@
 Each wraps another system, asks it about the parts of a pair, and keeps one part's answer.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -180,3 +180,10 @@ class ByEvidence:
 
     def _best(self, pairs: pd.DataFrame, passages: Sequence[list[str]]) -> pd.DataFrame:
         return _one_each(_ask(self.system, pairs, "premise", passages, "best_evidence"), 1)
+
+
+def reading_by(system: System, reading: Mapping[str, str]) -> System:
+    """Wrap a system to read by sentences. Claims are split first, so each gets its own evidence."""
+    if "evidence" in reading:
+        system = ByEvidence(system, reading["evidence"])
+    return ByClaims(system) if "claims" in reading else system

@@ -20,6 +20,7 @@ from nlibias.training.objective import Batch
 
 CELLS = 2 * len(BINS)
 EARLIER = "earlier"
+TEACHER = "teacher"  # in a repair: its P(entailment), or NaN for a row with a gold label
 # Any other input is a model's log-probabilities, stored as `weak_of` gives them.
 _AS_THEY_ARE = ("overlap", "bin", "cell", EARLIER)
 INPUTS = (*_AS_THEY_ARE, "weak", BASELINE)
@@ -51,7 +52,7 @@ class Batches:
         self.encoded = encode_pairs(model, rows)
         self.gold = Gold.of(rows, model.labels)
         self.columns = {name: _column(rows, name) for name in inputs}
-        for name in set(inputs) - set(_AS_THEY_ARE):
+        for name in set(inputs) - {*_AS_THEY_ARE, TEACHER}:
             self.columns[name] = weak_for(self.columns[name].view(-1, 3), model.labels)
         self.per_epoch = math.ceil(len(rows) / self.size)
         self.steps = schedule.steps_over(len(rows))
