@@ -1,21 +1,23 @@
 """Gates: limits that an audit must meet, for use in CI. Too few rows never pass."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from nlibias.auditing.baseline import LEVEL, Regressions
 from nlibias.auditing.checks.coverage import Coverage, MissingInCell
+from nlibias.auditing.checks.shortcuts import NamedShortcuts
 from nlibias.auditing.record import DatasetScores, Loss, Verdict
 from nlibias.core.labels import BINARY, NON_ENTAILMENT
 from nlibias.render.style import percent
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.cells import Cell, each_cell, pooled
+from nlibias.scoring.cells import Cell, Cells, each_cell, pooled
 from nlibias.scoring.estimates import MIN_ROWS, SLACK, accuracy_of
 from nlibias.scoring.operating_point import false_claims_needed
 
 # The two gates that have a baseline. They pass and fail alike, and differ in the value shown.
 NO_WORSE, MAX_DROP = "no_worse_than", "max_drop"
+_NO_SHORTCUTS = NamedShortcuts(shortcuts={})
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ class Gates:
         if self.min_worst_cell is not None:
             value, detail = _worst_cell(scores, self.min_worst_cell, may_miss)
             add("min_worst_cell", value, self.min_worst_cell, detail)
+            for shortcut, own in (scores.part(NamedShortcuts) or _NO_SHORTCUTS).shortcuts.items():
+                value, detail = _worst_of(_judged(own.cells).values(), self.min_worst_cell)
+                detail = detail or f"too few rows: each label needs a cell of {MIN_ROWS}"
+                add("min_worst_cell", value, self.min_worst_cell, f"{shortcut}: {detail}")
         if MAX_DROP in regressions:
             verdicts.append(_against_baseline(MAX_DROP, name, regressions[MAX_DROP], total))
         detail = f"{scores.missing:,} of {total:,} predictions"
@@ -89,22 +95,31 @@ class _JudgedCell(Cell):
     missing: int = 0  # rows without a prediction that count as wrong
 
 
+def _judged(cells: Mapping[str, Cells]) -> dict[tuple[str, str], _JudgedCell]:
+    return {(c.bin, c.label): _JudgedCell(**dict(c)) for c in each_cell(cells)}
+
+
 def _worst_cell(scores: DatasetScores, limit: float, may_miss: float) -> tuple[float | None, str]:
+    """Return what `_worst_of` does for the cells of overlap, with their missing predictions."""
+    cells = _judged(scores.overlap)
+    for missing in (scores.part(Coverage) or Coverage()).missing_by_cell:
+        place = missing.bin, missing.label
+        if found := _with_missing(cells.get(place), missing, may_miss):
+            cells[place] = found
+    return _worst_of(cells.values(), limit)
+
+
+def _worst_of(cells: Collection[_JudgedCell], limit: float) -> tuple[float | None, str]:
     """Return the lowest accuracy of a cell, and which cell that is.
 
     A small cell cannot pass the gate. It fails the gate if its whole interval is under the limit,
     or if none of it was answered.
     """
-    cells = {(c.bin, c.label): _JudgedCell(**dict(c)) for c in each_cell(scores.overlap)}
-    for missing in (scores.part(Coverage) or Coverage()).missing_by_cell:
-        place = missing.bin, missing.label
-        if found := _with_missing(cells.get(place), missing, may_miss):
-            cells[place] = found
-    if {cell.label for cell in cells.values() if cell.counted >= MIN_ROWS} != set(BINARY):
+    if {cell.label for cell in cells if cell.counted >= MIN_ROWS} != set(BINARY):
         return None, ""
     judged = [
         cell
-        for cell in cells.values()
+        for cell in cells
         if cell.counted >= MIN_ROWS
         or cell.right.high < limit
         or (cell.missing and not cell.accuracy)

@@ -107,6 +107,7 @@ def audit(
     label: str | None = None,
     label_names: LabelNames | None = None,
     groups: str | Sequence[str] | None = None,
+    shortcuts: Any = None,
     prediction_column: str | Sequence[str] | None = None,
     id_column: str | None = None,
     model_labels: str | Sequence[str] | None = None,

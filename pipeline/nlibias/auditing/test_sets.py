@@ -3,7 +3,7 @@
 import hashlib
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -31,7 +31,9 @@ from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.reading.predictions.columns import IDS
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.estimates import MIN_ROWS
+from nlibias.scoring.shortcut import Binned, Shortcut
 from nlibias.scoring.slices import group_values
+from nlibias.shortcuts import find_shortcut
 from nlibias.systems.options import several
 
 REVERSE, TWINS = "reverse", "twins"
@@ -54,6 +56,7 @@ class DataOptions:
     classes: str | Sequence[str] | None = None
     template: str | Sequence[str] | None = None
     limit: int | None = None
+    shortcuts: Any = None
 
     def __post_init__(self) -> None:
         if self.template and not self.classes:
@@ -72,6 +75,8 @@ class TestSet:
     twins: bool = False  # then `frame` has the columns of their design
     template: str | None = None  # then its pairs are texts and classes
     unsampled: Pairs | None = None  # if `pairs` is a sample
+    shortcuts: dict[str, Shortcut] = field(default_factory=dict)  # that the user has named
+    binned: dict[str, Binned] = field(default_factory=dict)  # each of them on `frame`
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -142,7 +147,23 @@ def load_test_sets(sources: Sequence[Any], options: DataOptions | None = None) -
     for group in groups:
         if plain(group) not in map(plain, available):
             raise InputError(f"--group {group}: no such column. {suggest(group, available)}")
+    for given in several(options.shortcuts):
+        _add_shortcut(given, test_sets, list(dict.fromkeys(available)))
     return test_sets
+
+
+def _add_shortcut(given: Any, test_sets: Sequence[TestSet], columns: Sequence[str]) -> None:
+    """Put each set's rows into a shortcut's bins, so that a fault shows before a model runs."""
+    shortcut = find_shortcut(given, columns, "--shortcut")
+    name = given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
+    suited = [each for each in test_sets if each.pairs.labelled and shortcut.applies(each.frame)]
+    if not suited:
+        raise InputError(
+            f"--shortcut {name} needs pairs with gold labels. Give --data such a file."
+        )
+    for each in suited:
+        own = unique_name(name, each.shortcuts)
+        each.shortcuts[own], each.binned[own] = shortcut, Binned.of(own, shortcut, each.frame)
 
 
 def _built_in_pairs(name: str) -> Pairs:

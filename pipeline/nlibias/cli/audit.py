@@ -42,6 +42,16 @@ def audit(
         list[str] | None,
         option("--group", "NAME", "Also score by this column. May be repeated.", _WHAT),
     ] = None,
+    shortcuts: Annotated[
+        list[str] | None,
+        option(
+            "--shortcut",
+            "NAME",
+            "Also test for this shortcut: `length`, `hypothesis_only`, a column or "
+            "module:function. May be repeated.",
+            _WHAT,
+        ),
+    ] = None,
     calibration: Annotated[
         Path | None,
         option(

@@ -30,6 +30,9 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().replace("’", "'")
 
 
+_ENGLISH = {"the", "it", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
+
+
 def words(text: str) -> list[str]:
     if text.isascii() and "'" not in text:  # most text; the same words, several times sooner
         return text.encode().translate(_ASCII_WORDS).decode().split()
@@ -37,6 +40,11 @@ def words(text: str) -> list[str]:
         return simple_words(text)
     pieces = (normalise(piece) for _, piece in _pieces(text))
     return [piece[start:end] for piece in pieces for start, end in _spans(piece)]
+
+
+def is_english(text: str) -> bool:
+    """Return whether a text has one of the small words that most English sentences have."""
+    return not _ENGLISH.isdisjoint(words(text))
 
 
 def simple_words(text: str) -> list[str]:

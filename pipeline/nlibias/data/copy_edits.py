@@ -15,7 +15,7 @@ import pandas as pd
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.sentences import split_sentences
-from nlibias.core.words import words
+from nlibias.core.words import is_english, words
 from nlibias.data.sampling import shuffled
 from nlibias.data.statements import (
     MUTUAL,
@@ -50,7 +50,7 @@ DRESSINGS = ("cited", "markdown", "offer")  # the edits that add what a language
 
 _FEWEST_WORDS, _MOST_WORDS = 4, 40
 _STATEMENT = re.compile(r"[^\W\d_a-z][^\"“”|<>\[\]{}:?]*[^.][.。]")
-_ENGLISH = {"the", "it", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
+
 _AUXILIARIES = ("is", "are", "was", "were", "will", "has", "have", "had")
 # What follows these is not asserted, or leaves room for its opposite.
 _UNSURE = re.compile(
@@ -65,7 +65,7 @@ _NEAR = 4  # the most words from a verb to the name that is exchanged
 
 
 def _clause(text: str, premise: str, rng: Random) -> str | None:
-    return f"{text[:-1]}, {rng.choice(CLAUSES)}." if _is_english(text) else None
+    return f"{text[:-1]}, {rng.choice(CLAUSES)}." if is_english(text) else None
 
 
 def other_words() -> dict[str, list[str]]:
@@ -80,12 +80,12 @@ def _reworded(text: str, premise: str, rng: Random) -> str | None:
         return with_article(article, others[word][0]) if word in others else found[0]
 
     new = PLAIN_WORD.sub(other, text)
-    return new if new != text and _is_english(text) else None
+    return new if new != text and is_english(text) else None
 
 
 def _negated(text: str, premise: str, rng: Random) -> str | None:
     """Negate a sentence at its first verb, if that is the main one."""
-    if is_negative(text) or not _is_english(text):
+    if is_negative(text) or not is_english(text):
         return None
     parts = text.split()
     verb = _first_verb(parts)
@@ -124,7 +124,7 @@ def _role(text: str, premise: str, rng: Random) -> str | None:
         if not said.object.is_in(said.subject.text):
             return sentence(f"{said.object} {said.verb} {said.subject}{rest}")
     parts = text.split()
-    if is_negative(text) or not _is_english(text) or (verb := _first_verb(parts)) is None:
+    if is_negative(text) or not is_english(text) or (verb := _first_verb(parts)) is None:
         return None
     subject, predicate = " ".join(parts[:verb]), " ".join(parts[verb:])
     names = names_in(predicate)
@@ -149,11 +149,7 @@ def _markdown(text: str, premise: str, rng: Random) -> str | None:
 
 
 def _offer(text: str, premise: str, rng: Random) -> str | None:
-    return f"{text} {rng.choice(OFFERS)}" if _is_english(text) else None
-
-
-def _is_english(text: str) -> bool:
-    return not _ENGLISH.isdisjoint(words(text))
+    return f"{text} {rng.choice(OFFERS)}" if is_english(text) else None
 
 
 EDITS: dict[str, tuple[Callable[[str, str, Random], str | None], str]] = {

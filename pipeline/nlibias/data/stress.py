@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from nlibias.core.words import measure
+from nlibias.core.words import is_english, measure
 
 CWB_PHRASES = {
     "no": "and false is no true",
@@ -20,6 +20,11 @@ CWB_PHRASES = {
 PHRASES = {"cwb": tuple(CWB_PHRASES.values()), "wob": ("and true is true",)}
 
 _ENDING = re.compile(r"[.?!]+[\"'”’»]*$")
+
+
+def are_english(pairs: pd.DataFrame) -> bool:
+    """Return whether the hypotheses are English, so that the papers' phrases may be added."""
+    return pairs["hypothesis"].iloc[:: max(1, len(pairs) // 500)].map(is_english).mean() > 0.5
 
 
 def add_phrase(hypothesis: str, phrase: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from nlibias.core.answers import Mask
 from nlibias.scoring.estimates import MIN_UNITS, Estimate
 
+ROWS_PER_LABEL = 50  # the fewest that a classifier is fitted on
 _FOLDS = 3
 _BUNDLES = 200  # of groups, since the time that scikit-learn takes grows with their number
 
@@ -63,6 +65,24 @@ class SharedTexts:
             return max(betainc(v.sum(), len(v) - v.sum() + 1, base) for v, base in cast)
 
         return chance
+
+    def held_out_probabilities(self, features: Any, labels: Mask) -> NDArray[np.float64] | None:
+        """Return each row's probability of the label, by a logistic regression that has seen
+        neither of its texts and weighs both labels alike. There is none from too few rows.
+        """
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.model_selection import cross_val_predict
+
+        sides = (labels, ~labels)
+        if any(side.sum() < ROWS_PER_LABEL or self[side].count() < MIN_UNITS for side in sides):
+            return None
+        folds = self.folds(labels)
+        if any(len(set(labels[fitted])) < 2 for fitted, _ in folds):
+            return None
+        classifier = LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
+        return cross_val_predict(classifier, features, labels, cv=folds, method="predict_proba")[
+            :, 1
+        ]
 
     def folds(self, labels: Mask) -> list[tuple[Rows, Rows]]:
         """Return the rows to fit on and to test, such that no text is among both."""

@@ -71,25 +71,33 @@ def group_values(column: pd.Series) -> pd.Series:
     return column.astype("string").fillna("(empty)")
 
 
-def few_values(column: pd.Series) -> pd.Series:
+def few_values(column: pd.Series, most: int = _MOST_VALUES) -> pd.Series:
     """Return the values as `group_values` does.
 
     If there are many, numbers become their quarters and rare texts "(other)".
     """
     values = group_values(column)
-    if values.nunique() <= _MOST_VALUES:
+    if values.nunique() <= most:
         return values
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     if (np.isfinite(numbers) | (values == "(empty)")).all():
         quarters = numbers.groupby(np.ceil(4 * numbers.rank(pct=True)))
         ends = zip(quarters.transform("min"), quarters.transform("max"), strict=True)
         return values.mask(numbers.notna(), [f"{low:.10g} to {high:.10g}" for low, high in ends])
-    return values.where(values.isin(values.value_counts().index[: _MOST_VALUES - 1]), "(other)")
+    return values.where(values.isin(values.value_counts().index[: most - 1]), "(other)")
+
+
+def in_order(values: pd.Series) -> list[str]:
+    """Return the distinct values. Numbers and ranges of them come first, from the lowest."""
+    names = pd.Series(sorted(values.dropna().unique()), dtype=object)
+    numbers = pd.to_numeric(names.astype(str).str.partition(" to ").get(0, names), errors="coerce")
+    return names[numbers.sort_values(kind="stable").index].tolist()
 
 
 def groups(values: pd.Series, measures: tuple[str, ...] = (BY_LABEL,)) -> Iterator[Slice]:
     """Yield a slice for each value of a column."""
-    codes, names = pd.factorize(values, sort=True)
+    names = in_order(values)
+    codes = pd.Index(names).get_indexer(values)
     for code, name in enumerate(names):
         yield Slice(group_of(str(values.name)), name, codes == code, measures)
 

@@ -1,10 +1,8 @@
 """What does a data set give away with no model? These are the shortcuts that it would teach."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 
@@ -12,39 +10,28 @@ from nlibias.auditing.check import Case, Check, Shown
 from nlibias.auditing.record import Finding
 from nlibias.auditing.wording import accuracy_entry, is_below, not_checked, result, share_text
 from nlibias.core.answers import Mask, is_entailed
+from nlibias.core.labels import CONTRADICTION, NON_ENTAILMENT
 from nlibias.core.words import words
 from nlibias.render.document import Block
 from nlibias.render.style import percent, shortened
 from nlibias.render.table import Row, Table
 from nlibias.runtime.records import Record
+from nlibias.scoring.cue_words import Word, contradiction_words, giveaway_words
 from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Accuracy, balanced
-from nlibias.scoring.shared_texts import SharedTexts
+from nlibias.scoring.shared_texts import ROWS_PER_LABEL, SharedTexts
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
-from nlibias.scoring.statistics import wilson
 
 _SAMPLE = 20_000  # so that the cost does not grow with the data
-_ROWS_PER_LABEL, _ROWS_PER_WORD = 50, 20  # the fewest
 _TOP_WORDS = 8
-_FALSE_ALARMS = 0.05  # over all words together
 # Each row both trains and tests, which doubles the variance of an accuracy at chance.
 _CROSS_VALIDATED = 2
 _NEAR_CHANCE = 0.6
 
 
-class Word(Record):
-    """A word of the hypotheses that makes a label likelier than chance can explain."""
-
-    word: str
-    n: int
-    share: float  # of its rows that have the label
-    low: float
-    high: float
-    base: float  # the label's share of all rows
-
-
 class Probes(Record):
     rows: int
     words: dict[str, list[Word]]  # by label
+    cue_words: list[Word] = Field(default_factory=list)  # the commonest for a contradiction
     # The share of entailments at `low` and at `high` overlap, where there are enough rows.
     entailed: dict[str, Accuracy | None] = Field(default_factory=dict)
     # The balanced accuracy of a classifier that sees only so much, if there are enough rows.
@@ -71,7 +58,8 @@ class DataAloneCheck(Check[Giveaways]):
         bag_of_words = CountVectorizer(analyzer=list, binary=True).fit_transform(hypotheses)
         probes = Probes(
             rows=len(sample),
-            words=_giveaway_words(hypotheses, sample["label"].tolist(), texts),
+            words={label: own[:_TOP_WORDS] for label, own in giveaway_words(sample).items()},
+            cue_words=contradiction_words(case.pairs),
             entailed=_entailed_by_overlap(case.pairs),
             overlap_only=_held_out(sample[["overlap"]].to_numpy(dtype=float), entailed, texts),
             hypothesis_only=_held_out(bag_of_words, entailed, texts),
@@ -83,6 +71,13 @@ class DataAloneCheck(Check[Giveaways]):
         yield _shares_finding(probes.entailed["low"], probes.entailed["high"])
         yield _probe_finding("Word overlap", "overlap", probes.overlap_only)
         yield _probe_finding("The hypothesis", "hypothesis", probes.hypothesis_only)
+        if probes.cue_words:
+            listed = ", ".join(
+                f"“{w.word[:40]}” ({percent(w.share, 0)}%)" for w in probes.cue_words
+            )
+            label = CONTRADICTION if CONTRADICTION in probes.words else NON_ENTAILMENT
+            text = f"The commonest cue words, with their shares of {label}s: {listed}."
+            yield Finding(kind="bias", text=text, bias="cue_words")
         for label, own in probes.words.items():
             if own:
                 listed = ", ".join(f"“{w.word[:40]}” ({percent(w.share, 0)}%)" for w in own[:4])
@@ -124,44 +119,12 @@ def _entailed_by_overlap(pairs: pd.DataFrame) -> dict[str, Accuracy | None]:
     return shares
 
 
-def _giveaway_words(
-    hypotheses: list[list[str]], labels: list[str], texts: SharedTexts
-) -> dict[str, list[Word]]:
-    rows = defaultdict(list)
-    for row, own in enumerate(hypotheses):
-        for word in set(own):
-            rows[word].append(row)
-    common = {word: np.array(own) for word, own in rows.items() if len(own) >= _ROWS_PER_WORD}
-    names, by_label = sorted(set(labels)), {}
-    for label in names:
-        has_label, found = np.array(labels) == label, []
-        base, chance_of = float(has_label.mean()), texts.chance_test(has_label)
-        for word, where in common.items():
-            share = float(has_label[where].mean())
-            if share > base and chance_of(where) * len(names) * len(common) < _FALSE_ALARMS:
-                sources = texts[where].count()
-                low, high = wilson(share * sources, sources)
-                found.append(
-                    Word(word=word, n=len(where), share=share, low=low, high=high, base=base)
-                )
-        by_label[label] = sorted(found, key=lambda each: (-each.low, each.word))[:_TOP_WORDS]
-    return by_label
-
-
 def _held_out(features: Any, entailed: Mask, texts: SharedTexts) -> Accuracy | None:
     """Return the balanced accuracy of a logistic regression on texts that it has not seen."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_predict
-
-    sides = (entailed, ~entailed)
-    if any(side.sum() < _ROWS_PER_LABEL or texts[side].count() < MIN_UNITS for side in sides):
+    if (found := texts.held_out_probabilities(features, entailed)) is None:
         return None
-    folds = texts.folds(entailed)
-    if any(len(set(entailed[fitted])) < 2 for fitted, _ in folds):
-        return None
-    classifier = LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
-    correct = cross_val_predict(classifier, features, entailed, cv=folds) == entailed
-    shares = [texts[side].share(correct[side], _CROSS_VALIDATED) for side in sides]
+    correct = (found > 0.5) == entailed
+    shares = [texts[side].share(correct[side], _CROSS_VALIDATED) for side in (entailed, ~entailed)]
     return balanced(*filter(None, shares)).as_accuracy()
 
 
@@ -181,7 +144,7 @@ def _probe_finding(clue: str, bias: str, found: Accuracy | None) -> Finding:
     if found is None:
         return not_checked(
             f"Whether {clue.lower()} alone predicts entailment",
-            f"each label needs {_ROWS_PER_LABEL} pairs, with {MIN_UNITS} different premises "
+            f"each label needs {ROWS_PER_LABEL} pairs, with {MIN_UNITS} different premises "
             "and as many hypotheses, and some of them must share no text with the rest",
         )
     text = f"balanced accuracy {share_text(found.right, 1)}, where guessing gives 50%."

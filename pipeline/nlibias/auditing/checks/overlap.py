@@ -27,7 +27,6 @@ from nlibias.auditing.wording import (
 from nlibias.core.answers import Mask, is_entailed, is_three_way, mark
 from nlibias.core.labels import CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.words import needs_word_breaks
-from nlibias.data.stress import CWB_PHRASES
 from nlibias.render.document import Block, Figure
 from nlibias.render.html import to_png
 from nlibias.render.style import percent
@@ -38,8 +37,8 @@ from nlibias.scoring.cells import Cells, cells_of, each_cell, pooled
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
 from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
+from nlibias.shortcuts.cue_words import CueWords, has_negation
 
-_NEGATION = rf"(?i)\b(?:{'|'.join(CWB_PHRASES)}|cannot|nothing|nobody|none)\b|n['’]t\b"
 # For each bias: the gold label that it errs on, the bins where overlap misleads, and those where
 # it helps.
 _DIRECTIONS = {
@@ -125,20 +124,14 @@ class OverlapCheck(Check[Shortcuts]):
 
 
 def _controls(pairs: pd.DataFrame, answers: pd.DataFrame) -> Controls:
-    negated = _has_negation(pairs["hypothesis"])
+    negated = has_negation(pairs["hypothesis"])
     # A few rows in another script may be wrong for that reason, and have little overlap too.
     script = pairs["hypothesis"].map(needs_word_breaks).to_numpy(dtype=bool)
     plain = ~negated & (script == (script.mean() > 0.5))
     cells = (b._replace(rows=b.rows & plain) for b in slices.bins(pairs, (slices.BY_LABEL,)))
     [table] = score(pairs, [answers], cells, Rules())
-    added = negated.copy()
-    added[negated] = ~_has_negation(pairs["premise"][negated])
-    negation = _at_equal_overlap(pairs, answers, added, plain)
+    negation = _at_equal_overlap(pairs, answers, CueWords().feature(pairs), plain)
     return Controls(overlap=cells_of(table, slices.BIN), negation=negation)
-
-
-def _has_negation(texts: pd.Series) -> Mask:
-    return texts.str.contains(_NEGATION).to_numpy(dtype=bool)
 
 
 def _at_equal_overlap(
@@ -209,7 +202,7 @@ def _negation_finding(found: Negation, three_way: bool) -> Iterator[Finding]:
         yield not_checked(
             "A shortcut by negation words",
             f"it takes {MIN_ROWS} pairs that could mislead with an English negation word, and as "
-            f"many like them without one. There are {rows}. No other language's words are known",
+            f"many like them without one. There are {rows}",
         )
     elif is_below(found.hard, found.reference):
         pairs = "pairs that are not contradictions" if three_way else "entailments"

@@ -17,7 +17,7 @@ from nlibias.core.answers import is_entailed, is_three_way
 from nlibias.core.labels import CONTRADICTION
 from nlibias.data.bal import cwb_bal, cwb_candidates, wob_bal
 from nlibias.data.sampling import at_most
-from nlibias.data.stress import PHRASES, stress_set
+from nlibias.data.stress import PHRASES, are_english, stress_set
 from nlibias.render.document import Block
 from nlibias.render.table import Row, Table
 from nlibias.runtime.records import Record
@@ -62,7 +62,7 @@ class StressCheck(Check[MadeSets]):
 
     def extra_pairs(self, test_set: TestSet) -> pd.DataFrame | None:
         """Return both Stress sets of a sample, told apart by the column `kind`."""
-        if not (_suits(test_set) and test_set.pairs.labelled):
+        if not (_suits(test_set) and test_set.pairs.labelled and are_english(test_set.frame)):
             return None
         pairs = test_set.frame.drop_duplicates(["premise", "hypothesis"])
         count = min(len(pairs) // _STRESS_SHARE, _STRESS_ROWS)
@@ -83,7 +83,7 @@ class StressCheck(Check[MadeSets]):
 
     def findings(self, found: MadeSets, case: Case) -> Iterator[Finding]:
         if lacking := [title for name, title in _TITLES.items() if name not in found.sets]:
-            needs = "Bal takes hundreds of suitable pairs, and Stress a model and 1,000 pairs"
+            needs = "Bal takes hundreds of suitable pairs, and Stress a model and 1,000 in English"
             yield not_checked(", ".join(lacking), needs)
         for name, scores in found.sets.items():
             change = scores.difference.interval if scores.difference else None

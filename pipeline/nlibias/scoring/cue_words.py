@@ -1,0 +1,101 @@
+"""Cue words, found with no list of words: in a data set's labels, or in a system's mistakes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from nlibias.core.answers import Mask
+from nlibias.core.labels import CONTRADICTION
+from nlibias.core.words import words
+from nlibias.data.matching import texts_of
+from nlibias.data.sampling import at_most
+from nlibias.runtime.records import Record
+from nlibias.scoring.pull import FEWEST_TEXTS, Pulls, find_pulls
+from nlibias.scoring.shared_texts import Rows, SharedTexts
+from nlibias.scoring.shortcut import has_label
+from nlibias.scoring.statistics import wilson
+
+_ROWS_PER_WORD = 20  # the fewest
+_FALSE_ALARMS = 0.05  # over all words together
+_CUE_WORDS = 4
+_MOST_ROWS = 150_000  # with far fewer, words near the limit come and go by chance
+_ROWS_FOR_LENGTH = 1500  # from which hypotheses are also compared at about the same length
+
+
+class Word(Record):
+    """A word that makes a label likelier than chance can explain."""
+
+    word: str
+    n: int
+    share: float  # of its rows that have the label
+    low: float
+    high: float
+    base: float  # the label's share of all rows
+
+
+def giveaway_words(pairs: pd.DataFrame) -> dict[str, list[Word]]:
+    """Return each gold label's words of the hypotheses, the surest first."""
+    hypotheses, labels = list(map(words, pairs["hypothesis"])), pairs["label"].to_numpy()
+    texts = SharedTexts.of(pairs["premise"], pd.Series(map(" ".join, hypotheses)))
+    rows, names = _rows_by_word(hypotheses), sorted(set(labels))
+    return {
+        label: sorted(
+            _beyond_chance(rows, labels == label, texts, len(names) * len(rows)),
+            key=lambda each: (-each.low, each.word),
+        )
+        for label in names
+    }
+
+
+def contradiction_words(pairs: pd.DataFrame) -> list[Word]:
+    """Return the commonest words whose pairs are mostly contradictions, as in appendix B of Zhou
+    and Bansal 2020. A word counts in either text.
+
+    They ask for half of a word's pairs, where a third of all have the label. That is a quarter of
+    the way to certainty, which also suits the non-entailments of data with two labels.
+    """
+    pairs = at_most(pairs, _MOST_ROWS, seed=0)
+    rows = _rows_by_word(words(f"{first} {second}") for first, second in texts_of(pairs))
+    contradicts = has_label(pairs, CONTRADICTION)
+    least = contradicts.mean() + (1 - contradicts.mean()) / 4
+    strong = {word: own for word, own in rows.items() if contradicts[own].mean() > least}
+    texts = SharedTexts.of(pairs["premise"], pairs["hypothesis"])
+    found = _beyond_chance(strong, contradicts, texts, len(rows))
+    return sorted(found, key=lambda each: (-each.n, each.word))[:_CUE_WORDS]
+
+
+def _rows_by_word(texts: Iterable[list[str]]) -> dict[str, Rows]:
+    rows = defaultdict(list)
+    for row, own in enumerate(texts):
+        for word in set(own):
+            rows[word].append(row)
+    return {word: np.array(own) for word, own in rows.items() if len(own) >= _ROWS_PER_WORD}
+
+
+def _beyond_chance(
+    rows: Mapping[str, Rows], labelled: Mask, texts: SharedTexts, tests: int
+) -> Iterator[Word]:
+    base, chance_of = float(labelled.mean()), texts.chance_test(labelled)
+    for word, where in rows.items():
+        share = float(labelled[where].mean())
+        if share > base and chance_of(where) * tests < _FALSE_ALARMS:
+            sources = texts[where].count()
+            low, high = wilson(share * sources, sources)
+            yield Word(word=word, n=len(where), share=share, low=low, high=high, base=base)
+
+
+def words_that_pull(pairs: pd.DataFrame, answers: pd.DataFrame) -> Pulls:
+    """Return the words of the hypotheses that pull a system to a wrong label."""
+    from sklearn.feature_extraction.text import CountVectorizer  # slow to import
+
+    vectoriser = CountVectorizer(analyzer=words)
+    counts = vectoriser.fit_transform(pairs["hypothesis"])
+    features = counts.sign()
+    common = np.flatnonzero(np.ravel(features.sum(axis=0)) >= FEWEST_TEXTS)
+    # A system that errs on long hypotheses would otherwise seem to go by "and".
+    lengths = pd.Series(np.ravel(counts.sum(axis=1))).rank(pct=True)
+    thirds = np.ceil(3 * lengths.to_numpy()) if len(pairs) >= _ROWS_FOR_LENGTH else None
+    names = vectoriser.get_feature_names_out()[common].tolist()
+    return find_pulls(pairs, answers, features[:, common], names, thirds)
