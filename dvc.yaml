@@ -68,6 +68,7 @@ stages:
         - ${item.path}
         - data/checked.json  # so that no shell is given a name that has not been checked
         - data/inventory/splits.json
+        - data/settings/labels.json
         - data/code/pairs.json
       params:
         - datasets.${key}
@@ -79,6 +80,7 @@ stages:
     deps:
       - data/pairs
       - data/inventory/splits.json
+      - data/settings/task.json
       - data/code/splits.json
     params:
       - datasets
@@ -90,6 +92,7 @@ stages:
       - data/splits/train.parquet
       - data/splits/test.parquet
       - data/splits/labels.json
+      - data/splits/cues.json
       - data/inventory/training_sample.json
       - data/code/bal.json
     params:
@@ -101,7 +104,7 @@ stages:
     deps:
       - data/splits/test.parquet
       - data/splits/dev.parquet
-      - data/splits/labels.json
+      - data/splits/cues.json
       - data/code/stress.json
     params:
       - stress
@@ -122,6 +125,7 @@ stages:
       deps:
         - ${item.vectors}
         - data/bal/train.parquet
+        - data/splits/cues.json
         - data/code/vectors.json
       params:
         - encoders.${key}.vectors
@@ -199,6 +203,8 @@ stages:
       - data/forgettables.parquet
       - data/weak.parquet
       - data/helpers
+      - data/settings/shortcuts.json
+      - data/code/shortcuts.json
       - data/code/subsets.json
       - data/code/rows.json
     params:
@@ -345,6 +351,9 @@ stages:
       - data/challenge
       - reports/runs
       - data/inventory/splits.json
+      - data/splits/labels.json
+      - data/settings/shortcuts.json
+      - data/code/shortcuts.json
       - data/code/evaluate.json
       - data/settings/runs.json
     params:

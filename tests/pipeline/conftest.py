@@ -47,7 +47,7 @@ class Repository:
         """Add the entries of some YAML to the sections of params.yaml."""
         with self.params() as values:
             for section, entries in YAML().load(text).items():
-                values[section].update(entries)
+                values.setdefault(section, {}).update(entries)
 
     def append(self, name, text):
         with (self.root / name).open("a") as file:

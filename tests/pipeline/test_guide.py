@@ -47,7 +47,9 @@ def test_every_extension_trains_its_own_model_and_no_other(repository):
     tickets = tiny.corpus("mnli_matched")[COLUMNS].head(30)
     tickets.assign(team=["billing"] * 10 + ["sales"] * 20).to_csv(root / "tickets.csv", index=False)
     titles = set(re.findall(r"^## (.*)", (manual.ROOT / PAGE).read_text(), re.M))
-    assert titles - set(METHODS) == {"Slices of a test set", "Another training set"}
+    assert titles - set(METHODS) == {
+        *("A shortcut", "Slices of a test set", "Another training set", "Another task or language")
+    }
     modules = {title: follow(repository, title) for title in [*METHODS, "Slices of a test set"]}
     stages = {f"{family}@bert-{method}-1" for method, family in METHODS.values()}
     assert trained(repository.repro()) == stages | {"helper@premise_only", "helper@overlap_only"}
@@ -134,12 +136,67 @@ def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
     right = (stored["entailment"] >= 0.5).to_numpy() == rows["label"][700:].to_numpy()
     scores = repository.metrics()["bert"]["baseline"]
     assert scores["claims_test"] == pytest.approx(right.mean(), abs=1e-4)
-    assert scores["cwb_bal_hr"] is None and scores["wob_bal_hr"] is not None
+    assert None not in (scores["cwb_bal_hr"], scores["wob_bal_hr"], scores["worst_cell"])
     assert not [key for key in scores if "mnli" in key]
     page = (root / "reports/index.html").read_text()
     assert "what needs three is left out" in page and "MNLI m" not in page
+    assert "toy_" not in page.partition("Every setting")[0] and "On claims_test it" in page
 
     repository.run("git checkout params.yaml")
     stages = repository.repro()
     assert trained(stages) == set(), predicted(stages)
     assert repository.metrics() == before
+
+
+def test_a_shortcut_goes_through_an_audit_and_a_study_and_retrains_nothing(repository):
+    root = repository.root
+    [code], [settings] = (manual.blocks(PAGE, "A shortcut", kind) for kind in ("python", "yaml"))
+    assert len((code + settings).splitlines()) < 20
+    follow(repository, "A shortcut")
+    with repository.params() as values:
+        values["runs"]["tune"]["methods"].append("even_passive")
+        values["evaluation"]["rank_by"] = "passive_bal"
+    stages = repository.repro()
+    assert trained(stages) == {"tune@bert-even_passive-1"} and len(predicted(stages)) == 1
+
+    rows = pd.read_parquet(root / "data/subsets/even_passive.parquet")
+    assert list(rows["shortcut_bin"]) == [int(" by " in text) for text in rows["hypothesis"]]
+    pairs = pd.read_parquet(root / "data/pairs/mnli_matched.parquet")
+    stored = pd.read_parquet(root / "data/predictions/bert/baseline/1/mnli_matched.parquet")
+    cell = ~pairs["hypothesis"].str.contains(" by ") & (pairs["label"] == "entailment")
+    accepted = (stored.idxmax(axis=1) == "entailment")[cell].mean()
+    scores = pd.read_csv(root / "reports/scores.csv").query("method == 'baseline'")
+    value = scores.set_index("score")["value"]["toy_test_passive_False_pos"]
+    assert value == pytest.approx(accepted, abs=1e-6)
+    assert "even_passive" in (root / "reports/tables/shortcut_passive.md").read_text()
+    assert "shortcut passive" in (root / "reports/index.html").read_text()
+
+    given = "models/bert/baseline/1 --data data/pairs/mnli_matched.parquet --shortcut passive"
+    assert "Accuracy by passive" in repository.run(f"nlibias audit {given}")
+    audited = json.loads((root / "audit/audit.json").read_text())["datasets"]["mnli_matched"]
+    found = audited["shortcuts"]["passive"]["cells"]["False"]["entailment"]["accuracy"]
+    assert found == pytest.approx(accepted, abs=0.02)
+
+
+def test_a_task_in_another_language_gets_no_english_and_keeps_its_labels(repository):
+    root, rows = repository.root, tiny.corpus()[COLUMNS]
+    for side in ("premise", "hypothesis"):  # a language that is English backwards
+        rows[side] = rows[side].str.replace(r"\w+", lambda word: word[0][::-1] + "x", regex=True)
+    rows["label"] = np.where(rows["label"] == "entailment", "paraphrase", "different")
+    for name, part in (("train", rows[:900]), ("dev", rows[900:1100]), ("test", rows[1100:])):
+        part.to_csv(root / f"claims_{name}.csv", index=False)
+    follow(repository, "Another training set")
+    follow(repository, "Another task or language")
+    with repository.params() as values:
+        values["runs"]["tune"]["backbones"] = []
+        del values["task"]["cue_words"], values["task"]["phrases"]["cwb"]
+    repository.repro()
+
+    cues = json.loads((root / "data/splits/cues.json").read_text())
+    assert cues["phrases"] == {"cwb": [], "wob": ["und wahr ist wahr"]}
+    assert cues["words"] and set(cues["words"]) <= {"onx", "tonx", "revenx", "ynax", "gnihtynax"}
+    stressed = pd.concat(map(pd.read_parquet, (root / "data/stress").iterdir()))
+    assert set(stressed["stress_phrase"]) == {"und wahr ist wahr"}
+    page = (root / "reports/index.html").read_text()
+    assert "“paraphrase” pairs" in page or "“different” pairs" in page
+    assert "A Stress set is left out" in page

@@ -252,7 +252,7 @@ def test_a_failure_leaves_the_earlier_repair(checkpoints, cued, tmp_path, monkey
         ("--data pairs.csv --test pairs.csv", "0 distinct labelled pairs outside --test"),
         ("--data pairs.csv --keep gone.csv", "gone.csv"),
         ("--data pairs.csv --method edit", "is no method of a repair. Did you mean 'edits'?"),
-        ("--data pairs.csv --method hex", "cannot start from this model"),
+        ("--data pairs.csv --method hex_released", "cannot start from this model"),
         ("--data pairs.csv --method zero_shot", "is no method"),
         ("--data pairs.csv --method synthetic_wob_50000", "choose another --method"),
         ("--data pairs.csv --budget 1", "Write 1 point as 0.01"),
@@ -299,6 +299,8 @@ def test_a_function_cannot_be_repaired(cued, tmp_path):
         "long_tuning",
         "origin_wob_500",
         "synthetic_cwb_500",
+        "hex",
+        "emb_cond",
     ],
 )
 def test_the_pipelines_methods_run_on_binary_data(checkpoints, cued, tmp_path, method):

@@ -154,6 +154,13 @@ def is_entailed(pairs: pd.DataFrame) -> Mask:
     return (pairs["label"] == ENTAILMENT).to_numpy(dtype=bool)
 
 
+def has_label(pairs: pd.DataFrame, label: str) -> Mask:
+    """Return which rows have a gold label. With two labels, any but entailment is the other."""
+    gold = pairs["label"].to_numpy()
+    is_binary = label == NON_ENTAILMENT or (label != ENTAILMENT and NON_ENTAILMENT in gold)
+    return gold != ENTAILMENT if is_binary else gold == label
+
+
 def is_accepted(answers: pd.DataFrame) -> Mask:
     """Return which rows the system calls entailments."""
     return (answers["prediction"] == ENTAILMENT).to_numpy(dtype=bool)

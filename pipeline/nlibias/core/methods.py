@@ -16,6 +16,7 @@ class Method(ScheduleChanges):
     options: dict[str, Any] = Field(default_factory=dict)  # checked by that module
     prompt: tuple[str, str, str] | None = None  # words for entailment, neutral, contradiction
     helper: Name | None = None  # of `helpers`: what its rows and objective read as `weak`
+    shortcut: Name | None = None  # of `shortcuts`: whose bins its objective reads, if not overlap's
     # For a method among the tuned ones that needs the baseline's answers, but not its weights.
     start: Literal["baseline", "pretrained"] = "baseline"
 

@@ -11,6 +11,7 @@ import pandas as pd
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.plan import Section
 from nlibias.data.bal import NOT_JACCARD
+from nlibias.data.cues import PAPERS, Cues
 from nlibias.data.matching import without
 from nlibias.runtime.plugins import find_class
 
@@ -18,6 +19,7 @@ PACKAGE = "nlibias.rows"
 COLUMNS = ["premise", "hypothesis", "label", "overlap", "bin"]
 # What helper models say about each training row, besides a column for each of `helpers`.
 HELPER_COLUMNS = ("forgettable", "weak")
+SHORTCUT_BIN = "shortcut_bin"  # where a method names a shortcut, this takes the place of `bin`
 
 
 @dataclass(eq=False)
@@ -30,6 +32,7 @@ class Pools:
     not_jaccard: float = NOT_JACCARD
     kinds: Mapping[str, "RowKind"] = field(default_factory=dict)  # of every method
     datasets: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # those that are not scored
+    cues: Cues = PAPERS
 
     @cached_property
     def unseen(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ The phrases are those of Naik et al. 2018, and of Table 5 in Zhou and Bansal 202
 """
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ CWB_PHRASES = {
 }
 PHRASES = {"cwb": tuple(CWB_PHRASES.values()), "wob": ("and true is true",)}
 
-_ENDING = re.compile(r"[.?!]+[\"'”’»]*$")
+_ENDING = re.compile(r"[.?!。！？।]+[\"'”’»」]*$")
 
 
 def are_english(pairs: pd.DataFrame) -> bool:
@@ -40,9 +41,14 @@ def phrase_tail(hypothesis: str, phrase: str) -> str:
     return f" {hypothesis[hypothesis.rindex(phrase) :]}" if phrase else ""
 
 
-def stress_set(pairs: pd.DataFrame, bias: str) -> pd.DataFrame:
-    """Five pairs per row for `cwb` (Stress*), one for `wob`. `stress_phrase` is what was added."""
-    phrases = PHRASES[bias]
+def stress_set(
+    pairs: pd.DataFrame, bias: str, by_bias: Mapping[str, Sequence[str]] = PHRASES
+) -> pd.DataFrame:
+    """Return each row with each phrase: by default five for `cwb` (Stress*), and one for `wob`.
+
+    The column `stress_phrase` is what was added.
+    """
+    phrases = by_bias[bias]
     rows = pairs.iloc[np.repeat(np.arange(len(pairs)), len(phrases))].reset_index(drop=True)
     added = list(phrases) * len(pairs)
     hypotheses = [add_phrase(*both) for both in zip(rows["hypothesis"], added, strict=True)]

@@ -162,6 +162,15 @@ class Transformer(PairModel):
         share = (0.6 if self.training else 1.0) if self.fast and self.device.type == "cpu" else 0.0
         return pack(encoded, rows, share, focus_on_split, self.few_shapes and self.is_packed)
 
+    def apart(self, batch: Tokens) -> Tokens:
+        """Return a batch with each text beside an empty one: the premises, then the hypotheses."""
+        around, ids = self.tokens.template, batch.ids.cpu().split(batch.lengths.tolist())
+        splits = batch.sums((~batch.in_hypothesis).long()).tolist()
+        pairs = [(row[:n].tolist(), row[n:].tolist()) for row, n in zip(ids, splits, strict=True)]
+        texts = [(first, around.before_hypothesis + around.suffix, False) for first, _ in pairs]
+        texts += [(around.prefix + around.after_premise, second, False) for _, second in pairs]
+        return to_device(self.collate(Encoded.of(texts), np.arange(len(texts))), self.device)
+
     def freeze(self, precision: torch.dtype) -> None:
         super().freeze(precision)
         if self.fast:

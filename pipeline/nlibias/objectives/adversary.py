@@ -2,6 +2,9 @@
 
 A small network tries to tell the label from part of the input's representation. Its gradient
 is reversed on the way into the encoder, which so learns to hide the label from it.
+
+A transformer's words are its input vectors, and a sentence is what its last layer reads when it is
+given that text alone.
 """
 
 from typing import Any, Literal
@@ -13,7 +16,9 @@ from torch import Tensor, nn
 from nlibias.core.plan import Section
 from nlibias.models.encoders import BiLSTM, Representation
 from nlibias.models.packing import Tokens
+from nlibias.models.transformer import Transformer
 from nlibias.training.gold import Gold
+from nlibias.training.heads import learn_faster
 from nlibias.training.objective import Batch, Objective, Setup
 
 
@@ -35,17 +40,21 @@ class Adversary(Objective):
         # A pair has a loss for each word, so the two differ only where it sees a sentence.
         divide_by: Literal["words", "losses"] = "words"
 
-    backbones = ("bilstm",)
+    backbones = ("bilstm", "transformer")
 
-    def __init__(self, options: Options, model: BiLSTM, setup: Setup) -> None:
+    def __init__(self, options: Options, model: BiLSTM | Transformer, setup: Setup) -> None:
         super().__init__(options, model, setup)
-        word, sentence = model.embedding.embedding_dim, 2 * model.sizes["hidden"]
+        word: Any = model.embeddings.embedding_dim
+        is_lstm = isinstance(model, BiLSTM)
+        sentence = 2 * model.sizes["hidden"] if is_lstm else model.classifier.in_features
         size = {"word": word, "word_and_other_sentence": word + sentence, "sentence": sentence}
         self.mlp = nn.Sequential(
             nn.Linear(size[options.sees], options.hidden),
             nn.ReLU(),
             nn.Linear(options.hidden, len(model.labels)),
         )
+        if not is_lstm:
+            learn_faster(self.mlp)
 
     def adversary_loss(self, representation: Representation, tokens: Tokens, gold: Gold) -> Tensor:
         """Summed over what it sees of a pair, and divided by its number of words or of losses."""
@@ -62,10 +71,15 @@ class Adversary(Objective):
             return losses.mean()
         return (losses / tokens.lengths.view(2, -1).sum(dim=0)[pair]).sum() / len(gold)
 
-    def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor:
-        representation = model.read(batch.inputs)
-        main = batch.gold.cross_entropy(model.classify(representation).logits)
+    def loss(self, model: BiLSTM | Transformer, batch: Batch, step: int) -> Tensor:
+        if isinstance(model, BiLSTM):
+            tokens, seen = batch.inputs, model.read(batch.inputs)
+            logits = model.classify(seen).logits
+        else:
+            tokens, logits = model.apart(batch.inputs), model(batch.inputs).logits
+            vectors = model.embeddings(tokens.ids)
+            alone = vectors[:0] if self.options.sees == "word" else model(tokens).features
+            seen = Representation(vectors, alone)
         # Added, not subtracted as in the paper's formula: the reversal already flips the sign.
-        return main + self.options.weight * self.adversary_loss(
-            representation, batch.inputs, batch.gold
-        )
+        hiding = self.options.weight * self.adversary_loss(seen, tokens, batch.gold)
+        return batch.gold.cross_entropy(logits) + hiding

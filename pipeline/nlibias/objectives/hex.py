@@ -3,7 +3,11 @@
 The first layer of the shared classifier f splits in two: the model's own, for u_main, and a matrix
 here for u_bow. To zero a half of f's input is to leave its product out of that layer's sum. So the
 saved model is a BiLSTM that predicts F_P = f([0; u_main]), and this branch is left behind.
+
+On a transformer, f is the model's own last layer, and the branch reads its frozen word vectors.
 """
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -16,7 +20,11 @@ from nlibias.models.dropout import Dropout
 from nlibias.models.encoders import BiLSTM, pair_features
 from nlibias.models.packing import Tokens
 from nlibias.models.scaling import StandardColumns
+from nlibias.models.transformer import Transformer
+from nlibias.training.heads import learn_faster
 from nlibias.training.objective import Batch, Objective, Setup
+
+_TRANSFORMER_FEATURES = 256  # of the bag of words
 
 
 def project_out(joint: Tensor, biased: Tensor, ridge: float) -> Tensor:
@@ -103,32 +111,44 @@ class Hex(Objective):
         heads: PositiveInt = 3
         ridge: PositiveFloat = 1e-5
         final_share: Share = 1 / 3  # of the steps, in which only f and the attention learn
-        hidden: NonNegativeInt = 0  # f's ReLU units; with none it is one linear layer
-        block: bool = False  # a whole transformer block in place of the attention alone
-        word_dropout: bool = False  # on the branch's word vectors, at the backbone's rate
-
-    backbones = ("bilstm",)
-
-    def __init__(self, options: Options, model: BiLSTM, setup: Setup) -> None:
-        super().__init__(options, model, setup)
-        model.embedding.requires_grad_(False)
-        model.normalise_features()
-        model.new_classifier(options.hidden)
-        features, rate = model.sizes["mlp"], model.dropout.p if options.word_dropout else 0.0
-        self.branch = BagOfWordsBranch(
-            model.embedding.weight, options.heads, features, options.block, rate
+        hidden: NonNegativeInt = (
+            0  # a BiLSTM's f has these ReLU units; with none it is one linear layer
         )
-        self.bow_output = nn.Linear(features, options.hidden or len(model.labels), bias=False)
+        block: bool = False  # a whole transformer block in place of the attention alone
+        word_dropout: bool = False  # on the branch's word vectors, at a BiLSTM's rate
+
+    backbones = ("bilstm", "transformer")
+
+    def __init__(self, options: Options, model: BiLSTM | Transformer, setup: Setup) -> None:
+        super().__init__(options, model, setup)
+        model.embeddings.requires_grad_(False)
+        features, hidden, rate = _TRANSFORMER_FEATURES, 0, 0.0
+        if isinstance(model, BiLSTM):
+            model.normalise_features()
+            model.new_classifier(hidden := options.hidden)
+            features, rate = model.sizes["mlp"], model.dropout.p if options.word_dropout else 0.0
+        vectors: Any = model.embeddings.weight
+        self.branch = BagOfWordsBranch(vectors, options.heads, features, options.block, rate)
+        self.bow_output = nn.Linear(features, hidden or len(model.labels), bias=False)
         self.final_step = round(setup.steps * (1 - options.final_share))
+        if isinstance(model, Transformer):
+            self.branch.embedding.requires_grad_(False)
+            learn_faster(self.branch, self.bow_output)
 
-    def outputs(self, model: BiLSTM, tokens: Tokens) -> tuple[Tensor, Tensor]:
-        return classifier_outputs(model, tokens, self.bow_output(self.branch(tokens)))
+    def outputs(self, model: BiLSTM | Transformer, tokens: Tokens) -> tuple[Tensor, Tensor]:
+        if isinstance(model, BiLSTM):
+            return classifier_outputs(model, tokens, self.bow_output(self.branch(tokens)))
+        from_bow, bias = self.bow_output(self.branch(model.apart(tokens))), model.classifier.bias
+        is_shared = bias is not None and len(bias) == len(model.labels)
+        return model(tokens).logits + from_bow, from_bow + bias if is_shared else from_bow
 
-    def loss(self, model: BiLSTM, batch: Batch, step: int) -> Tensor | None:
+    def loss(self, model: BiLSTM | Transformer, batch: Batch, step: int) -> Tensor | None:
         if len(batch.gold) <= len(model.labels):  # the projection would leave nothing
             return None
         if step >= self.final_step:
-            for part in (model.layers, model.mlp, self.branch.embedding, self.branch.mlp):
+            is_lstm = isinstance(model, BiLSTM)
+            encoder = (model.layers, model.mlp) if is_lstm else (model.network.base_model,)
+            for part in (*encoder, self.branch.embedding, self.branch.mlp):
                 part.requires_grad_(False)
         joint, biased = self.outputs(model, batch.inputs)
         projected = project_out(joint, biased, self.options.ridge)  # F_L

@@ -4,7 +4,7 @@ It uses matplotlib alone, because importing seaborn would take longer than a who
 stored predictions.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,10 +36,11 @@ def draw_across_bins(axes: Axes, cells: Iterable[Accuracy], offset: float, **sty
     tidy(axes)
 
 
-def draw_overlap(axes: Axes, overlap: Mapping[str, Cells]) -> None:
-    """Draw a line for each label, from the cells of each bin."""
+def draw_overlap(axes: Axes, overlap: Mapping[str, Cells], names: Sequence[str] = BINARY) -> None:
+    """Draw a line for each label, from the cells of each bin. The legend has their `names`."""
     for index, label in enumerate(BINARY):
-        style = {"color": LABEL_COLOURS[label], "marker": MARKERS[index], "label": label}
+        shown = names[index].replace("$", r"\$")  # or it would be read as a formula
+        style = {"color": LABEL_COLOURS[label], "marker": MARKERS[index], "label": shown}
         cells = (overlap[name][label] for name in BINS)
         draw_across_bins(axes, cells, 0.08 * index - 0.04, **style)
     axes.legend(title="Gold label", frameon=False)

@@ -20,6 +20,7 @@ from nlibias.models.encoders import BagOfWords, SentenceModel
 from nlibias.repairing.inputs import Split
 from nlibias.rows.held_out import HeldOut
 from nlibias.runtime.errors import InputError, suggest
+from nlibias.scoring.cue_words import cues_of
 from nlibias.training.fit import fit
 from nlibias.training.helpers import log_probabilities, viewed
 from nlibias.training.objective import find_objective
@@ -73,8 +74,12 @@ def method_plan(name: str, model: PairModel) -> Plan:
         )
         raise InputError(f"--method {name} {cause}. {suggest(name, names)}")
     method = catalogue().method(name)
+    schedule = schedule_of(catalogue().training, method)
+    if method.objective == "adversary" and not isinstance(model, SentenceModel):
+        # Its own rate is a BiLSTM's, which would wipe out a pretrained model.
+        schedule = schedule.model_copy(update={"learning_rate": catalogue().training.learning_rate})
     return Plan(
-        schedule=schedule_of(catalogue().training, method),
+        schedule=schedule,
         objective=method.objective,
         options=method.options,
         inputs=find_objective(method.objective).inputs,
@@ -91,10 +96,9 @@ def choose_rows(name: str, kind: RowKind, plan: Plan, data: Split, seed: int) ->
     # That kind asks for rows that the model has not seen, which a user's own are.
     dev = train if isinstance(kind, HeldOut) else data.held_out
     kinds = {other: catalogue().row_kind(other) for other in catalogue().methods}
+    pools = Pools(train, dev, data.held_out, kinds=kinds, cues=cues_of(train))
     try:
-        return draw_quotas(
-            kind.choose(Pools(train, dev, data.held_out, kinds=kinds), name).rows, seed
-        )
+        return draw_quotas(kind.choose(pools, name).rows, seed)
     except TooFewRowsError as error:
         raise TooFewRowsError(error.cause, "Add data, or choose another --method.") from None
 

@@ -14,7 +14,7 @@ from nlibias.rows._added import Added
 @lru_cache(maxsize=2)  # every count of a bias has the same pool
 def _breaking(pools: Pools, bias: str, jaccard: float) -> pd.DataFrame:
     if bias == "cwb":
-        candidates = cwb_candidates(pools.unseen, pools.not_jaccard)
+        candidates = cwb_candidates(pools.unseen, pools.not_jaccard, pools.cues.words)
         return candidates[candidates["label"].isin((ENTAILMENT, NEUTRAL))]
     others = pools.unseen[pools.unseen["label"] != ENTAILMENT]
     return others[jaccards(others) >= jaccard]

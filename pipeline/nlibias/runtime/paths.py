@@ -18,6 +18,7 @@ PRETRAINED = Path("data/pretrained")
 PAIRS = Path("data/pairs")
 SPLITS = Path("data/splits")
 SPLIT_LABELS = SPLITS / "labels.json"
+CUES = SPLIT_LABELS.with_name("cues.json")
 UNSCORED = SPLITS / "unscored"
 BAL = Path("data/bal")
 STRESS = Path("data/stress")

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from nlibias.core.answers import Mask
+from nlibias.core.answers import Mask, has_label
 from nlibias.core.labels import CONTRADICTION
 from nlibias.core.words import words
+from nlibias.data.cues import PAPERS, Cues
 from nlibias.data.matching import texts_of
 from nlibias.data.sampling import at_most
+from nlibias.data.stress import are_english
 from nlibias.runtime.records import Record
 from nlibias.scoring.pull import FEWEST_TEXTS, Pulls, find_pulls
 from nlibias.scoring.shared_texts import Rows, SharedTexts
-from nlibias.scoring.shortcut import has_label
 from nlibias.scoring.statistics import wilson
 
 _ROWS_PER_WORD = 20  # the fewest
@@ -64,6 +65,14 @@ def contradiction_words(pairs: pd.DataFrame) -> list[Word]:
     texts = SharedTexts.of(pairs["premise"], pairs["hypothesis"])
     found = _beyond_chance(strong, contradicts, texts, len(rows))
     return sorted(found, key=lambda each: (-each.n, each.word))[:_CUE_WORDS]
+
+
+def cues_of(train: pd.DataFrame) -> Cues:
+    """Return the papers' cues for English. Other text gets its own cue words, and no phrases."""
+    if are_english(train):
+        return PAPERS
+    found = tuple(each.word for each in contradiction_words(train))
+    return Cues(words=found, phrases=dict.fromkeys(PAPERS.phrases, ()))
 
 
 def _rows_by_word(texts: Iterable[list[str]]) -> dict[str, Rows]:

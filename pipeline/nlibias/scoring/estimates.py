@@ -196,9 +196,11 @@ class Scores(dict[Key, Estimate]):
 
         return Scores({key: own.minus(other[key], rows(key)) for key, own in self.items()})
 
-    def worst(self, smallest: int = MIN_ROWS, bins: Sequence[str] = BINS) -> Estimate:
+    def worst(
+        self, smallest: int = MIN_ROWS, bins: Sequence[str] = BINS, by: str = BIN
+    ) -> Estimate:
         """Return the least accurate of the cells with enough rows. A resample may have another."""
-        keys = (Key(BY_LABEL, BIN, name, label) for name in bins for label in BINARY)
+        keys = (Key(BY_LABEL, by, name, label) for name in bins for label in BINARY)
         cells = {
             key: self[key]
             for key in keys
@@ -212,16 +214,16 @@ class Scores(dict[Key, Estimate]):
         lowest = np.fmin.reduce(np.array([cell.replicates for cell in cells.values()]))
         return replace(Estimate.resampled(cells[key].n, lowest, cells[key].units), cell=key)
 
-    def mean_over_bins(self, measure: str) -> Estimate:
+    def mean_over_bins(self, measure: str, bins: Sequence[str] = BINS, by: str = BIN) -> Estimate:
         """Return the mean of BY_LABEL or AUC, in the bins where each label has MIN_ROWS rows.
 
         Within a bin neither label counts for more, so that overlap alone scores one half.
         """
         found, rows = [], 0
-        for name in BINS:
-            cells = [self[Key(BY_LABEL, BIN, name, label)] for label in BINARY]
+        for name in bins:
+            cells = [self[Key(BY_LABEL, by, name, label)] for label in BINARY]
             if min(cell.counted for cell in cells) >= MIN_ROWS:
-                found += cells if measure == BY_LABEL else [self[Key(measure, BIN, name)]]
+                found += cells if measure == BY_LABEL else [self[Key(measure, by, name)]]
                 rows += sum(cell.n for cell in cells)
         if not (drawn := [each.replicates for each in found if each.replicates is not None]):
             return Estimate(0)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.answers import Mask, contradiction_of, is_entailed, mark, support_of
+from nlibias.core.answers import Mask, contradiction_of, has_label, is_entailed, mark, support_of
 from nlibias.core.labels import BINARY, CONTRADICTION
 from nlibias.core.words import BINS
 from nlibias.scoring import slices
@@ -94,7 +94,7 @@ class _Scorer:
             elif measure == slices.AUC:
                 yield key, n, self._areas(piece.rows, self.entailed, self.support)
             elif measure == slices.CONTRADICTION_AUC:
-                contradicted = (self.pairs["label"] == CONTRADICTION).to_numpy(dtype=bool)
+                contradicted = has_label(self.pairs, CONTRADICTION)
                 ranks = [contradiction_of(each) for each in self.answers]
                 yield key, n, self._areas(piece.rows, contradicted, ranks)
             elif measure == slices.BALANCED:

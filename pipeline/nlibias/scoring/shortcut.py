@@ -12,8 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from nlibias.core.answers import Mask
-from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.answers import has_label
 from nlibias.core.words import BINS
 from nlibias.data.sampling import shuffled
 from nlibias.runtime.errors import InputError
@@ -55,13 +54,6 @@ class Shortcut:
         between = (f"{low:g} to under {high:g}" for low, high in pairwise(edges))
         names = [f"under {edges[0]:g}", *between, f"{edges[-1]:g} or more"]
         return pd.Categorical.from_codes(np.searchsorted(edges, values, "right"), names)
-
-
-def has_label(pairs: pd.DataFrame, label: str) -> Mask:
-    """Return which rows have a gold label. With two labels, any but entailment is the other."""
-    gold = pairs["label"].to_numpy()
-    is_binary = label == NON_ENTAILMENT or (label != ENTAILMENT and NON_ENTAILMENT in gold)
-    return gold != ENTAILMENT if is_binary else gold == label
 
 
 @dataclass(frozen=True)

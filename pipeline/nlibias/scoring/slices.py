@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nlibias.core.answers import Mask
+from nlibias.core.answers import Mask, has_label
 from nlibias.core.labels import CONTRADICTION, ENTAILMENT
 from nlibias.core.words import BINS
 
@@ -104,4 +104,4 @@ def groups(values: pd.Series, measures: tuple[str, ...] = (BY_LABEL,)) -> Iterat
 
 def hard_rows(kind: str, pairs: pd.DataFrame) -> Mask:
     label, wanted = HARD_ROWS[kind]
-    return (pairs["label"] == label).to_numpy(dtype=bool) == wanted
+    return has_label(pairs, label) == wanted

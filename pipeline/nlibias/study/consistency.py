@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nlibias.study.settings import Settings
 
 _OUR_TABLES = re.compile(
-    r"(rajaee|zhou|slices)_.*|all|all_models|auc|cells|claims|datasets|other_methods|other_scores"
+    r"(rajaee|zhou|slices|shortcut)_.*|all|all_models|auc|cells|claims|datasets|other_methods|other_scores"
     r"|ranking|remedies|twins|hex_(arms|auc|effects)"
 )
 _OTHER_INPUTS = (BASELINE, "cell", "earlier", "forgettables")
@@ -52,6 +52,8 @@ def _names_exist(settings: "Settings") -> None:
     for name, method in settings.methods.items():
         if method.helper:
             known(f"methods.{name}.helper", (method.helper,), "helper", settings.helpers)
+        if method.shortcut:
+            known(f"methods.{name}.shortcut", (method.shortcut,), "shortcut", settings.shortcuts)
         chain = [name]
         while (like := settings.methods[chain[-1]].like) is not None:
             known(f"methods.{chain[-1]}.like", (like,), "method", settings.methods)
@@ -76,6 +78,7 @@ def _names_are_free(settings: "Settings") -> None:
         ("methods", {CALIBRATED, *settings.in_batches}),
         ("tables", {name for name in settings.tables if _OUR_TABLES.fullmatch(name)}),
         ("helpers", {*COLUMNS, *HELPER_COLUMNS, *_OTHER_INPUTS}),
+        ("shortcuts", {"none", "full", "worst", "mean", "gold"}),
         ("encoders", {*settings.transformers, "data"}),
         ("transformers", {"data"}),
     ):

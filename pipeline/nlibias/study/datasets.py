@@ -12,6 +12,7 @@ from nlibias.reading.pairs import Pairs, load_pairs
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.study.settings import Settings
+from nlibias.study.stage_files import read_cues
 
 
 def _leave_out(pairs: Pairs, values: Mapping[str, Sequence[str]]) -> pd.DataFrame:
@@ -34,6 +35,8 @@ def read_dataset(
     """Return a data set's rows, and what became of the others. A `table` stands in for its file."""
     dataset = settings.datasets[name]
     options = dataset.model_dump(include={"premise", "hypothesis", "label", "label_names"})
+    if dataset.label_names is None and settings.task.labels and name not in paths.STANDARD:
+        options["label_names"] = settings.task.labels
     pairs = load_pairs(dataset.path if table is None else table, **options)
     if not pairs.labelled:
         raise InputError(
@@ -65,4 +68,4 @@ def read_pools(settings: Settings, **helpers: pd.Series) -> Pools:
     )
     own = {path.stem: pd.read_parquet(path, columns=COLUMNS) for path in paths.UNSCORED.glob("*")}
     jaccard = settings.bal.not_jaccard
-    return Pools(train.assign(**helpers), dev, test, jaccard, settings.row_kinds, own)
+    return Pools(train.assign(**helpers), dev, test, jaccard, settings.row_kinds, own, read_cues())

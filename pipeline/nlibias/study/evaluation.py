@@ -15,7 +15,8 @@ from nlibias.runtime.files import sha256
 from nlibias.study.results import renamed, tabulate
 from nlibias.study.score_names import NamedScores, named_scores
 from nlibias.study.settings import Settings
-from nlibias.study.stage_files import filled, read_answers
+from nlibias.study.shortcuts import on_test_set
+from nlibias.study.stage_files import filled, read_answers, splits_have_three_labels
 from nlibias.study.stand_ins import StandIns
 
 _CONFIDENCE_ROWS = 10_000  # sampled for the figure of confidence
@@ -76,7 +77,8 @@ def evaluate(settings: Settings, runs: Sequence[paths.Run]) -> Evaluated:
                         collapsed.setdefault(str(run), []).append(name)
                 sample = pairs.iloc[answers[0].index].reset_index(drop=True)
                 answers = [own.reset_index(drop=True) for own in answers]
-                yield name, members, named_scores(name, sample, answers, resamples, columns)
+                binned = on_test_set(settings, name, sample)
+                yield name, members, named_scores(name, sample, answers, resamples, columns, binned)
 
     table, replicates = tabulate(scores())
     order: dict[tuple, int] = {run: place for place, run in enumerate(runs)}
@@ -99,6 +101,7 @@ def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
         for run in with_hex[:1]
         for name in ("cwb_bal", "cwb_stress")
         if name in filled(settings.built_test_sets)
+        and splits_have_three_labels()
         and settings.sample_size(run.backbone, name) != 0
     }
 

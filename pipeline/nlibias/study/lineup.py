@@ -121,6 +121,7 @@ class Lineup:
         whole = ["ranking", "all_models", "other_scores", "cells", "twins", "claims"]
         whole += ["rajaee_claims", "zhou_claims"]
         whole += [f"slices_{name}" for name, each in settings.datasets.items() if each.slices]
+        whole += [f"shortcut_{name}" for name in settings.shortcuts]
         tables |= dict.fromkeys(whole, self.all)
         first = (self.arms("baseline") or self.all)[:1]
         tables |= dict.fromkeys(("rajaee_1", "zhou_words", "datasets"), first)

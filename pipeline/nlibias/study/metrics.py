@@ -44,9 +44,11 @@ def headline_scores(settings: Settings, came_fine_tuned: bool = False) -> dict[s
         names.append("cwb_bal_hr_dev")
     if settings.challenge.twins:
         names.append("twins")
+    names += [f"{test}_{name}_bal_hr" for name in settings.shortcuts]
     to_tune_on = [f"{dev}_worst_cell", f"{dev}_mean_cell"]
+    to_tune_on += [f"{dev}_{name}_mean_cell" for name in settings.shortcuts]
     to_tune_on += ["cwb_stress_mismatched_hr", "wob_stress_mismatched_hr"]
-    worst = {"worst_cell": "snli_worst_cell"}
+    worst = {"worst_cell": f"{test if settings.has_own_task else 'snli'}_worst_cell"}
     return {name: name for name in names} | worst | {name: name for name in to_tune_on}
 
 

@@ -59,6 +59,11 @@ def _check_inputs(
             f"{place}: the {method.helper or read[0]} model has scored the training rows only, not "
             f"{method.rows['kind']} rows. Change the method's rows or its objective."
         )
+    if method.shortcut and (kind.has_new_pairs or {"bin", "cell"}.isdisjoint(inputs)):
+        raise InputError(
+            f"{place}.shortcut: it needs an objective that reads `bin` or `cell`, such as "
+            "reweight, and rows of the training set. Change those, or remove the key."
+        )
     if method.helper and "weak" not in (*inputs, *kind.inputs):
         raise InputError(
             f"{place}.helper: neither its objective nor its rows read `weak`. Remove the key."

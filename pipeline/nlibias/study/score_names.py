@@ -12,8 +12,9 @@ from nlibias.data.stress import CWB_PHRASES
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.scoring import slices, twins
-from nlibias.scoring.estimates import Estimate, Key
+from nlibias.scoring.estimates import MIN_ROWS, Estimate, Key
 from nlibias.scoring.scorer import WORST_CELL, WORST_LOW_CELL, Rules, score
+from nlibias.scoring.shortcut import Binned
 from nlibias.scoring.slices import (
     ACCURACY,
     AUC,
@@ -118,6 +119,16 @@ def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[st
             yield f"_{column}_{group.name}", column, group
 
 
+def _of_shortcut(binned: Binned) -> tuple[list[Slice], dict[str, Key]]:
+    """Return a shortcut's slices and keys: its cells, each bin's AUC, and its Bal set."""
+    cells, halves = list(binned.cells()), list(binned.bal())
+    keys = _keys(halves)
+    for each in cells:
+        start = f"_{binned.name}_{each.name}"
+        keys |= _sides(start, each.by, each.name) | {f"{start}_auc": Key(AUC, each.by, each.name)}
+    return cells + halves, keys
+
+
 def _at_least_wilson(key: Key, found: Estimate, variants: float) -> Estimate:
     """Resampling gives no width to a score whose rows are all right, or all wrong."""
     is_area = key.measure in (AUC, CONTRADICTION_AUC)
@@ -134,6 +145,7 @@ def named_scores(
     answers: Sequence[pd.DataFrame],
     resamples: int,
     columns: Sequence[str] = (),
+    shortcuts: Sequence[Binned] = (),
 ) -> NamedScores:
     name = prefix(test_set)
     wanted, keys = _view(name, pairs)
@@ -149,6 +161,13 @@ def named_scores(
                     f"datasets.{test_set}.slices: two scores would be named {name}{ending}. "
                     f"Rename the column {column!r} or its value {group.name!r}."
                 )
+    for each in shortcuts:
+        own_wanted, own = _of_shortcut(each)
+        if clash := own.keys() & keys.keys():
+            raise InputError(
+                f"shortcuts.{each.name}: two scores would be named {name}{min(clash)}. Rename it."
+            )
+        wanted, keys = wanted + own_wanted, keys | own
     # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
     are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
     unit = RELATION if _are_twins(name, pairs) else "premise"
@@ -164,4 +183,9 @@ def named_scores(
     if Key(WORST_CELL) in tables[0]:
         for ending, measure in _MEANS.items():
             named[name + ending] = [table.mean_over_bins(measure) for table in tables]
+    for each in shortcuts:
+        start, bins = f"{name}_{each.name}", list(each.bins.categories)
+        named[f"{start}_{WORST_CELL}"] = [t.worst(MIN_ROWS, bins, each.by) for t in tables]
+        for ending, measure in _MEANS.items():
+            named[start + ending] = [t.mean_over_bins(measure, bins, each.by) for t in tables]
     return named

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -49,6 +49,7 @@ def _distinct(values: tuple) -> tuple:
 
 Names = Annotated[tuple[Name, ...], AfterValidator(_distinct)]
 Seeds = Annotated[tuple[Seed, ...], AfterValidator(_distinct)]
+Label = Literal["entailment", "neutral", "contradiction", "non-entailment"]
 
 
 class Family(Section):
@@ -99,6 +100,14 @@ class Splits(Section):
     train: Name = paths.TRAIN
     dev: Name = paths.MISMATCHED
     test: Name = paths.MATCHED
+
+
+class Task(Section):
+    """What a task of one's own has in place of MNLI's labels, cue words and Stress phrases."""
+
+    labels: dict[str, Label] = Field(default_factory=dict)  # what each stands for
+    cue_words: tuple[str, ...] | Literal["found"] | None = None
+    phrases: dict[Literal["cwb", "wob"], tuple[str, ...]] = Field(default_factory=dict)
 
 
 class Generated(Section):
@@ -183,6 +192,11 @@ class Settings(Section):
     helpers: dict[Name, NamedHelper] = Field(default_factory=dict)
     datasets: dict[Name, DataSource]
     splits: Splits = Splits()
+    task: Task = Task()
+    # Each is a module of nlibias.shortcuts, a column or a function.
+    shortcuts: Annotated[dict[Name, str], BeforeValidator(_with_display_names)] = Field(
+        default_factory=dict
+    )
     bal: Bal
     stress: Sample
     challenge: Challenge
@@ -203,8 +217,23 @@ class Settings(Section):
 
     @property
     def data_kind(self) -> str:
-        """`generated`, `real` or `mixed`, over all of `datasets`."""
-        return self.kind_of(*self.datasets)
+        """`generated`, `real` or `mixed`, over all of `datasets` that the study uses."""
+        return self.kind_of(*self.used_datasets)
+
+    @property
+    def has_own_task(self) -> bool:
+        """Whether it is tested on another task than the papers', whose numbers then say nothing."""
+        return self.splits.test != paths.MATCHED
+
+    @cached_property
+    def used_datasets(self) -> dict[str, DataSource]:
+        """`datasets`, without the generated ones that are left over beside a task of one's own."""
+        splits = dict(self.splits).values()
+        return {
+            name: each
+            for name, each in self.datasets.items()
+            if name in splits or not (self.has_own_task and each.scored and is_generated(each.path))
+        }
 
     def kind_of(self, *tables: str) -> str:
         """Return `generated`, `real` or `mixed` for the data sets that these tables are
@@ -221,14 +250,14 @@ class Settings(Section):
     @property
     def overlap_set(self) -> str:
         """The data set whose overlap bins the report shows."""
-        return "snli" if "snli" in self.test_sets else self.splits.test
+        return "snli" if "snli" in self.test_sets and not self.has_own_task else self.splits.test
 
     @property
     def test_sets(self) -> dict[str, Path]:
         """Every table that each model is scored on."""
         own = {
             name: paths.pairs(name)
-            for name, dataset in self.datasets.items()
+            for name, dataset in self.used_datasets.items()
             if dataset.scored and name not in (self.splits.train, paths.TRAIN)
         }
         return own | self.built_test_sets

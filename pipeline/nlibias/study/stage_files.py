@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from nlibias.core.answers import PROVENANCE, from_probabilities, probabilities_of
 from nlibias.core.plan import BASELINE, Plan
+from nlibias.data.cues import PAPERS, Cues
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json, replacing, sha256
 
@@ -38,6 +39,11 @@ def splits_have_three_labels() -> bool:
     neutral pair.
     """
     return set(read_json(paths.SPLIT_LABELS).values()) == {3}
+
+
+def read_cues() -> Cues:
+    """Return the study's cue words and Stress phrases, as the `splits` stage settled them."""
+    return Cues(**read_json(paths.CUES)) if paths.CUES.exists() else PAPERS
 
 
 def filled(test_sets: Mapping[str, Path]) -> dict[str, Path]:

@@ -11,6 +11,7 @@ from torch import Tensor
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.plan import BASELINE, Schedule
 from nlibias.core.words import BINS
+from nlibias.data.row_kind import SHORTCUT_BIN
 from nlibias.models.base import PairModel
 from nlibias.models.hardware import to_device
 from nlibias.models.predict import encode_pairs
@@ -27,6 +28,8 @@ INPUTS = (*_AS_THEY_ARE, "weak", BASELINE)
 
 
 def _column(rows: pd.DataFrame, name: str) -> Tensor:
+    if name == "bin" and SHORTCUT_BIN in rows:
+        return torch.tensor(rows[SHORTCUT_BIN].to_numpy())
     if name == "bin":
         return torch.tensor(pd.Index(BINS).get_indexer(rows["bin"]))
     if name == "cell":

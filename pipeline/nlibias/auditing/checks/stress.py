@@ -14,8 +14,7 @@ from nlibias.auditing.record import Finding
 from nlibias.auditing.test_sets import TestSet
 from nlibias.auditing.wording import accuracy_entry, change_text, not_checked, result
 from nlibias.core.answers import is_entailed, is_three_way
-from nlibias.core.labels import CONTRADICTION
-from nlibias.data.bal import cwb_bal, cwb_candidates, wob_bal
+from nlibias.data.bal import cwb_bal_at_most, wob_bal
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import PHRASES, are_english, stress_set
 from nlibias.render.document import Block
@@ -117,12 +116,10 @@ def _sample(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
 
 def _bal_scores(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, SetScores]:
     sample, sets = _sample(pairs, _BAL_SAMPLE), {}
-    if is_three_way(pairs, answers):
-        candidates = cwb_candidates(sample)
-        contradictions = int((candidates["label"] == CONTRADICTION).sum())
-        size = min(_PER_SIDE, contradictions, len(candidates) - contradictions)
-        if size >= _SMALLEST:
-            sets["cwb_bal"] = cwb_bal(candidates, None, size, seed=0)
+    if is_three_way(pairs, answers) and len(
+        cwb := cwb_bal_at_most(sample, _PER_SIDE, _SMALLEST, 0)
+    ):
+        sets["cwb_bal"] = cwb
     entailed = int(is_entailed(sample).sum())
     size = min(_PER_SIDE, entailed // _WOB_SHARE, (len(sample) - entailed) // _WOB_SHARE)
     if size >= _SMALLEST:

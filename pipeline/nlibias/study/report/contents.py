@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from nlibias.core.labels import ENTAILMENT
 from nlibias.render.table import Table
 from nlibias.runtime import paths
 from nlibias.study.data_kinds import REAL
@@ -104,6 +105,15 @@ class Study:
         """Return what a table calls a set. A generated one never has the name of a real one."""
         return self.stand_ins.sets.get(test_set) or _SET_NAMES.get(test_set, test_set)
 
+    def label_name(self, label: str) -> str:
+        """Return what the task calls entailment, or all its other labels together."""
+        labels = self.settings.task.labels.items()
+        own = [name for name, each in labels if (each == ENTAILMENT) == (label == ENTAILMENT)]
+        return " or ".join(own) or label
+
+    def rows_labelled(self, label: str) -> str:
+        return f"“{self.label_name(label)}” pairs" if self.settings.task.labels else f"{label}s"
+
     def with_set_names(self, text: str) -> str:
         """Fill each of `{main}`, `{hans}`, `{cwb_bal}` and so on with what that set is called."""
         return text.format(
@@ -162,9 +172,9 @@ class Study:
     def published(self, table: str, arm: Arm, score: str) -> Published | None:
         """Return a number from one of the papers' tables, such as `zhou_4`.
 
-        There is none for a score whose training set or test set is generated.
+        There is none for another task, or for a score whose training set or test set is generated.
         """
-        if not self._real_sets.issuperset(self.behind([score])):
+        if self.settings.has_own_task or not self._real_sets.issuperset(self.behind([score])):
             return None
         method = arm.method
         if self.lineup.group(arm) == "hex" and self.settings.row_kinds[method].kind == "all":

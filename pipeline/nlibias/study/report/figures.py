@@ -64,7 +64,7 @@ def overlap_plot(study: Study) -> Plot:
     columns = min(2, len(arms))
     figure, grid = panels(-(-len(arms) // columns), columns)
     for axes, arm in zip(grid.flat, arms, strict=False):
-        draw_overlap(axes, overlap_of(study, arm))
+        draw_overlap(axes, overlap_of(study, arm), list(map(study.label_name, BINARY)))
         axes.set_title(str(arm))
     for axes in grid.flat[len(arms) :]:
         axes.set_axis_off()
@@ -241,7 +241,11 @@ def _draw(axes: Axes, explanation: dict[str, Any]) -> None:
 
 def lime_plots(study: Study) -> Iterator[Plot]:
     for test_set, number in _FIGURES.items():
-        if study.explanations is None or study.is_left_out(test_set):
+        if (
+            study.explanations is None
+            or study.is_left_out(test_set)
+            or study.statistics.get("binary")
+        ):
             continue
         found, name = study.explanations.get(test_set), study.set_name(test_set)
         if found and found["corrected"]:

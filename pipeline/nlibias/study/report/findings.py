@@ -6,8 +6,11 @@ from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.matching import seen_warnings
 from nlibias.render.style import percent
 from nlibias.scoring.estimates import MIN_ROWS
+from nlibias.scoring.shortcut import BAL, BAL_HARD
 from nlibias.study.report.contents import Study
 from nlibias.study.report.figures import overlap_of
+from nlibias.study.report.score_text import with_interval
+from nlibias.study.results import Arm
 
 
 def findings(study: Study) -> Iterator[str]:
@@ -19,16 +22,33 @@ def findings(study: Study) -> Iterator[str]:
         ]
         covers = ", rows only" if study.results.seeds[arm] == 1 else ""
         for name, label, template in (
-            ("full", NON_ENTAILMENT, "accepts {} of the non-entailments at full overlap"),
-            ("0-20", ENTAILMENT, "rejects {} of the entailments in overlap bin 0-20"),
+            ("full", NON_ENTAILMENT, "accepts {} of the {} at full overlap"),
+            ("0-20", ENTAILMENT, "rejects {} of the {} in overlap bin 0-20"),
         ):
             if (cell := cells[name][label]).n >= MIN_ROWS:
                 wrong, low, high = (percent(share, 0) for share in cell.wrong)
-                mistake = template.format(f"{wrong}%")
+                mistake = template.format(f"{wrong}%", study.rows_labelled(label))
                 sentences.append(
                     f"On {study.overlap_name} it {mistake} (interval {low} to {high}{covers})."
                 )
-        yield " ".join(sentences)
+        yield " ".join([*sentences, *_on_shortcuts(study, arm)])
+
+
+def _on_shortcuts(study: Study, arm: Arm) -> Iterator[str]:
+    """Say whether a model does worse on the half of each Bal set where its shortcut is wrong."""
+    for name in study.settings.shortcuts:
+        whole, hard = (
+            study.results.get(arm, f"{study.main}_{name}_{end}") for end in (BAL, BAL_HARD)
+        )
+        if not whole or not hard or hard.n < MIN_ROWS:
+            yield f"The shortcut {name} could not be checked: its Bal set has too few rows."
+            continue
+        gap = hard.minus(whole)
+        verdict = "It leans on" if gap and gap.high < 0 else "It is not shown to lean on"
+        yield (
+            f"{verdict} the shortcut {name}: on that Bal set, Acc_hr minus accuracy is "
+            f"{with_interval(gap)} points."
+        )
 
 
 def _left_out(study: Study) -> Iterator[str]:
@@ -36,11 +56,15 @@ def _left_out(study: Study) -> Iterator[str]:
     if binary:
         yield (
             f"{' and '.join(binary)} {'have' if binary[1:] else 'has'} two labels, so what needs "
-            "three is left out: CWB Bal, Stress* and their explanations"
+            "three is left out: the explanations"
             + (", and the words that give a label away." if study.train in binary else ".")
         )
     if study.is_left_out("wob_bal"):
         yield "The Bal sets are left out, since bal.per_side is 0."
+    elif "cwb_bal" in study.statistics.get("left_out", ()):
+        yield "CWB Bal is left out, since too few test pairs have a cue word. See task.cue_words."
+    if {"cwb_stress", "wob_stress"} & set(study.statistics.get("left_out", ())):
+        yield "A Stress set is left out, since it has no phrase in this language. See task.phrases."
 
 
 def gaps(study: Study) -> Iterator[str]:

@@ -44,6 +44,7 @@ from nlibias.study.report.tables import (
     hex_tables,
     own_tables,
     rajaee_tables,
+    shortcut_tables,
     twins_table,
     words_table,
     zhou_tables,
@@ -64,6 +65,7 @@ class _Shown(NamedTuple):
 def _sections(study: Study) -> dict[str, list[str]]:
     """Return the page's later sections, each with its tables (t) and figures (f) in order."""
     own = [*study.settings.tables, *(f"slices_{name}" for name in study.settings.datasets)]
+    own += [f"shortcut_{name}" for name in study.settings.shortcuts]
     sections = {
         "Your tables": " ".join(f"t:{name}" for name in own),
         "Methods beyond the two papers": "t:other_methods f:other_methods",
@@ -151,7 +153,7 @@ def _opening(study: Study) -> Iterator[Block]:
             "`nlibias profile reduced && nlibias run`."
         )
     elif settings.data_kind == MIXED:
-        kinds = kinds_in_words(study, tuple(settings.datasets))
+        kinds = kinds_in_words(study, tuple(settings.used_datasets))
         warned["Some of this run's data are generated."] = (
             f"{kinds} Each table and figure says which it rests on."
         )
@@ -204,6 +206,7 @@ def write_report(study: Study, folder: Path) -> None:
         *summary_tables(study, verdicts),
         ranking.table(),
         *own_tables(study),
+        *shortcut_tables(study),
         examples_table(study),
         *rajaee_tables(study),
         words_table(study),
@@ -237,7 +240,7 @@ def write_report(study: Study, folder: Path) -> None:
 
 def summary(study: Study, folder: Path) -> str:
     """Return what the terminal shows."""
-    lines = [f"{kinds_in_words(study, tuple(study.settings.datasets))} {training_set(study)}"]
+    lines = [f"{kinds_in_words(study, tuple(study.settings.used_datasets))} {training_set(study)}"]
     lines += [tally(claims(study)), *findings(study), *Ranking(study).verdicts(), *gaps(study)]
     lines += [f"Warning: {warning}" for warning in warnings(study)]
     return "\n".join([*lines, f"Open {folder / 'index.html'}"])

@@ -122,7 +122,8 @@ def cell_table(study: Study, name: str, title: str) -> ReportTable:
     scores = [f"{study.overlap_scores}_{overlap_bin}_{SIDES[0]}" for overlap_bin in BINS]
     beside = any(study.published(name, arm, scores[0]) for arm in arms)
     note = f"Accuracy in percent; AUC ranks by P(entailment). {study.about_intervals(arms)}"
-    heads = [h for label in BINARY for h in ("n", label.capitalize(), "Published")[: 2 + beside]]
+    labels = [study.label_name(label).capitalize() for label in BINARY]
+    heads = [head for label in labels for head in ("n", label, "Published")[: 2 + beside]]
     note += f" {study.published_caveat(name, arms)}" if beside else ""
     heads = ["Backbone", "Method", "Overlap", *heads, "AUC"]
     table = ReportTable(title, heads, name=name, note=note, sources=study.behind_overlap, labels=3)

@@ -294,6 +294,24 @@ def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
     return table
 
 
+def shortcut_tables(study: Study) -> Iterator[ReportTable]:
+    note = (
+        "Its Bal set is of the bin that suggests a label, with as many rows that have the label as "
+        "lack it. Acc_hr is on those that lack it. scores.csv has each cell."
+    )
+    endings = {
+        "mean_cell": "Mean cell",
+        "worst_cell": "Worst cell",
+        "mean_auc": "AUC within bins",
+        "bal": "Bal",
+        "bal_hr": "Acc_hr",
+    }
+    for name in study.settings.shortcuts:
+        scores = {f"{study.main}_{name}_{ending}": shown for ending, shown in endings.items()}
+        title, both = f"The shortcut {name} on {study.main_name}", (BASELINE, CALIBRATED)
+        yield score_table(study, f"shortcut_{name}", title, with_main(study, scores), both, note)
+
+
 def own_tables(study: Study) -> Iterator[ReportTable]:
     for name, own in study.settings.tables.items():
         yield _table(study, name, own)

@@ -2,21 +2,25 @@
 
 import pandas as pd
 
-from nlibias.data.bal import cwb_bal, wob_bal
+from nlibias.data.bal import cwb_bal, cwb_bal_at_most, wob_bal
+from nlibias.data.cues import PAPERS
 from nlibias.data.matching import without
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
+from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.study.settings import load_settings
-from nlibias.study.stage_files import splits_have_three_labels
+from nlibias.study.stage_files import read_cues, splits_have_three_labels
 
 
 def main() -> None:
     settings = load_settings()
     bal, dataset = settings.bal, settings.datasets[settings.splits.train]
     train, dev = (pd.read_parquet(paths.split(part)) for part in ("train", "test"))
-    cwb = cwb_bal(
-        dev, train, bal.per_side if splits_have_three_labels() else 0, bal.seed, bal.not_jaccard
-    )
+    cue_words = read_cues().words
+    if splits_have_three_labels() and cue_words == PAPERS.words:
+        cwb = cwb_bal(dev, train, bal.per_side, bal.seed, bal.not_jaccard)
+    else:
+        cwb = cwb_bal_at_most(dev, bal.per_side, MIN_ROWS, bal.seed, bal.not_jaccard, cue_words)
     wob = wob_bal(dev, bal.per_side)
     remaining = without(train, cwb, wob)
     paths.BAL.mkdir(parents=True, exist_ok=True)

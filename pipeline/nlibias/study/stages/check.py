@@ -14,6 +14,7 @@ _TRAINING = {"runs", "methods", "transformers", "encoders", "forgettables", "wea
 def _digests(settings: Settings) -> dict[str, str]:
     """Stages depend on these in place of large parts of params.yaml, which dvc.lock would copy."""
     rows = {name: [(m := settings.method(name)).rows, m.helper] for name in settings.methods}
+    aimed = {name: own for name in settings.methods if (own := settings.method(name).shortcut)}
 
     def digest(**choice: Any) -> str:
         return key_of(settings.model_dump_json(exclude_unset=True, **choice))
@@ -23,6 +24,9 @@ def _digests(settings: Settings) -> dict[str, str]:
         "layout": digest(exclude={"methods", "tables"}),
         "rows": key_of(rows),
         "runs": digest(include={"runs", "batch_scoring"}),
+        "shortcuts": key_of(settings.shortcuts, aimed),
+        "labels": key_of(settings.task.labels),
+        "task": digest(include={"task"}),
         "training": digest(include=_TRAINING),
     }
 

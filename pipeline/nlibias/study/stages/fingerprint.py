@@ -1,9 +1,9 @@
 """Write the fingerprint of each stage's code. Stages depend on these, and not on the source."""
 
 from nlibias.runtime import paths
-from nlibias.runtime.files import write_json
+from nlibias.runtime.files import key_of, write_json
 from nlibias.runtime.plugins import module_names
-from nlibias.study.fingerprints import fingerprint
+from nlibias.study.fingerprints import SOURCE, fingerprint
 
 
 def _each_of(package: str) -> dict[str, dict[str, str]]:
@@ -15,5 +15,8 @@ def main() -> None:
         write_json(paths.code(stage), fingerprint(f"nlibias.study.stages.{stage}"))
     # No stage imports these: they are found by name.
     write_json(paths.code("objectives"), _each_of("nlibias.objectives"))
+    # A user's functions are there too, which no code names.
+    files = sorted((SOURCE / "nlibias" / "shortcuts").glob("*.py"))
+    write_json(paths.code("shortcuts"), {"files": key_of(*files), **_each_of("nlibias.shortcuts")})
     edits = {f"edits.{name}": found for name, found in _each_of("nlibias.data.edits").items()}
     write_json(paths.code("rows"), _each_of("nlibias.rows") | edits)

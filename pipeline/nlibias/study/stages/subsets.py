@@ -4,11 +4,13 @@ from functools import cache
 
 import pandas as pd
 
-from nlibias.data.row_kind import HELPER_COLUMNS, Pools
+from nlibias.data.row_kind import HELPER_COLUMNS, SHORTCUT_BIN, Pools
 from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json, write_json
 from nlibias.study.datasets import read_pools
 from nlibias.study.settings import load_settings
+from nlibias.study.shortcuts import on_training_rows
 
 
 def main() -> None:
@@ -17,14 +19,20 @@ def main() -> None:
     said = {name: pd.read_parquet(paths.helper(name))[name] for name in names}
 
     @cache
-    def pools_with(weak: str) -> Pools:
-        return read_pools(settings, **said | {"weak": said[weak]})
+    def pools_with(weak: str, shortcut: str | None) -> Pools:
+        bins = {SHORTCUT_BIN: on_training_rows(settings, shortcut)} if shortcut else {}
+        return read_pools(settings, **said | {"weak": said[weak]} | bins)
 
     paths.SUBSETS.mkdir(parents=True, exist_ok=True)
     counts = {}
     for name, inputs in read_json(paths.PLANNED_INPUTS).items():
-        pools = pools_with(settings.method(name).helper or "weak")
+        method = settings.method(name)
+        pools = pools_with(method.helper or "weak", method.shortcut)
         chosen = pools.kinds[name].choose(pools, name)
+        if method.shortcut and SHORTCUT_BIN not in chosen.rows:
+            raise InputError(
+                f"{paths.PARAMS}: methods.{name}.shortcut: its rows are not training rows."
+            )
         # Without its column, a change to a helper model cannot rerun this method.
         unread = [column for column in said if column not in inputs]
         rows = chosen.rows.drop(columns=unread, errors="ignore")

@@ -9,17 +9,18 @@ from pathlib import Path
 import pandas as pd
 from safetensors.numpy import save_file
 
-from nlibias.data.stress import PHRASES
 from nlibias.data.vectors import vocabulary_of, word_vectors
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
 from nlibias.study.settings import load_settings
+from nlibias.study.stage_files import read_cues
 
 
 def main(name: str) -> None:
     source = Path(load_settings().encoders[name].vectors)
     rows = pd.read_parquet(paths.TRAINING_ROWS)
-    vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *PHRASES.values()))
+    phrases = read_cues().phrases.values()
+    vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *phrases))
     table, found = word_vectors(source, vocabulary)
     folder = paths.PRETRAINED / name
     write_json(folder / paths.VOCABULARY, vocabulary)
