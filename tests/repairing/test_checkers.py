@@ -260,15 +260,17 @@ def test_the_ranking_loss_by_hand():
         "earlier": torch.tensor(earlier).log_softmax(1).float(),
         "teacher": torch.tensor([np.nan, 0.2]),
     }
-    objective = Ranking(Ranking.Options(temperature=2, others=0.5), None, Setup(gold, columns, 1))
-    targets = np.array([1, expit(logit(0.2) / 2)])
+    objective = Ranking(Ranking.Options(others=0.25), None, Setup(gold, columns, 1))
+    targets = np.array([1, expit(logit(0.2) / 2.5)])
     before, now = (logit(softmax(each, axis=1)[:, 1]) for each in (earlier, logits))
-    assert expit((before + objective.offset) / 2).mean() == pytest.approx(targets.mean(), abs=0.01)
-    said = expit((now + objective.offset) / 2)
-    ranking = -(targets * np.log(said) + (1 - targets) * np.log(1 - said)).mean()
+    assert expit((before + objective.offset) / 2.5).mean() == pytest.approx(
+        targets.mean(), abs=0.01
+    )
+    said = expit((now + objective.offset) / [1, 2.5])
+    ranking = -(targets * np.log(said) + (1 - targets) * np.log(1 - said)) @ [1, 2.5] / 2
     was, own = (softmax(each[:, [0, 2]], axis=1) for each in (earlier, logits))
     drift = (was * np.log(was / own)).sum(axis=1).mean()
     loss = objective.loss(
         lambda _: Output(torch.tensor(logits), None), Batch(None, gold, None, columns), 0
     )
-    assert float(loss) == pytest.approx(2 * ranking + 0.5 * drift, abs=1e-5)
+    assert float(loss) == pytest.approx(ranking + 0.25 * drift, abs=1e-5)

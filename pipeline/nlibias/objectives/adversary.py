@@ -45,15 +45,17 @@ class Adversary(Objective):
     def __init__(self, options: Options, model: BiLSTM | Transformer, setup: Setup) -> None:
         super().__init__(options, model, setup)
         word: Any = model.embeddings.embedding_dim
-        is_lstm = isinstance(model, BiLSTM)
-        sentence = 2 * model.sizes["hidden"] if is_lstm else model.classifier.in_features
+        if isinstance(model, BiLSTM):
+            sentence = 2 * model.sizes["hidden"]
+        else:
+            sentence = model.classifier.in_features
         size = {"word": word, "word_and_other_sentence": word + sentence, "sentence": sentence}
         self.mlp = nn.Sequential(
             nn.Linear(size[options.sees], options.hidden),
             nn.ReLU(),
             nn.Linear(options.hidden, len(model.labels)),
         )
-        if not is_lstm:
+        if isinstance(model, Transformer):
             learn_faster(self.mlp)
 
     def adversary_loss(self, representation: Representation, tokens: Tokens, gold: Gold) -> Tensor:

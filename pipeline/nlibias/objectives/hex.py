@@ -146,8 +146,10 @@ class Hex(Objective):
         if len(batch.gold) <= len(model.labels):  # the projection would leave nothing
             return None
         if step >= self.final_step:
-            is_lstm = isinstance(model, BiLSTM)
-            encoder = (model.layers, model.mlp) if is_lstm else (model.network.base_model,)
+            if isinstance(model, BiLSTM):
+                encoder: list[nn.Module] = [model.layers, model.mlp]
+            else:
+                encoder = [model.network.base_model]
             for part in (*encoder, self.branch.embedding, self.branch.mlp):
                 part.requires_grad_(False)
         joint, biased = self.outputs(model, batch.inputs)

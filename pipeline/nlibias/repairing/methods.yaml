@@ -4,7 +4,7 @@
 training: {epochs: 1, learning_rate: 1.0e-5, batch_size: 32}  # unless a method says otherwise
 
 methods:
-  ranking: {objective: ranking, epochs: 2, learning_rate: 2.0e-5, batch_size: 16, warmup_steps: 10, freeze_embeddings: true}
+  ranking: {objective: ranking, epochs: 3, learning_rate: 3.0e-5, batch_size: 16, warmup_steps: 10, freeze_embeddings: true}
   edits:
     rows:
       kind: edited

@@ -51,6 +51,7 @@ def find_pulls(
     Pairs are only compared where they have the same value in `alike`. Once a feature is named, its
     pairs are set aside, so that one which merely goes with it is not named too.
     """
+    labels: tuple[str, ...]
     if is_three_way(pairs, answers):
         labels, gold, given = THREE_WAY, pairs["label"].to_numpy(), answers["prediction"].to_numpy()
     else:
@@ -80,7 +81,7 @@ def find_pulls(
         # Features with just the same pairs cannot be told apart, so all of them are named.
         within, in_all = (np.ravel(test.features[each].sum(axis=0)) for each in (own, rows))
         same = np.flatnonzero((within == own.sum()) & (in_all == own.sum()))
-        found += [Pull(feature=names[each], label=label, **figures) for each in same]
+        found += [Pull(feature=names[int(each)], label=label, **figures) for each in same]
         remaining &= ~has
     return Pulls(tried=tried, found=found[:_MOST_NAMED])
 

@@ -45,7 +45,9 @@ def _cues(task: Task) -> Cues:
         cue_words = usual.words if task.cue_words is None else tuple(map(_one_word, task.cue_words))
     if cue_words != PAPERS.words:
         print(f"The cue words are: {', '.join(cue_words) or 'none'}.")
-    return Cues(words=cue_words, phrases={**usual.phrases, **task.phrases})
+    return Cues(
+        words=cue_words, phrases=usual.phrases | {str(k): v for k, v in task.phrases.items()}
+    )
 
 
 def _one_word(text: str) -> str:
