@@ -113,7 +113,7 @@ def test_no_premise_is_on_both_sides_however_it_is_spelled():
     assert not train & held
     total = len(parts.train) + len(parts.held_out)
     assert total == 2 * len(rows.drop_duplicates(["premise", "hypothesis"]))
-    assert len(parts.held_out) == pytest.approx(max(0.15 * total, 300), abs=0.01 * total)
+    assert len(parts.held_out) / total == pytest.approx(0.15, abs=0.01)
 
 
 def test_the_pairs_to_keep_are_checked_on_others_where_there_are_enough():

@@ -154,7 +154,9 @@ def distinct(sets: Sequence[TestSet], seed: int) -> pd.DataFrame:
     return rows[~keys(rows).duplicated()]
 
 
-def _rows_to_hold(rows: pd.DataFrame, false_needed: int) -> float:
+def _rows_to_hold(rows: pd.DataFrame, false_needed: int | None) -> float:
+    if false_needed is None:
+        return np.clip(_HELD_SHARE * len(rows), *_HELD_ROWS)
     wanted = max(_HELD_SHARE * len(rows), min(_THRESHOLD_ROWS, _LARGEST_SHARE * len(rows)))
     for_promise = _SPARE * false_needed / (1 - is_entailed(rows).mean())
     return np.clip(max(wanted, min(for_promise, _LARGEST_FOR_A_PROMISE * len(rows))), *_HELD_ROWS)
@@ -177,12 +179,16 @@ def _to_score(held_out: pd.DataFrame, false_needed: int, seed: int) -> pd.DataFr
 
 
 def split(
-    inputs: RepairInputs, seed: int, false_needed: int = 0, taught: pd.DataFrame | None = None
+    inputs: RepairInputs,
+    seed: int,
+    false_needed: int | None = None,
+    taught: pd.DataFrame | None = None,
 ) -> Split:
     """Divide the pairs so that no training row has a held-out premise, or is in a test set.
 
-    A promised rate needs `false_needed` false claims among the held-out rows. `taught` has the logs
-    with a teacher's labels, which are divided if no data has gold ones.
+    A promised rate needs `false_needed` false claims among the held-out rows; that is None if no
+    threshold is fitted. `taught` has the logs with a teacher's labels, which are divided if no data
+    has gold ones.
     """
     dev, tests, notes = inputs.dev, inputs.test, list[str]()
     if taught is None:
@@ -214,7 +220,7 @@ def split(
     _require_both(held_out, _FEWEST_HELD, held, remedy)
     _require_both(train, _FEWEST_TRAINED, f"Beside the held-out premises, {origin} has", remedy)
     held_from = _origin_of(dev) if dev else f"the held-out part of {origin}"
-    return Split(train, _to_score(held_out, false_needed, seed), notes, held_from)
+    return Split(train, _to_score(held_out, false_needed or 0, seed), notes, held_from)
 
 
 def split_kept(inputs: RepairInputs, count: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -90,7 +90,7 @@ def _split(inputs: RepairInputs, aim: Aim, seed: int, logs: pd.DataFrame | None 
     """Hold out enough false claims for the aim, or say how many that takes."""
     choices, rate = most_candidates(aim, bool(inputs.keep)), aim.max_false_pass
     needed = 0 if rate is None else false_claims_needed(rate, RISK / choices)
-    parts = split(inputs, seed, needed, logs)
+    parts = split(inputs, seed, None if aim.is_budget else needed, logs)
     false = int((~is_entailed(parts.held_out) & parts.held_out["random"]).sum())
     found = f"There are {false:,} distinct false claims in {parts.held_from}"
     check_promise(false, found, aim, choices, "")
