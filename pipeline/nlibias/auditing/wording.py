@@ -92,6 +92,7 @@ def errs(label: str, cell: Accuracy, where: str) -> str:
 
 def pull_text(feature: str, pull: Pull) -> str:
     """Return a text such as "with “no” it wrongly answers contradiction on 40% of 85 pairs, …"."""
+    feature += ", where the premise lacks it," * pull.new_to_premise
     return (
         f"with {feature} it wrongly answers {pull.label} on {percent(pull.share, 0)}% of "
         f"{pull.n:,} pairs, against {percent(pull.expected, 0)}% on pairs like them"
@@ -102,7 +103,7 @@ def pulls_table(title: str, heading: str, pulls: Pulls) -> Table:
     rows = [
         Row(
             [
-                shortened(each.feature, 40),
+                shortened(each.feature, 40) + ", if new to the premise" * each.new_to_premise,
                 each.label,
                 f"{each.n:,}",
                 *(f"{percent(share)}%" for share in (each.share, each.expected)),

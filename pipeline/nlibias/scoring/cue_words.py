@@ -14,7 +14,7 @@ from nlibias.data.matching import texts_of
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import are_english
 from nlibias.runtime.records import Record
-from nlibias.scoring.pull import FEWEST_TEXTS, Pulls, find_pulls
+from nlibias.scoring.pull import FEWEST_TEXTS, Pull, Pulls, find_pulls
 from nlibias.scoring.shared_texts import Rows, SharedTexts
 from nlibias.scoring.statistics import wilson
 
@@ -22,6 +22,7 @@ _ROWS_PER_WORD = 20  # the fewest
 _FALSE_ALARMS = 0.05  # over all words together
 _CUE_WORDS = 4
 _MOST_ROWS = 150_000  # with far fewer, words near the limit come and go by chance
+_NEW = "+"  # which no word begins with
 _ROWS_FOR_LENGTH = 1500  # from which hypotheses are also compared at about the same length
 
 
@@ -96,15 +97,32 @@ def _beyond_chance(
 
 
 def words_that_pull(pairs: pd.DataFrame, answers: pd.DataFrame) -> Pulls:
-    """Return the words of the hypotheses that pull a system to a wrong label."""
+    """Return the words of the hypotheses that pull a system to a wrong label.
+
+    A word is tried wherever a hypothesis has it, and again where it is new to the premise, since a
+    word that is merely repeated often misleads no one.
+    """
+    from scipy.sparse import hstack
     from sklearn.feature_extraction.text import CountVectorizer  # slow to import
 
     vectoriser = CountVectorizer(analyzer=words)
     counts = vectoriser.fit_transform(pairs["hypothesis"])
-    features = counts.sign()
-    common = np.flatnonzero(np.ravel(features.sum(axis=0)) >= FEWEST_TEXTS)
+    codes, premises = pd.factorize(pairs["premise"])
+    has = counts.sign()
+    new = has - has.multiply(vectoriser.transform(premises).sign()[codes])
+    in_all, as_new = (np.ravel(each.sum(axis=0)) for each in (has, new))
+    tried = np.flatnonzero(np.append(in_all, as_new * (as_new < in_all)) >= FEWEST_TEXTS)
+    vocabulary = vectoriser.get_feature_names_out().tolist()
+    names = [*vocabulary, *(_NEW + word for word in vocabulary)]
+    features = hstack([has, new], format="csr")[:, tried]
+    features.eliminate_zeros()
     # A system that errs on long hypotheses would otherwise seem to go by "and".
     lengths = pd.Series(np.ravel(counts.sum(axis=1))).rank(pct=True)
     thirds = np.ceil(3 * lengths.to_numpy()) if len(pairs) >= _ROWS_FOR_LENGTH else None
-    names = vectoriser.get_feature_names_out()[common].tolist()
-    return find_pulls(pairs, answers, features[:, common], names, thirds)
+    pulls = find_pulls(pairs, answers, features, [names[n] for n in tried], thirds)
+    by_word: dict[str, Pull] = {}
+    for each in pulls.found:
+        word = each.feature.removeprefix(_NEW)
+        own = {"feature": word, "new_to_premise": word != each.feature}
+        by_word.setdefault(word, each.model_copy(update=own))
+    return Pulls(tried=pulls.tried, found=list(by_word.values()))

@@ -32,6 +32,7 @@ class Pull(Record):
     share: float  # of them that get the label
     expected: float  # the same share among pairs like them without the feature
     p: float  # corrected for the number of features and labels that were tried
+    new_to_premise: bool = False  # it is a word, and only pairs whose premise lacks it count
 
 
 class Pulls(Record):
