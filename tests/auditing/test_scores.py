@@ -112,6 +112,7 @@ def test_data_alone_finds_what_was_planted(make_pairs):
 def test_bal_and_stress_sets_catch_a_model_that_fears_negation(make_pairs):
     pairs = make_pairs(1200)
     pairs.loc[:299, "hypothesis"] += " never"
+    pairs["premise"] += " and the"  # so that it counts as English
     gold, seen = dict(zip(pairs["premise"], pairs["label"], strict=True)), []
 
     def model(batch):

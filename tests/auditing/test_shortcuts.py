@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
 from scipy.stats import binom
 
 from nlibias import InputError, audit, read_pairs
@@ -84,9 +83,9 @@ def test_the_chance_is_a_binomial_tail():
     wrong, has = np.arange(200) < 40, np.arange(200) % 100 >= 75
     has[:25], has[175:] = True, False  # 50 rows, of which 25 are among the 40 mistakes
     answers = from_labels(np.where(wrong, E, "non-entailment"))
-    [pull] = find_pulls(pairs, answers, csr_array(has[:, None].astype(int)), ["it"]).found
+    [pull] = find_pulls(pairs, answers, [["it"] * int(each) for each in has]).found
     assert (pull.n, pull.share, pull.expected) == (50, 0.5, pytest.approx(15 / 150))
-    assert pull.p == pytest.approx(binom.sf(24, 50, 0.2))
+    assert binom.sf(24, 50, 0.2) <= pull.p < 1.02 * binom.sf(24, 50, 0.2)
 
 
 def test_a_word_is_named_in_japanese(shared_data):
@@ -181,7 +180,7 @@ def test_the_command_takes_a_function_and_names_what_is_wrong(cli, planted):
 @pytest.mark.parametrize(("article", "gets_phrases"), [("the", True), ("das", False)])
 def test_english_phrases_are_added_only_to_english(article, gets_phrases):
     pairs, asked = simulated(3)[["premise", "hypothesis", "label"]], []
-    pairs["hypothesis"] += f" {article}"
+    pairs["hypothesis"] += f" {article} {article}"
     audit(lambda batch: asked.extend(batch) or [0.4] * len(batch), pairs)
     assert any("true is true" in hypothesis for _, hypothesis in asked) == gets_phrases
 

@@ -232,7 +232,7 @@ def test_a_wrong_setting_is_named(old, new, message):
     [
         ({"objective": "po"}, "bert", "no objective 'po'.*mean 'poe'"),
         ({"objective": "group_dro", "options": {"stp": 1}}, "bert", r"options\.stp.*mean 'step'"),
-        ({"objective": "hex"}, "bert", "needs a backbone of kind bilstm"),
+        ({"objective": "hex_released"}, "bert", "needs a backbone of kind bilstm"),
         ({"prompt": ("a", "b", "c")}, "bow", "a prompt needs a pretrained transformer"),
     ],
 )

@@ -30,7 +30,7 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().replace("’", "'")
 
 
-_ENGLISH = {"the", "it", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
+ENGLISH = {"the", "it", "is", "are", "were", "and", "of", "to", "with", "that", "has", "for"}
 
 
 def words(text: str) -> list[str]:
@@ -44,7 +44,7 @@ def words(text: str) -> list[str]:
 
 def is_english(text: str) -> bool:
     """Return whether a text has one of the small words that most English sentences have."""
-    return not _ENGLISH.isdisjoint(words(text))
+    return not ENGLISH.isdisjoint(words(text))
 
 
 def simple_words(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from nlibias.core.words import is_english, measure
+from nlibias.core.words import ENGLISH, measure, words
 
 CWB_PHRASES = {
     "no": "and false is no true",
@@ -20,12 +20,15 @@ CWB_PHRASES = {
 }
 PHRASES = {"cwb": tuple(CWB_PHRASES.values()), "wob": ("and true is true",)}
 
+_LEAST_ENGLISH = 0.05  # the share of the words; in MNLI it is over three times that
 _ENDING = re.compile(r"[.?!。！？।]+[\"'”’»」]*$")
 
 
 def are_english(pairs: pd.DataFrame) -> bool:
-    """Return whether the hypotheses are English, so that the papers' phrases may be added."""
-    return pairs["hypothesis"].iloc[:: max(1, len(pairs) // 500)].map(is_english).mean() > 0.5
+    """Return whether some pairs are English, so that the papers' phrases may be added to them."""
+    sample = pairs.iloc[:: max(1, len(pairs) // 500)]
+    found = words(" ".join([*sample["premise"], *sample["hypothesis"]]))
+    return sum(word in ENGLISH for word in found) >= _LEAST_ENGLISH * len(found)
 
 
 def add_phrase(hypothesis: str, phrase: str) -> str:

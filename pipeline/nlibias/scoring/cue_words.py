@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from nlibias.data.matching import texts_of
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import are_english
 from nlibias.runtime.records import Record
-from nlibias.scoring.pull import FEWEST_TEXTS, Pull, Pulls, find_pulls
+from nlibias.scoring.pull import Pull, Pulls, find_pulls
 from nlibias.scoring.shared_texts import Rows, SharedTexts
 from nlibias.scoring.statistics import wilson
 
@@ -102,26 +103,20 @@ def words_that_pull(pairs: pd.DataFrame, answers: pd.DataFrame) -> Pulls:
     A word is tried wherever a hypothesis has it, and again where it is new to the premise, since a
     word that is merely repeated often misleads no one.
     """
-    from scipy.sparse import hstack
-    from sklearn.feature_extraction.text import CountVectorizer  # slow to import
-
-    vectoriser = CountVectorizer(analyzer=words)
-    counts = vectoriser.fit_transform(pairs["hypothesis"])
-    codes, premises = pd.factorize(pairs["premise"])
-    has = counts.sign()
-    new = has - has.multiply(vectoriser.transform(premises).sign()[codes])
-    in_all, as_new = (np.ravel(each.sum(axis=0)) for each in (has, new))
-    tried = np.flatnonzero(np.append(in_all, as_new * (as_new < in_all)) >= FEWEST_TEXTS)
-    vocabulary = vectoriser.get_feature_names_out().tolist()
-    names = [*vocabulary, *(_NEW + word for word in vocabulary)]
-    features = hstack([has, new], format="csr")[:, tried]
-    features.eliminate_zeros()
+    hypotheses, known = (
+        list(map(words, pairs["hypothesis"])),
+        lru_cache(256)(lambda text: set(words(text))),
+    )
+    features = [
+        {*own, *(_NEW + word for word in set(own) - known(premise))}
+        for own, premise in zip(hypotheses, pairs["premise"], strict=True)
+    ]
     # A system that errs on long hypotheses would otherwise seem to go by "and".
-    lengths = pd.Series(np.ravel(counts.sum(axis=1))).rank(pct=True)
+    lengths = pd.Series(list(map(len, hypotheses))).rank(pct=True)
     thirds = np.ceil(3 * lengths.to_numpy()) if len(pairs) >= _ROWS_FOR_LENGTH else None
-    pulls = find_pulls(pairs, answers, features, [names[n] for n in tried], thirds)
+    pulls = find_pulls(pairs, answers, features, thirds)
     by_word: dict[str, Pull] = {}
-    for each in pulls.found:
+    for each in sorted(pulls.found, key=lambda each: (each.p, each.feature.startswith(_NEW))):
         word = each.feature.removeprefix(_NEW)
         own = {"feature": word, "new_to_premise": word != each.feature}
         by_word.setdefault(word, each.model_copy(update=own))

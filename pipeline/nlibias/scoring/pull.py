@@ -4,8 +4,8 @@ A feature is compared with the other pairs that have the same gold label and abo
 overlap. So it is not blamed for what those explain.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from nlibias.core.answers import Mask, is_accepted, is_entailed, is_three_way
 from nlibias.core.labels import BINARY, THREE_WAY
 from nlibias.runtime.records import Record
-from nlibias.scoring.shared_texts import SharedTexts
 
 FALSE_ALARMS = 0.01  # the chance that a fair system has any feature named
 FEWEST_TEXTS = 10  # different premises, and hypotheses, that a feature needs to be tried
@@ -43,11 +42,10 @@ class Pulls(Record):
 def find_pulls(
     pairs: pd.DataFrame,
     answers: pd.DataFrame,
-    features: Any,
-    names: Sequence[str],
+    features: Sequence[Iterable[str]],
     alike: NDArray | None = None,
 ) -> Pulls:
-    """`features` is a sparse matrix of ones, with a row for each pair and a column for each name.
+    """`features` has the distinct names of each pair's features.
 
     Pairs are only compared where they have the same value in `alike`. Once a feature is named, its
     pairs are set aside, so that one which merely goes with it is not named too.
@@ -71,7 +69,7 @@ def find_pulls(
         place, feature = np.unravel_index(chances.argmin(), chances.shape)
         if (p := chances[place, feature] * tried) > FALSE_ALARMS:
             break
-        label, has = labels[place], features[:, [feature]].toarray()[:, 0] > 0
+        label, has = labels[place], test.rows_with(int(feature))
         rows, wrong = remaining & (gold != label), given == label
         own = rows & has
         share, expected = wrong[own].mean(), test.rates(rows & ~has, wrong)[own].mean()
@@ -80,9 +78,9 @@ def find_pulls(
             continue
         figures = {"n": int(own.sum()), "share": share, "expected": expected, "p": p}
         # Features with just the same pairs cannot be told apart, so all of them are named.
-        within, in_all = (np.ravel(test.features[each].sum(axis=0)) for each in (own, rows))
+        within, in_all = test.counts(own), test.counts(rows)
         same = np.flatnonzero((within == own.sum()) & (in_all == own.sum()))
-        found += [Pull(feature=names[int(each)], label=label, **figures) for each in same]
+        found += [Pull(feature=test.names[each], label=label, **figures) for each in same]
         remaining &= ~has
     return Pulls(tried=tried, found=found[:_MOST_NAMED])
 
@@ -90,10 +88,27 @@ def find_pulls(
 class _Test:
     """Sets every feature's mistakes against those of its strata, all at once."""
 
-    def __init__(self, features: Any, strata: NDArray[np.intp], pairs: pd.DataFrame) -> None:
-        self.features, self.strata = features.tocsr().astype(float), strata
-        self.texts = SharedTexts.of(pairs["premise"], pairs["hypothesis"])
-        self.is_settled = np.zeros(features.shape[1], dtype=bool)
+    def __init__(
+        self, features: Sequence[Iterable[str]], strata: NDArray[np.intp], pairs: pd.DataFrame
+    ) -> None:
+        listed = pd.Series(list(map(sorted, features)), dtype=object).explode().dropna()
+        listed = listed[listed.map(listed.value_counts()) >= FEWEST_TEXTS]
+        # One entry for each feature of each pair: the pair's row, and the feature's number.
+        self.rows, (self.numbers, self.names) = listed.index.to_numpy(int), pd.factorize(listed)
+        self.strata, self.is_settled = strata, np.zeros(len(self.names), dtype=bool)
+        # For each side, each entry's vote and each vote's feature.
+        self.votes = []
+        for side in ("premise", "hypothesis"):
+            texts = pd.factorize(pairs[side])[0]
+            votes, keys = pd.factorize(texts[self.rows] * len(self.names) + self.numbers)
+            self.votes.append((votes, keys % max(1, len(self.names))))
+
+    def rows_with(self, feature: int) -> Mask:
+        return np.bincount(self.rows[self.numbers == feature], minlength=len(self.strata)) > 0
+
+    def counts(self, rows: Mask) -> NDArray[np.intp]:
+        """Return how many of these pairs have each feature."""
+        return np.bincount(self.numbers[rows[self.rows]], minlength=len(self.names))
 
     def rates(self, rows: Mask, wrong: Mask) -> NDArray[np.float64]:
         """Return for each pair the share of mistakes among those of `rows` in its stratum."""
@@ -110,21 +125,30 @@ class _Test:
         hypothesis. The less favourable count holds. A sum of such votes spreads no more than a
         binomial with the same mean (Hoeffding 1956), whose tail is taken.
         """
-        from scipy.sparse import csr_array
-        from scipy.special import betainc
-
-        expected, places = self.rates(rows, wrong), np.flatnonzero(rows)
-        chances = np.zeros(self.features.shape[1])
-        for codes in (self.texts.premises, self.texts.hypotheses):
-            shape = codes.max() + 1, len(codes)
-            count, mistakes, usual = (
-                csr_array((values[places], (codes[places], places)), shape) @ self.features
-                for values in (np.ones(len(codes)), wrong.astype(float), expected)
+        expected, counted = self.rates(rows, wrong), rows[self.rows]
+        chances, places = np.zeros(len(self.names)), self.rows[counted]
+        for votes, owners in self.votes:
+            sizes, *sums = (
+                np.bincount(votes[counted], values, len(owners))
+                for values in (None, wrong[places], expected[places])
             )
-            voters = np.bincount(count.indices, minlength=len(chances))
-            count.data = 1 / count.data
-            votes, mean = (np.ravel(each.multiply(count).sum(axis=0)) for each in (mistakes, usual))
-            base = np.minimum(mean / np.maximum(voters, 1), 1)
-            tail = np.where(votes > mean, betainc(votes, voters - votes + 1, base), 1)
-            chances = np.maximum(chances, np.where(voters >= FEWEST_TEXTS, tail, np.inf))
+            voters, mistakes, mean = (
+                np.bincount(owners, each / np.maximum(sizes, 1), len(chances))
+                for each in (sizes, *sums)
+            )
+            tails = np.where(voters >= FEWEST_TEXTS, 1.0, np.inf)
+            for n in np.flatnonzero((voters >= FEWEST_TEXTS) & (mistakes > mean + 1)):
+                tails[n] = _tail(mistakes[n], voters[n], mean[n] / voters[n])
+            chances = np.maximum(chances, tails)
         return np.where(self.is_settled, np.inf, chances)
+
+
+def _tail(count: float, trials: float, rate: float) -> float:
+    """Return Feller's bound on the binomial chance of a count that is above the mean, or a higher.
+
+    It is close where the chance is small. SciPy has the exact one, but is slow to import.
+    """
+    rest = trials - count
+    ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(rest + 1)
+    exactly = math.exp(ways + count * math.log(rate) + rest * math.log1p(-rate))
+    return min(1.0, exactly * (count + 1) * (1 - rate) / (count + 1 - (trials + 1) * rate))

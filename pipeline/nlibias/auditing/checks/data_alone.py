@@ -77,7 +77,7 @@ class DataAloneCheck(Check[Giveaways]):
             )
             label = CONTRADICTION if CONTRADICTION in probes.words else NON_ENTAILMENT
             text = f"The commonest cue words, with their shares of {label}s: {listed}."
-            yield Finding(kind="bias", text=text, bias="cue_words")
+            yield Finding(kind="bias", text=text, bias="hypothesis")
         for label, own in probes.words.items():
             if own:
                 listed = ", ".join(f"“{w.word[:40]}” ({percent(w.share, 0)}%)" for w in own[:4])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from nlibias.auditing.check import Case, Check, Shown
@@ -69,14 +68,11 @@ class ShortcutsCheck(Check[NamedShortcuts]):
 
 
 def _scores(name: str, case: Case) -> ShortcutScores:
-    from scipy.sparse import csr_array  # slow to import
-
     whole, pulls = case.test_set.binned[name], None
     bins = whole.bins[case.test_set.frame.index.get_indexer(case.pairs.index)]
     binned = replace(whole, pairs=case.pairs, bins=bins)
     if case.systems and not isinstance(case.test_set.shortcuts[name], Overlap):
-        features = csr_array(np.eye(len(bins.categories), dtype=np.int8)[bins.codes])
-        pulls = find_pulls(case.pairs, case.answers, features, list(bins.categories))
+        pulls = find_pulls(case.pairs, case.answers, [[each] for each in bins])
         for first in pulls.found[:1]:  # the system's own shortcut, which the labels need not share
             binned = replace(binned, bin=first.feature, label=first.label)
     halves = list(binned.bal())
