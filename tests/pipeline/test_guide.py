@@ -129,6 +129,7 @@ def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
         values["runs"]["train"]["methods"] += ["focal", "self_debias", "jtt"]
         values["runs"]["tune"]["methods"] = ["confidence"]
         values["runs"]["calibrate"]["backbones"] = ["bert"]
+        values["task"] = {"cue_words": ["the", "a"]}  # which these few rows have with each label
     repository.repro()
 
     stored = pd.read_parquet(root / "data/predictions/bert/baseline/1/claims_test.parquet")
@@ -140,7 +141,7 @@ def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
     assert not [key for key in scores if "mnli" in key]
     page = (root / "reports/index.html").read_text()
     assert "what needs three is left out" in page and "MNLI m" not in page
-    assert "toy_" not in page.partition("Every setting")[0] and "On claims_test it" in page
+    assert "toy_" not in page.partition("Every setting")[0] and "Accuracy on claims_test by" in page
 
     repository.run("git checkout params.yaml")
     stages = repository.repro()
@@ -154,27 +155,30 @@ def test_a_shortcut_goes_through_an_audit_and_a_study_and_retrains_nothing(repos
     assert len((code + settings).splitlines()) < 20
     follow(repository, "A shortcut")
     with repository.params() as values:
-        values["runs"]["tune"]["methods"].append("even_passive")
-        values["evaluation"]["rank_by"] = "passive_bal"
+        values["runs"]["tune"]["methods"].append("even_vague")
+        values["evaluation"]["rank_by"] = "vague_worst_cell"
     stages = repository.repro()
-    assert trained(stages) == {"tune@bert-even_passive-1"} and len(predicted(stages)) == 1
+    assert trained(stages) == {"tune@bert-even_vague-1"} and len(predicted(stages)) == 1
 
-    rows = pd.read_parquet(root / "data/subsets/even_passive.parquet")
-    assert list(rows["shortcut_bin"]) == [int(" by " in text) for text in rows["hypothesis"]]
+    rows = pd.read_parquet(root / "data/subsets/even_vague.parquet")
+    assert list(rows["shortcut_bin"]) == [
+        int("some" in text.lower()) for text in rows["hypothesis"]
+    ]
     pairs = pd.read_parquet(root / "data/pairs/mnli_matched.parquet")
     stored = pd.read_parquet(root / "data/predictions/bert/baseline/1/mnli_matched.parquet")
-    cell = ~pairs["hypothesis"].str.contains(" by ") & (pairs["label"] == "entailment")
+    cell = ~pairs["hypothesis"].str.contains("(?i)some") & (pairs["label"] == "entailment")
     accepted = (stored.idxmax(axis=1) == "entailment")[cell].mean()
     scores = pd.read_csv(root / "reports/scores.csv").query("method == 'baseline'")
-    value = scores.set_index("score")["value"]["toy_test_passive_False_pos"]
+    value = scores.set_index("score")["value"]["toy_test_vague_False_pos"]
     assert value == pytest.approx(accepted, abs=1e-6)
-    assert "even_passive" in (root / "reports/tables/shortcut_passive.md").read_text()
-    assert "shortcut passive" in (root / "reports/index.html").read_text()
+    assert "even_vague" in (root / "reports/tables/shortcut_vague.md").read_text()
+    assert "shortcut vague" in (root / "reports/index.html").read_text()
 
-    given = "models/bert/baseline/1 --data data/pairs/mnli_matched.parquet --shortcut passive"
-    assert "Accuracy by passive" in repository.run(f"nlibias audit {given}")
+    shortcut = re.search(r"--shortcut (\S+)`", manual.section(PAGE, "A shortcut"))[1]
+    given = f"models/bert/baseline/1 --data data/pairs/mnli_matched.parquet --shortcut {shortcut}"
+    assert f"Accuracy by {shortcut}" in repository.run(f"nlibias audit {given}")
     audited = json.loads((root / "audit/audit.json").read_text())["datasets"]["mnli_matched"]
-    found = audited["shortcuts"]["passive"]["cells"]["False"]["entailment"]["accuracy"]
+    found = audited["shortcuts"][shortcut]["cells"]["False"]["entailment"]["accuracy"]
     assert found == pytest.approx(accepted, abs=0.02)
 
 
@@ -183,7 +187,10 @@ def test_a_task_in_another_language_gets_no_english_and_keeps_its_labels(reposit
     for side in ("premise", "hypothesis"):  # a language that is English backwards
         rows[side] = rows[side].str.replace(r"\w+", lambda word: word[0][::-1] + "x", regex=True)
     rows["label"] = np.where(rows["label"] == "entailment", "paraphrase", "different")
-    for name, part in (("train", rows[:900]), ("dev", rows[900:1100]), ("test", rows[1100:])):
+    rows["hypothesis"] += np.where(
+        (rows["label"] == "different") & (rows.index % 2 == 0), " nie", ""
+    )
+    for name, part in (("train", rows[:500]), ("dev", rows[500:700]), ("test", rows[700:])):
         part.to_csv(root / f"claims_{name}.csv", index=False)
     follow(repository, "Another training set")
     follow(repository, "Another task or language")
@@ -194,9 +201,9 @@ def test_a_task_in_another_language_gets_no_english_and_keeps_its_labels(reposit
 
     cues = json.loads((root / "data/splits/cues.json").read_text())
     assert cues["phrases"] == {"cwb": [], "wob": ["und wahr ist wahr"]}
-    assert cues["words"] and set(cues["words"]) <= {"onx", "tonx", "revenx", "ynax", "gnihtynax"}
+    assert cues["words"][0] == "nie"
     stressed = pd.concat(map(pd.read_parquet, (root / "data/stress").iterdir()))
     assert set(stressed["stress_phrase"]) == {"und wahr ist wahr"}
     page = (root / "reports/index.html").read_text()
-    assert "“paraphrase” pairs" in page or "“different” pairs" in page
+    assert "<th>Paraphrase</th>" in page and "<th>Different</th>" in page
     assert "A Stress set is left out" in page

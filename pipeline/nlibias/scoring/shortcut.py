@@ -20,7 +20,7 @@ from nlibias.scoring import slices
 from nlibias.scoring.slices import Slice
 
 MOST_BINS = len(BINS)  # as many as overlap has, which is what the objectives have room for
-BAL, BAL_HARD = "bal", "bal_hr"
+BAL, BAL_HARD, OTHERS = "bal", "bal_hr", "bal_others"
 
 
 class Shortcut:
@@ -70,7 +70,7 @@ class Binned:
     def of(cls, name: str, shortcut: Shortcut, pairs: pd.DataFrame) -> Self:
         bins = bins_of(name, shortcut, pairs)
         if shortcut.suggests:
-            return cls(name, pairs, bins, bins.categories[bins.codes.max()], shortcut.suggests)
+            return cls(name, pairs, bins, bins.categories[-1], shortcut.suggests)
         # The bin and label that go together most clearly, by their excess in standard errors.
         counts = pd.crosstab(np.asarray(bins), pairs["label"].to_numpy())
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(pairs)
@@ -86,16 +86,19 @@ class Binned:
             yield Slice(self.by, name, self.bins.codes == code, (slices.BY_LABEL, slices.AUC))
 
     def bal(self) -> Iterator[Slice]:
-        """Yield its Bal set, and the half of that on which the shortcut is wrong.
+        """Yield its Bal set, the half of that on which the shortcut is wrong, and the pairs that
+        this half is compared with: those of the other bins that also lack the label.
 
-        The set is of the suggesting bin, with as many pairs that have the label as lack it.
+        The set is of the suggesting bin, with as many pairs that have the label as lack it. It is
+        empty if there is no other bin.
         """
-        rows = pd.DataFrame({"agrees": has_label(self.pairs, self.label)})
-        drawn = shuffled(rows[self.bins == self.bin], seed=0)
+        agrees, in_bin = has_label(self.pairs, self.label), self.bins == self.bin
+        drawn = shuffled(pd.DataFrame({"agrees": agrees})[in_bin & ~in_bin.all()], seed=0)
         size = min(drawn["agrees"].sum(), (~drawn["agrees"]).sum())
-        inside = rows.index.isin(drawn.groupby("agrees").head(size).index)
+        inside = np.isin(np.arange(len(agrees)), drawn.groupby("agrees").head(size).index)
         yield slices.part(f"{self.name}_{BAL}", inside)
-        yield slices.part(f"{self.name}_{BAL_HARD}", inside & ~rows["agrees"].to_numpy())
+        yield slices.part(f"{self.name}_{BAL_HARD}", inside & ~agrees)
+        yield slices.part(f"{self.name}_{OTHERS}", ~in_bin & ~agrees)
 
 
 def bins_of(name: str, shortcut: Shortcut, pairs: pd.DataFrame) -> pd.Categorical:

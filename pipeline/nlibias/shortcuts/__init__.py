@@ -37,10 +37,13 @@ def find_shortcut(given: Any, columns: Collection[str], place: str) -> Shortcut:
     """Return the shortcut that a module's name, a column, `module:function` or a function stands
     for. `place` says in a message where it was given.
 
-    A function takes a list of (premise, hypothesis) pairs, and returns a value for each.
+    A function takes a list of (premise, hypothesis) pairs, and returns a value for each. A subclass
+    of `Shortcut` may stand in its place.
     """
     if isinstance(given, Shortcut):
         return given
+    if isinstance(given, type) and issubclass(given, Shortcut):
+        return given()
     if callable(given):
         return _Function(given)
     known = module_names(__name__)
@@ -50,7 +53,7 @@ def find_shortcut(given: Any, columns: Collection[str], place: str) -> Shortcut:
     if column is not None:
         return _Column(column)
     if ":" in given:
-        return _Function(import_function(given))
+        return find_shortcut(import_function(given), columns, place)
     raise InputError(
         f"{place} {given} is no shortcut, column or module:function. "
         f"{suggest(given, [*known, *map(str, columns)])}"

@@ -36,7 +36,7 @@ def _renamed(score: str, prefixes: Mapping[str, str]) -> str:
 
 class StandIns:
     def __init__(self, settings: Settings) -> None:
-        present = {*settings.datasets, *settings.test_sets}
+        present = {*settings.used_datasets, *settings.test_sets}
         # Each set that is not real, with the name that it is shown under.
         self.sets = {
             name: stand_in

@@ -31,6 +31,7 @@ class ShortcutScores(Record):
     label: str
     bal: Accuracy
     bal_hr: Accuracy  # on the half of it where that label is wrong
+    bal_others: Accuracy  # on the pairs of the other bins where it is
     pulls: Pulls | None  # None without a system, and for overlap, which has findings of its own
 
 
@@ -77,13 +78,14 @@ def _scores(name: str, case: Case) -> ShortcutScores:
             binned = replace(binned, bin=first.feature, label=first.label)
     halves = list(binned.bal())
     table = case.score([*binned.cells(), *halves])
-    bal, hard = (table[Key(ACCURACY, PART, each.name)].as_accuracy() for each in halves)
+    bal, hard, others = (table[Key(ACCURACY, PART, each.name)].as_accuracy() for each in halves)
     return ShortcutScores(
         cells=ranked_cells_of(table, binned.by),
         bin=binned.bin,
         label=binned.label,
         bal=bal,
         bal_hr=hard,
+        bal_others=others,
         pulls=pulls,
     )
 
@@ -94,7 +96,8 @@ def _bal_text(scores: ShortcutScores) -> str:
     return (
         f" Its Bal set has {scores.bal.n:,} pairs of the bin “{scores.bin[:40]}”, half of them "
         f"{scores.label}. Accuracy is {percent(scores.bal.accuracy, 0)}% on that set, and "
-        f"{share_text(scores.bal_hr.right)} on its other half (Acc_hr)."
+        f"{share_text(scores.bal_hr.right)} on its other half (Acc_hr), against "
+        f"{percent(scores.bal_others.accuracy, 0)}% on such pairs in the other bins."
     )
 
 

@@ -129,6 +129,8 @@ class Study:
             for name in self.settings.test_sets
             if arms and all(self.settings.sample_size(arm.backbone, name) == 0 for arm in arms)
         ]
+        if self.settings.has_own_task:
+            unscored += [name for name in ("hans", "wanli") if name not in self.settings.test_sets]
         return f"{score}_".startswith(
             tuple(f"{name}_" for name in (*self.statistics.get("left_out", ()), *unscored))
         )

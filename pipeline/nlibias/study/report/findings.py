@@ -6,7 +6,7 @@ from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.matching import seen_warnings
 from nlibias.render.style import percent
 from nlibias.scoring.estimates import MIN_ROWS
-from nlibias.scoring.shortcut import BAL, BAL_HARD
+from nlibias.scoring.shortcut import BAL_HARD, OTHERS
 from nlibias.study.report.contents import Study
 from nlibias.study.report.figures import overlap_of
 from nlibias.study.report.score_text import with_interval
@@ -35,19 +35,18 @@ def findings(study: Study) -> Iterator[str]:
 
 
 def _on_shortcuts(study: Study, arm: Arm) -> Iterator[str]:
-    """Say whether a model does worse on the half of each Bal set where its shortcut is wrong."""
+    """Say whether a model does worse where a shortcut misleads than on such pairs elsewhere."""
     for name in study.settings.shortcuts:
-        whole, hard = (
-            study.results.get(arm, f"{study.main}_{name}_{end}") for end in (BAL, BAL_HARD)
-        )
-        if not whole or not hard or hard.n < MIN_ROWS:
+        start = f"{study.main}_{name}"
+        hard, others = (study.results.get(arm, f"{start}_{end}") for end in (BAL_HARD, OTHERS))
+        if not hard or not others or min(hard.n, others.n) < MIN_ROWS:
             yield f"The shortcut {name} could not be checked: its Bal set has too few rows."
             continue
-        gap = hard.minus(whole)
-        verdict = "It leans on" if gap and gap.high < 0 else "It is not shown to lean on"
+        gap = hard.minus(others)
+        verdict = "It goes by" if gap.high < 0 else "It is not shown to go by"
         yield (
-            f"{verdict} the shortcut {name}: on that Bal set, Acc_hr minus accuracy is "
-            f"{with_interval(gap)} points."
+            f"{verdict} the shortcut {name}: its Acc_hr is {with_interval(gap)} points from its "
+            "accuracy on such pairs in the other bins."
         )
 
 

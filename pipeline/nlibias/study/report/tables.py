@@ -305,6 +305,7 @@ def shortcut_tables(study: Study) -> Iterator[ReportTable]:
         "mean_auc": "AUC within bins",
         "bal": "Bal",
         "bal_hr": "Acc_hr",
+        "bal_others": "Such rows in other bins",
     }
     for name in study.settings.shortcuts:
         scores = {f"{study.main}_{name}_{ending}": shown for ending, shown in endings.items()}
