@@ -120,6 +120,7 @@ def test_an_error_in_a_module_names_its_file_and_line(repository):
 def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
     root, before = repository.root, repository.metrics()
     rows = tiny.corpus()[COLUMNS].assign(label=lambda t: t["label"] == "entailment")
+    rows.loc[::4, "hypothesis"] += " never"  # so that both labels have rows for CWB Bal
     for name, part in (("train", rows[:500]), ("dev", rows[500:700]), ("test", rows[700:])):
         part.to_csv(root / f"claims_{name}.csv", index=False)
     follow(repository, "Another training set")
@@ -129,7 +130,6 @@ def test_a_training_set_with_two_labels_goes_by_its_own_name(repository):
         values["runs"]["train"]["methods"] += ["focal", "self_debias", "jtt"]
         values["runs"]["tune"]["methods"] = ["confidence"]
         values["runs"]["calibrate"]["backbones"] = ["bert"]
-        values["task"] = {"cue_words": ["the", "a"]}  # which these few rows have with each label
     repository.repro()
 
     stored = pd.read_parquet(root / "data/predictions/bert/baseline/1/claims_test.parquet")
