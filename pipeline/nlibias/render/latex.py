@@ -118,7 +118,7 @@ def to_latex(table: Table) -> str:
         for widths in table.parts(room / size, _PADDING)
         for tabular in _tabulars(table, widths, size)
     ]
-    caption = latex(f"{table.title}. {table.note}")
+    caption = latex(f"{table.title.removesuffix('.')}. {table.note}")
     first = [rf"\caption{{{caption}}}", rf"\label{{tab:{table.name}}}"]
     later = [r"\addtocounter{table}{-1}", rf"\caption{{{latex(table.title)}, continued.}}"]
     lines = []

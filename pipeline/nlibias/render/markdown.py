@@ -38,7 +38,10 @@ def _lines(block: Block) -> Iterator[str]:
             )
         case Table():
             if block.title:
-                yield f"**{_escaped(block.title)}.** {_escaped(block.note)}".rstrip() + "\n"
+                yield (
+                    f"**{_escaped(block.title.removesuffix('.'))}.** {_escaped(block.note)}".rstrip()
+                    + "\n"
+                )
             yield _row(map(_escaped, block.columns))
             yield _row("---" if block.is_text(i) else "---:" for i in range(len(block.columns)))
             yield from (_row(_escaped(str(each)) for each in row.entries) for row in block.rows)
