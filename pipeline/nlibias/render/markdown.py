@@ -37,11 +37,8 @@ def _lines(block: Block) -> Iterator[str]:
                 f"- {_PREFIXES.get(kind, '')}{_escaped(text)}" for text, kind in block.items
             )
         case Table():
-            if block.title:
-                yield (
-                    f"**{_escaped(block.title.removesuffix('.'))}.** {_escaped(block.note)}".rstrip()
-                    + "\n"
-                )
+            if title := _escaped(block.title.removesuffix(".")):
+                yield f"**{title}.** {_escaped(block.note)}".rstrip() + "\n"
             yield _row(map(_escaped, block.columns))
             yield _row("---" if block.is_text(i) else "---:" for i in range(len(block.columns)))
             yield from (_row(_escaped(str(each)) for each in row.entries) for row in block.rows)
