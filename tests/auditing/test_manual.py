@@ -140,7 +140,8 @@ def test_the_readmes_tables_are_those_of_the_examples():
     )
     assert len(shown) == 5
     assert all(row in [each[:2] for each in audit] for row in shown[:2])
-    assert all(row in [each[:2] + each[-1:] for each in repair] for row in shown[2:])
+    for true, passed, area in shown[2:]:  # the page gives the false claims that are rejected
+        assert [true, f"{100 - float(passed):.1f}", area] in [r[:2] + r[-1:] for r in repair]
 
 
 @pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/report.html")])
