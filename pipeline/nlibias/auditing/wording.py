@@ -8,7 +8,7 @@ from nlibias.render.style import NO_VALUE, auc_text, percent, points, shortened
 from nlibias.render.table import Entry, Row, Table
 from nlibias.scoring.cells import Cells, RankedCells
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, Difference
-from nlibias.scoring.pull import Pull, Pulls
+from nlibias.scoring.pull import Pull
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 from nlibias.scoring.statistics import Interval
 
@@ -97,26 +97,6 @@ def pull_text(feature: str, pull: Pull) -> str:
         f"with {feature} it wrongly answers {pull.label} on {percent(pull.share, 0)}% of "
         f"{pull.n:,} pairs, against {percent(pull.expected, 0)}% on pairs like them"
     )
-
-
-def pulls_table(title: str, heading: str, pulls: Pulls) -> Table:
-    rows = [
-        Row(
-            [
-                shortened(each.feature, 40) + ", if new to the premise" * each.new_to_premise,
-                each.label,
-                f"{each.n:,}",
-                *(f"{percent(share)}%" for share in (each.share, each.expected)),
-            ]
-        )
-        for each in pulls.found
-    ]
-    note = (
-        "Only pairs with another gold label count. Pairs like them have the same gold label and "
-        f"about the same word overlap. It is corrected for {pulls.tried:,} tests."
-    )
-    columns = [heading, "Wrong label", "Pairs", "That get it", "Of pairs like them"]
-    return Table(title, columns, rows, labels=2, note=note)
 
 
 def try_these(options: list[str]) -> str:

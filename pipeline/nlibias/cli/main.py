@@ -54,8 +54,8 @@ def _needing_the_study(command: Callable[..., None]) -> Callable[..., None]:
 
 for command in (audit, repair, calibrate, explain, export):
     app.command(rich_help_panel="For any model")(command)
-for of_study in (init, profile, run, report, compare):
-    app.command(rich_help_panel="For an experiment repository")(_needing_the_study(of_study))
+for study_command in (init, profile, run, report, compare):
+    app.command(rich_help_panel="For an experiment repository")(_needing_the_study(study_command))
 
 
 def _show_version(is_asked: bool) -> None:

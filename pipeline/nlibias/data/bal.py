@@ -1,7 +1,6 @@
 """The balanced test sets of Zhou and Bansal 2020: contradiction words (CWB), overlap (WOB)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,16 +70,22 @@ def cwb_bal(
 
 
 def cwb_bal_at_most(
-    dev: pd.DataFrame, per_side: int, fewest: int, seed: int, *rule: Any
+    dev: pd.DataFrame,
+    per_side: int,
+    fewest: int,
+    seed: int,
+    not_jaccard: float = NOT_JACCARD,
+    cue_words: Sequence[str] = PAPERS.words,
 ) -> pd.DataFrame:
-    """Return a CWB Bal set as large as `dev` alone allows; an empty one if that is too small.
+    """Return a CWB Bal set from `dev` alone, with up to `per_side` pairs on each side.
 
-    `rule` has the further arguments of `cwb_candidates`.
+    It is empty if a side would have fewer pairs than both `fewest` and `per_side`.
     """
-    candidates = cwb_candidates(dev, *rule)
+    candidates = cwb_candidates(dev, not_jaccard, cue_words)
     contradictions = int(has_label(candidates, CONTRADICTION).sum())
     size = min(per_side, contradictions, len(candidates) - contradictions)
-    return cwb_bal(candidates, None, size * (size >= min(fewest, per_side)), seed, *rule)
+    size = size if size >= min(fewest, per_side) else 0
+    return cwb_bal(candidates, None, size, seed, not_jaccard, cue_words)
 
 
 def wob_bal(dev: pd.DataFrame, per_side: int) -> pd.DataFrame:

@@ -111,9 +111,7 @@ class Hex(Objective):
         heads: PositiveInt = 3
         ridge: PositiveFloat = 1e-5
         final_share: Share = 1 / 3  # of the steps, in which only f and the attention learn
-        hidden: NonNegativeInt = (
-            0  # a BiLSTM's f has these ReLU units; with none it is one linear layer
-        )
+        hidden: NonNegativeInt = 0  # the ReLU units of f on a BiLSTM; with none it is linear
         block: bool = False  # a whole transformer block in place of the attention alone
         word_dropout: bool = False  # on the branch's word vectors, at a BiLSTM's rate
 

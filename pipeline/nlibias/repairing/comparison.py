@@ -67,7 +67,7 @@ class ShownSet(NamedTuple):
 
 
 class Answered(NamedTuple):
-    """The original's answers to each set, when it reads long texts in one way."""
+    """One model's answers to each set, and how it read long texts to give them."""
 
     setup: Setup
     by_set: Mapping[str, pd.DataFrame]

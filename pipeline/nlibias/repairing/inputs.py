@@ -122,7 +122,7 @@ class Split:
     held_from: str  # the origin of the held-out rows, for messages
 
 
-def joined(sets: Sequence[TestSet]) -> pd.DataFrame:
+def _joined(sets: Sequence[TestSet]) -> pd.DataFrame:
     return pd.concat([each.frame[COLUMNS] for each in sets], ignore_index=True)
 
 
@@ -150,7 +150,7 @@ def _require_both(rows: pd.DataFrame, fewest: int, what: str, remedy: str) -> No
 
 
 def distinct(sets: Sequence[TestSet], seed: int) -> pd.DataFrame:
-    rows = at_most(joined(sets), _MOST_ROWS, seed)
+    rows = at_most(_joined(sets), _MOST_ROWS, seed)
     return rows[~keys(rows).duplicated()]
 
 
@@ -197,7 +197,7 @@ def split(
         rows, origin = taught, f"By the teacher's labels, {_origin_of(inputs.logs)}"
     _require_both(rows, _FEWEST_TRAINED + _FEWEST_HELD, f"{origin} has", "Add labelled pairs.")
     if tests:
-        apart = without(rows, joined(tests))
+        apart = without(rows, _joined(tests))
         if shared := len(rows) - len(apart):
             notes.append(f"{shared:,} pairs of --data are also in --test, and were left out.")
         rows = apart

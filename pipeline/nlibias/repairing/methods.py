@@ -12,12 +12,14 @@ from ruamel.yaml import YAML
 
 from nlibias.core.methods import Method, resolved, schedule_of
 from nlibias.core.plan import BagOfWordsArchitecture, Plan, Schedule, ScheduleChanges, Section, View
+from nlibias.data.cues import PAPERS
 from nlibias.data.row_kind import Pools, RowKind, find_row_kind
 from nlibias.data.sampling import TooFewRowsError, at_most, draw_quotas
 from nlibias.data.vectors import GLOVE_SCALE, vocabulary_of
 from nlibias.models.base import PairModel
 from nlibias.models.encoders import BagOfWords, SentenceModel
 from nlibias.repairing.inputs import Split
+from nlibias.rows._added import Added
 from nlibias.rows.held_out import HeldOut
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.cue_words import cues_of
@@ -96,7 +98,8 @@ def choose_rows(name: str, kind: RowKind, plan: Plan, data: Split, seed: int) ->
     # That kind asks for rows that the model has not seen, which a user's own are.
     dev = train if isinstance(kind, HeldOut) else data.held_out
     kinds = {other: catalogue().row_kind(other) for other in catalogue().methods}
-    pools = Pools(train, dev, data.held_out, kinds=kinds, cues=cues_of(train))
+    cues = cues_of(train) if isinstance(kind, Added) else PAPERS  # no other kind reads them
+    pools = Pools(train, dev, data.held_out, kinds=kinds, cues=cues)
     try:
         return draw_quotas(kind.choose(pools, name).rows, seed)
     except TooFewRowsError as error:

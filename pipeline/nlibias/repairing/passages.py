@@ -12,8 +12,7 @@ from nlibias.data.sampling import at_most
 from nlibias.models.base import PairModel
 from nlibias.models.encoded import windows
 from nlibias.repairing.folder import Work
-from nlibias.scoring.calibration import ReadingTried
-from nlibias.scoring.statistics import placements
+from nlibias.scoring.calibration import ReadingTried, Scored
 from nlibias.systems.loading import carried_by, refuse_carried_shift
 from nlibias.systems.network import NetworkSystem
 from nlibias.systems.options import ModelOptions
@@ -57,8 +56,8 @@ def try_readings(model: PairModel, rows: pd.DataFrame, work: Work) -> list[Readi
         return []
     for number, setup in enumerate([{}, *others]):
         ask = partial(checker(model, setup, "Trying a way to read the texts"), rows)
-        support = work.once(f"reading {number}", ask)["p_entailment"].to_numpy()
-        tried.append(ReadingTried(setup=setup, auc=placements(support, entailed)[entailed].mean()))
+        scored = Scored.read_by(rows, work.once(f"reading {number}", ask), setup)
+        tried.append(ReadingTried(setup=setup, auc=scored.auc))
     return tried
 
 

@@ -45,7 +45,10 @@ def prepare(
     seed: int,
     work: Work,
 ) -> Prepared:
-    """The original reads by `given`, and if that `is_open` another reading may be chosen."""
+    """Return the pairs to train on and to hold out, and how the repaired model reads long texts.
+
+    `given` is how the original reads them. Another way is chosen only if `is_open`.
+    """
     _check_gold(inputs, aim)
     is_open, setup, readings = is_open and not aim.is_budget, given, []
     parts = _split(inputs, aim, seed) if inputs.labelled else None

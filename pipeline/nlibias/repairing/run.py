@@ -236,9 +236,10 @@ def _train(
 def _calibration(
     model: PairModel, record: RepairRecord, selection: Selection, shift: Shift
 ) -> CalibrationRecord:
-    """Return the folder's calibration, after moving the shift into the weights if that is exact.
+    """Move the shift into the weights where possible, and return the folder's calibration.
 
-    It is not for a checker that reads by sentences, where the threshold also decides what is read.
+    A checker that reads by sentences keeps its shift in the file. In the weights it would change
+    which passages are read, and so give other answers than those that were scored.
     """
     if not record.setup and isinstance(model, TransformerClassifier):
         shift = NO_SHIFT if model.shift_entailment(shift.intercept) else shift

@@ -72,9 +72,15 @@ def _kept(pairs: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> Kep
     )
 
 
-def _balanced(pairs: pd.DataFrame, answers: pd.DataFrame) -> float:
+def _rates(pairs: pd.DataFrame, answers: pd.DataFrame) -> tuple[float, float]:
+    """Return the shares of the true claims and of the false ones that are accepted."""
     accepted, entailed = is_accepted(answers), is_entailed(pairs)
-    return float(accepted[entailed].mean() - accepted[~entailed].mean() + 1) / 2
+    return float(accepted[entailed].mean()), float(accepted[~entailed].mean())
+
+
+def _balanced(pairs: pd.DataFrame, answers: pd.DataFrame) -> float:
+    true, false = _rates(pairs, answers)
+    return (true - false + 1) / 2
 
 
 def _best_balanced_passes(scored: Scored) -> int:
@@ -207,9 +213,7 @@ class Selection:
             is_better = found.worst_cell.right.value > worst_of(self.held_out, before).right.value
         else:
             pairs, before, after = (each[self.random] for each in (self.held_out, before, after))
-            accepted, entailed = is_accepted(after), is_entailed(pairs)
-            found.true_accepted = float(accepted[entailed].mean())
-            found.false_passed = float(accepted[~entailed].mean())
+            found.true_accepted, found.false_passed = _rates(pairs, after)
             found.intercept = shift.intercept if shift else None
             found.at_equal_rate = self._at_equal_rate(name)
             is_better = (found.at_equal_rate, _balanced(pairs, after)) > (

@@ -15,7 +15,7 @@ from nlibias.core.answers import Mask, is_accepted, is_entailed, is_three_way
 from nlibias.core.labels import BINARY, THREE_WAY
 from nlibias.runtime.records import Record
 
-FALSE_ALARMS = 0.01  # the chance that a fair system has any feature named
+_FALSE_ALARMS = 0.01  # the chance that a fair system has any feature named
 FEWEST_TEXTS = 10  # different premises, and hypotheses, that a feature needs to be tried
 _LEAST_EXCESS = 0.05  # on many rows even a smaller one is clear, but matters to no one
 _MOST_NAMED = 8
@@ -45,10 +45,11 @@ def find_pulls(
     features: Sequence[Iterable[str]],
     alike: NDArray | None = None,
 ) -> Pulls:
-    """`features` has the distinct names of each pair's features.
+    """Return the features with which a system gives a wrong label more often than chance explains.
 
-    Pairs are only compared where they have the same value in `alike`. Once a feature is named, its
-    pairs are set aside, so that one which merely goes with it is not named too.
+    `features` has the distinct names of each pair's features. Pairs are only compared where they
+    have the same value in `alike`. Once a feature is named, its pairs are set aside, so that one
+    which merely goes with it is not named too.
     """
     labels: tuple[str, ...]
     if is_three_way(pairs, answers):
@@ -67,7 +68,7 @@ def find_pulls(
         if not (tried := tried or int(np.isfinite(chances).sum())):
             break
         place, feature = np.unravel_index(chances.argmin(), chances.shape)
-        if (p := chances[place, feature] * tried) > FALSE_ALARMS:
+        if (p := chances[place, feature] * tried) > _FALSE_ALARMS:
             break
         label, has = labels[place], test.rows_with(int(feature))
         rows, wrong = remaining & (gold != label), given == label

@@ -80,9 +80,8 @@ class SharedTexts:
         if any(len(set(labels[fitted])) < 2 for fitted, _ in folds):
             return None
         classifier = LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
-        return cross_val_predict(classifier, features, labels, cv=folds, method="predict_proba")[
-            :, 1
-        ]
+        both = cross_val_predict(classifier, features, labels, cv=folds, method="predict_proba")
+        return both[:, 1]
 
     def folds(self, labels: Mask) -> list[tuple[Rows, Rows]]:
         """Return the rows to fit on and to test, such that no text is among both."""

@@ -48,7 +48,8 @@ class Shortcut:
             return pd.Categorical(named, slices.in_order(named))
         if len(self.edges) >= MOST_BINS or values.dtype.kind not in "iuf" or values.isna().any():
             raise InputError(
-                f"it may have {MOST_BINS - 1} edges, and then needs a number each time"
+                f"with `edges` it must give a number for every pair, and have at most "
+                f"{MOST_BINS - 1} edges"
             )
         edges = sorted(set(self.edges))
         between = (f"{low:g} to under {high:g}" for low, high in pairwise(edges))

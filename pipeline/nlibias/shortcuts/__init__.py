@@ -48,7 +48,8 @@ def find_shortcut(given: Any, columns: Collection[str], place: str) -> Shortcut:
         return _Function(given)
     known = module_names(__name__)
     column = find_column(list(columns), given, place)
-    if given in known and given not in set(columns) - {"overlap"}:  # which every table has
+    # A user's column wins over a module of its name. The column `overlap` is the reader's own.
+    if given in known and given not in set(columns) - {"overlap"}:
         return find_class(__name__, given, Shortcut, "shortcut")()
     if column is not None:
         return _Column(column)

@@ -121,12 +121,12 @@ def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[st
 
 def _of_shortcut(binned: Binned) -> tuple[list[Slice], dict[str, Key]]:
     """Return a shortcut's slices and keys: its cells, each bin's AUC, and its Bal set."""
-    cells, halves = list(binned.cells()), list(binned.bal())
-    keys = _keys(halves)
+    cells, parts = list(binned.cells()), list(binned.bal())
+    keys = _keys(parts)
     for each in cells:
         start = f"_{binned.name}_{each.name}"
         keys |= _sides(start, each.by, each.name) | {f"{start}_auc": Key(AUC, each.by, each.name)}
-    return cells + halves, keys
+    return cells + parts, keys
 
 
 def _at_least_wilson(key: Key, found: Estimate, variants: float) -> Estimate:

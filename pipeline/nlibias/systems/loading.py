@@ -120,7 +120,10 @@ def _load_as_fitted(model: Any, options: ModelOptions, given: CalibrationRecord 
 
 
 def carried_by(model: Any) -> CalibrationRecord | None:
-    """Return the calibration that a repair wrote into this folder. One of the user's is not it."""
+    """Return the calibration that a repair wrote into this folder, if it wrote one.
+
+    A file of that name which the user put there is not applied unless it is asked for.
+    """
     if not isinstance(model, str | os.PathLike) or not (Path(model) / REPAIR_RECORD).is_file():
         return None
     own = read_record(Path(model) / REPAIR_RECORD, "repair", "training").get("files", [])

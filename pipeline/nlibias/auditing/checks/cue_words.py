@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from nlibias.auditing.check import Case, Check, Shown
 from nlibias.auditing.record import Finding
-from nlibias.auditing.wording import not_checked, pull_text, pulls_table
+from nlibias.auditing.wording import not_checked, pull_text
 from nlibias.data.sampling import at_most
 from nlibias.render.document import Block
+from nlibias.render.style import percent, shortened
+from nlibias.render.table import Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring.cue_words import words_that_pull
 from nlibias.scoring.pull import FEWEST_TEXTS, Pulls
@@ -44,4 +46,24 @@ class CueWordsCheck(Check[CueWords]):
 
     def show(self, found: CueWords, shown: Shown) -> Iterator[Block]:
         if found.cue_words.found:
-            yield pulls_table("Words that pull it to a wrong label", "Word", found.cue_words)
+            yield _table(found.cue_words)
+
+
+def _table(pulls: Pulls) -> Table:
+    rows = [
+        Row(
+            [
+                shortened(each.feature, 40) + ", if new to the premise" * each.new_to_premise,
+                each.label,
+                f"{each.n:,}",
+                *(f"{percent(share)}%" for share in (each.share, each.expected)),
+            ]
+        )
+        for each in pulls.found
+    ]
+    note = (
+        "Only pairs with another gold label count. Pairs like them have the same gold label and "
+        f"about the same word overlap. The test is corrected for {pulls.tried:,} comparisons."
+    )
+    columns = ["Word", "Wrong label", "Pairs", "That get it", "Of pairs like them"]
+    return Table("Words that pull it to a wrong label", columns, rows, labels=2, note=note)

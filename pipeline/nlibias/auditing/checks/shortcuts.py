@@ -59,7 +59,7 @@ class ShortcutsCheck(Check[NamedShortcuts]):
 
     def show(self, found: NamedShortcuts, shown: Shown) -> Iterator[Block]:
         for name, scores in found.shortcuts.items():
-            yield cells_table(name, name, scores.cells, _bal_text(scores).strip(), is_key=True)
+            yield cells_table(name, name, scores.cells, _bal_text(scores), is_key=True)
 
     def columns(self, found: NamedShortcuts, case: Case) -> dict[str, pd.Series]:
         index, binned = case.test_set.frame.index, case.test_set.binned
@@ -74,11 +74,11 @@ def _scores(name: str, case: Case) -> ShortcutScores:
     binned = replace(whole, pairs=case.pairs, bins=bins)
     if case.systems and not isinstance(case.test_set.shortcuts[name], Overlap):
         pulls = find_pulls(case.pairs, case.answers, [[each] for each in bins])
-        for first in pulls.found[:1]:  # the system's own shortcut, which the labels need not share
-            binned = replace(binned, bin=first.feature, label=first.label)
-    halves = list(binned.bal())
-    table = case.score([*binned.cells(), *halves])
-    bal, hard, others = (table[Key(ACCURACY, PART, each.name)].as_accuracy() for each in halves)
+        if pulls.found:  # the system's own shortcut, which the labels need not share
+            binned = replace(binned, bin=pulls.found[0].feature, label=pulls.found[0].label)
+    parts = list(binned.bal())
+    table = case.score([*binned.cells(), *parts])
+    bal, hard, others = (table[Key(ACCURACY, PART, each.name)].as_accuracy() for each in parts)
     return ShortcutScores(
         cells=ranked_cells_of(table, binned.by),
         bin=binned.bin,
@@ -94,7 +94,7 @@ def _bal_text(scores: ShortcutScores) -> str:
     if scores.bal.accuracy is None or scores.bal_hr.counted < MIN_ROWS:
         return ""
     return (
-        f" Its Bal set has {scores.bal.n:,} pairs of the bin “{scores.bin[:40]}”, half of them "
+        f"Its Bal set has {scores.bal.n:,} pairs of the bin “{scores.bin[:40]}”, half of them "
         f"{scores.label}. Accuracy is {percent(scores.bal.accuracy, 0)}% on that set, and "
         f"{share_text(scores.bal_hr.right)} on its other half (Acc_hr), against "
         f"{percent(scores.bal_others.accuracy, 0)}% on such pairs in the other bins."

@@ -82,7 +82,9 @@ class StressCheck(Check[MadeSets]):
 
     def findings(self, found: MadeSets, case: Case) -> Iterator[Finding]:
         if lacking := [title for name, title in _TITLES.items() if name not in found.sets]:
-            needs = "Bal takes hundreds of suitable pairs, and Stress a model and 1,000 in English"
+            needs = (
+                "Bal takes hundreds of suitable pairs, and Stress a model and 1,000 English pairs"
+            )
             yield not_checked(", ".join(lacking), needs)
         for name, scores in found.sets.items():
             change = scores.difference.interval if scores.difference else None
