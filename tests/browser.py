@@ -1,6 +1,7 @@
 """Open a page in a real browser, as a reader on a phone would."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,11 +12,9 @@ SMALLEST_FONT = """() => Math.min(...[...document.querySelectorAll('p, li, td, t
     .map(element => parseFloat(getComputedStyle(element).fontSize)))"""
 
 
-def check_page(path, whole_tables_at=None):
-    """Fail on a console error, a request, a broken image or sideways scroll. Return the text.
-
-    With a width in pixels, also fail on a table that is cut off in a window of that width.
-    """
+@contextmanager
+def opened(path):
+    """Yield the page at a phone's width. Fail afterwards on a console error or any request."""
     playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
     names = ("chromium", "chromium-browser", "google-chrome")
     chromium = next(filter(None, map(shutil.which, names)), None)
@@ -37,21 +36,28 @@ def check_page(path, whole_tables_at=None):
 
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport=PHONE)
+        page = browser.new_page(viewport=PHONE, permissions=["clipboard-read", "clipboard-write"])
         page.route("**/*", on_request)
         page.on("console", on_console)
         page.on("pageerror", lambda error: problems.append(f"script: {error}"))
         page.goto(address)
+        yield page
+        browser.close()
+    assert problems == []
+
+
+def check_page(path, whole_tables_at=None):
+    """Also fail on a broken image, tiny text or sideways scroll. Return the text.
+
+    With a width in pixels, also fail on a table that is cut off in a window of that width.
+    """
+    with opened(path) as page:
         width = page.evaluate("document.documentElement.scrollWidth")
-        images_load = page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        smallest = page.evaluate(SMALLEST_FONT)
+        assert width <= PHONE["width"], f"the page is {width} pixels wide on a phone"
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate(SMALLEST_FONT) >= 12
         text = page.inner_text("body")
         if whole_tables_at:
             page.set_viewport_size({"width": whole_tables_at, "height": 800})
-            problems += [f"cut off: {name}" for name in page.evaluate(CUT_TABLES)]
-        browser.close()
-    assert problems == []
-    assert images_load
-    assert width <= PHONE["width"], f"the page is {width} pixels wide on a phone"
-    assert smallest >= 12, f"some text is only {smallest} pixels high"
+            assert page.evaluate(CUT_TABLES) == []
     return text

@@ -50,7 +50,7 @@ def test_a_stored_record_reads_back_whole_and_gives_the_same_summary(make_pairs,
     result = audit(None if kind == "alone" else models, data, out=tmp_path)
     stored = AuditRecord.read(tmp_path / "audit.json")
     assert stored.as_json() == result.record
-    assert to_terminal(report.summary(stored)) == str(result)
+    assert to_terminal(report.summary(stored)) == str(result).partition("\n\nNext: ")[0]
 
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.rglob("audit.json")), ids=lambda p: p.parent.name)

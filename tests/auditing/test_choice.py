@@ -32,11 +32,11 @@ def test_the_table_comes_first_and_names_each_systems_own_biases(
         assert row["biases"]["reverse"]["value"] == pytest.approx(high - low)
         assert {bias["named"] for bias in row["biases"].values()} == {row["name"] == "biased"}
     lines = str(result).splitlines()
-    assert lines[0] == "Systems on data"
-    assert [line.count("*") for line in lines[3:5]] == [0, 2]
+    table = lines[lines.index("Systems on data") :]
+    assert [line.count("*") for line in table[3:5]] == [0, 2]
     page = (tmp_path / "a/report.html").read_text()
     assert page.index("Systems on data") < page.index("<h2>Findings")
-    assert page.count("Worst mistakes: entailments rejected") == 2
+    assert page.count("Worst mistakes: true claims rejected") == 2
     assert "| System | True accepted | False passed | Accuracy |" in (tmp_path / "s.md").read_text()
 
 

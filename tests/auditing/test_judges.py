@@ -210,5 +210,7 @@ def test_an_encoder_without_a_head_is_refused(classifier):
 def test_a_notebook_shows_the_page(make_pairs, tmp_path):
     pairs = make_pairs(30).assign(hypothesis='"><script>a</script>')
     shown = audit(data=pairs, predictions=[0.9] * 30, out=tmp_path)._repr_html_()
-    [page] = re.fullmatch(r'<iframe sandbox [^<>]*srcdoc="([^"<>]*)"></iframe>', shown).groups()
+    [page] = re.fullmatch(
+        r'<iframe sandbox="allow-scripts" [^<>]*srcdoc="([^"<>]*)"></iframe>', shown
+    ).groups()
     assert html.unescape(page) == (tmp_path / "report.html").read_text()

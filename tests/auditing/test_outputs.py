@@ -78,7 +78,7 @@ def test_the_page_in_a_browser_keeps_text_as_text(tmp_path, data):
     audit(data=data, prediction_column=["prediction", "label"], min_worst_cell=0.9, out=tmp_path)
     text = check_page(tmp_path / "report.html")
     assert text.index("Reverse overlap bias") < text.index("Worst mistakes")
-    assert text.count(MARKUP) > 12
+    assert text.count(MARKUP) >= 10
 
 
 def test_the_page_marks_shared_words(tmp_path):

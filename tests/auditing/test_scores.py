@@ -52,10 +52,10 @@ def test_the_hans_predictions_give_the_expected_scores(shared_data):
 def test_a_bias_is_named_only_when_the_intervals_support_it(make_pairs, make_probabilities):
     pairs = make_pairs(900)
     found = biases(audit(data=pairs, predictions=make_probabilities(pairs, bias=6)))
-    assert [text.split(":")[0] for text in found] == ["Reverse overlap bias", "Word-overlap bias"]
+    assert [text.split(":")[0] for text in found] == ["Word-overlap bias", "Reverse overlap bias"]
     low = (pairs["shared"] < 4) & (pairs["label"] == E)
     rejected = (make_probabilities(pairs, bias=6).idxmax(axis=1)[low] != E).mean()
-    assert f"rejects {rejected:.0%} of true entailments" in found[0]
+    assert f"rejects {rejected:.0%} of true claims" in found[1]
     for rows, bias in ((pairs, 0), (pairs.head(40), 6)):
         result = audit(data=rows, predictions=make_probabilities(rows, bias))
         assert "bias" not in json.dumps(result.record["findings"])
@@ -83,7 +83,7 @@ def test_a_comparison_is_paired_and_resampled_by_premise(make_pairs, monkeypatch
     found = record["comparisons"]["column b"]["datasets"]["data"]["difference"]["accuracy"]
     assert found["value"] == pytest.approx(gain.mean())
     assert found["high"] - found["low"] == pytest.approx(2 * 1.96 * gain.sem(), rel=0.2)
-    assert "column b is more accurate than column a" in record["findings"][-1]["text"]
+    assert "column b is more accurate than column a" in json.dumps(record["findings"])
 
 
 def test_data_alone_finds_what_was_planted(make_pairs):

@@ -85,7 +85,7 @@ def test_a_repair_is_shown_and_known_as_an_earlier_one():
     accuracy = f"{100 * record['candidates'][0]['accuracy']:.1f}%"
     typed = RepairRecord.read(Path("repair.json"))
     assert accuracy in to_terminal(report.summary(typed))
-    assert accuracy in to_html(report.page(typed))
+    assert accuracy in to_html(report.page(typed, "out"))
     Path("out").mkdir()
     for name in record["files"]:
         shutil.copy("repair.json", Path("out", name))

@@ -132,7 +132,7 @@ def test_a_partial_report_marks_its_gaps_and_opens_with_the_claims(simulate, tmp
     page = (tmp_path / "index.html").read_text()
     assert "This report is partial" in page and "Made at commit abc123" in page
     assert re.findall(r"<h2[^>]*>(.*?)<", html.unescape(page))[:3] == [
-        *("Do the papers' claims hold?", "The two overlap biases", "Which method is best")
+        *("Do the papers' claims hold?", "Before you trust these numbers", "Which method is best")
     ]
     assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
 

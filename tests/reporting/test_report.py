@@ -166,7 +166,8 @@ def test_users_text_stays_text(report):
     assert pd.read_csv(report / "tables/rajaee_1.csv")["premise"][0] == f"'{AWKWARD}"
     assert r"\<script\>" in (report / "tables/rajaee_1.md").read_text()
     page = (report / "index.html").read_text()
-    assert "<script" not in page and "<b>" not in page and "&lt;b&gt;$x$.csv" in page
+    assert page.count("<script") == 1  # the page's own
+    assert "<b>" not in page and "&lt;b&gt;$x$.csv" in page
     check_page(report / "index.html", whole_tables_at=1300)
 
 

@@ -5,17 +5,19 @@ audit.json, and a subclass of `Check`. The audit finds it there. `checks/duplica
 example.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
 from nlibias.auditing.audited_systems import AuditedSystem
 from nlibias.auditing.record import ChoiceRow, DatasetScores, Documents, Ends, Finding
 from nlibias.auditing.test_sets import TestSet
-from nlibias.core.answers import is_collapsed, is_three_way
+from nlibias.auditing.wording import cell_title
+from nlibias.core.answers import Mask, is_collapsed, is_entailed, is_three_way
+from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS, DOCUMENT_RULE
 from nlibias.render.document import Block
 from nlibias.runtime.plugins import find_class, module_names
@@ -67,6 +69,18 @@ class Case:
         if first.all():
             return self.pairs, self.answers
         return self.pairs[first], self.answers[first]
+
+    def rows_where(self, title: str, mask: Mask) -> "RowSet":
+        """Return the set of those `pairs` that a mask selects."""
+        return RowSet(title, self.pairs.index[mask])
+
+    def cell_sets(self, heading: str, parts: Iterable[Slice]) -> Iterator["RowSet"]:
+        """Yield the rows of each slice with each gold label; without labels, all of its rows."""
+        entailed = is_entailed(self.pairs)
+        sides: dict[str | None, Any] = dict(zip(BINARY, (entailed, ~entailed), strict=True))
+        for part in parts:
+            for label, side in (sides if self.test_set.pairs.labelled else {None: True}).items():
+                yield self.rows_where(cell_title(heading, part.name, label), part.rows & side)
 
     def score(self, wanted: Iterable[Slice]) -> Scores:
         """Score slices of `graded_pairs`. Without a system, this only counts their rows."""
@@ -130,6 +144,15 @@ class Shown:
         return {name: part for name, part in parts.items() if part is not None}
 
 
+class RowSet(NamedTuple):
+    """Rows that the page lists on a click. A finding, bar or table entry names it by its title."""
+
+    title: str
+    rows: pd.Index  # labels of the index of `Case.pairs`
+    is_extra: bool = False  # then they are labels of the check's `extra_pairs`
+    is_three_way: bool = False  # neutral for a contradiction, or the reverse, is then a mistake too
+
+
 class Check(Generic[Measured]):
     """A check needs `record`, `applies` and `measure`. The other methods add nothing by default."""
 
@@ -178,6 +201,10 @@ class Check(Generic[Measured]):
 
     def show(self, found: Measured, shown: Shown) -> Iterable[Block]:
         """Return its part of the page. The terminal also shows each table that `is_key`."""
+        return ()
+
+    def row_sets(self, found: Measured, case: Case) -> Iterable[RowSet]:
+        """Return the rows behind its findings and its tables' entries."""
         return ()
 
     def columns(self, found: Measured, case: Case) -> Mapping[str, pd.Series]:

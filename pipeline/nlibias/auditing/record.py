@@ -3,6 +3,7 @@
 Each check declares the keys that it adds to a test set's scores in its own module.
 """
 
+import math
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -25,6 +26,25 @@ class Finding(Record):
     bias: str | None = None  # which bias it names, if its kind is "bias"
     skill: str | None = None  # the skill that it finds weak
     edit: str | None = None  # the edit of a copied sentence that the system fails on
+    harm: int | None = None  # of a fault: about how many wrong answers it accounts for
+    headline: bool = False  # the report opens with it
+    checked: bool = True  # False if it only says why a check could not run
+    rows: str = Field(default="", exclude=True)  # the title of the `RowSet` that it is about
+    remedy: dict[str, str] = Field(default={}, exclude=True)  # arguments of `audit` to try
+
+    @property
+    def is_fault(self) -> bool:
+        return not self.headline and (self.kind != "result" or self.harm is not None)
+
+    @property
+    def urgency(self) -> tuple[bool, bool, bool, float]:
+        """A key that sorts findings for a reader.
+
+        A warning whose harm has no number leads the faults, since it puts every score in doubt.
+        """
+        unknown = math.inf if self.kind == "warning" else 0
+        harm = unknown if self.harm is None else self.harm
+        return not self.headline, not self.checked, not self.is_fault, -harm * self.is_fault
 
 
 class Ends(Record):

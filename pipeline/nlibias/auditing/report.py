@@ -3,74 +3,106 @@
 Each check draws its own part of the page. This module puts those in order, around the findings.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, TypeAlias
 
 from nlibias.auditing.check import Shown, all_checks
 from nlibias.auditing.checks.coverage import Coverage
 from nlibias.auditing.gates import loss_text, verdict_text
-from nlibias.auditing.record import AuditRecord, ChoiceRow, DatasetScores, Loss, Verdict
-from nlibias.auditing.wording import said
-from nlibias.render.document import Block, Details, Document, Heading, Item, Items, Paragraph, Quote
+from nlibias.auditing.record import AuditRecord, ChoiceRow, DatasetScores, Finding, Loss, Verdict
+from nlibias.auditing.wording import ALL_ROWS, said
+from nlibias.render.document import (
+    Banner,
+    Bars,
+    Block,
+    Details,
+    Document,
+    Figure,
+    Heading,
+    Item,
+    Items,
+    Linked,
+    NextStep,
+    Paragraph,
+    Quote,
+    RowList,
+    Span,
+    Text,
+)
 from nlibias.render.style import NO_VALUE, auc_text, percent, points
 from nlibias.render.table import Entry, Row, Table
 from nlibias.scoring.calibration import setup_text
 
 _LOSSES_IN_TERMINAL, _ROWS_IN_TERMINAL = 10, 3
 _LOSSES_IN_COMMENT, _ROWS_IN_COMMENT = 5, 5  # a comment on GitHub may have 65,536 characters
+_SHORTCUTS = {
+    "overlap": "it accepts false claims that reuse their source's words",
+    "reverse": "it rejects true claims that are put in other words",
+    "negation": "it takes a word such as “no” for a contradiction",
+    "cue_words": "single words of a claim sway it",
+}
+_GIVEAWAYS = {"overlap": "word overlap", "hypothesis": "the claim alone"}
+_TERMS = (
+    "The source is the premise, and the claim is the hypothesis. A claim is true if its gold label "
+    "is entailment, and false otherwise. Overlap is the share of a claim's words that are in its "
+    "source. Intervals are 95%."
+)
+
+# By test set, and then for each system in turn.
+RowLists: TypeAlias = Mapping[str, Sequence[Sequence[RowList]]]
 
 
-def page(record: AuditRecord) -> Document:
-    """Return report.html."""
-    title, verb = (
-        f"Audit of {_subject(record)}",
-        "it rely on" if record.system else "the data reward",
-    )
+def page(
+    record: AuditRecord, step: NextStep | None = None, rows: RowLists | None = None
+) -> Document:
+    """Return report.html: the verdict, one figure and the next step, then findings and tables."""
+
+    def linked(name: str, position: int, blocks: Sequence[Block]) -> Linked:
+        return Linked(blocks, rows[name][position] if rows else [])
+
+    title, first = f"Audit of {_subject(record)}", next(iter(record.datasets))
+    drawn = {
+        name: [list(_drawn_by_checks(each)) for each in _each_system(record, name)]
+        for name in record.datasets
+    }
+    figures = [block for block in drawn[first][0] if isinstance(block, Figure | Bars)]
+    lead = sorted(figures, key=lambda figure: not figure.is_key)[:1]
+    is_named = bool(record.system) and len(record.datasets) == 1
     blocks: list[Block] = [
-        Heading(title, 1),
-        Paragraph(
-            f"Does {verb} shared words in place of meaning? Overlap is the share of a hypothesis's "
-            "words that occur in its premise. Intervals are 95%.",
-            "note",
-        ),
+        Heading(title + f" on {_title(record, first)}" * is_named, 1),
+        replace(_banner(record), details=_headlines(record)),
+        *(Paragraph(note, "warning") for note in record.notes),
+        *_gates_on_page(record),
+        *[Paragraph(f"On {_title(record, first)}:", "note")] * (len(lead) * (len(drawn) > 1)),
+        linked(first, 0, lead),
+        *filter(None, [step]),
     ]
-    for name, rows in record.choice.items():
-        blocks += [Heading(f"Systems on {_title(record, name)}"), _choice_table(rows)]
+    for name, systems in record.choice.items():
+        blocks += [Heading(f"Systems on {_title(record, name)}"), _choice_table(systems)]
     if record.choice:
         speed = "Speed is over all of this audit's pairs, and size is in parameters."
         blocks.append(Paragraph(f"{_choice_legend(record)} {speed}".strip(), "note"))
-    blocks.append(Heading("Findings"))
     for name in record.datasets:
-        blocks += [Heading(f"On {name}", 3)] * bool(record.system or len(record.datasets) > 1)
-        blocks.append(_findings(record, name))
-    blocks += [Paragraph(note, "warning") for note in record.notes]
-    if record.gates:
-        blocks += [Heading("Gates", 3), Items(list(map(_gate, record.gates)))]
-    for name, loss in _losses(record):
-        quotes = [
-            Quote(
-                {"Premise": row.premise, "Hypothesis": row.hypothesis},
-                f"{row.name}: gold {row.label}, before {row.before}, now {said(row.after)}.",
-            )
-            for row in loss.rows
-        ]
-        blocks.append(Details(f"On {name}, {loss_text(loss)}.", quotes))
-    for name in record.datasets:
-        first, *others = _each_system(record, name)
-        blocks += [Heading(_title(record, name)), *_drawn_by_checks(first)]
-        blocks += [Heading("About this run", 3), _notes([*_reading(first.scores), *_origin(first)])]
-        for other in others:
-            assert other.system
-            own = list(_drawn_by_checks(other))
-            blocks += [Heading(f"{other.system.name} on {_title(record, name)}")] * bool(own)
-            blocks += filter(_is_key, own)
-            if rest := [block for block in own if not _is_key(block)]:
-                blocks.append(Details("Its further tables and its mistakes", rest))
+        blocks.append(Heading("Findings" + f" on {_title(record, name)}" * (len(drawn) > 1)))
+        blocks.append(linked(name, 0, _findings_on_page(record, name, has_rows=bool(rows))))
+    for name, (own, *others) in drawn.items():
+        shown, *rivals = _each_system(record, name)
+        blocks += [Heading(f"The numbers on {_title(record, name)}"), Paragraph(_TERMS, "note")]
+        blocks.append(linked(name, 0, [block for block in own if block not in lead]))
+        blocks += [Heading("About this run", 3), _notes([*_reading(shown.scores), *_origin(shown)])]
+        for position, (rival, tables) in enumerate(zip(rivals, others, strict=True), 1):
+            assert rival.system
+            blocks += [Heading(f"{rival.system.name} on {_title(record, name)}")] * bool(tables)
+            rest = [block for block in tables if not _is_key(block)]
+            folded = [Details("Its further tables and its mistakes", rest)] * bool(rest)
+            blocks.append(linked(name, position, [*filter(_is_key, tables), *folded]))
     return Document(blocks, title)
 
 
-def summary(record: AuditRecord) -> Document:
+def summary(record: AuditRecord, step: NextStep | None = None) -> Document:
     """Return what the terminal shows: the findings, the key tables, and last of all the gates."""
-    blocks: list[Block] = []
+    blocks: list[Block] = [_banner(record)]
     for name, rows in record.choice.items():
         blocks += [Heading(f"Systems on {name}"), _choice_table(rows)]
     blocks.append(Paragraph(_choice_legend(record)))
@@ -85,7 +117,7 @@ def summary(record: AuditRecord) -> Document:
         for loss in (verdict.worse or [])[:_LOSSES_IN_TERMINAL]:
             named = ", ".join(row.name for row in loss.rows[:_ROWS_IN_TERMINAL])
             gates.append(Item(f"{loss_text(loss)}{', such as ' * bool(named)}{named}.", "detail"))
-    return Document([*blocks, _notes(record.notes), Items(gates)])
+    return Document([*blocks, _notes(record.notes), *filter(None, [step]), Items(gates)])
 
 
 def verdict(record: AuditRecord) -> Document:
@@ -110,6 +142,92 @@ def verdict(record: AuditRecord) -> Document:
             blocks += [_choice_table(record.choice[name]), Paragraph(_choice_legend(record))]
         blocks.append(_findings(record, name))
     return Document([*blocks, _notes(record.notes)])
+
+
+def _banner(record: AuditRecord) -> Banner:
+    """Return the verdict on the first system. A check that did not run is no clean result."""
+    faults = sorted((f for f in record.findings if f.is_fault), key=lambda fault: fault.urgency)
+    names = list(dict.fromkeys(each.bias for each in faults if each.bias))
+    unchecked = sum(not each.checked for each in record.findings)
+    sentences = []
+    if record.gates:
+        failed = sum(not gate.passed for gate in record.gates)
+        of_all = f"{failed} of {len(record.gates)} gates"
+        sentences.append(f"It failed {of_all}." if failed else "It passed every gate.")
+    if doubts := sum(each.kind == "warning" and each.harm is None for each in faults):
+        sentences.append(f"Read the {'warnings' if doubts > 1 else 'warning'} first.")
+    if names and record.system:
+        worst = _SHORTCUTS.get(names[0], f"it goes by {names[0]}")
+        count = f"{len(names)} shortcuts. The most harmful" if names[1:] else "a shortcut"
+        sentences.append(f"It takes {count}: {worst}.")
+    elif names:
+        clues = " and from ".join(_GIVEAWAYS.get(name, name) for name in names)
+        sentences.append(f"Its labels can partly be guessed from {clues}.")
+    else:
+        text = "No shortcut was found"
+        if others := len(faults) - doubts:
+            text += f", but it has {_counted(others, 'other fault')}"
+        sentences += [f"{text}.", *[f"{_not_run(unchecked)}."] * bool(unchecked)]
+    is_clean = not faults and not unchecked and all(s.labelled for s in record.datasets.values())
+    tone: Literal["good", "bad", "open"] = "good" if is_clean else "open"
+    return Banner(" ".join(sentences), "bad" if names or not record.passed else tone)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count > 1)}"
+
+
+def _not_run(checks: int) -> str:
+    return f"{_counted(checks, 'check')} could not run"
+
+
+def _headlines(record: AuditRecord) -> list[str]:
+    return [
+        f"On {each.dataset}: " * (len(record.datasets) > 1) + each.text
+        for each in record.findings
+        if each.headline
+    ]
+
+
+def _gates_on_page(record: AuditRecord) -> Iterator[Block]:
+    yield Items(list(map(_gate, record.gates)))
+    for name, loss in _losses(record):
+        quotes = [
+            Quote(
+                {"Source": row.premise, "Claim": row.hypothesis},
+                f"{row.name}: gold {row.label}, before {row.before}, now {said(row.after)}.",
+            )
+            for row in loss.rows
+        ]
+        yield Details(f"On {name}, {loss_text(loss)}.", quotes)
+
+
+def _findings_on_page(record: AuditRecord, name: str, *, has_rows: bool) -> list[Block]:
+    """Return the faults, the other results, and folded away the checks that could not run."""
+
+    def item(finding: Finding) -> Item:
+        if not finding.is_fault:
+            return Item(finding.text, finding.kind, finding.rows)
+        lead, colon, rest = finding.text.partition(": ")
+        text: Text = (Span(lead + colon, "strong"), rest) if rest else finding.text
+        return Item(text, "bias" if finding.bias else "warning", finding.rows)
+
+    own = [each for each in record.findings if each.dataset == name and not each.headline]
+    faults = [item(each) for each in own if each.is_fault]
+    others = [item(each) for each in own if each.checked and not each.is_fault]
+    unchecked = [item(each) for each in own if not each.checked]
+    blocks: list[Block] = []
+    if faults:
+        order = ", the most harmful first" if record.system else ""
+        blocks += [Heading(f"What is wrong{order}", 3), Items(faults)]
+    if others:
+        blocks += [*[Heading("Other results", 3)] * bool(faults), Items(others)]
+    if unchecked:
+        blocks.append(Details(_not_run(len(unchecked)), [Items(unchecked)]))
+    if has_rows:
+        browse = "Click a number in a table for the rows behind it, or search them all."
+        blocks.append(Items([Item(browse, "note", ALL_ROWS)]))
+    return blocks
 
 
 def _subject(record: AuditRecord) -> str:

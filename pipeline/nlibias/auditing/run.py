@@ -7,7 +7,7 @@ set, and then applies the gates to the first system.
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,12 +30,15 @@ from nlibias.auditing.folder import (
     withdraw_summary,
 )
 from nlibias.auditing.gates import MAX_DROP, NO_WORSE, Gates
+from nlibias.auditing.next_step import next_step
 from nlibias.auditing.predictions import edits_table, predictions_table
 from nlibias.auditing.record import AuditRecord, ChoiceRow, Comparison, Finding
+from nlibias.auditing.row_lists import row_lists
 from nlibias.auditing.test_sets import FIRST_AUDIT, DataOptions, TestSet, load_test_sets
 from nlibias.core.labels import label_named
 from nlibias.reading.gold import LabelNames
 from nlibias.reading.predictions.stored import PredictionOptions
+from nlibias.render.document import NextStep
 from nlibias.render.html import framed, to_html
 from nlibias.render.markdown import to_markdown
 from nlibias.render.terminal import to_terminal
@@ -57,6 +60,8 @@ class Audit:
     _typed: AuditRecord = field(repr=False)
     _baselines: tuple[Path, ...] = field(repr=False, default=())
     edits: pd.DataFrame | None = field(repr=False, default=None)
+    _step: NextStep | None = field(repr=False, default=None)
+    _rows: report.RowLists = field(repr=False, default_factory=dict)
 
     @property
     def datasets(self) -> dict[str, Any]:
@@ -69,11 +74,14 @@ class Audit:
         return self._typed.passed
 
     def __str__(self) -> str:
-        return to_terminal(report.summary(self._typed))
+        return to_terminal(report.summary(self._typed, self._step))
 
     def _repr_html_(self) -> str:
         """Return the page for a notebook."""
-        return framed(to_html(report.page(self._typed)))
+        return framed(self._page())
+
+    def _page(self) -> str:
+        return to_html(report.page(self._typed, self._step, self._rows))
 
     def save(self, folder: str | os.PathLike) -> None:
         """Write the files, which take the place of an earlier audit's all at once.
@@ -89,7 +97,7 @@ class Audit:
     def _write(self, claim: Claim) -> None:
         earlier = replaceable_files(claim.path, has_edits=self.edits is not None)
         with claim.new_folder(earlier) as new:
-            (new / PAGE).write_bytes(to_html(report.page(self._typed)).encode())
+            (new / PAGE).write_bytes(self._page().encode())
             (new / PREDICTIONS).write_bytes(self.predictions.to_parquet(index=False))
             (new / RECORD).write_bytes(json_text(self.record).encode())
             if self.edits is not None:
@@ -185,6 +193,8 @@ def audit(
         if (gates or baselines) and not systems:
             raise InputError("A gate needs a model or predictions to judge.")
         result = _examine(test_sets, systems, checks, gates, earlier, spared)
+        lists = {"model": models, "data": sources, "predictions": stored}
+        result = replace(result, _step=next_step(result._typed, systems, arguments | lists))
 
         if claim and result._destination(claim.path) == claim.path:
             result._write(claim)
@@ -263,7 +273,7 @@ def _examine(
         datasets={},
         comparisons={s.name: Comparison(system=s.record, datasets={}) for s in systems[1:]},
     )
-    cases, columns = [], {}
+    cases, columns, rows = [], {}, {}
     for test_set in test_sets:
         name = test_set.name
         first, *others = everyone = [
@@ -271,7 +281,9 @@ def _examine(
             for position in range(len(systems) or 1)
         ]
         record.datasets[name] = first.case.scores
-        record.findings += [finding for each in everyone for finding in each.findings()]
+        findings = (finding for each in everyone for finding in each.findings())
+        record.findings += sorted(findings, key=lambda finding: finding.urgency)
+        rows[name] = [list(row_lists(each.case, each.measured)) for each in everyone]
         for other in others:
             record.comparisons[other.case.system.name].datasets[name] = other.case.scores
         if others:
@@ -286,11 +298,11 @@ def _examine(
         cases.append(first.case)
         columns[name] = first.columns()
         if lost:
-            rows, wrong = first.case.pairs.index, [r for f in lost.values() for r in f.newly_wrong]
-            columns[name]["newly_wrong"] = pd.Series(rows.isin(wrong), rows)
+            index, wrong = first.case.pairs.index, [r for f in lost.values() for r in f.newly_wrong]
+            columns[name]["newly_wrong"] = pd.Series(index.isin(wrong), index)
     record.passed = all(verdict.passed for verdict in record.gates)
     predictions = predictions_table(cases, columns)
-    return Audit(record.as_json(), predictions, record, baselines, edits_table(cases))
+    return Audit(record.as_json(), predictions, record, baselines, edits_table(cases), _rows=rows)
 
 
 def prediction_sources(predictions: Any) -> list[Any]:

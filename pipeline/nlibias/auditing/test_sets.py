@@ -107,11 +107,15 @@ class TestSet:
         return hashlib.sha256(np.sort(self.hashes + labels).astype("<u8").tobytes()).hexdigest()
 
     def place_of(self, row: int) -> RowPlace:
-        table, ids = self.pairs.table, first_of(IDS, self.frame.columns)
-        return RowPlace(
-            place=table.place(row).removeprefix(f"{table.origin}, "),
-            id=group_values(self.frame.loc[[row], ids]).item() if ids else None,
-        )
+        return self.places_of([row])[0]
+
+    def places_of(self, rows: Sequence[int]) -> list[RowPlace]:
+        table, column = self.pairs.table, first_of(IDS, self.frame.columns)
+        ids = group_values(self.frame.loc[rows, column]) if column else [None] * len(rows)
+        return [
+            RowPlace(place=table.place(row).removeprefix(f"{table.origin}, "), id=own)
+            for row, own in zip(rows, ids, strict=True)
+        ]
 
 
 def built_in(name: str) -> pd.DataFrame:

@@ -1,9 +1,11 @@
 """The sentences, advice and table entries that several checks share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from nlibias.auditing.record import DatasetScores, Finding
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
+from nlibias.render.document import Bar
 from nlibias.render.style import NO_VALUE, auc_text, percent, points, shortened
 from nlibias.render.table import Entry, Row, Table
 from nlibias.scoring.cells import Cells, RankedCells
@@ -24,28 +26,44 @@ BIAS_NAMES = {
 RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or more"}
 OVERLAP_HEADING, LENGTH_HEADING = "Overlap (%)", "Words in the premise"
 
-_ERRS = {
-    ENTAILMENT: "rejects {} of true entailments",
-    NON_ENTAILMENT: "accepts {} of non-entailments",
-}
+ALL_ROWS = "All rows"  # the title of a set that every page has
+CLAIMS = {ENTAILMENT: "true claims", NON_ENTAILMENT: "false claims"}
+_ERRS = {ENTAILMENT: "rejects {} of true claims", NON_ENTAILMENT: "accepts {} of false claims"}
 
 
-def result(text: str) -> Finding:
-    return Finding(kind="result", text=text)
+def result(text: str, **further: Any) -> Finding:
+    """Return a plain finding. `further` has other fields of `Finding`, as in the next two."""
+    return Finding(kind="result", text=text, **further)
 
 
-def warning(text: str) -> Finding:
-    return Finding(kind="warning", text=text)
+def warning(text: str, **further: Any) -> Finding:
+    return Finding(kind="warning", text=text, **further)
 
 
-def bias(name: str, text: str) -> Finding:
+def bias(name: str, text: str, **further: Any) -> Finding:
     """Return a finding that names one of BIAS_NAMES, and then gives `text` as its evidence."""
-    return Finding(kind="bias", text=f"{BIAS_NAMES[name].capitalize()}: {text}", bias=name)
+    text = f"{BIAS_NAMES[name].capitalize()}: {text}"
+    return Finding(kind="bias", text=text, bias=name, **further)
 
 
 def not_checked(what: str, why: str) -> Finding:
     """Say that a check did not run, so that its silence is not taken for a clean result."""
-    return result(f"{what} could not be checked: {why}.")
+    return result(f"{what} could not be checked: {why}.", checked=False)
+
+
+def excess_errors(cell: Accuracy, other: Accuracy) -> int:
+    """Return how many fewer rows of a cell would be wrong at the accuracy of another."""
+    return round(cell.n * (other.right.value - cell.right.value))
+
+
+def excess_pulled(pulls: Sequence[Pull]) -> int:
+    """Return how many more pairs get a wrong label than among the pairs like them."""
+    return round(sum(each.n * (each.share - each.expected) for each in pulls))
+
+
+def cell_title(heading: str, name: str, label: str | None) -> str:
+    """Return the title of a cell's rows, such as "genre: fiction, true claims"."""
+    return f"{heading}: {name}" + (f", {CLAIMS[label]}" if label else "")
 
 
 def is_below(cell: Accuracy, other: Accuracy) -> bool:
@@ -82,7 +100,7 @@ def rows_text(scores: DatasetScores) -> str:
 
 
 def errs(label: str, cell: Accuracy, where: str) -> str:
-    """Return a text such as "rejects 39% of true entailments … (interval 30 to 49, 99 pairs)"."""
+    """Return a text such as "rejects 39% of true claims … (interval 30 to 49, 99 pairs)"."""
     digits = int(cell.right.high - cell.right.low < 0.03)
     value, low, high = (percent(each, digits) for each in cell.wrong)
     return (
@@ -92,7 +110,7 @@ def errs(label: str, cell: Accuracy, where: str) -> str:
 
 def pull_text(feature: str, pull: Pull) -> str:
     """Return a text such as "with “no” it wrongly answers contradiction on 40% of 85 pairs, …"."""
-    feature += ", where the premise lacks it," * pull.new_to_premise
+    feature += ", where the source lacks it," * pull.new_to_premise
     return (
         f"with {feature} it wrongly answers {pull.label} on {percent(pull.share, 0)}% of "
         f"{pull.n:,} pairs, against {percent(pull.expected, 0)}% on pairs like them"
@@ -104,16 +122,23 @@ def try_these(options: list[str]) -> str:
     return f" Try {' or '.join(options)}." if options else ""
 
 
-def accuracy_entry(cell: Accuracy) -> Entry:
-    """Return a share with its interval and its number of pairs; or else only that number."""
+def accuracy_entry(cell: Accuracy, rows: str = "") -> Entry:
+    """Return a share with its interval and its number of pairs; or else only that number.
+
+    `rows` is the title of the rows behind it.
+    """
     if cell.accuracy is None:
-        return Entry(f"{cell.n:,}" if cell.n else NO_VALUE)
+        return Entry(f"{cell.n:,}" if cell.n else NO_VALUE, rows=rows)
     text, detail = (
         f"{percent(cell.accuracy)}%",
         f"{percent(cell.low, 0)} to {percent(cell.high, 0)}",
     )
     style = "few" if cell.counted < MIN_ROWS else ""
-    return Entry(text, f"{detail}, n={cell.n:,}", style, f"{text} of {cell.n:>6,}")
+    return Entry(text, f"{detail}, n={cell.n:,}", style, f"{text} of {cell.n:>6,}", rows)
+
+
+def share_bar(label: str, cell: Accuracy, rows: str = "", *, is_marked: bool = False) -> Bar:
+    return Bar(label, cell.right.value, f"of {cell.n:,}", is_marked, rows)
 
 
 def change_entry(change: Difference) -> Entry:
@@ -135,21 +160,22 @@ def cells_table(
     further: dict[str, dict[str, str]] = {}
     if not is_scored:
         shares = {name: both.entailment.n / both.rows for name, both in filled.items()}
-        further["Share entailed"] = {name: f"{percent(share)}%" for name, share in shares.items()}
+        further["Share true"] = {name: f"{percent(share)}%" for name, share in shares.items()}
     elif any(auc is not None for auc in last.values()):
         further["AUC"] = {name: auc_text(auc) for name, auc in last.items()}
     rows = [
         Row(
             [
                 shortened(name, 120),
-                *(accuracy_entry(both[label]) for label in BINARY),
+                *(accuracy_entry(both[key], cell_title(heading, name, key)) for key in BINARY),
                 *(column[name] for column in further.values()),
             ]
         )
         for name, both in filled.items()
     ]
-    title = f"{'Accuracy' if is_scored else 'Pairs'} by {by} and gold label"
-    columns = [heading, "Entailment", "Non-entailment", *further]
+    title = f"{'Accuracy' if is_scored else 'Pairs'} by {by}"
+    sides = ("True accepted", "False rejected") if is_scored else ("True claims", "False claims")
+    columns = [heading, *sides, *further]
     return Table(title, columns, rows, note=note, is_key=is_key)
 
 

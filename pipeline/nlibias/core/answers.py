@@ -60,7 +60,9 @@ def from_probabilities(
     if threshold is not None:
         votes, column = probabilities.copy(), names.index(ENTAILMENT)
         votes[:, column] = np.where(votes[:, column] >= threshold, np.inf, -np.inf)
-    codes = np.array([LABELS.index(name) for name in names])[votes.argmax(axis=1)]
+    # Ties are common in bfloat16. They go by the order of LABELS, whatever that of the columns.
+    known = np.array([LABELS.index(name) for name in names])
+    codes = np.sort(known)[votes[:, known.argsort()].argmax(axis=1)]
     codes[np.isnan(probabilities).any(axis=1)] = -1
     columns = {"prediction": pd.Categorical.from_codes(codes, dtype=_PREDICTION, validate=False)}
     for label in filter(names.__contains__, LABELS):

@@ -47,6 +47,7 @@ class Item(NamedTuple):
 
     text: Text
     kind: Literal["result", "bias", "warning", "note", "passed", "failed", "detail"] = "result"
+    rows: str = ""  # the title of the rows that it is about, to which a page links
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,47 @@ class Items:
 
 
 @dataclass(frozen=True)
+class Banner:
+    """The verdict that a report opens with, and the few sentences that it rests on."""
+
+    text: str
+    tone: Literal["good", "bad", "open"]
+    details: Sequence[Text] = ()
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """A command for the reader to copy, and the reason to run it."""
+
+    reason: str
+    command: str
+
+
+class Bar(NamedTuple):
+    label: str
+    share: float
+    detail: str  # such as its number of rows
+    is_marked: bool = False  # it shows a fault
+    rows: str = ""
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Shares as horizontal bars, in groups. Unlike an image, they stay legible on a phone."""
+
+    title: str
+    groups: Sequence[Sequence[Bar]]
+    is_key: bool = False  # a page opens with it
+
+
+@dataclass(frozen=True)
 class Figure:
     png: Callable[[], bytes]  # called only by a form that shows figures, since drawing is slow
     description: str  # for readers who cannot see it
     caption: str = ""
     anchor: str = ""
-    width: int = 672  # in pixels
+    width: int = 560  # in pixels
+    is_key: bool = False  # a page opens with it
 
 
 @dataclass(frozen=True)
@@ -87,7 +123,52 @@ class Details:
     is_open: bool = False
 
 
-Block: TypeAlias = Heading | Paragraph | Items | Table | Figure | Quote | Listing | Details
+class ListedSet(NamedTuple):
+    """Some rows of a `RowList`. It counts all of them, and lists those that the page holds."""
+
+    title: str
+    rows: int
+    mistakes: int | None  # None if nothing says which rows are right
+    listed_mistakes: Sequence[int]
+    listed_others: Sequence[int]
+
+
+@dataclass(frozen=True)
+class RowList:
+    """Rows of one table, and the sets of them that a page shows and searches when asked.
+
+    A row is its name, a note and its `fields`. Those are indices into `texts`, so that a document
+    which many rows share is stored once.
+    """
+
+    fields: Sequence[str]
+    texts: Sequence[str]
+    rows: Sequence[tuple[str, str, Sequence[int]]]
+    sets: Sequence[ListedSet]
+
+
+@dataclass(frozen=True)
+class Linked:
+    """Blocks in which the `rows` of an item, a bar or an entry name a set of these lists."""
+
+    blocks: Sequence["Block"]
+    lists: Sequence[RowList]
+
+
+Block: TypeAlias = (
+    Heading
+    | Paragraph
+    | Items
+    | Banner
+    | NextStep
+    | Table
+    | Bars
+    | Figure
+    | Quote
+    | Listing
+    | Details
+    | Linked
+)
 
 
 @dataclass(frozen=True)

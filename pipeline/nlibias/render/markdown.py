@@ -34,7 +34,7 @@ def _lines(block: Block) -> Iterator[str]:
             yield _escaped(block.text)
         case Items():
             yield from (
-                f"- {_PREFIXES.get(kind, '')}{_escaped(text)}" for text, kind in block.items
+                f"- {_PREFIXES.get(kind, '')}{_escaped(text)}" for text, kind, _ in block.items
             )
         case Table():
             if title := _escaped(block.title.removesuffix(".")):

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.render.style import LABEL_COLOURS, MARKERS
-from nlibias.scoring.cells import Cells
-from nlibias.scoring.estimates import Accuracy
+from nlibias.scoring.cells import FEWEST_DRAWN, Cells
+from nlibias.scoring.estimates import MIN_ROWS, Accuracy
 
 BIN_AXIS = "Hypothesis words found in the premise (%)"
 
@@ -27,10 +27,20 @@ def tidy(axes: Axes) -> None:
 
 
 def draw_across_bins(axes: Axes, cells: Iterable[Accuracy], offset: float, **style: Any) -> None:
-    """Draw one line through seven cells, with their intervals. An empty cell leaves a gap."""
-    value, low, high = 100 * np.array([(c.accuracy, c.low, c.high) for c in cells], dtype=float).T
-    errors = np.clip([value - low, high - value], 0, None)
-    axes.errorbar(np.arange(len(BINS)) + offset, value, errors, capsize=2.5, markersize=5, **style)
+    """Draw one line through seven cells, with their intervals.
+
+    The line joins only the cells that have enough rows, so that a few rows cannot shape it.
+    """
+    table = np.array([(c.accuracy, c.low, c.high, c.counted) for c in cells], dtype=float)
+    shares, sizes, places = 100 * table[:, :3].T, table[:, 3], np.arange(len(BINS)) + offset
+    faint = style | {"alpha": 0.3, "linestyle": "none", "label": None}
+    for is_drawn, look in (
+        (sizes >= MIN_ROWS, style),
+        ((sizes >= FEWEST_DRAWN) & (sizes < MIN_ROWS), faint),
+    ):
+        value, low, high = np.where(is_drawn, shares, np.nan)
+        errors = np.clip([value - low, high - value], 0, None)
+        axes.errorbar(places, value, errors, capsize=2.5, markersize=5, **look)
     axes.set_xticks(range(len(BINS)), BINS)
     axes.set(xlim=(-0.5, len(BINS) - 0.5), ylim=(-3, 103), xlabel=BIN_AXIS, ylabel="Accuracy (%)")
     tidy(axes)
@@ -43,10 +53,13 @@ def draw_overlap(axes: Axes, overlap: Mapping[str, Cells], names: Sequence[str] 
         style = {"color": LABEL_COLOURS[label], "marker": MARKERS[index], "label": shown}
         cells = (overlap[name][label] for name in BINS)
         draw_across_bins(axes, cells, 0.08 * index - 0.04, **style)
-    axes.legend(title="Gold label", frameon=False)
+    axes.legend(frameon=False)
 
 
 def overlap_figure(overlap: Mapping[str, Cells]) -> Figure:
-    figure = Figure(figsize=(6, 3.6), layout="constrained")
-    draw_overlap(figure.subplots(), overlap)
+    """Return the figure in a fact checker's words."""
+    figure = Figure(figsize=(5, 3.1), layout="constrained")
+    axes = figure.subplots()
+    draw_overlap(axes, overlap, ("True claims accepted", "False claims rejected"))
+    axes.set(xlabel="Overlap: the claim's words found in its source (%)", ylabel="Right (%)")
     return figure

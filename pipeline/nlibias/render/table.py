@@ -33,6 +33,7 @@ class Entry:
     detail: str = ""  # which a page puts under the text, such as an interval
     style: str = ""  # "strong", or "few" for a value that rests on too few rows
     in_terminal: str = ""  # what a terminal shows in place of both
+    rows: str = ""  # the title of the rows behind it, to which a page links
 
     def __str__(self) -> str:
         return self.text

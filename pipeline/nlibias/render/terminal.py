@@ -5,7 +5,16 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from nlibias.render.document import Block, Document, Heading, Items, Paragraph, plain_text
+from nlibias.render.document import (
+    Banner,
+    Block,
+    Document,
+    Heading,
+    Items,
+    NextStep,
+    Paragraph,
+    plain_text,
+)
 from nlibias.render.table import Entry, Table
 from nlibias.runtime.errors import printable
 
@@ -21,7 +30,7 @@ _PREFIXES = {
 
 
 def to_terminal(document: Document) -> str:
-    """Return the headings, paragraphs, lists and tables. The other blocks are for pages."""
+    """Return the text and the tables. Figures, quotes and folded blocks are for pages."""
     parts = ("\n".join(_lines(block)) for block in document.shown_blocks())
     return "\n\n".join(filter(None, parts))
 
@@ -32,8 +41,14 @@ def _lines(block: Block) -> Iterator[str]:
             yield _one_line(block.text)
         case Paragraph():
             yield _wrapped("", plain_text(block.text))
+        case Banner():
+            yield _wrapped("", block.text)
+            yield from (_wrapped("- ", plain_text(text)) for text in block.details)
+        case NextStep():
+            yield _wrapped("Next: ", block.reason)
+            yield from (f"  {_one_line(line)}" for line in block.command.split("\n"))
         case Items():
-            yield from (_wrapped(_PREFIXES[kind], plain_text(text)) for text, kind in block.items)
+            yield from (_wrapped(_PREFIXES[i.kind], plain_text(i.text)) for i in block.items)
         case Table():
             yield from [_wrapped("", block.title)] if block.title else []
             yield from _aligned(block)

@@ -1,10 +1,14 @@
 """A repair's record as two documents: its page, and its summary for a terminal."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.render.document import (
+    Banner,
+    Bar,
+    Bars,
     Block,
     Details,
     Document,
@@ -12,6 +16,7 @@ from nlibias.render.document import (
     Heading,
     Item,
     Items,
+    NextStep,
     Paragraph,
     Quote,
 )
@@ -32,15 +37,14 @@ from nlibias.repairing.comparison import (
 )
 from nlibias.repairing.record import Candidate, Measures, RepairRecord, SetScores, SliceScores
 from nlibias.scoring.calibration import reading_text
-from nlibias.scoring.cells import Cell
-from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference, accuracy_of
+from nlibias.scoring.cells import ABOUT_SMALL_CELLS, Cell
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference
 from nlibias.scoring.operating_point import promise_text
 
 _NAMES = dict(zip(SYSTEMS, ("Before", "Calibration alone", "After"), strict=True))
 _EXAMPLES = 10
-_FEWEST_DRAWN = 5  # rows of a cell; with fewer its interval would fill the figure
 _ADVICE = {
-    BETTER: "",
+    BETTER: "The new model tells true claims from false ones better than the original.",
     WORSE: "Keep the original.",
     THRESHOLD: "`nlibias calibrate` can give that with no new weights.",
     UNCLEAR: "More pairs would tell.",
@@ -63,44 +67,51 @@ _ROLES = {
 
 
 def page(
-    record: RepairRecord, examples: Mapping[str, Sequence[NewlyAccepted]] | None = None
+    record: RepairRecord, folder: str, examples: Mapping[str, Sequence[NewlyAccepted]] | None = None
 ) -> Document:
-    """Return report.html. `examples` has pairs of the user's to quote, which no record holds."""
+    """Return report.html for the model in the folder of that name.
+
+    `examples` has pairs of the user's to quote, which no record holds.
+    """
     title, training = f"Repair of {record.model.name}", record.training
     blocks: list[Block] = [
         Heading(title, 1),
-        Paragraph(
-            f"Method {record.method}, seed {record.seed}: {training.steps:,} steps on "
-            f"{training.rows:,} rows from {', '.join(file.name for file in record.data)}. The "
-            f"weights in this folder are those of {record.chosen}.",
-            "note",
-        ),
-        Items(list(map(Item, _headlines(record)))),
+        _banner(record),
         *(Paragraph(note, "warning") for note in record.notes),
-        Figure(
-            lambda: _figure(record),
-            "Accuracy on true and on false claims by word overlap: before, with calibration alone, "
-            "and after.",
-            f"The held-out pairs, with 95% intervals. Cells of fewer than {_FEWEST_DRAWN} pairs "
-            "are left out.",
-            width=1000,
-        ),
-        Paragraph(_CONTROLS),
+        *(_bars(where, found) for where, found in list(_judged(record).items())[:1]),
+        _next_step(record, folder),
+        Items(list(map(Item, _about_the_model(record)))),
     ]
-    for name, found in record.sets.items():
+    for name, found in sorted(record.sets.items(), key=lambda each: each[1].role != "test"):
         about = _ROLES[found.role]
         if found.role == "held_out" and not record.test:
             about += " Give --test a file for scores that do not."
         changes = filter(None, (slice_text(*each) for each in found.slices.items()))
         blocks += [Heading(_title(name, found)), Paragraph(about, "note")]
-        blocks += [
-            Items([*map(Item, changes), Item(_false_claims_text(found))]),
-            _full_table(found),
-        ]
+        blocks.append(Items([*map(Item, changes), Item(_false_claims_text(found))]))
+        if found.role == "held_out":
+            blocks.append(
+                Figure(
+                    lambda: _figure(record),
+                    "Accuracy on true and on false claims by word overlap: before, with "
+                    "calibration alone, and after.",
+                    f"The bars are 95% intervals. {ABOUT_SMALL_CELLS}",
+                )
+            )
+        table: list[Block] = [_full_table(found), Paragraph(_CONTROLS, "note")]
+        blocks.append(Details("Every score, beside the two controls", table))
         if rows := (examples or {}).get(name, [])[:_EXAMPLES]:
             summary = f"False claims newly accepted: the {len(rows)} surest"
             blocks.append(Details(summary, list(map(_quote, rows)), is_open=found.role != "edits"))
-    blocks += [Heading("The weights that were tried"), _candidates_table(record)]
+    blocks += [
+        Heading("How it was trained"),
+        Paragraph(
+            f"Method {record.method}, seed {record.seed}: {training.steps:,} steps on "
+            f"{training.rows:,} rows from {', '.join(file.name for file in record.data)}. The "
+            f"weights in this folder are those of {record.chosen}."
+        ),
+        _candidates_table(record),
+    ]
     if training.edits:
         counts = ", ".join(f"{name} {count:,}" for name, count in training.edits.items())
         blocks.append(Paragraph(f"Edited training rows: {counts}.", "note"))
@@ -118,7 +129,7 @@ def summary(record: RepairRecord) -> Document:
             Paragraph(f"Try more data, {remedy}, other --steps, or `nlibias calibrate`."),
         ]
     else:
-        blocks.append(Items(list(map(Item, _headlines(record)))))
+        blocks += [_banner(record), Items(list(map(Item, _about_the_model(record))))]
         blocks.append(
             Paragraph("The tables give percentages as before / calibration alone / after.")
         )
@@ -158,15 +169,61 @@ def _cell_text(cell: Cell) -> str:
     return f"{percent(cell.accuracy)}% of {cell.n} ({cell.label} in bin {cell.bin})"
 
 
-def _headlines(record: RepairRecord) -> Iterator[str]:
-    """Yield the verdict on each test set, or without one on the held-out pairs, and the choice."""
+def _judged(record: RepairRecord) -> dict[str, SliceScores]:
+    """Return the scores that the verdict is about: the test sets', or else the held-out pairs'."""
     tests = {_title(name, own): own for name, own in record.sets.items() if own.role == "test"}
     held_out = record.sets[HELD_OUT]
-    for where, found in (tests or {_title("the held-out pairs", held_out): held_out}).items():
-        whole = found.slices[ALL_PAIRS]
-        yield f"Verdict on {where}: {whole.verdict}. {_ADVICE[whole.verdict]}".rstrip()
-        if whole.entailment_by_threshold is not None:
-            yield _operating_point_text(whole)
+    judged = tests or {_title("the held-out pairs", held_out): held_out}
+    return {where: found.slices[ALL_PAIRS] for where, found in judged.items()}
+
+
+def _banner(record: RepairRecord) -> Banner:
+    judged = _judged(record)
+    texts = [f"Verdict on {k}: {v.verdict}. {_ADVICE[v.verdict]}" for k, v in judged.items()]
+    details = [
+        f"On {where}: " * (len(judged) > 1) + _operating_point_text(whole)
+        for where, whole in judged.items()
+        if whole.entailment_by_threshold is not None
+    ]
+    verdicts = {whole.verdict for whole in judged.values()}
+    if WORSE in verdicts:
+        return Banner(" ".join(texts), "bad", details)
+    return Banner(" ".join(texts), "good" if verdicts == {BETTER} else "open", details)
+
+
+def _bars(where: str, whole: SliceScores) -> Bars:
+    """Return the two rates of the original and of the repaired model, with the control between."""
+    before, after = whole.before, whole.after
+    true = {
+        "before": before.entailment,
+        "by the original, at the new false-pass rate": whole.entailment_by_threshold,
+        "after": after.entailment,
+    }
+    false = {"before": before.non_entailment, "after": after.non_entailment}
+    claims = f"of {whole.true_claims.n:,}", f"of {whole.wrong_claims.n:,}"
+    groups = [
+        [Bar(f"True claims accepted, {k}", v, claims[0]) for k, v in true.items() if v is not None],
+        [
+            Bar(f"False claims passed, {k}", 1 - v, claims[1], True)
+            for k, v in false.items()
+            if v is not None
+        ],
+    ]
+    return Bars(f"Before and after, on {where}", groups)
+
+
+def _next_step(record: RepairRecord, folder: str) -> NextStep:
+    verdicts = {whole.verdict for whole in _judged(record).values()}
+    if verdicts & {WORSE, THRESHOLD}:
+        command = ["nlibias", "calibrate", record.model.name, "--data", "YOUR_LABELLED_FILE"]
+        return NextStep("Calibrate the original, which needs no new weights.", shlex.join(command))
+    reason = "Compare the two on pairs that neither has seen, and see which shortcuts remain."
+    models = [record.model.name, f"./{folder}"]
+    return NextStep(reason, shlex.join(["nlibias", "audit", *models, "--data", "YOUR_TEST_FILE"]))
+
+
+def _about_the_model(record: RepairRecord) -> Iterator[str]:
+    """Yield what the repair kept to, and what a user of the new model has to know."""
     original = record.candidates[0]
     chosen = next(each for each in record.candidates if each.name == record.chosen)
     yield from _aim_texts(record, original, chosen)
@@ -334,16 +391,17 @@ def _figure(record: RepairRecord) -> bytes:
 
     from nlibias.render.overlap_figure import draw_across_bins
 
-    figure = matplotlib.figure.Figure(figsize=(9, 3.4), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
+    figure = matplotlib.figure.Figure(figsize=(5, 5.4), layout="constrained")
+    panels = figure.subplots(2, 1, sharex=True)
     titles = ("True claims accepted", "False claims rejected")
     for axes, label, title in zip(panels, BINARY, titles, strict=True):
         for index, (system, colour) in enumerate(zip(SYSTEMS, (1, 4, 0), strict=True)):
             style = {"color": PALETTE[colour], "marker": MARKERS[index], "label": _NAMES[system]}
             cells = (record.cells[system][name][label] for name in BINS)
-            drawn = (cell if cell.n >= _FEWEST_DRAWN else accuracy_of(0, 0) for cell in cells)
-            draw_across_bins(axes, drawn, 0.1 * (index - 1), **style)
+            draw_across_bins(axes, cells, 0.1 * (index - 1), **style)
         axes.set_title(title)
         axes.label_outer()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
     return to_png(figure)

@@ -266,7 +266,7 @@ def _fill(
     calibration.model, calibration.revision = name, revision_of(str(folder))
     write_json(folder / CARRIED, calibration.as_json())
     record.files = sorted([PAGE, RECORD, *(path.name for path in folder.iterdir())])
-    write_text(folder / PAGE, to_html(report.page(record)))
+    write_text(folder / PAGE, to_html(report.page(record, name)))
     write_json(folder / RECORD, record.as_json())
     for weights in folder.glob("*.safetensors"):  # that library lets only the owner read them
         shutil.copymode(folder / RECORD, weights)
@@ -292,7 +292,8 @@ def _deliver(
             _fill(new, target.path.name, model, record, calibration)
         quotes = quotes_beside(target.path)
         if any(accepted.values()):
-            write_text(quotes, f"{QUOTES_MARK}\n{to_html(report.page(record, accepted))}")
+            page = to_html(report.page(record, target.path.name, accepted))
+            write_text(quotes, f"{QUOTES_MARK}\n{page}")
         else:
             quotes.unlink(missing_ok=True)
     return is_sound

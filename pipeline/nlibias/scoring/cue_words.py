@@ -121,3 +121,13 @@ def words_that_pull(pairs: pd.DataFrame, answers: pd.DataFrame) -> Pulls:
         own = {"feature": word, "new_to_premise": word != each.feature}
         by_word.setdefault(word, each.model_copy(update=own))
     return Pulls(tried=pulls.tried, found=list(by_word.values()))
+
+
+def with_word(pairs: pd.DataFrame, word: str, *, is_new: bool = False) -> pd.DataFrame:
+    """Return the pairs whose hypothesis has a word, which with `is_new` their premise lacks."""
+
+    def has_word(texts: pd.Series) -> Mask:
+        return np.array([word in words(text) for text in texts], dtype=bool)
+
+    pairs = pairs[has_word(pairs["hypothesis"])]
+    return pairs[~has_word(pairs["premise"])] if is_new else pairs

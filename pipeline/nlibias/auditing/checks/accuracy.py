@@ -11,6 +11,7 @@ import pandas as pd
 
 from nlibias.auditing.check import Case, Check
 from nlibias.auditing.checks.lengths import advice_for
+from nlibias.auditing.checks.operating_point import FALSE_CLAIMS, TRUE_CLAIMS, has_both_labels
 from nlibias.auditing.record import DatasetScores, Finding
 from nlibias.auditing.wording import NEARLY_ALL, result, rows_text, share_text, warning
 from nlibias.core.answers import from_labels, has_three_labels, is_entailed, is_three_way, mark
@@ -57,9 +58,10 @@ class AccuracyCheck(Check[Overall]):
             yield warning("It gives the same label to every pair.")
         elif scores.rows >= MIN_ROWS and _is_below_chance(scores):
             yield warning("It does worse than guessing. Check the order of the labels.")
-        if found.label_order:
-            yield warning(_order_text(found.label_order))
-        yield result(_accuracy_text(scores))
+        if order := found.label_order:
+            remedy = {"model_labels": ",".join(order.outputs)} if order.outputs else {}
+            yield warning(_order_text(order), remedy=remedy)
+        yield result(_accuracy_text(scores), headline=not has_both_labels(case.pairs))
 
     def findings_on_rival(self, found: Overall, case: Case) -> Iterator[Finding]:
         if case.test_set.template:
@@ -106,7 +108,8 @@ def _one_sided(case: Case, name: str) -> Iterator[Finding]:
         verb, kind = ("rejects", "true") if rejects else ("accepts", "false")
         rate = percent(failed.wrong.value, 0)
         text = f"{name} {verb} nearly everything, even {rate}% of the {failed.n:,} {kind} claims."
-        yield warning(text + advice_for(case, rejects=rejects))
+        rows = "" if case.position else TRUE_CLAIMS if rejects else FALSE_CLAIMS
+        yield warning(text + advice_for(case, rejects=rejects), rows=rows)
 
 
 def _better_order(pairs: pd.DataFrame, answers: pd.DataFrame) -> LabelOrder | None:

@@ -9,12 +9,13 @@ from dataclasses import replace
 import pandas as pd
 from pydantic import ConfigDict
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.checks.unlabelled import Shares, shares_tables, shares_where
 from nlibias.auditing.checks.zero_shot import ZeroShot
 from nlibias.auditing.record import Finding
 from nlibias.auditing.test_sets import TestSet
 from nlibias.auditing.wording import (
+    CLAIMS,
     OVERLAP_HEADING,
     change_entry,
     change_text,
@@ -27,13 +28,14 @@ from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.render.document import Block
 from nlibias.render.style import percent
-from nlibias.render.table import Row, Table
+from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring import slices
 from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference, Key
 from nlibias.scoring.scorer import PAIRED, score
 from nlibias.scoring.slices import ACCURACY, BALANCED, BIN, BINARY_ACCURACY, BY_LABEL
 
+_DIFFERING = "Rows that only one of it and the first system accepts"
 _CELLS_LEVEL = 0.005  # the most that two equally good systems are said to differ in some cell
 
 
@@ -83,6 +85,11 @@ class ComparisonCheck(Check[AgainstFirst]):
         elif not case.test_set.template:  # zero-shot classifiers are compared by their winners
             yield difference_finding(name, first, found.difference)
 
+    def row_sets(self, found: AgainstFirst, case: Case) -> Iterator[RowSet]:
+        first = case.systems[0].answers[case.test_set.name].loc[case.pairs.index]
+        differs = first["prediction"].notna() & (is_accepted(first) != is_accepted(case.answers))
+        yield case.rows_where(_DIFFERING, differs.to_numpy())
+
     def show(self, found: AgainstFirst, shown: Shown) -> Iterator[Block]:
         first = next(iter(shown.everyone))
         if isinstance(found.disagreement, Disagreement):
@@ -92,13 +99,19 @@ class ComparisonCheck(Check[AgainstFirst]):
             note = "Paired, and resampled by premise. A bold value's interval excludes zero."
             overall = map(change_entry, (changes.accuracy, changes.balanced_accuracy))
             heads, title = ["", "Accuracy", "Balanced accuracy"], f"Points gained over {first}"
-            yield Table(title, heads, [Row(["All pairs", *overall])], note=note, is_key=True)
+            yield Table(
+                title,
+                heads,
+                [Row([Entry("All pairs", rows=_DIFFERING), *overall])],
+                note=note,
+                is_key=True,
+            )
             rows = [
                 Row([name, *(change_entry(both[label]) for label in BINARY)])
                 for name, both in changes.overlap.items()
                 if shown.scores.bins[name]
             ]
-            yield Table("", [OVERLAP_HEADING, "Entailment", "Non-entailment"], rows, is_key=True)
+            yield Table("", [OVERLAP_HEADING, "True accepted", "False rejected"], rows, is_key=True)
 
 
 def differences(
@@ -136,7 +149,7 @@ def difference_finding(name: str, first: str, found: Differences | Unmeasured) -
         verdict = f"{'more' if overall.value > 0 else 'less'} accurate than"
     text = f"{name} is {verdict} {first}: {change_text(overall)}."
     cells = [
-        (f"{label}s in bin {bin_name}", change.interval, change.p)
+        (f"{CLAIMS[label]} in bin {bin_name}", change.interval, change.p)
         for bin_name, both in found.overlap.items()
         for label, change in both.items()
         if change.interval

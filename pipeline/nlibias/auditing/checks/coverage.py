@@ -69,10 +69,13 @@ class CoverageCheck(Check[Coverage]):
         if case.test_set.generated:
             yield warning(
                 "These pairs and their labels are rule-generated from templates. They show where a "
-                "model fails, not how often it will fail on your data: add --data for that."
+                "model fails, not how often it will fail on your data: add --data for that.",
+                headline=True,
             )
         if not case.test_set.pairs.labelled and not case.systems:
-            yield warning("The pairs have no gold labels, so they were counted but not scored.")
+            yield warning(
+                "The pairs have no gold labels, so they were counted but not scored.", headline=True
+            )
         if case.scores.missing:
             yield warning(
                 f"Rows with no prediction, which the scores leave out: {case.scores.missing:,}. "

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
-from nlibias.auditing.check import Case, Check, Shown
+import pandas as pd
+
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import Finding
-from nlibias.auditing.wording import not_checked, pull_text
+from nlibias.auditing.wording import excess_pulled, not_checked, pull_text
+from nlibias.core.answers import has_label
 from nlibias.data.sampling import at_most
 from nlibias.render.document import Block
 from nlibias.render.style import percent, shortened
-from nlibias.render.table import Row, Table
+from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
-from nlibias.scoring.cue_words import words_that_pull
-from nlibias.scoring.pull import FEWEST_TEXTS, Pulls
+from nlibias.scoring.cue_words import with_word, words_that_pull
+from nlibias.scoring.pull import FEWEST_TEXTS, Pull, Pulls
 
 _SAMPLE = 50_000  # so that the cost does not grow with the data
 _QUOTED = 3  # words whose figures a finding gives
@@ -29,9 +32,8 @@ class CueWordsCheck(Check[CueWords]):
         return case.is_graded and not case.test_set.generated and not case.test_set.template
 
     def measure(self, case: Case) -> CueWords:
-        pairs, answers = case.distinct
-        sample = at_most(pairs, _SAMPLE, seed=0)
-        return CueWords(cue_words=words_that_pull(sample, answers.loc[sample.index]))
+        sample = _sample(case)
+        return CueWords(cue_words=words_that_pull(sample, case.answers.loc[sample.index]))
 
     def findings(self, found: CueWords, case: Case) -> Iterator[Finding]:
         if not found.cue_words.tried:
@@ -40,22 +42,39 @@ class CueWordsCheck(Check[CueWords]):
         if pulls := found.cue_words.found:
             texts = [pull_text(f"“{each.feature[:40]}”", each) for each in pulls[:_QUOTED]]
             rest = ", ".join(f"“{each.feature[:40]}”" for each in pulls[_QUOTED:])
-            text = f"Cue words in the hypothesis: {'; '.join(texts)}."
+            text = f"Cue words in the claim: {'; '.join(texts)}."
             text += f" Other such words are {rest}." * bool(rest)
-            yield Finding(kind="bias", text=text, bias="cue_words")
+            harm, rows = excess_pulled(pulls), _title(pulls[0])
+            yield Finding(kind="bias", text=text, bias="cue_words", harm=harm, rows=rows)
+
+    def row_sets(self, found: CueWords, case: Case) -> Iterator[RowSet]:
+        for pull in found.cue_words.found:
+            pairs = with_word(_sample(case), pull.feature, is_new=pull.new_to_premise)
+            yield RowSet(
+                _title(pull), pairs.index[~has_label(pairs, pull.label)], is_three_way=True
+            )
 
     def show(self, found: CueWords, shown: Shown) -> Iterator[Block]:
         if found.cue_words.found:
             yield _table(found.cue_words)
 
 
+def _sample(case: Case) -> pd.DataFrame:
+    return at_most(case.distinct[0], _SAMPLE, seed=0)
+
+
+def _title(pull: Pull) -> str:
+    lacking = " that their source lacks" * pull.new_to_premise
+    return f"Claims with a “{pull.feature[:40]}”{lacking}, whose gold label is not {pull.label}"
+
+
 def _table(pulls: Pulls) -> Table:
     rows = [
         Row(
             [
-                shortened(each.feature, 40) + ", if new to the premise" * each.new_to_premise,
+                shortened(each.feature, 40) + ", if new to the source" * each.new_to_premise,
                 each.label,
-                f"{each.n:,}",
+                Entry(f"{each.n:,}", rows=_title(each)),
                 *(f"{percent(share)}%" for share in (each.share, each.expected)),
             ]
         )

@@ -1,23 +1,33 @@
 """What does a data set give away with no model? These are the shortcuts that it would teach."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 from pydantic import Field
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import Finding
-from nlibias.auditing.wording import accuracy_entry, is_below, not_checked, result, share_text
+from nlibias.auditing.wording import (
+    OVERLAP_HEADING,
+    accuracy_entry,
+    cell_title,
+    is_below,
+    not_checked,
+    result,
+    share_bar,
+    share_text,
+)
 from nlibias.core.answers import Mask, is_entailed
-from nlibias.core.labels import CONTRADICTION, NON_ENTAILMENT
+from nlibias.core.labels import CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.words import words
-from nlibias.render.document import Block
+from nlibias.render.document import Bars, Block
 from nlibias.render.style import percent, shortened
 from nlibias.render.table import Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring.cue_words import Word, contradiction_words, giveaway_words
-from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Accuracy, balanced
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Accuracy, accuracy_of, balanced
 from nlibias.scoring.shared_texts import ROWS_PER_LABEL, SharedTexts
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
 
@@ -52,7 +62,7 @@ class DataAloneCheck(Check[Giveaways]):
     def measure(self, case: Case) -> Giveaways:
         from sklearn.feature_extraction.text import CountVectorizer  # slow to import
 
-        sample = case.pairs.sample(min(len(case.pairs), _SAMPLE), random_state=0)
+        sample = _sample(case)
         hypotheses, entailed = list(map(words, sample["hypothesis"])), is_entailed(sample)
         texts = SharedTexts.of(sample["premise"], pd.Series(map(" ".join, hypotheses)))
         bag_of_words = CountVectorizer(analyzer=list, binary=True).fit_transform(hypotheses)
@@ -83,15 +93,34 @@ class DataAloneCheck(Check[Giveaways]):
                 listed = ", ".join(f"“{w.word[:40]}” ({percent(w.share, 0)}%)" for w in own[:4])
                 base = f"{percent(own[0].base, 0)}% of all pairs"
                 text = f"Words that give away {label} ({base}): {listed}."
-                yield Finding(kind="bias", text=text, bias="hypothesis")
+                yield Finding(kind="bias", text=text, bias="hypothesis", rows=_title(own[0]))
+
+    def row_sets(self, found: Giveaways, case: Case) -> Iterator[RowSet]:
+        sample = _sample(case)
+        hypotheses = [set(words(text)) for text in sample["hypothesis"]]
+        for each in chain(*found.probes.words.values()):
+            yield RowSet(_title(each), sample.index[[each.word in own for own in hypotheses]])
 
     def show(self, found: Giveaways, shown: Shown) -> Iterator[Block]:
+        bars = [
+            share_bar(
+                f"Overlap {name}",
+                accuracy_of(both.entailment.n, both.rows),
+                cell_title(OVERLAP_HEADING, name, ENTAILMENT),
+            )
+            for name, both in shown.scores.overlap.items()
+            if both.rows >= MIN_ROWS
+        ]
+        if len(bars) > 1:
+            yield Bars("The share of claims that are true, by word overlap", [bars], is_key=True)
         rows = [
             Row(
                 [
                     shortened(w.word, 40),
                     label,
-                    accuracy_entry(Accuracy(n=w.n, accuracy=w.share, low=w.low, high=w.high)),
+                    accuracy_entry(
+                        Accuracy(n=w.n, accuracy=w.share, low=w.low, high=w.high), _title(w)
+                    ),
                     f"{percent(w.base)}%",
                 ]
             )
@@ -107,6 +136,14 @@ class DataAloneCheck(Check[Giveaways]):
                 note=f"Measured on {found.probes.rows:,} pairs, with a correction for the number "
                 "of words tested.",
             )
+
+
+def _sample(case: Case) -> pd.DataFrame:
+    return case.pairs.sample(min(len(case.pairs), _SAMPLE), random_state=0)
+
+
+def _title(word: Word) -> str:
+    return f"Claims with the word “{word.word[:40]}”"
 
 
 def _entailed_by_overlap(pairs: pd.DataFrame) -> dict[str, Accuracy | None]:
@@ -130,9 +167,11 @@ def _held_out(features: Any, entailed: Mask, texts: SharedTexts) -> Accuracy | N
 
 def _shares_finding(low: Accuracy | None, high: Accuracy | None) -> Finding:
     if low is None or high is None:
-        return result("Too few different pairs have low overlap, or high, to compare the two.")
+        return result(
+            "Too few different pairs have low overlap, or high, to compare the two.", checked=False
+        )
     text = (
-        f"{share_text(low.right)} of the pairs under 40% word overlap are entailments, and "
+        f"{share_text(low.right)} of the pairs under 40% word overlap are true claims, and "
         f"{share_text(high.right)} of those with 80% or more."
     )
     if is_below(low, high) or is_below(high, low):

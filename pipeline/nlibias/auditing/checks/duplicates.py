@@ -64,5 +64,5 @@ class DuplicatesCheck(Check[Duplicates]):
         if shown.system is None and found.duplicates.examples:
             yield Heading("Pairs with conflicting labels", 3)
             for each in found.duplicates.examples:
-                texts = {"Premise": each.premise, "Hypothesis": each.hypothesis}
+                texts = {"Source": each.premise, "Claim": each.hypothesis}
                 yield Quote(texts, ", ".join(each.labels))

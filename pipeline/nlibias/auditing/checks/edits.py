@@ -11,15 +11,24 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.checks.lengths import threshold_advice
 from nlibias.auditing.record import ChoiceRow, Fault, Finding
 from nlibias.auditing.test_sets import TestSet
-from nlibias.auditing.wording import BIAS_LEVEL, accuracy_entry, bias, result, share_text, try_these
+from nlibias.auditing.wording import (
+    BIAS_LEVEL,
+    accuracy_entry,
+    bias,
+    result,
+    share_bar,
+    share_text,
+    try_these,
+    warning,
+)
 from nlibias.core.answers import is_entailed, mark
 from nlibias.core.labels import ENTAILMENT
 from nlibias.data.copy_edits import ALONE, COPIED, DRESSINGS, EDITS, PER_EDIT, copy_edits
-from nlibias.render.document import Block, Details, Quote
+from nlibias.render.document import Bars, Block, Details, Quote
 from nlibias.render.style import percent
 from nlibias.render.table import Row, Table
 from nlibias.runtime.records import Record
@@ -101,7 +110,9 @@ class EditsCheck(Check[Edits]):
         edits = found.edits or {}
         if COPIED not in edits:
             needs = "a model or a function, and premises with plain, whole sentences"
-            yield result(f"It was not tested on edits of these texts. That takes {needs}.")
+            yield result(
+                f"It was not tested on edits of these texts. That takes {needs}.", checked=False
+            )
             return
         sizes = {name: edits[name].judged.n if name in edits else 0 for name in (COPIED, *EDITS)}
         faults = [name for name in sizes if name in edits and edits[name].is_fault]
@@ -109,23 +120,38 @@ class EditsCheck(Check[Edits]):
             finding = (
                 _on_copies(edits, case) if name == COPIED else _on_edit(name, edits[name], case)
             )
-            yield finding.model_copy(update={"edit": name})
+            harm = round(edits[name].judged.n * edits[name].judged.wrong.value)
+            yield finding.model_copy(update={"edit": name, "harm": harm, "rows": _title(name)})
         others = [name for name in sizes if name not in faults]
         if passed := [name for name in others if sizes[name] >= MIN_ROWS]:
             yield result(f"No clear fault on these rule-generated edits: {', '.join(passed)}.")
         if few := [f"{name} ({sizes[name]})" for name in others if name not in passed]:
             text = f"Too few accepted copies could be edited to judge: {', '.join(few)}."
-            yield result(f"{text} Each needs {MIN_ROWS}.")
+            yield result(f"{text} Each needs {MIN_ROWS}.", checked=False)
+
+    def row_sets(self, found: Edits, case: Case) -> Iterator[RowSet]:
+        if answered := self.extra_answers(case):
+            for name, own in answered[0].groupby("edit"):
+                yield RowSet(_title(str(name)), own.index, is_extra=True)
 
     def show(self, found: Edits, shown: Shown) -> Iterator[Block]:
         if not found.edits:
             return
+        bars = [
+            share_bar(_title(name), each.judged, _title(name), is_marked=each.is_fault)
+            for name, each in found.edits.items()
+            if each.judged.n >= _FEWEST_COPIES
+        ]
+        if bars:
+            yield Bars(
+                "Answered right, on rule-generated edits of these texts", [bars], is_key=True
+            )
         rows = [
             Row(
                 [
                     _DESCRIPTIONS[name],
                     "accepted" if each.label == ENTAILMENT else "rejected",
-                    accuracy_entry(each.right),
+                    accuracy_entry(each.right, _title(name)),
                     accuracy_entry(each.flipped) if each.flipped else "",
                 ]
             )
@@ -153,6 +179,10 @@ class EditsCheck(Check[Edits]):
         for name, each in (found.edits or {}).items():
             if name != ALONE and each.judged.n >= _FEWEST_COPIES:
                 row.edits[name] = Fault(value=each.judged.wrong.value, named=each.is_fault)
+
+
+def _title(name: str) -> str:
+    return f"A sentence {_DESCRIPTIONS[name]}"
 
 
 def _edit_scores(rows: pd.DataFrame, answers: pd.DataFrame) -> dict[str, EditScores]:
@@ -211,10 +241,15 @@ def _on_copies(edits: dict[str, EditScores], case: Case) -> Finding:
             f" With the sentence alone as the premise it rejects "
             f"{percent(alone.right.wrong.value, 0)}%, so the rest of the text is the cause."
         )
-        text += try_these(["--evidence sentences"] * ("evidence" not in case.system.record.setup))
-    else:
-        text += try_these([threshold_advice(copied.threshold)])
-    return Finding(kind="warning", text=text)
+        return _advise_reading(text, "evidence", case)
+    return warning(text + try_these([threshold_advice(copied.threshold)]))
+
+
+def _advise_reading(text: str, side: str, case: Case) -> Finding:
+    """Return a warning that advises reading one side by sentences, unless the system does so."""
+    if side in case.system.record.setup:
+        return warning(text)
+    return warning(text + try_these([f"--{side} sentences"]), remedy={side: "sentences"})
 
 
 def _on_edit(name: str, found: EditScores, case: Case) -> Finding:
@@ -225,6 +260,7 @@ def _on_edit(name: str, found: EditScores, case: Case) -> Finding:
     )
     if name == "reworded":
         return bias("reverse", text)
-    could_help = name in DRESSINGS and "claims" not in case.system.record.setup
-    text = text[0].upper() + text[1:] + try_these(["--claims sentences"] * could_help)
-    return Finding(kind="warning", text=text, skill=_SKILLS.get(name))
+    text = text[0].upper() + text[1:]
+    if name in DRESSINGS:
+        return _advise_reading(text, "claims", case)
+    return warning(text, skill=_SKILLS.get(name))

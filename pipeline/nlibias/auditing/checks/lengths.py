@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.checks.zero_shot import ZeroShot
 from nlibias.auditing.record import Finding
 from nlibias.auditing.wording import (
     LENGTH_HEADING,
+    cell_title,
     cells_table,
     errs,
+    excess_errors,
     is_below,
     shortest_and_longest,
     try_these,
@@ -66,8 +68,13 @@ class LengthsCheck(Check[Lengths]):
                 yield warning(
                     f"It is weaker on long premises: it {wrong}, against "
                     f"{percent(easy.wrong.value, 0)}% in those of {short}."
-                    + try_these(["--evidence sentences"] * could_help)
+                    + try_these(["--evidence sentences"] * could_help),
+                    rows=cell_title(LENGTH_HEADING, long.replace("–", "-"), label),
+                    harm=excess_errors(hard, easy),
                 )
+
+    def row_sets(self, found: Lengths, case: Case) -> Iterator[RowSet]:
+        return case.cell_sets(LENGTH_HEADING, slices.lengths(case.pairs))
 
     def show(self, found: Lengths, shown: Shown) -> Iterator[Block]:
         _, *longer = found.lengths.values()

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.row_lists import closest_sentence
 from nlibias.core.answers import is_entailed, mark, support_of
-from nlibias.core.words import rough_sentences, word_spans, words
+from nlibias.core.words import word_spans, words
 from nlibias.render.document import Block, Heading, Paragraph, Quote, Span, Text
 from nlibias.render.style import percent, shortened
 from nlibias.runtime.records import Record
 
-_PER_LABEL = 6
+_PER_LABEL = 4
 _SHOWN_CHARACTERS = 500
 
 
@@ -36,12 +36,12 @@ class MistakesCheck(Check[Mistakes]):
         support = pairs["overlap"].to_numpy() if support is None else support
         entailed, quotes = is_entailed(pairs), {}
         for heading, side, sign in (
-            ("entailments rejected", entailed, 1),
-            ("non-entailments accepted", ~entailed, -1),
+            ("false claims accepted", ~entailed, -1),
+            ("true claims rejected", entailed, 1),
         ):
             rows = np.flatnonzero(side & wrong)
             if len(worst := rows[np.argsort(sign * support[rows], kind="stable")[:_PER_LABEL]]):
-                quotes[heading] = [_quote(pairs.iloc[row], answers.iloc[row]) for row in worst]
+                quotes[heading] = [_quote(case, row) for row in pairs.index[worst]]
         return Mistakes(quotes=quotes)
 
     def show(self, found: Mistakes, shown: Shown) -> Iterator[Block]:
@@ -56,20 +56,21 @@ class MistakesCheck(Check[Mistakes]):
             )
 
 
-def _quote(pair: pd.Series, answer: pd.Series) -> Quote:
+def _quote(case: Case, row: int) -> Quote:
+    pair, answer = case.pairs.loc[row], case.answers.loc[row]
     hypothesis, premise = pair["hypothesis"], answer.get("best_evidence", pair["premise"])
     label, wanted = (
-        "Premise" if premise == pair["premise"] else "Best evidence",
+        "Source" if premise == pair["premise"] else "Evidence used",
         set(words(hypothesis)),
     )
     if len(premise) > _SHOWN_CHARACTERS:
-        best = max(rough_sentences(premise), key=lambda text: len(wanted & set(words(text))))
-        premise = best if best == premise else f"… {best} …"
+        premise = closest_sentence(premise, hypothesis)
     shared = wanted & set(words(premise))
-    texts = {label: _marked(premise, shared), "Hypothesis": _marked(hypothesis, shared)}
+    texts = {label: _marked(premise, shared), "Claim": _marked(hypothesis, shared)}
     if (worst := answer.get("worst_sentence", hypothesis)) != hypothesis:
-        texts["Worst sentence"] = shortened(worst, _SHOWN_CHARACTERS)
-    note = f"Gold {pair['label']}, predicted {answer['prediction']}. "
+        texts["Its weakest sentence"] = shortened(worst, _SHOWN_CHARACTERS)
+    note = f"{case.test_set.place_of(row).name}: gold {pair['label']}, "
+    note += f"predicted {answer['prediction']}. "
     note += f"Overlap {percent(pair['overlap'], 0)}%"
     if (support := answer.get("p_entailment")) is not None:
         note += f", P(entailment) {percent(support)}%"

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import ChoiceRow, Finding
-from nlibias.auditing.wording import NEARLY_ALL, accuracy_entry, result, share_text, warning
+from nlibias.auditing.wording import CLAIMS, NEARLY_ALL, accuracy_entry, result, share_text, warning
 from nlibias.core.answers import Mask, is_accepted, is_entailed, support_of
 from nlibias.render.document import Block, Figure
 from nlibias.render.html import to_png
@@ -21,8 +21,10 @@ from nlibias.runtime.records import Record
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of, effective_rows
 from nlibias.scoring.operating_point import true_accepted
 
+TRUE_CLAIMS, FALSE_CLAIMS = (each.capitalize() for each in CLAIMS.values())
 _RATES = (0.05, 0.1)  # at which systems are always compared
 _CURVE = np.linspace(0, 1, 41) ** 2  # false-pass rates, closest where a checker is run
+_NAME_WIDTH = 32  # characters of a system's name that fit in the figure's legend
 
 
 class Point(Record):
@@ -57,13 +59,15 @@ class OperatingPointCheck(Check[OperatingPoint]):
         true, false = found.operating_point.true_accepted, found.operating_point.false_passed
         yield result(
             f"It accepts {share_text(true.right, 1)} of {true.n:,} true claims, and lets "
-            f"{share_text(false.right, 1)} of {false.n:,} false claims pass."
+            f"{share_text(false.right, 1)} of {false.n:,} false claims pass.",
+            headline=True,
         )
         # Another warning covers a system that accepts nearly everything.
         if false.counted >= MIN_ROWS and false.right.low > 0.5 and false.right.value < NEARLY_ALL:
             yield warning(
                 f"Most false claims pass: {percent(false.accuracy, 0)}%. `nlibias calibrate "
-                "--max-false-pass 0.1` finds the threshold that keeps to 10%."
+                "--max-false-pass 0.1` finds the threshold that keeps to 10%.",
+                rows=FALSE_CLAIMS,
             )
 
     def findings_on_rival(self, found: OperatingPoint, case: Case) -> Iterator[Finding]:
@@ -84,14 +88,21 @@ class OperatingPointCheck(Check[OperatingPoint]):
             return
         points = {n: each.operating_point for n, each in shown.of_everyone(OperatingPoint).items()}
         aucs = {name: shown.everyone[name].auc for name in points}
-        yield points_table("True claims accepted, and false claims passed", points, aucs)
-        if found.operating_point.curve:
+        yield points_table(
+            "True claims accepted, and false claims passed", points, aucs, is_linked=True
+        )
+        own = found.operating_point
+        if own.curve and min(own.true_accepted.counted, own.false_passed.counted) >= MIN_ROWS:
             yield Figure(
                 lambda: _figure(points),
                 "True claims accepted against false claims passed, at every threshold",
                 "Each threshold is a point on the curve, and the marker is the one in use. A "
                 "better checker has a higher curve.",
             )
+
+    def row_sets(self, found: OperatingPoint, case: Case) -> Iterator[RowSet]:
+        yield case.rows_where(TRUE_CLAIMS, is_entailed(case.pairs))
+        yield case.rows_where(FALSE_CLAIMS, ~is_entailed(case.pairs))
 
     def fill(self, row: ChoiceRow, found: OperatingPoint, case: Case) -> None:
         row.true_accepted = found.operating_point.true_accepted.accuracy
@@ -138,15 +149,24 @@ def _share(hits: Mask, units: np.ndarray) -> Accuracy:
 
 
 def points_table(
-    title: str, points: Mapping[str, Point], aucs: Mapping[str, float | None], heading: str = ""
+    title: str,
+    points: Mapping[str, Point],
+    aucs: Mapping[str, float | None],
+    heading: str = "",
+    *,
+    is_linked: bool = False,
 ) -> Table:
-    """Return a row for each system, which compares it with the first at equal rates."""
+    """Return a row for each system, which compares it with the first at equal rates.
+
+    If `is_linked`, the first row is about all the pairs, and links to them.
+    """
 
     def row(name: str, point: Point) -> Row:
         equal = point.true_accepted.accuracy if point is first else point.at_rate_of_first
         at_rates = [(point.at_rates or {}).get(str(rate)) for rate in _RATES]
         shares = [*[equal] * has_rivals, *at_rates]
-        entries = map(accuracy_entry, (point.true_accepted, point.false_passed))
+        titles = (TRUE_CLAIMS, FALSE_CLAIMS) if is_linked and point is first else ("", "")
+        entries = map(accuracy_entry, (point.true_accepted, point.false_passed), titles)
         moved = (NO_VALUE if share is None else f"{percent(share)}%" for share in shares)
         return Row([*[name] * has_rivals, *entries, *moved, auc_text(aucs[name])])
 
@@ -167,7 +187,7 @@ def _figure(points: Mapping[str, Point]) -> bytes:
 
     from nlibias.render.overlap_figure import tidy
 
-    figure = matplotlib.figure.Figure(figsize=(6, 3.6), layout="constrained")
+    figure = matplotlib.figure.Figure(figsize=(5, 3.1), layout="constrained")
     axes = figure.subplots()
     markers = []
     for index, point in enumerate(points.values()):
@@ -181,7 +201,8 @@ def _figure(points: Mapping[str, Point]) -> bytes:
     axes.set(xlabel="False claims passed (%)", ylabel="True claims accepted (%)")
     tidy(axes)
     if len(points) > 1:
-        legend = axes.legend(markers, list(points), frameon=False, loc="lower right")
+        names = [name if len(name) <= _NAME_WIDTH else f"…{name[-_NAME_WIDTH:]}" for name in points]
+        legend = axes.legend(markers, names, frameon=False, loc="lower right")
         for text in legend.get_texts():
             text.set_parse_math(False)  # a system's name is the user's text
     return to_png(figure)

@@ -5,20 +5,25 @@ if it is still clear then.
 """
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.checks.twins import MatchedTwins
 from nlibias.auditing.checks.zero_shot import ZeroShot
 from nlibias.auditing.record import ChoiceRow, DatasetScores, Fault, Finding
 from nlibias.auditing.wording import (
+    CLAIMS,
     OVERLAP_HEADING,
     RANGES,
     bias,
+    cell_title,
     cells_table,
     errs,
+    excess_errors,
     is_below,
     not_checked,
     result,
@@ -30,10 +35,10 @@ from nlibias.core.words import needs_word_breaks
 from nlibias.render.document import Block, Figure
 from nlibias.render.html import to_png
 from nlibias.render.style import percent
-from nlibias.render.table import Row, Table
+from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring import slices
-from nlibias.scoring.cells import Cells, cells_of, each_cell, pooled
+from nlibias.scoring.cells import ABOUT_SMALL_CELLS, Cells, cells_of, each_cell, pooled
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
 from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS
@@ -46,15 +51,17 @@ _DIRECTIONS = {
     "overlap": (NON_ENTAILMENT, HIGH_BINS, LOW_BINS),
 }
 _NOTE = (
-    "Under each accuracy are its interval and its number of pairs. Cells in italics have fewer "
-    f"than {MIN_ROWS} distinct {{}}. A weak cell in a bin with a high AUC is a misplaced "
-    "threshold, which `nlibias calibrate` can move."
+    "Under each share are its interval and its number of pairs. Shares in italics have fewer than "
+    f"{MIN_ROWS} distinct {{}}. The AUC is the chance that a true claim scores above a false one. "
+    "A low share beside a high AUC is a misplaced threshold, which `nlibias calibrate` can move."
 )
+_NEGATED = "Claims that add a negation word, and do not contradict their source"
 
 
 class Negation(Record):
     hard: Accuracy  # where the hypothesis adds a negation word that could mislead
     reference: Accuracy  # without such a word, weighted to the same bins and labels
+    rows: Any = Field(default=None, exclude=True)  # the index of the pairs behind `hard`
 
 
 class Controls(Record):
@@ -85,28 +92,29 @@ class OverlapCheck(Check[Shortcuts]):
             yield from _negation_finding(found.controls.negation, bool(case.scores.three_way))
 
     def show(self, found: Shortcuts, shown: Shown) -> Iterator[Block]:
-        def png() -> bytes:
-            from nlibias.render.overlap_figure import overlap_figure  # matplotlib is slow to import
-
-            return to_png(overlap_figure(shown.scores.overlap))
-
         scores = shown.scores
         if shown.system and (not scores.labelled or scores.part(ZeroShot)):
             return  # those checks have tables of their own
         if not scores.labelled:
-            rows = [Row([name, f"{n:,}"]) for name, n in scores.bins.items()]
+            rows = [
+                Row([name, Entry(f"{n:,}", rows=cell_title(OVERLAP_HEADING, name, None))])
+                for name, n in scores.bins.items()
+            ]
             yield Table("Pairs by overlap", [OVERLAP_HEADING, "Pairs"], rows)
             return
         is_twins = scores.part(MatchedTwins) is not None  # whose bins hold different kinds of claim
         note = _NOTE.format("facts" if is_twins else "pairs") if shown.system else ""
         yield cells_table("overlap", OVERLAP_HEADING, scores.overlap, note, is_key=True)
         if shown.system and shown.is_first and not is_twins and _has_several_bins(scores):
-            yield Figure(
-                png,
-                "Accuracy on each label across the overlap bins, as in the table above",
-                "A system that ignores overlap has two flat lines. One that relies on it has two "
-                "that cross.",
-            )
+            yield from _figure(scores.overlap)
+
+    def row_sets(self, found: Shortcuts, case: Case) -> Iterator[RowSet]:
+        for label, misleading, _ in _DIRECTIONS.values():
+            side = is_entailed(case.pairs) == (label == ENTAILMENT)
+            inside = case.pairs["bin"].isin(misleading).to_numpy()
+            yield case.rows_where(_range_title(label, misleading), side & inside)
+        if found.controls:
+            yield RowSet(_NEGATED, found.controls.negation.rows, is_three_way=True)
 
     def fill(self, row: ChoiceRow, found: Shortcuts, case: Case) -> None:
         if found.controls is None:
@@ -121,6 +129,29 @@ class OverlapCheck(Check[Shortcuts]):
             if min(hard.counted, easy.counted) >= MIN_ROWS:
                 gap = easy.right.value - hard.right.value
                 row.biases[name] = Fault(value=gap, named=name in named)
+
+
+def _figure(cells: Mapping[str, Cells]) -> Iterator[Figure]:
+    """Yield the figure, if some label has enough rows in two bins to give a line."""
+
+    def png() -> bytes:
+        from nlibias.render.overlap_figure import overlap_figure  # matplotlib is slow to import
+
+        return to_png(overlap_figure(cells))
+
+    large = [cell.label for cell in each_cell(cells) if cell.counted >= MIN_ROWS]
+    if len(large) > len(set(large)):
+        yield Figure(
+            png,
+            "True claims accepted and false claims rejected, by word overlap",
+            "A system that ignores overlap has two flat lines. One that relies on it rejects true "
+            f"claims on the left, and accepts false ones on the right. {ABOUT_SMALL_CELLS}",
+            is_key=True,
+        )
+
+
+def _range_title(label: str, bins: tuple[str, ...]) -> str:
+    return f"{CLAIMS[label].capitalize()} with {RANGES[bins]}"
 
 
 def _controls(pairs: pd.DataFrame, answers: pd.DataFrame) -> Controls:
@@ -154,7 +185,8 @@ def _at_equal_overlap(
         weights = in_own_stratum(hard)[others] / in_own_stratum(plain)[others]
         worth = round(weights.sum() ** 2 / (weights**2).sum())  # Kish's effective size
         reference = accuracy_of(float(np.average(right[others], weights=weights)) * worth, worth)
-    return Negation(hard=accuracy_of(int(right[hard].sum()), int(hard.sum())), reference=reference)
+    found = accuracy_of(int(right[hard].sum()), int(hard.sum()))
+    return Negation(hard=found, reference=reference, rows=pairs.index[hard])
 
 
 def _overlap_finding(
@@ -164,22 +196,23 @@ def _overlap_finding(
     hard, easy = pooled(cells, label, misleading), pooled(cells, label, helping)
     if hard.counted < MIN_ROWS:
         return result(
-            f"Too few {label}s have {RANGES[misleading]} to judge them ({hard.counted} of "
-            f"the {MIN_ROWS} distinct pairs needed)."
+            f"Too few {CLAIMS[label]} have {RANGES[misleading]} to judge them ({hard.counted} of "
+            f"the {MIN_ROWS} distinct pairs needed).",
+            checked=False,
         )
-    text = errs(label, hard, f"with {RANGES[misleading]}")
+    text, rows = errs(label, hard, f"with {RANGES[misleading]}"), _range_title(label, misleading)
     if easy.counted < MIN_ROWS:
         reason = f"Too few have {RANGES[helping]} to tell whether overlap is the cause."
-        return result(f"It {text}. {reason}")
+        return result(f"It {text}. {reason}", rows=rows)
     text += f", against {percent(easy.wrong.value, 0)}% with {RANGES[helping]}"
     if plain is None:
-        return result(f"It {text}. Those pairs test other skills, too.")
+        return result(f"It {text}. Those pairs test other skills, too.", rows=rows)
     if not is_below(hard, easy):
-        return result(f"It {text}. That is no clear sign of a shortcut.")
+        return result(f"It {text}. That is no clear sign of a shortcut.", rows=rows)
     if is_below(pooled(plain, label, misleading), pooled(plain, label, helping)):
-        return bias(name, f"it {text}.")
+        return bias(name, f"it {text}.", rows=rows, harm=excess_errors(hard, easy))
     reason = "the hypotheses that have a negation word, or are in another script than most"
-    return result(f"It {text}. Without {reason}, the gap is not clear.")
+    return result(f"It {text}. Without {reason}, the gap is not clear.", rows=rows)
 
 
 def _has_several_bins(scores: DatasetScores) -> bool:
@@ -194,7 +227,8 @@ def _weakest_cell(scores: DatasetScores) -> Iterator[Finding]:
         wrong = errs(worst.label, worst, f"with {where.replace('-', '–')} overlap")
         has_weaker = any(c.right.value < worst.right.value for c in each_cell(scores.overlap))
         among = f" of {MIN_ROWS} pairs or more" if has_weaker else ""
-        yield result(f"Weakest cell{among}: it {wrong}.")
+        rows = cell_title(OVERLAP_HEADING, worst.bin, worst.label)
+        yield result(f"Weakest cell{among}: it {wrong}.", rows=rows)
 
 
 def _negation_finding(found: Negation, three_way: bool) -> Iterator[Finding]:
@@ -205,10 +239,12 @@ def _negation_finding(found: Negation, three_way: bool) -> Iterator[Finding]:
             f"many like them without one. There are {rows}",
         )
     elif is_below(found.hard, found.reference):
-        pairs = "pairs that are not contradictions" if three_way else "entailments"
+        pairs = "claims that are not contradictions" if three_way else "true claims"
         yield bias(
             "negation",
             f"on {pairs} it is right on {share_text(found.hard.right)} when the "
-            "hypothesis adds a word such as “no” or “never”, against "
+            "claim adds a word such as “no” or “never”, against "
             f"{percent(found.reference.accuracy, 0)}% at the same overlaps without one.",
+            rows=_NEGATED,
+            harm=excess_errors(found.hard, found.reference),
         )

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import Finding
 from nlibias.auditing.wording import (
+    cell_title,
     cells_table,
+    excess_pulled,
     is_below,
     not_checked,
     pull_text,
@@ -21,6 +23,7 @@ from nlibias.runtime.records import Record
 from nlibias.scoring.cells import RankedCells, ranked_cells_of
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, Key, accuracy_of
 from nlibias.scoring.pull import FEWEST_TEXTS, Pulls, find_pulls
+from nlibias.scoring.shortcut import Binned
 from nlibias.scoring.slices import ACCURACY, PART
 from nlibias.shortcuts.overlap import Overlap
 
@@ -61,6 +64,12 @@ class ShortcutsCheck(Check[NamedShortcuts]):
         for name, scores in found.shortcuts.items():
             yield cells_table(name, name, scores.cells, _bal_text(scores), is_key=True)
 
+    def row_sets(self, found: NamedShortcuts, case: Case) -> Iterator[RowSet]:
+        for name, scores in found.shortcuts.items():
+            binned = _binned(name, case)
+            yield from case.cell_sets(name, binned.cells())
+            yield case.rows_where(cell_title(name, scores.bin, None), binned.bins == scores.bin)
+
     def columns(self, found: NamedShortcuts, case: Case) -> dict[str, pd.Series]:
         index, binned = case.test_set.frame.index, case.test_set.binned
         return {
@@ -68,12 +77,17 @@ class ShortcutsCheck(Check[NamedShortcuts]):
         }
 
 
-def _scores(name: str, case: Case) -> ShortcutScores:
-    whole, pulls = case.test_set.binned[name], None
+def _binned(name: str, case: Case) -> Binned:
+    """Return a shortcut's bins for the pairs that have a prediction."""
+    whole = case.test_set.binned[name]
     bins = whole.bins[case.test_set.frame.index.get_indexer(case.pairs.index)]
-    binned = replace(whole, pairs=case.pairs, bins=bins)
+    return replace(whole, pairs=case.pairs, bins=bins)
+
+
+def _scores(name: str, case: Case) -> ShortcutScores:
+    binned, pulls = _binned(name, case), None
     if case.systems and not isinstance(case.test_set.shortcuts[name], Overlap):
-        pulls = find_pulls(case.pairs, case.answers, [[each] for each in bins])
+        pulls = find_pulls(case.pairs, case.answers, [[each] for each in binned.bins])
         if pulls.found:  # the system's own shortcut, which the labels need not share
             binned = replace(binned, bin=pulls.found[0].feature, label=pulls.found[0].label)
     parts = list(binned.bal())
@@ -109,7 +123,8 @@ def _finding_on_system(name: str, scores: ShortcutScores, pulls: Pulls) -> Findi
         text = "no bin has more mistakes than its gold labels and word overlap explain"
         return result(f"No clear sign of the shortcut {name}: {text}.")
     texts = (pull_text(f"the bin “{each.feature[:40]}”", each) for each in pulls.found[:2])
-    return Finding(kind="bias", text=f"The shortcut {name}: {'; '.join(texts)}.", bias=name)
+    text, rows = f"The shortcut {name}: {'; '.join(texts)}.", cell_title(name, scores.bin, None)
+    return Finding(kind="bias", text=text, bias=name, harm=excess_pulled(pulls.found), rows=rows)
 
 
 def _finding_on_labels(name: str, scores: ShortcutScores) -> Finding:
@@ -123,9 +138,14 @@ def _finding_on_labels(name: str, scores: ShortcutScores) -> Finding:
         return not_checked(f"The shortcut {name}", f"it takes two bins of {MIN_ROWS} pairs")
     low, high = (pick(shares, key=lambda key: shares[key].right.value) for pick in (min, max))
     text = (
-        f"{share_text(shares[low].right)} of the pairs in the bin “{low}” are entailments, and "
+        f"{share_text(shares[low].right)} of the pairs in the bin “{low}” are true claims, and "
         f"{share_text(shares[high].right)} of those in “{high}”."
     )
     if is_below(shares[low], shares[high]):
-        return Finding(kind="bias", text=f"The shortcut {name} is in the labels: {text}", bias=name)
+        return Finding(
+            kind="bias",
+            text=f"The shortcut {name} is in the labels: {text}",
+            bias=name,
+            rows=cell_title(name, scores.bin, None),
+        )
     return result(f"No clear sign of the shortcut {name} in the labels: {text}")

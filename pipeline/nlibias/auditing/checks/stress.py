@@ -6,10 +6,12 @@ that keeps the label, so it needs a model to answer its new pairs.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
+from pydantic import Field
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import Finding
 from nlibias.auditing.test_sets import TestSet
 from nlibias.auditing.wording import accuracy_entry, change_text, not_checked, result
@@ -50,6 +52,7 @@ class SetScores(Record):
     hard: Accuracy  # on the rows where the shortcut gives the wrong label
     reference: Accuracy  # what `hard` is compared with
     difference: Difference | None = None  # of a Stress set, whose rows are paired with those
+    hard_rows: Any = Field(default=None, exclude=True)  # the index of the pairs behind `hard`
 
 
 class MadeSets(Record):
@@ -91,12 +94,29 @@ class StressCheck(Check[MadeSets]):
             if change and change.high < 0:
                 yield result(
                     f"Adding a phrase such as “{_EXAMPLE_PHRASES[name]}”, which keeps the label, "
-                    f"changes accuracy on the pairs that it can mislead by {change_text(change)}."
+                    f"changes accuracy on the pairs that it can mislead by {change_text(change)}.",
+                    rows=_title(name),
+                    harm=0,  # no pair of the user's has the phrase
                 )
+
+    def row_sets(self, found: MadeSets, case: Case) -> Iterator[RowSet]:
+        for name, scores in found.sets.items():
+            yield RowSet(
+                _title(name), scores.hard_rows, name in _EXAMPLE_PHRASES, is_three_way=True
+            )
 
     def show(self, found: MadeSets, shown: Shown) -> Iterator[Block]:
         rows = [
-            Row([_TITLES[name], *map(accuracy_entry, (each.all, each.hard, each.reference))])
+            Row(
+                [
+                    _TITLES[name],
+                    *map(
+                        accuracy_entry,
+                        (each.all, each.hard, each.reference),
+                        ("", _title(name), ""),
+                    ),
+                ]
+            )
             for name, each in found.sets.items()
         ]
         if rows:
@@ -104,6 +124,10 @@ class StressCheck(Check[MadeSets]):
             yield Table(
                 title, ["Set", "All pairs", "Hard pairs", "Compared with"], rows, note=_NOTE
             )
+
+
+def _title(name: str) -> str:
+    return f"The hard pairs of {_TITLES[name]}"
 
 
 def _suits(test_set: TestSet) -> bool:
@@ -132,7 +156,9 @@ def _bal_scores(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, SetScor
         wanted = [part("all", inside), part("hard", inside & hard), part("others", ~inside & hard)]
         [table] = score(pairs, [answers], wanted, Rules())
         whole, misleading, others = (each.as_accuracy() for each in table.values())
-        scores[name] = SetScores(all=whole, hard=misleading, reference=others)
+        scores[name] = SetScores(
+            all=whole, hard=misleading, reference=others, hard_rows=pairs.index[inside & hard]
+        )
     return scores
 
 
@@ -164,5 +190,6 @@ def _stress_scores(rows: pd.DataFrame, stressed: pd.DataFrame, case: Case) -> di
             hard=after[key].as_accuracy(),
             reference=before[key].as_accuracy(),
             difference=after[key].minus(before[key], sources.nunique()).as_difference(),
+            hard_rows=sources.index,
         )
     return scores

@@ -10,23 +10,26 @@ from itertools import chain
 
 import numpy as np
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import ChoiceRow, Fault, Finding
 from nlibias.auditing.wording import (
     BIAS_LEVEL,
     BIAS_NAMES,
     accuracy_entry,
     bias,
+    cell_title,
     change_entry,
     change_text,
+    excess_errors,
     is_below,
     not_checked,
     result,
+    share_bar,
 )
 from nlibias.core.answers import has_three_labels, mark
 from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.challenge.twins import FACTS, RELATION, TESTED_SKILLS
-from nlibias.render.document import Block
+from nlibias.render.document import Bar, Bars, Block
 from nlibias.render.style import percent
 from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
@@ -47,11 +50,12 @@ _SENTENCES = {
     "negation": "rejects {} of true claims with a word such as “not” or “never”, against {} of "
     "their twins without one",
 }
-_CAPTIONS = {
-    "overlap": "False, in the premise's words, against in other words",
-    "reverse": "True, in other words, against in the premise's words",
-    "negation": "True, with a negation word, against without one",
+_SIDES = {
+    "overlap": ("False claims in the source's words", "The same false claims in other words"),
+    "reverse": ("True claims in other words", "The same true claims in the source's words"),
+    "negation": ("True claims with a word such as “not”", "Their twins without that word"),
 }
+_SKILL = "Skill"
 _CUES = {"overlap": "high overlap", "reverse": "low overlap", "negation": "negation words"}
 _ERRS = {ENTAILMENT: "of true claims it rejects", NON_ENTAILMENT: "of false claims it accepts"}
 
@@ -132,16 +136,25 @@ class TwinsCheck(Check[MatchedTwins]):
             else:
                 yield not_checked(skill.capitalize(), "it takes those twins, and the plain facts")
 
+    def row_sets(self, found: MatchedTwins, case: Case) -> Iterator[RowSet]:
+        for name, titles in _SIDES.items():
+            masks = (side.rows for side in twins.sides(case.pairs, name))
+            yield from map(case.rows_where, titles, masks)
+        yield from case.cell_sets(_SKILL, twins.skills(case.pairs))
+
     def show(self, found: MatchedTwins, shown: Shown) -> Iterator[Block]:
+        if bars := [
+            _bars(name, each) for name, each in found.twins.biases.items() if each.control.n
+        ]:
+            yield Bars("Answered right, on twins that differ in one thing", bars, is_key=True)
         yield Table(
             "Biases: accuracy on twins that differ in one thing",
             ["Bias", "Claims that could mislead", "Their twins", "Points lost"],
             [
                 Row(
                     [
-                        Entry(BIAS_NAMES[name].capitalize(), _CAPTIONS[name]),
-                        accuracy_entry(each.misleading),
-                        accuracy_entry(each.control),
+                        Entry(BIAS_NAMES[name].capitalize(), _SIDES[name][0]),
+                        *map(accuracy_entry, (each.misleading, each.control), _SIDES[name]),
                         change_entry(each.difference),
                     ]
                 )
@@ -152,12 +165,15 @@ class TwinsCheck(Check[MatchedTwins]):
         )
         yield Table(
             "Skills: accuracy beside that on plain facts",
-            ["Skill", "True claims", "False claims"],
+            [_SKILL, "True accepted", "False rejected"],
             [
                 Row(
                     [
                         Entry(skill, "" if subcase == skill else subcase),
-                        *(accuracy_entry(cells[label]) for label in BINARY),
+                        *(
+                            accuracy_entry(cells[key], cell_title(_SKILL, subcase, key))
+                            for key in BINARY
+                        ),
                     ]
                 )
                 for skill, subcases in found.twins.skills.items()
@@ -173,6 +189,14 @@ class TwinsCheck(Check[MatchedTwins]):
                 )
 
 
+def _bars(name: str, found: Bias) -> list[Bar]:
+    (misleading, control), is_named = _SIDES[name], bool(_bias_finding(name, found).bias)
+    return [
+        share_bar(misleading, found.misleading, misleading, is_marked=is_named),
+        share_bar(control, found.control, control),
+    ]
+
+
 def _errors(cell: Accuracy) -> str:
     return f"{percent(cell.wrong.value, 0)}%"
 
@@ -181,38 +205,39 @@ def _bias_finding(name: str, found: Bias) -> Finding:
     gap, facts = found.difference.interval, found.difference.n
     if gap is None:
         needs = f"{facts} of the {MIN_ROWS} facts needed"
-        return result(f"Too few twins to judge {BIAS_NAMES[name]} ({needs}).")
+        return result(f"Too few twins to judge {BIAS_NAMES[name]} ({needs}).", checked=False)
     text = f"it {_SENTENCES[name].format(_errors(found.misleading), _errors(found.control))}. "
     text += f"Over {facts} facts that is {change_text(gap)}."
+    rows = _SIDES[name][0]
     if found.p > BIAS_LEVEL:
         verdict = "Too weak a sign to name" if gap.low > 0 else "No sign of"
-        return result(f"{verdict} a shortcut by {_CUES[name]}: {text}")
+        return result(f"{verdict} a shortcut by {_CUES[name]}: {text}", rows=rows)
     if found.mirrored.p <= _MIRRORED_LEVEL < found.p_lean:
         rates = f"{_errors(found.mirrored.misleading)} against {_errors(found.mirrored.control)}"
         return result(
             f"Weaker with {_CUES[name]}, but it does not clearly favour one label: {text} "
-            f"With the other label it errs more too ({rates})."
+            f"With the other label it errs more too ({rates}).",
+            rows=rows,
         )
     if called := found.misleading.called_contradictions:
         usual = percent(found.control.called_contradictions, 0)
         text += f" It calls {percent(called, 0)}% of them contradictions, against {usual}%."
-    return bias(name, text)
+    return bias(name, text, rows=rows, harm=excess_errors(found.misleading, found.control))
 
 
 def _skill_finding(skill: str, subcases: dict[str, Cells], facts: Cells) -> Finding:
     """A skill is weak where it errs more than on plain facts with the same label and wordings."""
-    weak = []
+    weak, harms = [], {}
     for label in BINARY:
-        rates = [
-            f"{_errors(cells[label])} in {name}"
-            for name, cells in subcases.items()
-            if is_below(cells[label], facts[label])
-        ]
-        if rates:
-            against = f"against {_errors(facts[label])} on plain facts"
-            weak.append(f"{_ERRS[label]} {', '.join(rates)}, {against}")
+        below = {n: c[label] for n, c in subcases.items() if is_below(c[label], facts[label])}
+        if below:
+            rates = ", ".join(f"{_errors(cell)} in {name}" for name, cell in below.items())
+            weak.append(f"{_ERRS[label]} {rates}, against {_errors(facts[label])} on plain facts")
+        for name, cell in below.items():
+            harms[cell_title(_SKILL, name, label)] = excess_errors(cell, facts[label])
     if weak:
-        return Finding(kind="result", text=f"Weak skill, {skill}: {'; '.join(weak)}.", skill=skill)
+        text, worst = f"Weak skill, {skill}: {'; '.join(weak)}.", max(harms, key=harms.__getitem__)
+        return result(text, skill=skill, harm=sum(harms.values()), rows=worst)
     own, usual = _accuracy(subcases.values()), _accuracy([facts])
     text = f"it is right on {own}, against {usual} on plain facts. No subcase is clearly weaker."
     return result(f"{skill.capitalize()}: {text}")

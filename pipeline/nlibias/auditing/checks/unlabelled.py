@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.checks.edits import Edits
 from nlibias.auditing.checks.lengths import advice_for
 from nlibias.auditing.record import ChoiceRow, Finding, RowPlace
@@ -17,6 +17,7 @@ from nlibias.auditing.wording import (
     OVERLAP_HEADING,
     RANGES,
     accuracy_entry,
+    cell_title,
     is_below,
     result,
     rows_text,
@@ -27,13 +28,14 @@ from nlibias.auditing.wording import (
 from nlibias.core.answers import Mask, from_labels, is_accepted, prediction_at, support_of
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.render.document import Block
-from nlibias.render.table import Row, Table
+from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring import slices
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, Key
 from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import BIN, BINARY_ACCURACY, HIGH_BINS, LENGTH, LOW_BINS, PART
 
+_TO_LABEL = "Label these first"
 _RANKED, _LISTED = 100, 20  # rows to label: in predictions.parquet, and in audit.json
 
 
@@ -94,7 +96,7 @@ class UnlabelledCheck(Check[Unlabelled]):
             if rejects or edits.edits is None:  # false edits show whether it is right to accept
                 advice = advice_for(case, rejects=rejects, threshold=edits.better_threshold)
                 text += f" Is that more than you expect?{advice}"
-        yield result(text)
+        yield result(text, headline=True)
         low, high = shares.ends["low"], shares.ends["high"]
         contrasts = [(f"with {RANGES[LOW_BINS]}", low, f"with {RANGES[HIGH_BINS]}", high)]
         if ends := shortest_and_longest(shares.lengths):
@@ -119,17 +121,27 @@ class UnlabelledCheck(Check[Unlabelled]):
         if found.label_first:
             is_split = shown.system is not None and "claims" in shown.system.setup
             rows = [
-                Row([row.name, row.claim, row.reason, ", ".join(map(said, row.predictions))])
+                Row(
+                    [
+                        Entry(row.name, rows=_TO_LABEL),
+                        row.claim,
+                        row.reason,
+                        ", ".join(map(said, row.predictions)),
+                    ]
+                )
                 for row in found.label_first
             ]
             yield Table(
-                "Label these first",
+                _TO_LABEL,
                 ["Row", "Worst sentence" if is_split else "Hypothesis", "Because", "Predicted"],
                 rows,
                 prose=(1, 2, 3),
                 note="The column label_first of predictions.parquet ranks more. They are where "
                 "mistakes are likeliest, so measure accuracy on a random sample instead.",
             )
+
+    def row_sets(self, found: Unlabelled, case: Case) -> Iterator[RowSet]:
+        yield RowSet(_TO_LABEL, pd.Index(found.ranked_rows))
 
     def columns(self, found: Unlabelled, case: Case) -> Mapping[str, pd.Series]:
         ranks = range(1, len(found.ranked_rows) + 1)
@@ -168,7 +180,15 @@ def shares_tables(title: str, columns: Mapping[str, Shares], note: str = "") -> 
         ("length", LENGTH_HEADING, by_length, ""),
     ):
         filled = (name for name, cell in parts[0].items() if cell.n)
-        rows = [Row([name, *(accuracy_entry(each[name]) for each in parts)]) for name in filled]
+        rows = [
+            Row(
+                [
+                    Entry(name, rows=cell_title(heading, name, None)),
+                    *(accuracy_entry(each[name]) for each in parts),
+                ]
+            )
+            for name in filled
+        ]
         yield Table(f"{title}, by {by}", [heading, *columns], rows, note=remark, is_key=True)
 
 

@@ -9,22 +9,32 @@ import pandas as pd
 from pydantic import Field
 
 from nlibias.auditing.audited_systems import AuditedSystem
-from nlibias.auditing.check import Case, Check, Shown
+from nlibias.auditing.check import Case, Check, RowSet, Shown
 from nlibias.auditing.record import ChoiceRow, Fault, Finding
 from nlibias.auditing.test_sets import TestSet
-from nlibias.auditing.wording import BIAS_LEVEL, accuracy_entry, bias, result, share_text
+from nlibias.auditing.wording import (
+    BIAS_LEVEL,
+    accuracy_entry,
+    bias,
+    excess_errors,
+    result,
+    share_bar,
+    share_text,
+)
 from nlibias.core.answers import LOGIT, Mask, ranking
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.words import words
 from nlibias.reading.classes import CLASS, GOLD_CLASS, TEXT_ROW
-from nlibias.render.document import Block, Heading, Quote
+from nlibias.render.document import Bars, Block, Heading, Quote
 from nlibias.render.style import percent, shortened
-from nlibias.render.table import Row, Table
+from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring.estimates import Accuracy, accuracy_of
 from nlibias.scoring.statistics import sign_test
 
 _RIVALS_LEVEL = 0.05  # over all the comparisons of templates, or of systems
+_NAMED, _UNNAMED = "A wrong class named in the text", "Any other wrong class"
+_WINNERS = "The class that wins, for the texts"
 _MISTAKES_SHOWN, _SHOWN_CHARACTERS = 6, 300
 
 
@@ -70,8 +80,7 @@ class ZeroShotCheck(Check[ZeroShot]):
     def measure(self, case: Case) -> ZeroShot:
         rows = _outcomes_of(case.system, case.test_set)
         gold, wrong = rows[rows["is_gold"]], rows[~rows["is_gold"]]
-        spaced, pairs = cache(_spaced), zip(wrong[CLASS], wrong["premise"], strict=True)
-        named = np.array([spaced(name) in spaced(text) for name, text in pairs], dtype=bool)
+        named = _is_named(wrong)
         won = wrong.assign(named=named)[wrong["wins"]]
         shown = won.sort_values("named", ascending=False, kind="stable").head(_MISTAKES_SHOWN)
         by_class = gold["wins"].groupby(gold[CLASS], sort=False)
@@ -105,15 +114,23 @@ class ZeroShotCheck(Check[ZeroShot]):
 
     def show(self, found: ZeroShot, shown: Shown) -> Iterator[Block]:
         own = found.classes
+        if own.wrong_wins.named.n and own.wrong_wins.unnamed.n:
+            bars = [
+                share_bar(_NAMED, own.wrong_wins.named, _NAMED, is_marked=own.is_swayed),
+                share_bar(_UNNAMED, own.wrong_wins.unnamed, _UNNAMED),
+            ]
+            yield Bars("How often a wrong class wins", [bars], is_key=True)
         if shown.is_first:
             systems = {name: each.classes for name, each in shown.of_everyone(ZeroShot).items()}
             everyone, empty = systems.values(), accuracy_of(0, 0)
-            lines = {"The right class": [each.top_1 for each in everyone]}
+            lines = {Entry("The right class", rows=_WINNERS): [each.top_1 for each in everyone]}
             for name in own.by_class:
-                label = f"… if it is {shortened(name, 40)}"
+                label = Entry(
+                    f"… if it is {shortened(name, 40)}", rows=f"{_WINNERS} of class {name}"
+                )
                 lines[label] = [each.by_class.get(name, empty) for each in everyone]
-            lines["A wrong class named in the text"] = [e.wrong_wins.named for e in everyone]
-            lines["Any other wrong class"] = [each.wrong_wins.unnamed for each in everyone]
+            lines[Entry(_NAMED, rows=_NAMED)] = [e.wrong_wins.named for e in everyone]
+            lines[Entry(_UNNAMED, rows=_UNNAMED)] = [each.wrong_wins.unnamed for each in everyone]
             rows = [Row([label, *map(accuracy_entry, cells)]) for label, cells in lines.items()]
             title = f"How often each class wins, with the template “{own.template}”"
             yield Table(title, ["Class", *systems], rows, is_key=True)
@@ -122,6 +139,18 @@ class ZeroShotCheck(Check[ZeroShot]):
         for each in own.mistakes:
             cause = ", whose name is in the text" if each.named else ""
             yield Quote({"Text": each.text}, f"It is {each.gold}, but {each.won} won{cause}.")
+
+    def row_sets(self, found: ZeroShot, case: Case) -> Iterator[RowSet]:
+        rows = _outcomes_of(case.system, case.test_set)
+        winners, wrong = rows[rows["wins"]], rows[~rows["is_gold"]]
+        named = _is_named(wrong)
+        yield from map(
+            RowSet,
+            (_WINNERS, _NAMED, _UNNAMED),
+            (winners.index, wrong.index[named], wrong.index[~named]),
+        )
+        for name, own in winners.groupby(GOLD_CLASS):
+            yield RowSet(f"{_WINNERS} of class {name}", own.index)
 
     def columns(self, found: ZeroShot, case: Case) -> Mapping[str, pd.Series]:
         return {"wins": _outcomes_of(case.system, case.test_set)["wins"].astype("boolean")}
@@ -164,6 +193,12 @@ def _by_name(holds: pd.Series, named: Mask) -> ByName:
     return ByName(named=_rate(holds[named]), unnamed=_rate(holds[~named]), p=p)
 
 
+def _is_named(rows: pd.DataFrame) -> Mask:
+    """Return which pairs have their class's name in their text."""
+    spaced, pairs = cache(_spaced), zip(rows[CLASS], rows["premise"], strict=True)
+    return np.array([spaced(name) in spaced(text) for name, text in pairs], dtype=bool)
+
+
 def _spaced(text: str) -> str:
     """Return the words between spaces. The signs in a name such as C++ or C# stay part of it."""
     spelled = re.sub(r"(?<=\w)[+#]+", lambda signs: signs[0].encode().hex(), text)
@@ -179,18 +214,22 @@ def _own_findings(found: Classes) -> Iterator[Finding]:
         yield result("No text has an answer for each class, so none has a winner.")
         return
     ties = f" A tie counts as wrong, and {found.ties:,} are ties." if found.ties else ""
-    yield result(f"The right class wins for {share_text(top.right, 1)} of {top.n:,} texts.{ties}")
+    yield result(
+        f"The right class wins for {share_text(top.right, 1)} of {top.n:,} texts.{ties}",
+        headline=True,
+    )
     if not wins.named.n:
-        yield result("No text holds the name of a wrong class.")
+        yield result("No text holds the name of a wrong class.", checked=False)
         return
     text = (
         f"a wrong class whose name is in the text wins in {times(wins.named)} cases, against "
         f"{times(wins.unnamed)} for other wrong classes. It is accepted in "
         f"{times(accepted.named)}, against {times(accepted.unnamed)}."
     )
-    yield (
-        bias("overlap", text) if found.is_swayed else result(f"No clear sign of a shortcut: {text}")
-    )
+    if found.is_swayed:
+        yield bias("overlap", text, rows=_NAMED, harm=-excess_errors(wins.named, wins.unnamed))
+    else:
+        yield result(f"No clear sign of a shortcut: {text}", rows=_NAMED)
 
 
 def _best_of(rivals: Mapping[str, pd.DataFrame], kind: str) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Both papers' claims for each backbone that they are about, their summary and their evidence."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from nlibias.render.style import NO_VALUE, points
@@ -79,6 +80,14 @@ def tally(found: list[Claim]) -> str:
     counts = Counter(claim.verdict for claim in _one_for_each_model(found))
     listed = (f"{counts[verdict]} “{verdict}”" for verdict in _VERDICTS if counts[verdict])
     return f"Verdicts on the papers' claims, for each model tested: {', '.join(listed)}."
+
+
+def decided(found: list[Claim]) -> Iterator[str]:
+    """Yield a sentence with the claims that hold, and one with those that do not."""
+    for verdict in (HOLDS, FAILS):
+        own = (each for each in _one_for_each_model(found) if each.verdict == verdict)
+        if listed := "; ".join(f"“{claim.text}” ({claim.backbone})" for claim in own):
+            yield f"{verdict.capitalize()}: {listed}."
 
 
 def summary_tables(study: Study, found: list[Claim]) -> list[ReportTable]:

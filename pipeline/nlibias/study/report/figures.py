@@ -18,7 +18,7 @@ from nlibias.core.words import BINS
 from nlibias.render.html import to_png
 from nlibias.render.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
 from nlibias.render.style import LABEL_COLOURS, MARKERS, PALETTE
-from nlibias.scoring.cells import Cells
+from nlibias.scoring.cells import ABOUT_SMALL_CELLS, Cells
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
 from nlibias.scoring.statistics import wilson
 from nlibias.study.report.contents import Study
@@ -68,7 +68,8 @@ def overlap_plot(study: Study) -> Plot:
         axes.set_title(str(arm))
     for axes in grid.flat[len(arms) :]:
         axes.set_axis_off()
-    caption = f"An unbiased model would have two level lines. {study.about_intervals(arms)}"
+    caption = f"An unbiased model would have two level lines. {ABOUT_SMALL_CELLS} "
+    caption += study.about_intervals(arms)
     title = f"Accuracy on {study.overlap_name} by overlap and label"
     return Plot("overlap", title, caption, figure, study.behind_overlap)
 
@@ -165,7 +166,7 @@ def _across_bins(study: Study, name: str, title: str, arms: list[Arm]) -> Plot:
                 draw_across_bins(axes, cells, shift, label=arm.method, linewidth=1, **style)
             axes.set_title(f"{backbone}: {label}")
         row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    caption = f"Accuracy on {study.overlap_name}. {study.about_intervals(arms)}"
+    caption = f"Accuracy on {study.overlap_name}. {ABOUT_SMALL_CELLS} {study.about_intervals(arms)}"
     return Plot(name, title, caption, figure, study.behind_overlap)
 
 

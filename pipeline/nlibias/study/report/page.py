@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from nlibias.core.labels import BINARY
 from nlibias.render.document import (
+    Banner,
     Block,
     Details,
     Document,
@@ -18,6 +19,7 @@ from nlibias.render.document import (
     Item,
     Items,
     Listing,
+    NextStep,
     Paragraph,
     Span,
     with_note,
@@ -32,7 +34,7 @@ from nlibias.study.data_kinds import GENERATED, MIXED, REAL
 from nlibias.study.metrics import write_method_metrics
 from nlibias.study.report import figures
 from nlibias.study.report.caveats import caveat, kinds_in_words, training_set
-from nlibias.study.report.claims import claims, claims_table, summary_tables, tally
+from nlibias.study.report.claims import claims, claims_table, decided, summary_tables, tally
 from nlibias.study.report.contents import ReportTable, Study
 from nlibias.study.report.figures import lime_plots, write_figure
 from nlibias.study.report.findings import findings, gaps, warnings
@@ -49,6 +51,7 @@ from nlibias.study.report.tables import (
     words_table,
     zhou_tables,
 )
+from nlibias.study.report.verdicts import Claim
 
 
 class _Shown(NamedTuple):
@@ -149,8 +152,7 @@ def _opening(study: Study) -> Iterator[Block]:
         warned["This run used generated data."] = (
             "A grammar wrote the pairs, with the biases planted, so its sets have names that begin "
             "with toy_, and no published number stands beside them. The run shows that the "
-            "machinery works, and is no evidence about the papers. For results on real data, run "
-            "`nlibias profile reduced && nlibias run`."
+            "machinery works, and is no evidence about the papers."
         )
     elif settings.data_kind == MIXED:
         kinds = kinds_in_words(study, tuple(settings.used_datasets))
@@ -163,7 +165,17 @@ def _opening(study: Study) -> Iterator[Block]:
         yield Paragraph([Span(lead, "strong"), f" {text}"], "warning")
 
 
-def _page(study: Study, shown: Mapping[str, _Shown], verdicts: str, ranking: Ranking) -> Document:
+def _next_step(study: Study) -> NextStep:
+    if study.settings.data_kind == GENERATED:
+        reason = "Run the papers' own models on real data. The second command says what that costs."
+        return NextStep(reason, "nlibias profile reduced\nnlibias run --dry\nnlibias run")
+    reason = "Add a method or a seed to params.yaml. Only what that affects is run again."
+    return NextStep(reason, "dvc exp run --name mine\nnlibias compare HEAD mine")
+
+
+def _page(
+    study: Study, shown: Mapping[str, _Shown], verdicts: list[Claim], ranking: Ranking
+) -> Document:
     """`shown` has each table and figure under its key in `_sections`."""
 
     def blocks_of(*keys: str) -> list[Block]:
@@ -177,15 +189,18 @@ def _page(study: Study, shown: Mapping[str, _Shown], verdicts: str, ranking: Ran
         later += [Heading(title, anchor=f"section-{number}"), *blocks_of(*sections[title])]
     evidence = Span("a rule and its evidence", "a", "table-claims")
     made = f"Made at commit {study.commit}" if study.commit else "Made before any git commit"
-    blocks = [
+    cautions: list[Block] = [Paragraph(text, "warning") for text in warnings(study)]
+    blocks: list[Block] = [
         *_opening(study),
-        Heading("Do the papers' claims hold?", anchor="claims"),
-        Paragraph([f"{verdicts} Each rests on ", evidence, "."]),
-        *blocks_of("t:rajaee_claims", "t:zhou_claims"),
-        Heading("The two overlap biases", anchor="findings"),
+        Banner(tally(verdicts), "open", list(decided(verdicts))),
         *blocks_of("f:overlap"),
         Items(list(map(Item, findings(study)))),
-        *(Paragraph(text, "warning") for text in warnings(study)),
+        _next_step(study),
+        Heading("Do the papers' claims hold?", anchor="claims"),
+        Paragraph(["Each verdict rests on ", evidence, "."]),
+        *blocks_of("t:rajaee_claims", "t:zhou_claims"),
+        *[Heading("Before you trust these numbers")] * bool(cautions),
+        *cautions,
         Heading("Which method is best", anchor="best"),
         Items(list(map(Item, ranking.verdicts()))),
         *blocks_of("t:ranking"),
@@ -234,7 +249,7 @@ def write_report(study: Study, folder: Path) -> None:
     shown = {f"t:{t.name}": _Shown(t.title, with_note(t, caveat(study, t.sources))) for t in tables}
     for plot in plots:
         shown[f"f:{plot.name}"] = _Shown(plot.title, _write_figure(plot, study, folder / "figures"))
-    write_text(folder / "index.html", to_html(_page(study, shown, tally(verdicts), ranking)))
+    write_text(folder / "index.html", to_html(_page(study, shown, verdicts, ranking)))
     write_method_metrics(study.settings, study.results, folder / "metrics")
 
 

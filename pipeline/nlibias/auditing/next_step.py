@@ -1,0 +1,123 @@
+"""What to do after an audit, as a command that repeats the user's own files and options."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from nlibias.auditing.audited_systems import AuditedSystem
+from nlibias.auditing.record import AuditRecord
+from nlibias.core.labels import NON_ENTAILMENT
+from nlibias.core.prompts import PLACES
+from nlibias.render.document import NextStep
+from nlibias.scoring.cells import pooled
+from nlibias.systems.options import several
+
+TEACHER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+_USUAL_RATE, _FALSE_CLAIMS_FOR_A_RATE = 0.1, 100
+# The arguments of `audit` that say how the data is read, and how the system is asked.
+_COLUMNS = ("premise", "hypothesis", "label")
+_DATA = (*_COLUMNS, "label_names")
+_NETWORK = ("model_labels", "trust_remote_code", "claims", "evidence")
+_SYSTEM = (*_NETWORK, "threshold", "prompt", "endpoint", "api_key_env", "cache")
+
+
+def next_step(
+    record: AuditRecord, systems: Sequence[AuditedSystem], arguments: Mapping[str, Any]
+) -> NextStep | None:
+    """Return the most useful step for the first system on the first test set, if there is one.
+
+    `arguments` are those of `audit`, with `model`, `data` and `predictions` as lists.
+    """
+    name, scores = next(iter(record.datasets.items()))
+    faults = [each for each in record.findings if each.dataset == name and each.is_fault]
+    given = {key: next(iter(arguments[key]), None) for key in ("model", "data", "predictions")}
+    if given["model"] is not None:  # which comes before any stored predictions
+        given["predictions"] = None
+    else:
+        given["id_column"] = arguments["id_column"]
+        given["prediction_column"] = next(iter(several(arguments["prediction_column"])), None)
+    given |= {key: arguments[key] for key in (*_DATA, *_SYSTEM, "limit")}
+    again = given | {key: arguments[key] for key in ("calibration", "classes")}
+    again["template"] = next(iter(several(arguments["template"])), None)
+    training = {key: given[key] for key in ("model", *_DATA, *_NETWORK)}
+
+    def step(reason: str, command: str, options: Mapping[str, Any], **changes: Any) -> NextStep:
+        return NextStep(reason, shlex.join(["nlibias", command, *_words({**options, **changes})]))
+
+    if not systems:
+        reason = "See whether a model has learned these shortcuts, on pairs that it has not seen."
+        return step(reason, "audit", given, model="YOUR_MODEL", data="YOUR_TEST_FILE")
+    if remedy := next((each.remedy for each in faults if each.remedy), None):
+        return step(
+            "Audit it again with the option that a finding advises.", "audit", again | remedy
+        )
+    if scores.rule_generated:
+        reason = "Audit it on labelled pairs of your own, to see how often it fails there."
+        stored = None if given["model"] is not None else "YOUR_PREDICTIONS"
+        return step(reason, "audit", again, data="YOUR_FILE", predictions=stored)
+    if arguments["classes"]:
+        templates = [again["template"] or "This example is {}.", "This text is about {}."]
+        reason = "Try a second template, since its wording can change which class wins."
+        is_new = len(several(arguments["template"])) < 2 and len(set(templates)) == 2
+        return step(reason, "audit", again, template=templates) if is_new else None
+
+    first = systems[0]
+    is_trainable = first.parameters is not None and "prompt" not in first.record.setup
+    if not scores.labelled and is_trainable and faults:
+        reason = "Have a stronger model label these pairs, and train a copy of this one on them."
+        return step(reason, "repair", training, data=given["data"], teacher=TEACHER, out="repaired")
+    if not scores.labelled:
+        reason = "Label a random sample of a few hundred of these rows, and audit it on those."
+        return step(reason, "audit", again, data="YOUR_LABELLED_FILE", limit=None)
+
+    false, rate = pooled(scores.overlap, NON_ENTAILMENT), arguments["max_false_pass"] or _USUAL_RATE
+    can_calibrate = scores.auc is not None and first.record.calibration is None
+    if can_calibrate and false.counted >= _FALSE_CLAIMS_FOR_A_RATE and false.wrong.value > rate:
+        reason = f"Fit a threshold at which at most {rate:.0%} of new false claims pass."
+        return step(reason, "calibrate", given, max_false_pass=rate)
+    if can_calibrate and any(
+        f.bias in ("overlap", "reverse") or f.kind == "warning" for f in faults
+    ):
+        reason = (
+            "Calibrate it, which trains nothing. That accepts more true claims where it can, and "
+            "lets no more false ones pass."
+        )
+        return step(reason, "calibrate", given)
+    if is_trainable and faults:
+        reason = "Train a copy on other labelled pairs. It is kept only if it is a better checker."
+        files = {"data": "YOUR_TRAINING_FILE", "test": given["data"], "out": "repaired"}
+        return step(reason, "repair", training | files)
+    if record.gates:
+        return None
+    reason = "Keep this audit as a baseline, and test the next version of your system against it."
+    return step(reason, "audit", again, no_worse_than=arguments["out"] or "THIS_AUDIT", out="next")
+
+
+def _words(options: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the command line's words for some arguments of the Python functions."""
+    for name, value in options.items():
+        if value is None or value is False:
+            continue
+        flag = "--" + name.replace("_", "-") + "-column" * (name in _COLUMNS)
+        if value is True:
+            yield flag
+        elif name == "model":
+            yield _text(name, value)
+        else:
+            for each in value if name == "template" and isinstance(value, list) else [value]:
+                yield from (flag, _text(name, each))
+
+
+def _text(name: str, value: Any) -> str:
+    """Return a value as it is typed, or a word in capitals for one that cannot or must not be."""
+    if name == "endpoint":  # an address may hold a password, and the page may be shared
+        return "YOUR_URL"
+    if name in ("label_names", "model_labels", "classes") and not isinstance(value, str):
+        pairs = value.items() if isinstance(value, Mapping) else ()
+        return ",".join([f"{key}={label}" for key, label in pairs] or map(str, value))
+    is_text = isinstance(value, str | os.PathLike | int | float)
+    if is_text and not (name == "prompt" and PLACES[0] in str(value)):
+        is_file = name in ("model", "data", "predictions")
+        return "./" * (is_file and str(value).startswith("-")) + str(value)
+    return "YOUR_MODEL" if name == "model" else f"YOUR_{name.upper()}_FILE"
