@@ -102,7 +102,14 @@ methods:
   focal: {objective: focal, helper: hypothesis_only, options: {gamma: 2.0}}
   self_debias: {objective: self_debias, helper: shallow, options: {anneal_to: 0.8}}
   jtt: {rows: {kind: errors, copies: 4}, helper: early}
-  edits:  # what `nlibias repair` trains by
+  ranking:  # what `nlibias repair` trains by
+    objective: ranking
+    epochs: 3
+    learning_rate: 3.0e-5
+    batch_size: 16
+    warmup_steps: 10
+    freeze_embeddings: true
+  edits:
     rows:
       kind: edited
       count: 10000

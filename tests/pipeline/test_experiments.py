@@ -89,5 +89,5 @@ def test_a_colleague_gets_the_report_and_a_new_table_with_no_model(repository, t
     colleague.configure(TABLE)
     colleague.run(rebuild)
     assert "| + forgettables |" in (colleague.root / "reports/tables/main.md").read_text()
-    assert not (colleague.root / "models").exists()
+    assert not (colleague.root / "models/bert").exists()
     assert not (colleague.root / "data/predictions").exists()

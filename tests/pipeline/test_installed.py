@@ -3,6 +3,7 @@
 import json
 import os
 
+import manual
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -29,6 +30,8 @@ def test_an_installed_package_audits_and_makes_a_repository(repository, tmp_path
 
     repository.run(f"{site}/bin/nlibias init new")
     repository.root = tmp_path / "new"
+    # Otherwise `nlibias profile` takes the params.yaml of a fresh clone for an edited one.
+    assert (tmp_path / "new/params.yaml").read_text() == (manual.ROOT / "params.yaml").read_text()
     made = set(repository.run("git ls-files").split())
     assert made == set(repository.run(f"git -C {checkout} ls-files").split()) - {
         "dvc.lock",
