@@ -214,7 +214,10 @@ def test_a_method_that_was_not_run_is_not_run_and_one_seed_is_named(simulate):
 
     found = {(c.backbone, c.text): c.in_full for c in claims(simulate("paper", as_published))}
     assert found["bilstm", "HEX raises Acc_hr"] == "holds"
-    assert found["bilstm", "Added data adds little to HEX"] == "holds (one seed: borrowed variance)"
+    assert (
+        found["bilstm", "Added data adds little to HEX"]
+        == "holds (one seed: seed variance assumed)"
+    )
     assert found["bert", "The pretrained model is unbiased"] == "holds"  # no seed could matter
 
 

@@ -102,7 +102,7 @@ def test_one_seed_is_said_wherever_an_interval_shows(report, simulate):
     assert "does not hold (one seed: rows only)" in page
     tables = {table.name: table for table in zhou_tables(simulate("paper"))}
     labels = {name: {row.entries[2] for row in table.rows} for name, table in tables.items()}
-    assert "Δ baseline, borrowed variance" in labels["zhou_2"]
+    assert "Δ baseline, seed variance assumed" in labels["zhou_2"]
     assert "Δ baseline" in labels["zhou_3"]
 
 

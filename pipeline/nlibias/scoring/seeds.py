@@ -28,6 +28,11 @@ class Covers(StrEnum):
     ROWS = "rows only"  # every side has one seed
     UNTRAINED = "rows, nothing trained"  # so no seed could matter
 
+    @property
+    def mark(self) -> str:
+        """The words for it on a page. A CSV file has the value."""
+        return "seed variance assumed" if self == Covers.BORROWED else self.value
+
 
 class Measured(NamedTuple):
     """A value with its 95% interval."""

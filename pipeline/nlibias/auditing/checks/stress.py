@@ -86,7 +86,8 @@ class StressCheck(Check[MadeSets]):
     def findings(self, found: MadeSets, case: Case) -> Iterator[Finding]:
         if lacking := [title for name, title in _TITLES.items() if name not in found.sets]:
             needs = (
-                "Bal takes hundreds of suitable pairs, and Stress a model and 1,000 English pairs"
+                "those test sets of Zhou and Bansal's are built from hundreds of suitable pairs, "
+                "and Stress also needs a model and 1,000 pairs in English"
             )
             yield not_checked(", ".join(lacking), needs)
         for name, scores in found.sets.items():

@@ -43,10 +43,10 @@ from nlibias.scoring.statistics import sign_test
 # A system that errs more with both labels is just less sure, unless it clearly favours one.
 _MIRRORED_LEVEL = 0.05
 _SENTENCES = {
-    "overlap": "accepts {} of false claims made of the premise's words, against {} of the same "
+    "overlap": "accepts {} of false claims made of the source's words, against {} of the same "
     "claims in other words",
     "reverse": "rejects {} of true claims in other words, against {} of the same claims in the "
-    "premise's words",
+    "source's words",
     "negation": "rejects {} of true claims with a word such as “not” or “never”, against {} of "
     "their twins without one",
 }
@@ -57,7 +57,18 @@ _SIDES = {
 }
 _SKILL = "Skill"
 _CUES = {"overlap": "high overlap", "reverse": "low overlap", "negation": "negation words"}
-_ERRS = {ENTAILMENT: "of true claims it rejects", NON_ENTAILMENT: "of false claims it accepts"}
+_ERRS = {
+    ENTAILMENT: "it rejects {} of true claims",
+    NON_ENTAILMENT: "it accepts {} of false claims",
+}
+_SUBCASES = {
+    "word_order": "about who did what to whom",
+    "passive": "about a sentence in the passive",
+    "converse": "with converse verbs, such as “bought” for “sold”",
+    "number_word": "that spell a number out",
+    "number_bound": "that bound a number, as in “more than 50”",
+    "number_unit": "that convert a unit",
+}
 
 
 class Side(Accuracy):
@@ -230,16 +241,15 @@ def _skill_finding(skill: str, subcases: dict[str, Cells], facts: Cells) -> Find
     weak, harms = [], {}
     for label in BINARY:
         below = {n: c[label] for n, c in subcases.items() if is_below(c[label], facts[label])}
-        if below:
-            rates = ", ".join(f"{_errors(cell)} in {name}" for name, cell in below.items())
-            weak.append(f"{_ERRS[label]} {rates}, against {_errors(facts[label])} on plain facts")
         for name, cell in below.items():
+            errs, kind = _ERRS[label].format(_errors(cell)), _SUBCASES.get(name, f"in {name}")
+            weak.append(f"{errs} {kind}, against {_errors(facts[label])} on plain facts")
             harms[cell_title(_SKILL, name, label)] = excess_errors(cell, facts[label])
     if weak:
-        text, worst = f"Weak skill, {skill}: {'; '.join(weak)}.", max(harms, key=harms.__getitem__)
+        text, worst = f"Weak on {skill}: {'; '.join(weak)}.", max(harms, key=harms.__getitem__)
         return result(text, skill=skill, harm=sum(harms.values()), rows=worst)
     own, usual = _accuracy(subcases.values()), _accuracy([facts])
-    text = f"it is right on {own}, against {usual} on plain facts. No subcase is clearly weaker."
+    text = f"it is right on {own}, against {usual} on plain facts. No kind is clearly weaker."
     return result(f"{skill.capitalize()}: {text}")
 
 

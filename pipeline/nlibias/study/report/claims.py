@@ -139,7 +139,7 @@ def claims_table(study: Study, found: list[Claim]) -> ReportTable:
             if isinstance(part.found, Unmeasured):
                 what, covers = f"{part.what}. Not measured: {part.found.reason}", ""
             else:
-                what, covers = part.what, part.found.covers
+                what, covers = part.what, part.found.covers.mark
             table.rows.append(Row([*lead, what, _ours(part), needs, covers]))
             table.for_csv.append(_about(claim) | _numbers(part) | {"needs": needs})
             lead = [""] * len(lead)

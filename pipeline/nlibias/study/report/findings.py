@@ -112,8 +112,8 @@ def warnings(study: Study) -> Iterator[str]:
             "Some methods have one seed. An interval or verdict marked “rows only” covers the "
             "choice of test rows, but not the luck of training, which can be larger."
             + (
-                " One marked “borrowed variance” takes that luck to be as large as the other "
-                "side's."
+                " One marked “seed variance assumed” takes that luck to be as large as that of "
+                "the method that it is compared with."
                 if max(study.results.seeds.values()) > 1
                 else ""
             )

@@ -82,7 +82,8 @@ def _bias(scores: BackboneScores, side: str, is_premise: bool = False) -> list[P
     """
     bins = LOW if side == POS else FULL
     own, other = (_fall(scores, each, bins) for each in (side, NEG if side == POS else POS))
-    what = f"Baseline's fall on {BINARY[SIDES.index(side)]}s from 40 to 80% to {_WHERE[bins]}"
+    what = f"Baseline's loss of accuracy on {BINARY[SIDES.index(side)]}s"
+    what += f", from 40 to 80% overlap to {_WHERE[bins]}"
     return [
         scores.part(text, of([BASELINE], measure), A_BIAS, is_premise)
         for text, measure in ((what, own), (f"{what}, minus the other label's", own - other))
@@ -95,7 +96,7 @@ def _bias_claims(scores: BackboneScores) -> Stated:
     )
     yield Statement("The overlap bias exists", _bias(scores, NEG), [at_full])
     narrow = _fall(scores, NEG, FULL) * 0.25 - _fall(scores, NEG, HIGH)
-    what = "A quarter of the fall at full overlap, minus the fall in bin 80-100"
+    what = "A quarter of the accuracy lost at full overlap, minus that lost in bin 80-100"
     parts = [*_bias(scores, NEG, True), scores.part(what, of([BASELINE], narrow), POSITIVE)]
     yield Statement("The overlap bias appears only at full overlap", parts, [below_full])
     yield Statement("The reverse bias exists", _bias(scores, POS), [at_low])
@@ -125,7 +126,7 @@ def _debiasing_claims(scores: BackboneScores) -> Stated:
     fall = _fall(scores, POS, LOW)
     left = [
         scores.part(
-            f"{method}: its fall on entailments minus half the baseline's",
+            f"{method}: the accuracy that it loses at low overlap, minus half the baseline's loss",
             of([method], fall) + of([BASELINE], fall, -0.5),
             POSITIVE,
         )

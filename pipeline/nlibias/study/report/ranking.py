@@ -21,9 +21,9 @@ from nlibias.study.report.score_text import (
 from nlibias.study.results import Arm
 
 _ACCURACY = "accuracy"
-_MEAN_CELL = (
-    "The mean cell is the mean accuracy of the entailments and of the rest in each overlap bin "
-    "that has 20 rows of both, so overlap alone scores 50."
+_MACRO_ACCURACY = (
+    "Macro accuracy gives equal weight to the entailments and to the rest in each overlap bin that "
+    "has 20 rows of both, so a model that goes by overlap alone scores 50."
 )
 
 
@@ -41,12 +41,13 @@ class Ranking:
                 f"{paths.PARAMS}: evaluation.rank_by: the dev set has no score that ends in "
                 f"{self.by!r}. {suggest(self.by, [_ACCURACY, *endings])}"
             )
-        self.note = _MEAN_CELL if self.by == "mean_cell" else ""
+        self.note = _MACRO_ACCURACY if self.by == "mean_cell" else ""
         arms = self.results.arms
         if not all(self.results.get(arm, score) for arm in arms for score in self._scores()):
             self.note, self.by = f"There are too few rows to rank by {self.by}.", _ACCURACY
         self.dev, self.test = self._scores()
-        self.measure, self.area = self.by.replace("_", " "), f"{study.main}_mean_auc"
+        self.measure = self.by.replace("mean_cell", "macro_accuracy").replace("_", " ")
+        self.area = f"{study.main}_mean_auc"
         if not all(self.results.get(arm, self.area) for arm in arms):
             self.area = f"{study.main}_auc"
         self.names = [

@@ -96,7 +96,7 @@ def score_table(
                 line |= difference_columns(method, gap)
             covers = next((gap.covers for gap in gaps if gap), Covers.SEEDS)
             covered.add(covers)
-            label = f"Δ {method}" + ("" if covers == Covers.SEEDS else f", {covers}")
+            label = f"Δ {method}" + ("" if covers == Covers.SEEDS else f", {covers.mark}")
             entries = ["", "", label, *map(with_interval, gaps), *[""] * len(counts)]
             table.rows.append(Row(entries, "difference"))
 

@@ -10,7 +10,8 @@ from nlibias.study.results import ArmScore
 
 _COVERS = {
     Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds.",
-    Covers.BORROWED: "Borrowed variance: a side with one seed is taken to vary as the other does.",
+    Covers.BORROWED: "Seed variance assumed: a method with one seed is taken to vary as much as "
+    "the one that it is compared with.",
     Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
 }
 ABOUT_SCORES = "Percentages, as mean ± standard deviation where there are several seeds."

@@ -300,7 +300,7 @@ def shortcut_tables(study: Study) -> Iterator[ReportTable]:
         "lack it. Acc_hr is on those that lack it. scores.csv has each cell."
     )
     endings = {
-        "mean_cell": "Mean cell",
+        "mean_cell": "Macro accuracy",
         "worst_cell": "Worst cell",
         "mean_auc": "AUC within bins",
         "bal": "Bal",

@@ -121,7 +121,7 @@ class Claim:
         weakest = [each for each in (Covers.ROWS, Covers.BORROWED) if each in covers]
         if self.verdict in (NOT_RUN, MOOT) or not weakest:
             return self.verdict
-        return f"{self.verdict} (one seed: {weakest[0]})"
+        return f"{self.verdict} (one seed: {weakest[0].mark})"
 
     @property
     def would_take(self) -> str:

@@ -56,7 +56,8 @@ def _shown_gap(scores: BackboneScores, method: str, test_set: str) -> Part:
 def _baseline_biases(scores: BackboneScores) -> Statement:
     parts = [
         scores.part(
-            f"{bias.upper()}: the hard rows' fall from {{main}}, minus the others'; mean of "
+            f"{bias.upper()}: the accuracy lost against {{main}} where the shortcut is wrong, "
+            "minus that lost on the other rows; mean of "
             f"{{{bias}_bal}} and {{{bias}_stress}}",
             of(
                 [BASELINE],
@@ -130,7 +131,7 @@ def _remaining(scores: BackboneScores) -> Statement:
         FEW_ROWS + 1, round(LARGE_SHARE * scores.study.statistics["training_rows"]["used"])
     )
     too_few = Unmeasured(MOOT, f"at most {largest:,} rows were added", f"{enough:,} or more")
-    what = "the hard rows' fall from {main} to Bal, minus the others'"
+    what = "the accuracy lost from {main} to Bal where the shortcut is wrong, minus that elsewhere"
     before = of([BASELINE], mean(*shortcuts.values()))
     parts = [scores.part(f"Baseline: {what}", before, A_BIAS, is_premise=True)] + [
         scores.part(
