@@ -21,7 +21,7 @@ from nlibias.study.settings import load_settings
 
 SAMPLES = manual.ROOT / "tests/formats/1"
 EXAMPLES = manual.ROOT / "docs/examples"
-PAGES = [manual.ROOT / "README.md", *sorted(manual.ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(manual.ROOT.glob("*.md")), *sorted(manual.ROOT.glob("[dm]*/*.md"))]
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_the_readmes_tables_are_those_of_the_examples():
 @pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/report.html")])
 def test_a_studys_settings_are_those_of_its_report(study):
     page = html.unescape((study / "report.html").read_text("utf-8"))
-    [shown] = re.findall(r"<pre>(.*)</pre>", page, re.S)
+    *_, shown = re.findall(r"<pre>(.*?)</pre>", page, re.S)
     settings = load_settings(study / "params.yaml")
     assert YAML(typ="safe").load(shown) == settings.model_dump(mode="json", exclude_unset=True)
 

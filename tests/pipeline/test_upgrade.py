@@ -25,7 +25,7 @@ def test_finished_runs_survive_without_training(new_repository, finished, tmp_pa
     repository.run("git add . && git commit -m Results")
     before = repository.metrics()
 
-    steps = manual.blocks("docs/compatibility.md", "Upgrade a repository")
+    steps = manual.blocks("CHANGELOG.md", "Upgrade a repository")
     output = repository.run("set -e\n" + "".join(steps))
     assert "pipeline evaluate" in output
     for costly in ("train", "predict", "forgettables", "weak", "helper", "pretrained", "download"):
