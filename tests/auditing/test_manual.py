@@ -35,8 +35,9 @@ def files(cli, tmp_path, make_pairs, make_probabilities):
     return tmp_path
 
 
-def test_the_readmes_audits_work(files, cli):
-    block, _ = manual.blocks("README.md", "Audit a model, predictions or data")
+def test_the_audits_work(files, cli):
+    [block] = manual.blocks("docs/auditing.md", "Commands")
+    shutil.copytree(files / "my-model", files / "other-model")
     for line in block.splitlines():
         code, output = cli(line.removeprefix("nlibias "))
         # The sample model is random, so it cannot meet the gate.
@@ -44,18 +45,26 @@ def test_the_readmes_audits_work(files, cli):
         if " audit " in line:
             folder = "main" if "--out main" in line else "audit"
             record = json.loads((files / folder / "audit.json").read_text())
-            assert [scores["rows"] for scores in record["datasets"].values()] == [300]
+            rows = [scores["rows"] for scores in record["datasets"].values()]
+            assert rows == [300 if "--data" in line else 1560]
         else:
             assert "What each word adds" in output
 
 
-def test_the_readmes_audits_of_fact_checkers_work(files, cli, make_pairs):
-    _, block = manual.blocks("README.md", "Audit a model, predictions or data")
+def test_the_audits_of_fact_checkers_work(files, cli, make_pairs):
+    [block] = manual.blocks("docs/checkers.md", "Commands")
+    block = block.replace("google/flan-t5-base", "my-model")
     shutil.copytree(files / "my-model", files / "other-model")
     make_pairs().drop(columns="label").to_csv("logs.csv", index=False)
     (files / "tickets.csv").write_text("text,label\nA wrong invoice,billing\nMoney back,refund\n")
     (files / "prompt.txt").write_text("{premise} {hypothesis}")
-    expected = ["300 calls", "Accuracy is", "Systems on logs", "The right class wins"]
+    expected = [
+        "Accuracy is",
+        "300 calls",
+        "Accuracy is",
+        "Systems on logs",
+        "The right class wins",
+    ]
     with serving(lambda prompt, _: "No" if "never" in prompt else "Yes") as server:
         lines = block.replace("http://localhost:8000/v1", server.url).splitlines()
         for line, text in zip(lines, expected, strict=True):
@@ -81,9 +90,9 @@ def test_the_readmes_checker_is_shipped_without_the_extra(files, make_pairs):
     project = tomllib.loads((manual.ROOT / "pyproject.toml").read_text())["project"]
     extra = [re.match(r"\w+", each)[0] for each in project["optional-dependencies"]["study"]]
     blocked = [name for name in (*extra, "dask") if name not in ("fsspec", "networkx")]  # torch's
-    [commands] = manual.blocks("README.md", "Ship a checker")
+    commands, _ = manual.blocks("README.md", "Ship a fact checker")
     program = WITHOUT_THE_EXTRA.format(blocked=blocked, lines=commands.splitlines())
-    program += manual.blocks("README.md", "Ship a checker", "python")[0]
+    program += manual.blocks("README.md", "Ship a fact checker", "python")[0]
     program += manual.blocks("docs/checkers.md", "In production", "python")[0]
     environment = os.environ | {"PYTHONPATH": str(manual.ROOT / "pipeline")}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
@@ -126,22 +135,28 @@ def table_rows(page):
 
 
 @pytest.mark.parametrize("page", sorted(EXAMPLES.rglob("*.html")), ids=lambda page: page.stem)
-def test_an_example_opens_cleanly_and_quotes_no_pair(page):
-    assert not re.search(r'class="pair"|table-rajaee_1', page.read_text("utf-8"))
+def test_an_example_opens_cleanly_and_quotes_only_generated_pairs(page):
+    quotes = re.search(r'class="pair"|table-rajaee_1|application/json', page.read_text("utf-8"))
+    assert bool(quotes) == (page.stem == "first-audit")
     check_page(page)
 
 
-def test_the_readmes_tables_are_those_of_the_examples():
-    first_screen = (manual.ROOT / "README.md").read_text("utf-8").partition("\n## ")[0]
-    lines = re.findall(r"^\|.*%.*", first_screen, re.M)
-    shown = [re.findall(r"\d+\.\d+", line) for line in lines]
-    audit, repair = (
-        table_rows((EXAMPLES / f"{n}.html").read_text("utf-8")) for n in ("audit", "repair")
+def test_the_readmes_figures_are_those_of_the_examples():
+    readme = (manual.ROOT / "README.md").read_text("utf-8")
+    audit, repair = ((EXAMPLES / f"{name}.html").read_text("utf-8") for name in ("audit", "repair"))
+    accuracy, low, full = re.findall(r"(\d+\.\d)%", readme.partition("\n## ")[0])
+    assert f"Accuracy is {accuracy}%" in audit
+    bins = [row for row in table_rows(audit) if len(row) == 3][:7]
+    assert (bins[1][0], bins[6][1]) == (low, full)
+    before, moved, after = (
+        re.findall(r"\d+\.\d+", row) for row in re.findall(r"^\|.*%.*", readme, re.M)
     )
-    assert len(shown) == 5
-    assert all(row in [each[:2] for each in audit] for row in shown[:2])
-    for true, passed, area in shown[2:]:  # the page gives the false claims that are rejected
-        assert [true, f"{100 - float(passed):.1f}", area] in [r[:2] + r[-1:] for r in repair]
+    assert (
+        f"It accepts {after[0]}% of the true claims ({before[0]}% before), and {after[1]}% of the "
+        f"false ones pass ({before[1]}% before). At that same rate, the original accepts "
+        f"{moved[0]}%"
+    ) in repair
+    assert f"(AUC {before[2]} to {after[2]})" in repair
 
 
 @pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/report.html")])

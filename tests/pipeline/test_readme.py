@@ -25,8 +25,12 @@ def test_the_readmes_experiment_in_a_clone_whose_committed_scores_differ(reposit
     clone.run(f"make --old-file=install repro BIN={Path(sys.executable).parent}")
     assert "bert/baseline" in methods_in(clone.run("dvc metrics diff"))
 
-    [block] = manual.blocks("README.md", "Run experiments")
-    outputs = {command: clone.run(command) for command in block.splitlines()}
+    [first] = manual.blocks("README.md", "Try your own method")
+    [more] = manual.blocks("docs/experiments.md", "Run experiments")
+    commands = dict.fromkeys(
+        line.partition("  #")[0].strip() for line in (first + more).splitlines()
+    )
+    outputs, block = {command: clone.run(command) for command in commands}, "\n".join(commands)
 
     def output(start):
         return "".join(text for command, text in outputs.items() if command.startswith(start))

@@ -22,8 +22,8 @@ def _files(cli, checkpoints, cued):
     "line",
     {
         line: None
-        for place in (("README.md", "Repair a model"), ("docs/repair.md", "Command"))
-        for line in manual.blocks(*place)[0].splitlines()
+        for place in (("README.md", "Ship a fact checker"), ("docs/repair.md", "Command"))
+        for line in "".join(manual.blocks(*place)).splitlines()
         if " repair " in line
     },
 )
