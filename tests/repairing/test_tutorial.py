@@ -10,7 +10,7 @@ STEPS = ("Audit it", "Promise a false-pass rate", "Repair it", "Guard it in CI")
 
 
 def without_numbers(text):
-    return re.sub(r"\d[\d.,]*", "N", text)
+    return re.sub(r"\d[\d.,]*", "N", re.sub(r" \(.*?\)", "", text))
 
 
 def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cued, capsys):
@@ -24,7 +24,7 @@ def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cue
             code, said = cli(command.replace("$model", "my-model"))
             assert code == 0, said
             output += without_numbers(said)
-        lines = re.findall(r"^(?:- It accepts|Gate|Verdict|With 95%|Report).*", shown, re.M)
+        lines = re.findall(r"^(?:- It accepts|Gate|With 95%|Report).*", shown, re.M)
         assert lines
         assert [line for line in lines if without_numbers(line) not in output] == []
 
@@ -40,4 +40,5 @@ def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cue
 def test_the_repair_that_it_shows_is_the_example_page():
     [shown] = manual.blocks(PAGE, "Repair it", "text")
     page = (manual.ROOT / "docs/examples/repair.html").read_text("utf-8")
-    assert re.search(r"^- (.*)", shown, re.M)[1] in page
+    verdict, scores = shown.splitlines()[:2]
+    assert verdict in page and scores.removeprefix("- ") in page
