@@ -1,6 +1,6 @@
 """Both papers' claims for each backbone that they are about, their summary and their evidence."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +24,7 @@ from nlibias.study.report.verdicts import (
 )
 
 RAJAEE, ZHOU_BANSAL = "Rajaee et al.", "Zhou and Bansal"
+_NAMED_FIRST = 5  # claims with each verdict that the page names in its opening
 _VERDICTS = (HOLDS, FAILS, UNDECIDED, MOOT, NOT_RUN)
 
 
@@ -85,9 +86,14 @@ def tally(found: list[Claim]) -> str:
 def decided(found: list[Claim]) -> Iterator[str]:
     """Yield a sentence with the claims that hold, and one with those that do not."""
     for verdict in (HOLDS, FAILS):
-        own = (each for each in _one_for_each_model(found) if each.verdict == verdict)
-        if listed := "; ".join(f"“{claim.text}” ({claim.backbone})" for claim in own):
-            yield f"{verdict.capitalize()}: {listed}."
+        models = defaultdict(list)
+        for claim in _one_for_each_model(found):
+            if claim.verdict == verdict:
+                models[claim.text].append(claim.backbone)
+        if listed := [f"“{text}” ({', '.join(names)})" for text, names in models.items()]:
+            more = len(listed) - _NAMED_FIRST
+            rest = f"; and {more} more below" * (more > 0)
+            yield f"{verdict.capitalize()}: {'; '.join(listed[:_NAMED_FIRST])}{rest}."
 
 
 def summary_tables(study: Study, found: list[Claim]) -> list[ReportTable]:

@@ -167,8 +167,10 @@ def _opening(study: Study) -> Iterator[Block]:
 
 def _next_step(study: Study) -> NextStep:
     if study.settings.data_kind == GENERATED:
-        reason = "Run the papers' own models on real data. The second command says what that costs."
-        return NextStep(reason, "nlibias profile reduced\nnlibias run --dry\nnlibias run")
+        reason = (
+            "Run the papers' own models on real data. This fetches it, and says what that costs."
+        )
+        return NextStep(reason, "nlibias profile reduced\nnlibias run pairs\nnlibias run --dry")
     reason = "Add a method or a seed to params.yaml. Only what that affects is run again."
     return NextStep(reason, "dvc exp run --name mine\nnlibias compare HEAD mine")
 

@@ -14,6 +14,7 @@ _COVERS = {
     "the one that it is compared with.",
     Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
 }
+_ANY_DIFFERENCE = 1.999  # the width of an interval from −100 points to +100, give or take rounding
 ABOUT_SCORES = "Percentages, as mean ± standard deviation where there are several seeds."
 ABOUT_MARKS = "▲ and ▼ mark a difference whose 95% interval excludes zero."
 
@@ -31,6 +32,8 @@ def mean_and_sd(estimate: ArmScore | None) -> str:
 def with_interval(difference: Measured | None) -> str:
     if difference is None:
         return NO_VALUE
+    if difference.high - difference.low >= _ANY_DIFFERENCE:
+        return f"{points(difference.value)} [too little data]"
     return f"{points(difference.value)} [{points(difference.low)}, {points(difference.high)}]"
 
 
