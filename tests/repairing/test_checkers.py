@@ -165,7 +165,7 @@ def test_a_teacher_alone_mends_the_model_and_is_called_model_labelled(checkpoint
     assert true > 0.9 and false < 0.1
     teacher = result.record["teacher"]
     assert teacher["labelled"] == len(logs.drop_duplicates()) and teacher["recombined"] > 100
-    assert str(result).startswith("- Verdict on the held-out pairs (model-labelled): ranks better")
+    assert str(result).startswith("Verdict on the held-out pairs (model-labelled): ranks better")
 
 
 def test_a_teacher_who_knows_no_more_changes_nothing(checkpoints, cued, tmp_path):

@@ -60,7 +60,7 @@ def test_the_planted_fault_is_mended_in_plain_transformers(repaired, checkpoints
     assert "nlibias.json" not in repaired.record["files"]
     assert repaired.record["training"]["edits"]["clause"] > 0
     verdict = repaired.record["sets"]["data"]["slices"]["all pairs"]["verdict"]
-    assert str(repaired).startswith(f"- Verdict on data: {verdict}.")
+    assert str(repaired).startswith(f"Verdict on data: {verdict}.")
     assert len({path.stat().st_mode for path in repaired.folder.iterdir()}) == 1
 
 
@@ -93,7 +93,8 @@ def test_the_folder_loads_as_a_cross_encoder(repaired, cued):
 def test_the_page_shows_the_controls_and_keeps_text_as_text(repaired):
     assert not [path for path in repaired.folder.iterdir() if b"alert(1)" in path.read_bytes()]
     text = check_page(repaired.folder.with_name("out-examples.html"))
-    for part in ("Calibration alone", "Threshold alone", "newly accepted", "(generated)", HOSTILE):
+    assert "Threshold alone" in (repaired.folder / "report.html").read_text()  # in a folded table
+    for part in ("Calibration alone", "newly accepted", "(generated)", HOSTILE):
         assert part in text
     assert "a file for scores that do not" not in text  # it was given one
 

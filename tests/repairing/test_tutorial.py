@@ -15,8 +15,9 @@ def without_numbers(text):
 
 def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cued, capsys):
     shutil.copytree(checkpoints / "faulty", "my-model")
-    cued().to_csv("dev.csv", index=False)
-    cued(seed=5, rows=400).to_csv("test.csv", index=False)
+    cues = {"yes": "entailment", "maybe": "non-entailment", "[": "non-entailment"}
+    cued(cues).to_csv("dev.csv", index=False)
+    cued(cues, seed=5, rows=400).to_csv("test.csv", index=False)
     for step in STEPS:
         [commands], [shown] = manual.blocks(PAGE, step), manual.blocks(PAGE, step, "text")
         output = ""
@@ -26,7 +27,7 @@ def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cue
             output += without_numbers(said)
         lines = re.findall(r"^(?:- It accepts|Gate|With 95%|Report).*", shown, re.M)
         assert lines
-        assert [line for line in lines if without_numbers(line) not in output] == []
+        assert [line for line in lines if without_numbers(line) not in output] == [], output
 
     [program] = manual.blocks(PAGE, "Check answers in production", "python")
     exec(program, {})

@@ -135,7 +135,7 @@ def test_results_give_the_mean_and_standard_deviation_over_seeds():
     assert results.get(Arm("b", "m"), "x_neg") is None
 
 
-@pytest.mark.parametrize("names", itertools.permutations(THREE_WAY))
+@pytest.mark.parametrize("names", list(itertools.permutations(THREE_WAY)))
 def test_a_tie_gets_one_label_whatever_the_order_of_a_models_outputs(names):
     tied = pd.DataFrame([[0.1, 0.45, 0.45], [0.4, 0.2, 0.4], [0.4, 0.4, 0.2]], columns=THREE_WAY)
     answers = from_probabilities(tied[list(names)].to_numpy(), names)
