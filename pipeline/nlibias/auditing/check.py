@@ -62,6 +62,11 @@ class Case:
         every = self.system.answers[self.test_set.name]
         return every if len(every) == len(self.pairs) else every.loc[self.pairs.index]
 
+    @property
+    def answers_of_first(self) -> pd.DataFrame:
+        """The answers to `pairs` of the audit's first system, with which others are compared."""
+        return self.systems[0].answers[self.test_set.name].loc[self.pairs.index]
+
     @cached_property
     def distinct(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The pairs and their answers, without the rows that repeat an earlier pair."""

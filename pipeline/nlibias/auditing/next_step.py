@@ -9,6 +9,7 @@ from nlibias.auditing.audited_systems import AuditedSystem
 from nlibias.auditing.record import AuditRecord
 from nlibias.core.labels import NON_ENTAILMENT
 from nlibias.core.prompts import PLACES
+from nlibias.reading.classes import TEMPLATE
 from nlibias.render.document import NextStep
 from nlibias.scoring.cells import pooled
 from nlibias.systems.options import several
@@ -31,6 +32,7 @@ def next_step(
     """
     name, scores = next(iter(record.datasets.items()))
     faults = [each for each in record.findings if each.dataset == name and each.is_fault]
+    # The user's options that the next command can repeat. `calibrate` takes all that are `given`.
     given = {key: next(iter(arguments[key]), None) for key in ("model", "data", "predictions")}
     if given["model"] is not None:  # which comes before any stored predictions
         given["predictions"] = None
@@ -38,38 +40,42 @@ def next_step(
         given["id_column"] = arguments["id_column"]
         given["prediction_column"] = next(iter(several(arguments["prediction_column"])), None)
     given |= {key: arguments[key] for key in (*_DATA, *_SYSTEM, "limit")}
-    again = given | {key: arguments[key] for key in ("calibration", "classes")}
-    again["template"] = next(iter(several(arguments["template"])), None)
-    training = {key: given[key] for key in ("model", *_DATA, *_NETWORK)}
+    for_audit = given | {key: arguments[key] for key in ("calibration", "classes")}
+    for_audit["template"] = next(iter(several(arguments["template"])), None)
+    for_repair = {key: given[key] for key in ("model", *_DATA, *_NETWORK)}
 
     def step(reason: str, command: str, options: Mapping[str, Any], **changes: Any) -> NextStep:
-        return NextStep(reason, shlex.join(["nlibias", command, *_words({**options, **changes})]))
+        return NextStep(
+            reason, shlex.join(["nlibias", command, *_command_words({**options, **changes})])
+        )
 
     if not systems:
         reason = "See whether a model has learned these shortcuts, on pairs that it has not seen."
         return step(reason, "audit", given, model="YOUR_MODEL", data="YOUR_TEST_FILE")
     if remedy := next((each.remedy for each in faults if each.remedy), None):
         return step(
-            "Audit it again with the option that a finding advises.", "audit", again | remedy
+            "Audit it again with the option that a finding advises.", "audit", for_audit | remedy
         )
     if scores.rule_generated:
         reason = "Audit it on labelled pairs of your own, to see how often it fails there."
         stored = None if given["model"] is not None else "YOUR_PREDICTIONS"
-        return step(reason, "audit", again, data="YOUR_FILE", predictions=stored)
+        return step(reason, "audit", for_audit, data="YOUR_FILE", predictions=stored)
     if arguments["classes"]:
-        templates = [again["template"] or "This example is {}.", "This text is about {}."]
+        templates = [for_audit["template"] or TEMPLATE, "This text is about {}."]
         reason = "Try a second template, since its wording can change which class wins."
         is_new = len(several(arguments["template"])) < 2 and len(set(templates)) == 2
-        return step(reason, "audit", again, template=templates) if is_new else None
+        return step(reason, "audit", for_audit, template=templates) if is_new else None
 
     first = systems[0]
     is_trainable = first.parameters is not None and "prompt" not in first.record.setup
     if not scores.labelled and is_trainable and faults:
         reason = "Have a stronger model label these pairs, and train a copy of this one on them."
-        return step(reason, "repair", training, data=given["data"], teacher=TEACHER, out="repaired")
+        return step(
+            reason, "repair", for_repair, data=given["data"], teacher=TEACHER, out="repaired"
+        )
     if not scores.labelled:
         reason = "Label a random sample of a few hundred of these rows, and audit it on those."
-        return step(reason, "audit", again, data="YOUR_LABELLED_FILE", limit=None)
+        return step(reason, "audit", for_audit, data="YOUR_LABELLED_FILE", limit=None)
 
     false, rate = pooled(scores.overlap, NON_ENTAILMENT), arguments["max_false_pass"] or _USUAL_RATE
     can_calibrate = scores.auc is not None and first.record.calibration is None
@@ -87,14 +93,16 @@ def next_step(
     if is_trainable and faults:
         reason = "Train a copy on other labelled pairs. It is kept only if it is a better checker."
         files = {"data": "YOUR_TRAINING_FILE", "test": given["data"], "out": "repaired"}
-        return step(reason, "repair", training | files)
+        return step(reason, "repair", for_repair | files)
     if record.gates:
         return None
     reason = "Keep this audit as a baseline, and test the next version of your system against it."
-    return step(reason, "audit", again, no_worse_than=arguments["out"] or "THIS_AUDIT", out="next")
+    return step(
+        reason, "audit", for_audit, no_worse_than=arguments["out"] or "THIS_AUDIT", out="next"
+    )
 
 
-def _words(options: Mapping[str, Any]) -> Iterator[str]:
+def _command_words(options: Mapping[str, Any]) -> Iterator[str]:
     """Yield the command line's words for some arguments of the Python functions."""
     for name, value in options.items():
         if value is None or value is False:
@@ -103,13 +111,13 @@ def _words(options: Mapping[str, Any]) -> Iterator[str]:
         if value is True:
             yield flag
         elif name == "model":
-            yield _text(name, value)
+            yield _as_typed(name, value)
         else:
             for each in value if name == "template" and isinstance(value, list) else [value]:
-                yield from (flag, _text(name, each))
+                yield from (flag, _as_typed(name, each))
 
 
-def _text(name: str, value: Any) -> str:
+def _as_typed(name: str, value: Any) -> str:
     """Return a value as it is typed, or a word in capitals for one that cannot or must not be."""
     if name == "endpoint":  # an address may hold a password, and the page may be shared
         return "YOUR_URL"

@@ -13,7 +13,7 @@ import pandas as pd
 from nlibias.auditing.check import Case, Check, RowSet
 from nlibias.auditing.checks.zero_shot import outcomes
 from nlibias.auditing.test_sets import TestSet
-from nlibias.auditing.wording import ALL_ROWS, OVERLAP_HEADING
+from nlibias.auditing.wording import ALL_ROWS, OVERLAP_HEADING, TEXT_LABELS
 from nlibias.core.answers import Marks, is_accepted, is_entailed, mark, support_of
 from nlibias.core.words import rough_sentences, words
 from nlibias.render.document import ListedSet, RowList
@@ -24,12 +24,6 @@ _PAGE_CHARACTERS = 4_000_000  # for all the rows of a page
 _ROW_CHARACTERS = 170  # about what a row takes besides its texts
 _LONGEST_TEXT = 2000
 _MISTAKES_FOR_ONE_RIGHT = 3  # where the page cannot hold them all
-_FIELDS = {
-    "premise": "Source",
-    "hypothesis": "Claim",
-    "worst_sentence": "Its weakest sentence",
-    "best_evidence": "Evidence used",
-}
 
 
 def row_lists(case: Case, measured: Sequence[tuple[Check[Any], Any]]) -> Iterator[RowList]:
@@ -54,7 +48,10 @@ def _row_list(
     test_set: TestSet | None,
     room: int,
 ) -> RowList:
-    """`test_set` is None for pairs that a rule made, which have no place in the user's file."""
+    """Return as many rows of the sets as fit in `room` characters, with each set's counts.
+
+    `test_set` is None for pairs that a rule made, which have no place in the user's file.
+    """
     if answers is not None and (is_missing := answers["prediction"].isna()).any():
         pairs, answers = pairs[~is_missing], answers[~is_missing]
     marks, doubt = _marks(pairs, answers, test_set), _doubt(pairs, answers)
@@ -69,7 +66,8 @@ def _row_list(
             rest = own if right is None else own[right[own]]
             members[each.title] = wrong[np.argsort(doubt[wrong], kind="stable")], rest
 
-    # A row's turn is its best place among the mistakes, or among the other rows, of any set.
+    # The sets take turns to add rows, so that each gets some if not all fit. A row's turn is its
+    # earliest place in any set, among that set's mistakes or among its other rows.
     turns = np.full(len(pairs), np.inf)
     for sides in members.values():
         for side, step in zip(sides, (1, _MISTAKES_FOR_ONE_RIGHT), strict=True):
@@ -100,7 +98,9 @@ def _row_list(
         )
         for title, (wrong, rest) in members.items()
     ]
-    return RowList([_FIELDS[name] for name in _FIELDS if name in table], list(texts), rows, listed)
+    return RowList(
+        [TEXT_LABELS[name] for name in TEXT_LABELS if name in table], list(texts), rows, listed
+    )
 
 
 def _marks(
@@ -126,13 +126,13 @@ def _doubt(pairs: pd.DataFrame, answers: pd.DataFrame | None) -> np.ndarray:
 
 def _sizes(table: pd.DataFrame) -> np.ndarray:
     """Return about how many characters each row adds to the page. A text is stored only once."""
-    texts = (table[name].fillna("") for name in _FIELDS if name in table)
+    texts = (table[name].fillna("") for name in TEXT_LABELS if name in table)
     lengths = (each.str.len().clip(upper=_LONGEST_TEXT) * ~each.duplicated() for each in texts)
     return np.asarray(sum(lengths)) + _ROW_CHARACTERS
 
 
 def _texts(row: dict[str, Any]) -> Iterator[str]:
-    """Yield the row's `_FIELDS`. One that only repeats the source or the claim is left empty."""
+    """Yield the row's texts. One that only repeats the source or the claim is left empty."""
     premise, hypothesis = row["premise"], row["hypothesis"]
     is_long = len(premise) > _LONGEST_TEXT
     yield shortened(closest_sentence(premise, hypothesis) if is_long else premise, _LONGEST_TEXT)

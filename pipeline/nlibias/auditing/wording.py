@@ -27,8 +27,14 @@ RANGES = {LOW_BINS: "under 40% word overlap", HIGH_BINS: "80% word overlap or mo
 OVERLAP_HEADING, LENGTH_HEADING = "Overlap (%)", "Words in the premise"
 
 ALL_ROWS = "All rows"  # the title of a set that every page has
+TEXT_LABELS = {  # what a page calls the text in each of these columns
+    "premise": "Source",
+    "hypothesis": "Claim",
+    "worst_sentence": "Its weakest sentence",
+    "best_evidence": "Evidence used",
+}
 CLAIMS = {ENTAILMENT: "true claims", NON_ENTAILMENT: "false claims"}
-_ERRS = {ENTAILMENT: "rejects {} of true claims", NON_ENTAILMENT: "accepts {} of false claims"}
+ERRS = {ENTAILMENT: "rejects {} of true claims", NON_ENTAILMENT: "accepts {} of false claims"}
 
 
 def result(text: str, **further: Any) -> Finding:
@@ -103,9 +109,7 @@ def errs(label: str, cell: Accuracy, where: str) -> str:
     """Return a text such as "rejects 39% of true claims … (interval 30 to 49, 99 pairs)"."""
     digits = int(cell.right.high - cell.right.low < 0.03)
     value, low, high = (percent(each, digits) for each in cell.wrong)
-    return (
-        f"{_ERRS[label].format(f'{value}%')} {where} (interval {low} to {high}, {cell.n:,} pairs)"
-    )
+    return f"{ERRS[label].format(f'{value}%')} {where} (interval {low} to {high}, {cell.n:,} pairs)"
 
 
 def pull_text(feature: str, pull: Pull) -> str:

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
-from nlibias.render.style import LABEL_COLOURS, MARKERS
-from nlibias.scoring.cells import FEWEST_DRAWN, Cells
+from nlibias.render.style import FEWEST_DRAWN, LABEL_COLOURS, MARKERS
+from nlibias.scoring.cells import Cells
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy
 
 BIN_AXIS = "Hypothesis words found in the premise (%)"

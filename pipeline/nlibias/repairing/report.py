@@ -21,7 +21,16 @@ from nlibias.render.document import (
     Quote,
 )
 from nlibias.render.html import to_png
-from nlibias.render.style import MARKERS, NO_VALUE, PALETTE, auc_text, percent, points, shortened
+from nlibias.render.style import (
+    ABOUT_SMALL_CELLS,
+    MARKERS,
+    NO_VALUE,
+    PALETTE,
+    auc_text,
+    percent,
+    points,
+    shortened,
+)
 from nlibias.render.table import Entry, Row, Table
 from nlibias.repairing.comparison import (
     ALL_PAIRS,
@@ -37,7 +46,7 @@ from nlibias.repairing.comparison import (
 )
 from nlibias.repairing.record import Candidate, Measures, RepairRecord, SetScores, SliceScores
 from nlibias.scoring.calibration import reading_text
-from nlibias.scoring.cells import ABOUT_SMALL_CELLS, Cell
+from nlibias.scoring.cells import Cell
 from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference
 from nlibias.scoring.operating_point import promise_text
 

@@ -10,14 +10,9 @@ from pydantic import Field
 from nlibias.core.labels import BINARY, ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.words import BINS
 from nlibias.runtime.records import Record
-from nlibias.scoring.estimates import MIN_ROWS, Accuracy, Key, Scores, accuracy_of
+from nlibias.scoring.estimates import Accuracy, Key, Scores, accuracy_of
 from nlibias.scoring.scorer import WORST_CELL
 from nlibias.scoring.slices import AUC, BY_LABEL
-
-FEWEST_DRAWN = 5  # rows of a cell in a figure; with fewer its interval would fill that
-ABOUT_SMALL_CELLS = (
-    f"A faint point has fewer than {MIN_ROWS} pairs, and one under {FEWEST_DRAWN} is left out."
-)
 
 
 class Cells(Record):

@@ -86,7 +86,7 @@ class ComparisonCheck(Check[AgainstFirst]):
             yield difference_finding(name, first, found.difference)
 
     def row_sets(self, found: AgainstFirst, case: Case) -> Iterator[RowSet]:
-        first = case.systems[0].answers[case.test_set.name].loc[case.pairs.index]
+        first = case.answers_of_first
         differs = first["prediction"].notna() & (is_accepted(first) != is_accepted(case.answers))
         yield case.rows_where(_DIFFERING, differs.to_numpy())
 

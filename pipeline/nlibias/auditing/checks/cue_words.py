@@ -48,8 +48,9 @@ class CueWordsCheck(Check[CueWords]):
             yield Finding(kind="bias", text=text, bias="cue_words", harm=harm, rows=rows)
 
     def row_sets(self, found: CueWords, case: Case) -> Iterator[RowSet]:
+        sample = _sample(case)
         for pull in found.cue_words.found:
-            pairs = with_word(_sample(case), pull.feature, is_new=pull.new_to_premise)
+            pairs = with_word(sample, pull.feature, is_new=pull.new_to_premise)
             yield RowSet(
                 _title(pull), pairs.index[~has_label(pairs, pull.label)], is_three_way=True
             )

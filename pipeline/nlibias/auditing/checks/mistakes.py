@@ -8,6 +8,7 @@ from pydantic import Field
 
 from nlibias.auditing.check import Case, Check, Shown
 from nlibias.auditing.row_lists import closest_sentence
+from nlibias.auditing.wording import TEXT_LABELS
 from nlibias.core.answers import is_entailed, mark, support_of
 from nlibias.core.words import word_spans, words
 from nlibias.render.document import Block, Heading, Paragraph, Quote, Span, Text
@@ -60,15 +61,18 @@ def _quote(case: Case, row: int) -> Quote:
     pair, answer = case.pairs.loc[row], case.answers.loc[row]
     hypothesis, premise = pair["hypothesis"], answer.get("best_evidence", pair["premise"])
     label, wanted = (
-        "Source" if premise == pair["premise"] else "Evidence used",
+        TEXT_LABELS["premise" if premise == pair["premise"] else "best_evidence"],
         set(words(hypothesis)),
     )
     if len(premise) > _SHOWN_CHARACTERS:
         premise = closest_sentence(premise, hypothesis)
     shared = wanted & set(words(premise))
-    texts = {label: _marked(premise, shared), "Claim": _marked(hypothesis, shared)}
+    texts = {
+        label: _marked(premise, shared),
+        TEXT_LABELS["hypothesis"]: _marked(hypothesis, shared),
+    }
     if (worst := answer.get("worst_sentence", hypothesis)) != hypothesis:
-        texts["Its weakest sentence"] = shortened(worst, _SHOWN_CHARACTERS)
+        texts[TEXT_LABELS["worst_sentence"]] = shortened(worst, _SHOWN_CHARACTERS)
     note = f"{case.test_set.place_of(row).name}: gold {pair['label']}, "
     note += f"predicted {answer['prediction']}. "
     note += f"Overlap {percent(pair['overlap'], 0)}%"

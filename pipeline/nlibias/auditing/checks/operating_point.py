@@ -49,7 +49,7 @@ class OperatingPointCheck(Check[OperatingPoint]):
     def measure(self, case: Case) -> OperatingPoint:
         rate = None
         if case.position:
-            first = case.systems[0].answers[case.test_set.name].loc[case.pairs.index]
+            first = case.answers_of_first
             rate = float(is_accepted(first)[~is_entailed(case.pairs)].mean())
         return OperatingPoint(
             operating_point=point_of(case.pairs, case.answers, case.test_set.unit, rate)

@@ -34,11 +34,11 @@ from nlibias.core.labels import CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
 from nlibias.core.words import needs_word_breaks
 from nlibias.render.document import Block, Figure
 from nlibias.render.html import to_png
-from nlibias.render.style import percent
+from nlibias.render.style import ABOUT_SMALL_CELLS, percent
 from nlibias.render.table import Entry, Row, Table
 from nlibias.runtime.records import Record
 from nlibias.scoring import slices
-from nlibias.scoring.cells import ABOUT_SMALL_CELLS, Cells, cells_of, each_cell, pooled
+from nlibias.scoring.cells import Cells, cells_of, each_cell, pooled
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
 from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.slices import HIGH_BINS, LOW_BINS

@@ -102,9 +102,8 @@ class StressCheck(Check[MadeSets]):
 
     def row_sets(self, found: MadeSets, case: Case) -> Iterator[RowSet]:
         for name, scores in found.sets.items():
-            yield RowSet(
-                _title(name), scores.hard_rows, name in _EXAMPLE_PHRASES, is_three_way=True
-            )
+            is_stress = name in _EXAMPLE_PHRASES
+            yield RowSet(_title(name), scores.hard_rows, is_extra=is_stress, is_three_way=True)
 
     def show(self, found: MadeSets, shown: Shown) -> Iterator[Block]:
         rows = [

@@ -15,6 +15,7 @@ from nlibias.auditing.record import ChoiceRow, Fault, Finding
 from nlibias.auditing.wording import (
     BIAS_LEVEL,
     BIAS_NAMES,
+    ERRS,
     accuracy_entry,
     bias,
     cell_title,
@@ -27,7 +28,7 @@ from nlibias.auditing.wording import (
     share_bar,
 )
 from nlibias.core.answers import has_three_labels, mark
-from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, NON_ENTAILMENT
+from nlibias.core.labels import BINARY, CONTRADICTION
 from nlibias.data.challenge.twins import FACTS, RELATION, TESTED_SKILLS
 from nlibias.render.document import Bar, Bars, Block
 from nlibias.render.style import percent
@@ -57,10 +58,6 @@ _SIDES = {
 }
 _SKILL = "Skill"
 _CUES = {"overlap": "high overlap", "reverse": "low overlap", "negation": "negation words"}
-_ERRS = {
-    ENTAILMENT: "it rejects {} of true claims",
-    NON_ENTAILMENT: "it accepts {} of false claims",
-}
 _SUBCASES = {
     "word_order": "about who did what to whom",
     "passive": "about a sentence in the passive",
@@ -242,8 +239,8 @@ def _skill_finding(skill: str, subcases: dict[str, Cells], facts: Cells) -> Find
     for label in BINARY:
         below = {n: c[label] for n, c in subcases.items() if is_below(c[label], facts[label])}
         for name, cell in below.items():
-            errs, kind = _ERRS[label].format(_errors(cell)), _SUBCASES.get(name, f"in {name}")
-            weak.append(f"{errs} {kind}, against {_errors(facts[label])} on plain facts")
+            errs, kind = ERRS[label].format(_errors(cell)), _SUBCASES.get(name, f"in {name}")
+            weak.append(f"it {errs} {kind}, against {_errors(facts[label])} on plain facts")
             harms[cell_title(_SKILL, name, label)] = excess_errors(cell, facts[label])
     if weak:
         text, worst = f"Weak on {skill}: {'; '.join(weak)}.", max(harms, key=harms.__getitem__)

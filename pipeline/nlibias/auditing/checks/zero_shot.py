@@ -227,7 +227,8 @@ def _own_findings(found: Classes) -> Iterator[Finding]:
         f"{times(accepted.named)}, against {times(accepted.unnamed)}."
     )
     if found.is_swayed:
-        yield bias("overlap", text, rows=_NAMED, harm=-excess_errors(wins.named, wins.unnamed))
+        extra_wins = -excess_errors(wins.named, wins.unnamed)  # these shares are of mistakes
+        yield bias("overlap", text, rows=_NAMED, harm=extra_wins)
     else:
         yield result(f"No clear sign of a shortcut: {text}", rows=_NAMED)
 

@@ -17,8 +17,8 @@ from nlibias.core.plan import BASELINE
 from nlibias.core.words import BINS
 from nlibias.render.html import to_png
 from nlibias.render.overlap_figure import BIN_AXIS, draw_across_bins, draw_overlap, tidy
-from nlibias.render.style import LABEL_COLOURS, MARKERS, PALETTE
-from nlibias.scoring.cells import ABOUT_SMALL_CELLS, Cells
+from nlibias.render.style import ABOUT_SMALL_CELLS, LABEL_COLOURS, MARKERS, PALETTE
+from nlibias.scoring.cells import Cells
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
 from nlibias.scoring.statistics import wilson
 from nlibias.study.report.contents import Study
