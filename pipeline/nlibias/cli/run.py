@@ -26,6 +26,14 @@ def run(
             "every stage.",
         ),
     ] = None,
+    backbone: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Run only this backbone's models. It can be repeated."),
+    ] = None,
+    seed: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="Run only the models with this seed. It can be repeated."),
+    ] = None,
     workers: Annotated[
         int | None,
         typer.Option(
@@ -59,7 +67,7 @@ def run(
 
     with locked_repository() as repo, ExitStack() as stack:
         stack.enter_context(chdir(repo.root_dir if is_study(repo) else "."))
-        graph, tables = stage_graph(repo, targets or [])
+        graph, tables = stage_graph(repo, targets or [], backbone or [], seed or [])
         if dry:
             reasons = forecast(graph)
             for stage, reason in reasons.items():
@@ -72,7 +80,7 @@ def run(
         code = Coordinator(graph, cache(lambda: stack.enter_context(cluster))).run()
         if repo.scm_context.autostage:
             repo.scm_context.track_changed_files()
-        if code and is_study(repo):
+        if (code or ((backbone or seed) and not tables)) and is_study(repo):
             print("`nlibias report` reports on the models that have finished.")
         elif tables:
             report()

@@ -1,6 +1,5 @@
 """From the stored answers of some runs to their scores, and what the report shows beside them."""
 
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -120,17 +119,3 @@ def histories(settings: Settings) -> pd.DataFrame:
     found = [pd.read_csv(path).assign(run=name) for name, path in files.items() if path.exists()]
     lines = pd.concat(found) if found else pd.DataFrame()
     return lines.reindex(columns=["run", "step", "loss", "dev_accuracy"]).dropna()
-
-
-def commit() -> str | None:
-    """Return the current commit, or None outside a git repository and before its first commit."""
-
-    def git(*arguments: str) -> str:
-        return subprocess.check_output(["git", *arguments], text=True, stderr=subprocess.DEVNULL)
-
-    try:
-        name = git("rev-parse", "HEAD").strip()
-        changed = git("status", "--porcelain", "--", "params.yaml", "dvc.yaml", "pipeline")
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return name + (", with uncommitted changes to its settings or code" if changed else "")

@@ -23,6 +23,7 @@ from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
+from nlibias.runtime.git import commit
 from nlibias.runtime.records import FORMAT
 from nlibias.study.stage_files import RunInputs
 from nlibias.training.checkpoints import Checkpoints
@@ -58,6 +59,10 @@ def fitted(
 ) -> Iterator[Training]:
     """Train, and keep the checkpoint until the block has written the stage's outputs."""
     hashes = inputs.hashes()
+    made_from = {
+        "commit": commit(),
+        "parent_weights": inputs.parent and weights_hash(inputs.parent),
+    }
     key = key_of(seed, plan.model_dump_json(exclude_defaults=True), hashes, paths.code(stage))
     checkpoints = Checkpoints(paths.CHECKPOINTS / name, key)
     dev = pd.read_parquet(paths.split("dev"), columns=COLUMNS)
@@ -78,7 +83,7 @@ def fitted(
         model, rows, plan, seed, dev=chooser, watch=dev, checkpoints=checkpoints, description=name
     )
     yield training
-    summary = write_record(record, training, plan, seed, hashes)
+    summary = write_record(record, training, plan, seed, made_from | {"inputs": hashes})
     print(f"{name}: {summary}")
     checkpoints.clear()
 
@@ -140,7 +145,7 @@ def _summary(training: Training, record: dict[str, Any]) -> str:
 
 
 def write_record(
-    folder: Path, training: Training, plan: Plan, seed: int, inputs: dict[str, str]
+    folder: Path, training: Training, plan: Plan, seed: int, made_from: dict[str, Any]
 ) -> str:
     """Write both files, and return a line for the log."""
     history, best, seconds = training.history, training.best, training.seconds
@@ -168,7 +173,7 @@ def write_record(
         "dev_accuracy": final["dev_accuracy"],
         "collapsed": final["dev_commonest"] == 1,
         "plan": plan.model_dump(mode="json", exclude_defaults=True),
-        "inputs": inputs,
+        **made_from,
     }
     write_json(folder / paths.RUN, record)
     return _summary(training, record)

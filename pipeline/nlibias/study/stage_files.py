@@ -28,6 +28,11 @@ class RunInputs(NamedTuple):
         teacher = baseline if BASELINE in plan.inputs else None
         return cls(rows, paths.PRETRAINED / run.backbone, teacher)
 
+    @property
+    def parent(self) -> Path | None:
+        """The baseline that the model goes on from or is taught by, if it has one."""
+        return self.start if paths.MODELS in self.start.parents else self.teacher
+
     def hashes(self) -> dict[str, str]:
         """Return the hash of each of the files that exists."""
         found = self._asdict().items()

@@ -94,20 +94,42 @@ def error_text(error: BaseException) -> str:
     return f"{text}: {error_text(error.__cause__)}" if error.__cause__ else text
 
 
-def stage_graph(repo: Repo, targets: Sequence[str]) -> tuple[nx.DiGraph, list[str]]:
+def stage_graph(
+    repo: Repo, targets: Sequence[str], backbones: Sequence[str] = (), seeds: Sequence[int] = ()
+) -> tuple[nx.DiGraph, list[str]]:
     """Return the targets and all that they need, in `dvc repro`'s order; and the tables among them.
 
-    Edges run parent to child.
+    With `backbones` or `seeds`, the targets stand for those of their models alone. Edges run parent
+    to child.
     """
     needs, wanted, tables = get_active_graph(repo.index.graph), [], []
     for target in targets or [""]:
         stages, own_tables = _matching(repo, target)
         wanted += stages
         tables += own_tables
+    planned = plan_repro(needs, list(dict.fromkeys(wanted)))
+    if backbones or seeds:
+        planned = plan_repro(needs, _of_models(planned, backbones, seeds))
     graph = nx.DiGraph()
-    graph.add_nodes_from(plan_repro(needs, list(dict.fromkeys(wanted))))
+    graph.add_nodes_from(planned)
     graph.add_edges_from([(parent, stage) for stage in graph for parent in needs[stage]])
     return graph, list(dict.fromkeys(tables))
+
+
+def _of_models(stages: list[Stage], backbones: Sequence[str], seeds: Sequence[int]) -> list[Stage]:
+    """Return the stages that train or score a model with one of these backbones and seeds."""
+    runs = {stage: run for stage in stages if (run := run_of(stage))}
+    for field, values in (("backbone", backbones), ("seed", seeds)):
+        known = dict.fromkeys(getattr(run, field) for run in runs.values())
+        for value in values:
+            if value not in known:
+                raise InputError(
+                    f"--{field} {value}: none of the models asked for has that {field}. "
+                    f"They have: {', '.join(map(str, known)) or 'none'}."
+                )
+        if values:
+            runs = {stage: run for stage, run in runs.items() if getattr(run, field) in values}
+    return list(runs)
 
 
 def first_stale_stage(target: str) -> str | None:

@@ -15,7 +15,7 @@ PROFILES = {
     "quick": ("paper", "small", "quick"),
     "small": ("paper", "small"),
     "strong": ("paper", "small", "checkpoint", "strong"),
-    "reduced": ("paper", "checkpoint", "reduced"),
+    "reduced": ("paper", "reduced"),
     "paper": ("paper",),
 }
 _SAMPLED = ("strong", "reduced")  # their samples bound their time, whatever the files

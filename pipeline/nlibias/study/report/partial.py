@@ -5,8 +5,9 @@ from pathlib import Path
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import read_json, write_json, write_text
+from nlibias.runtime.git import commit
 from nlibias.runtime.outputs import check_replaceable, claimed, files_in
-from nlibias.study.evaluation import commit, evaluate, histories
+from nlibias.study.evaluation import evaluate, histories
 from nlibias.study.metrics import write_all_metrics
 from nlibias.study.profiles.departures import departures
 from nlibias.study.report.contents import Study

@@ -4,7 +4,7 @@ import pandas as pd
 
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json
-from nlibias.study.evaluation import commit
+from nlibias.runtime.git import commit
 from nlibias.study.profiles.departures import departures
 from nlibias.study.report.contents import Study
 from nlibias.study.report.page import summary, write_report
