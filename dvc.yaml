@@ -3,6 +3,7 @@
 vars:
   - helpers: {}  # params.yaml may have none of these
   - batch_scoring: {}
+  - single_runs: {}
 
 stages:
   # Only this stage depends on the source. The others depend on the fingerprint of their code,
@@ -282,6 +283,18 @@ stages:
       method: ${runs.combine.methods}
       seed: ${runs.combine.seeds}
     <<: *from_baseline
+  single:
+    foreach: ${single_runs}
+    do:
+      cmd: python pipeline train ${item.backbone} ${key} ${item.seed}
+      deps:
+        - models/${item.backbone}/baseline/${item.seed}
+        - data/plans/${item.backbone}/${key}.json
+        - data/subsets/${key}.parquet
+        - data/code/train.json
+      outs:
+        - models/${item.backbone}/${key}/${item.seed}
+        - reports/runs/${item.backbone}/${key}/${item.seed}
 
   predict:
     matrix: *train
@@ -306,6 +319,22 @@ stages:
   predict_debias: {matrix: *debias, <<: *predict}
   predict_hex: {matrix: *hex, <<: *predict}
   predict_combine: {matrix: *combine, <<: *predict}
+  predict_single:
+    foreach: ${single_runs}
+    do:
+      cmd: python pipeline predict ${item.backbone} ${key} ${item.seed}
+      deps:
+        - models/${item.backbone}/${key}/${item.seed}
+        - data/pairs
+        - data/bal
+        - data/stress
+        - data/challenge
+        - data/inventory/test_sets.json
+        - data/inventory/samples/${item.backbone}.json
+        - data/code/predict.json
+      outs:
+        - data/predictions/${item.backbone}/${key}/${item.seed}:
+            persist: true
   predict_in_batches:
     matrix:
       <<: *hex

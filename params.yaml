@@ -40,6 +40,9 @@ runs:
     methods: []
     seeds: [1]
 
+# Methods that are run once, each from the baseline of one backbone and seed.
+single_runs: {}
+
 # The models of runs.hex are also scored as Zhou and Bansal's code does, with each test batch's own statistics.
 batch_scoring:
   shuffled: {size: 32}
@@ -189,13 +192,7 @@ explain: {samples: 5000, features: 6}
 
 generated:  # written to data/generated/<name>.parquet
   seed: 0
-  rows:
-    mnli_train: 6000
-    mnli_matched: 1200
-    mnli_mismatched: 800
-    snli: 2000
-    hans: 600
-    wanli: 500
+  rows: {mnli_train: 6000, mnli_matched: 1200, mnli_mismatched: 800, snli: 2000, hans: 600, wanli: 500}
 
 downloads: {} # written to data/raw/<name>
 pins:  # a model that is not listed is fetched at its latest revision

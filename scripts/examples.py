@@ -1,17 +1,13 @@
-"""Write the files of docs/examples.
+"""Write the pages of docs/examples but a study's, which `nlibias report DIR` draws.
 
-    python scripts/examples.py study FOLDER NAME   # from a finished study
     python scripts/examples.py repair FOLDER       # from a finished repair
     python scripts/examples.py audits MNLI_FILE    # runs two audits, and draws the README's figure
 
 The pages leave out the real pairs that they would quote, since those belong to their data sets.
 """
 
-import shutil
 from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import typer
 
@@ -22,14 +18,10 @@ from nlibias.render.document import Figure, Linked
 from nlibias.render.html import to_html
 from nlibias.repairing import report as repair_report
 from nlibias.repairing.record import RepairRecord
-from nlibias.runtime import paths
 from nlibias.runtime.files import write_text
-from nlibias.study.report.page import write_report
-from nlibias.study.stages.report import stored_study
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs/examples"
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-UNQUOTED = dict.fromkeys(("premise", "hypothesis"), "(left out of this example)")
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
@@ -51,22 +43,6 @@ def audits(mnli: Path) -> None:
 def repair(folder: Path) -> None:
     record = RepairRecord.read(folder / "repair.json")
     write_text(EXAMPLES / "repair.html", to_html(repair_report.page(record, folder.name)))
-
-
-@app.command()
-def study(folder: Path, name: str) -> None:
-    target = EXAMPLES / name
-    target.mkdir(exist_ok=True)
-    with chdir(folder), TemporaryDirectory() as report:
-        stored = stored_study()
-        explanations = {key: each | UNQUOTED for key, each in (stored.explanations or {}).items()}
-        statistics = stored.statistics | {"examples": []}
-        write_report(
-            replace(stored, statistics=statistics, explanations=explanations), Path(report)
-        )
-        shutil.copyfile(Path(report, "index.html"), target / "report.html")
-        for path in (paths.PARAMS, paths.SCORES, Path(report, "tables/claims.csv")):
-            shutil.copyfile(path, target / path.name)
 
 
 if __name__ == "__main__":

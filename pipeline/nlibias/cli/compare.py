@@ -1,4 +1,4 @@
-"""`nlibias compare`: paired differences between two methods, experiments or commits."""
+"""`nlibias compare`: paired differences between two methods, experiments, commits or studies."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +12,10 @@ from nlibias.runtime.files import write_text
 if TYPE_CHECKING:
     from nlibias.study.comparison import Side
 
-_SIDE = "A method (poe or bert/poe), a commit, an experiment, workspace, or both (HEAD:poe)."
+_SIDE = (
+    "A method (poe or bert/poe); a commit, an experiment, a study's folder or workspace; or both "
+    "(HEAD:poe)."
+)
 
 
 def compare(

@@ -20,13 +20,14 @@ from nlibias.cli.explain import explain
 from nlibias.cli.export import export
 from nlibias.cli.init import init
 from nlibias.cli.profile import profile
+from nlibias.cli.publish import publish
 from nlibias.cli.repair import repair
 from nlibias.cli.report import report
 from nlibias.cli.run import run
 from nlibias.runtime.errors import BAD_INPUT, InputError, exit_on_error
 from nlibias.runtime.process import tune_process
 
-_READ_THE_STUDY = ("profile", "run", "report", "compare")
+_READ_THE_STUDY = ("profile", "run", "publish", "report", "compare")
 _STUDY_PACKAGES = ("dvc", "distributed", "seaborn")
 
 app = typer.Typer(
@@ -41,7 +42,9 @@ def _needing_the_study(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def checked(**options: Any) -> None:
-        if lacking := [name for name in _STUDY_PACKAGES if not find_spec(name)]:
+        # A published study is read without DVC.
+        needed = ("seaborn",) if command is report else _STUDY_PACKAGES
+        if lacking := [name for name in needed if not find_spec(name)]:
             raise InputError(
                 f"`nlibias {command.__name__}` belongs to the study, which needs {lacking[0]} and "
                 'other packages. Install the extra `study`: `pip install ".[study]"` in a clone, '
@@ -54,7 +57,7 @@ def _needing_the_study(command: Callable[..., None]) -> Callable[..., None]:
 
 for command in (audit, repair, calibrate, explain, export):
     app.command(rich_help_panel="For any model")(command)
-for study_command in (init, profile, run, report, compare):
+for study_command in (init, profile, run, publish, report, compare):
     app.command(rich_help_panel="For an experiment repository")(_needing_the_study(study_command))
 
 

@@ -43,7 +43,7 @@ def edits() -> list[str]:
     """Return what params.yaml holds that no `nlibias profile` command would write again."""
     from ruamel.yaml import YAML
 
-    from nlibias.study.profiles.params_text import GLOVE, changed_keys, profile_text
+    from nlibias.study.profiles.params_text import GLOVE, differences, profile_text
     from nlibias.study.settings import read_yaml
 
     try:
@@ -63,7 +63,7 @@ def edits() -> list[str]:
         return {line.partition("#")[2].strip() for line in text.splitlines()}
 
     added = comments(paths.PARAMS.read_text(encoding="utf-8", errors="replace")) - comments(written)
-    changed = list(changed_keys(current, YAML(typ="safe").load(written)))
+    changed = [key for key, *_ in differences(current, YAML(typ="safe").load(written))]
     return changed + (["comments"] if added else [])
 
 

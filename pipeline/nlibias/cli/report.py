@@ -1,12 +1,31 @@
-"""`nlibias report`: a report of the runs that have finished."""
+"""`nlibias report`: the report of a study's folder, or of the runs that have finished."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from nlibias.runtime.errors import printable
 
 
-def report() -> None:
-    """Report the finished models in reports/partial, and mark the others as gaps."""
+def report(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]",
+            help="A study's folder, whose report is drawn again from its predictions alone. "
+            "Without it, this repository's finished models are reported in reports/partial.",
+        ),
+    ] = None,
+) -> None:
+    """Draw the report of a published study, or of the models that have finished here."""
+    from nlibias.study.report.from_folder import redraw, write_partial
+
+    if folder is not None:
+        print(printable(redraw(folder)))
+        return
+
     from nlibias.study.gaps import find_gaps
-    from nlibias.study.report.partial import write_partial
     from nlibias.study.settings import load_settings
 
     settings = load_settings()

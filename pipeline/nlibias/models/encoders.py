@@ -18,6 +18,7 @@ from nlibias.data.stress import phrase_tail
 from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import Dropout
 from nlibias.models.encoded import Encoded, Windows, shorten, windows
+from nlibias.models.hardware import choose_precision
 from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
 from nlibias.models.recurrence import both_ways
@@ -150,8 +151,7 @@ class BidirectionalLayer(nn.Module):
     def forward(self, states: Tensor, batch: Tokens) -> Tensor:
         if not states.is_cpu:
             return self.padded(states, batch)
-        with torch.autocast("cpu", enabled=False):
-            return both_ways((self.left_to_right, self.right_to_left), states, batch)
+        return both_ways((self.left_to_right, self.right_to_left), states, batch)
 
     def padded(self, states: Tensor, batch: Tokens) -> Tensor:
         def run(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
@@ -197,6 +197,11 @@ class BiLSTM(SentenceModel):
             self.normalise_features()
         if scaled:
             self.scale_features()
+
+    def precision_on(self, device: torch.device) -> torch.dtype:
+        """On a GPU its time goes on launching small steps, so half precision would save nothing."""
+        width = 2 * self.sizes["hidden"] if device.type == "cpu" else 0
+        return self.frozen_in or choose_precision(device, width)
 
     def new_classifier(self, head: int) -> None:
         """Random layers on the pair's vector: `head` ReLU units if any, and then the output."""

@@ -2,6 +2,9 @@
 
 PyTorch's own does a direction and a group of lengths at a time, padding included. Here one product
 gives every token's gates, and one short loop takes both directions through all the sequences.
+
+In half precision only what the products read and write is rounded. The cells, which sum over all
+the steps, stay in float32, as do the gates' values.
 """
 
 from typing import Any, NamedTuple
@@ -43,15 +46,16 @@ class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weights: Tensor, steps: Steps) -> Tensor:
         count, hidden, sizes = len(inputs), weights.shape[2], steps.sizes
-        gates = inputs.view(2 * count, -1).index_select(0, steps.order).view(2, count, -1)
+        sums = inputs.view(2 * count, -1).index_select(0, steps.order).view(2, count, -1)
+        gates = torch.empty_like(sums, dtype=torch.promote_types(sums.dtype, torch.float32))
         cells, squashed, states = gates.new_empty(3, 2, count, hidden)
-        parts = (gates, *gates.chunk(4, dim=2), cells, squashed, states)
+        parts = (sums, gates, *gates.chunk(4, dim=2), cells, squashed, states)
         across, last_cell, last_state = weights.transpose(1, 2).contiguous(), cells, None
         for size, *views in zip(sizes, *(part.split(sizes, dim=1) for part in parts), strict=True):
-            every, let_in, kept, new, let_out, cell, squash, state = views
+            summed, every, let_in, kept, new, let_out, cell, squash, state = views
             if last_state is not None:
-                every.baddbmm_(last_state[:, :size], across)
-            every.sigmoid_()
+                summed = summed.baddbmm(last_state[:, :size].to(across.dtype), across)
+            every.copy_(summed).sigmoid_()
             torch.mul(let_in, _tanh_from_sigmoid(new), out=cell)
             if last_state is not None:
                 cell.addcmul_(kept, last_cell[:, :size])
@@ -71,12 +75,12 @@ class _Recurrence(torch.autograd.Function):
         let_in, kept, new, let_out = gates.chunk(4, dim=2)
 
         # For all steps at once: how each gate's input moves its cell, or for the last its state.
-        slopes = torch.addcmul(gates, gates, gates, value=-1).view(2, count, 4, hidden)
-        slopes[:, :, 0] *= new
+        slopes, of_sigmoid = weights.new_empty(2, count, 4, hidden), torch.ops.aten.sigmoid_backward
+        slopes[:, :, 0] = of_sigmoid(new, let_in)
         slopes[:, :first, 1] = 0
-        slopes[:, first:, 1] *= cells.index_select(1, steps.previous)
+        slopes[:, first:, 1] = of_sigmoid(cells.index_select(1, steps.previous), kept[:, first:])
         slopes[:, :, 2] = torch.ops.aten.tanh_backward(let_in, new).div_(2)
-        slopes[:, :, 3] *= squashed
+        slopes[:, :, 3] = of_sigmoid(squashed, let_out)
         through = torch.ops.aten.tanh_backward(let_out, squashed)
 
         of_states = gradient.reshape(2 * count, -1).index_select(0, steps.order).view_as(states)
@@ -85,25 +89,30 @@ class _Recurrence(torch.autograd.Function):
         by_step = zip(sizes, *(part.split(sizes, dim=1) for part in parts), strict=True)
         for size, every, to_cell, to_state, of_state, factor, share in reversed(list(by_step)):
             if later is not None:
-                of_state[:, : later.shape[1]].baddbmm_(later, weights)
+                of_state[:, : later.shape[1]] += later @ weights
             of_cell = of_cells[:, :size].addcmul_(of_state, factor)
-            to_cell.mul_(of_cell[:, :, None])
-            to_state.mul_(of_state)
+            to_cell.mul_(of_cell[:, :, None].to(slopes.dtype))
+            to_state.mul_(of_state.to(slopes.dtype))
             of_cell.mul_(share)
             later = every
-        of_weights = of_gates[:, first:].transpose(1, 2) @ states.index_select(1, steps.previous)
+        earlier = states.to(weights.dtype).index_select(1, steps.previous)
+        of_weights = of_gates[:, first:].transpose(1, 2) @ earlier
         of_inputs = of_gates.view(2 * count, -1).index_select(0, steps.places)
         return of_inputs.view(count, -1), of_weights, None
 
 
 def both_ways(directions: tuple[nn.LSTM, nn.LSTM], states: Tensor, tokens: Tokens) -> Tensor:
     """Return what two one-layer LSTMs give, side by side. The second reads from right to left."""
-    doubled = states.new_tensor([1, 1, 2, 1]).repeat_interleave(directions[0].hidden_size)
+    is_half = torch.is_autocast_enabled("cpu")
+    precision = torch.get_autocast_dtype("cpu") if is_half else states.dtype
+    doubled = torch.tensor([1, 1, 2, 1], dtype=precision)
+    doubled = doubled.repeat_interleave(directions[0].hidden_size)
 
     def stacked(name: str) -> Tensor:
-        return torch.stack([getattr(lstm, f"{name}_l0") for lstm in directions])
+        return torch.stack([getattr(lstm, f"{name}_l0").to(precision) for lstm in directions])
 
-    bias = (stacked("bias_ih") + stacked("bias_hh")) * doubled
-    inward, across = (stacked(name) * doubled[:, None] for name in ("weight_ih", "weight_hh"))
-    gates = F.linear(states, inward.flatten(0, 1), bias.flatten())
-    return _Recurrence.apply(gates, across, Steps.of(tokens))
+    with torch.autocast("cpu", enabled=False):
+        bias = (stacked("bias_ih") + stacked("bias_hh")) * doubled
+        inward, across = (stacked(name) * doubled[:, None] for name in ("weight_ih", "weight_hh"))
+        gates = F.linear(states.to(precision), inward.flatten(0, 1), bias.flatten())
+        return _Recurrence.apply(gates, across, Steps.of(tokens))

@@ -13,8 +13,9 @@ from nlibias.core.plan import (
     TransformerArchitecture,
 )
 
+SINGLE = "single"  # the family of the models that `single_runs` lists
 # The families of dvc.yaml that start from the baseline of the same backbone and seed.
-TUNED_FAMILIES = ("tune", "debias", "hex", "combine")
+TUNED_FAMILIES = ("tune", "debias", "hex", "combine", SINGLE)
 
 
 class TransformerBackbone(TransformerArchitecture):

@@ -1,4 +1,4 @@
-"""Paired differences between two methods, in the workspace or at two commits or experiments."""
+"""Paired differences between two methods, in the workspace, a commit or a study's folder."""
 
 import io
 import json
@@ -6,17 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from ruamel.yaml import YAML
 
-from nlibias.core.plan import CALIBRATED
+from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.scoring.seeds import Measured, combine
+from nlibias.scoring.seeds import Measured, combine, contrast_terms
+from nlibias.study.backbones import TUNED_FAMILIES
+from nlibias.study.evaluation import evaluate
+from nlibias.study.folder.contents import StudyFolder, is_study_folder
 from nlibias.study.metrics import headline_scores
-from nlibias.study.results import Arm, ArmScore, Results
+from nlibias.study.results import Arm, ArmScore, Lineages, Results
 from nlibias.study.score_names import prefix
 from nlibias.study.settings import Settings, load_settings
 from nlibias.study.stand_ins import StandIns
@@ -112,13 +116,12 @@ def differences(
         }
         is_paired = is_same_set and len(samples) == 1
         # More resamples begin with the same draws. Moved on by one, the draws are independent.
-        count = min(len(before.seeded.replicates), len(after.seeded.replicates))
-        old, new = (each.seeded.replicates[:count] for each in (before, after))
-        new = new if is_paired else np.append(new[0], np.roll(new[1:], 1))
-        terms = [
-            (1.0, replace(after.seeded, replicates=new)),
-            (-1.0, replace(before.seeded, replicates=old)),
-        ]
+        count = min(each.seeded.replicates.shape[1] for each in (before, after))
+        old, new = (each.seeded.replicates[:, :count] for each in (before, after))
+        new = new if is_paired else np.hstack([new[:, :1], np.roll(new[:, 1:], 1, axis=1)])
+        terms = contrast_terms(
+            replace(after.seeded, replicates=new), replace(before.seeded, replicates=old)
+        )
         yield Difference(shown, before, after, combine(terms), is_paired)
 
 
@@ -138,18 +141,25 @@ class UnknownVersionError(InputError):
     pass
 
 
-def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
-    """Return a version's files, and its test sets' hashes, of which release 0.1 stored none."""
+def _contents(version: str) -> tuple[list[bytes], list[dict[str, str]]]:
+    """Return a version's files, and the two records that earlier releases may not have stored."""
+    if not Path("dvc.yaml").exists():
+        raise InputError(
+            f"{version} is not a study's folder, and there is no dvc.yaml here. Name a folder that "
+            "`nlibias publish` made, or run this in the repository's top folder."
+        )
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
     from dvc.scm import RevError
     from fsspec.implementations.local import LocalFileSystem
 
-    hashes = paths.TEST_SET_HASHES.as_posix()
+    records = [path.as_posix() for path in (paths.TEST_SET_HASHES, paths.LINEAGES)]
     try:
         files = LocalFileSystem() if version == WORKSPACE else DVCFileSystem(".", rev=version)
         contents = [files.read_bytes(path.as_posix()) for path in _FILES]
-        return contents, json.loads(files.read_bytes(hashes)) if files.exists(hashes) else {}
+        return contents, [
+            json.loads(files.read_bytes(r)) if files.exists(r) else {} for r in records
+        ]
     except RevError:
         raise UnknownVersionError(f"There is no commit or experiment {version!r}.") from None
     except (OSError, DvcException) as error:
@@ -160,11 +170,26 @@ def _contents(version: str) -> tuple[list[bytes], dict[str, str]]:
         ) from None
 
 
+def listed_lineages(settings: Settings, version: str) -> Lineages:
+    """Return the lineages that params.yaml implies, for scores that were stored without them."""
+    tuned = {run for family, run in settings.families() if family in TUNED_FAMILIES}
+    lineages = {}
+    for run in settings.scored_runs():
+        trained = run._replace(method=settings.trained_as(run.method))
+        root = trained._replace(method=BASELINE) if trained in tuned else trained
+        lineages[str(run)] = f"{root} at {version}"
+    return lineages
+
+
 @cache
 def _version(name: str) -> Side:
-    (params, scores, replicates), hashes = _contents(name)
+    if is_study_folder(Path(name)):
+        study = StudyFolder(Path(name))
+        return Side(name, study.settings, evaluate(study).results(), study.facts["test_sets"])
+    (params, scores, replicates), (hashes, lineages) = _contents(name)
     settings = validate(Settings, YAML(typ="safe").load(params), f"{paths.PARAMS} at {name}")
-    results = Results.read(io.BytesIO(scores), io.BytesIO(replicates), StandIns(settings))
+    files = io.BytesIO(scores), io.BytesIO(replicates)
+    results = Results.read(*files, StandIns(settings), lineages or listed_lineages(settings, name))
     return Side(name, settings, results, hashes, name == WORKSPACE)
 
 
@@ -178,10 +203,15 @@ def _narrowed(side: Side, name: str, arm: str) -> Side:
 
 
 def open_side(name: str) -> Side:
-    """`METHOD`, `BACKBONE/METHOD`, `VERSION` or `VERSION:` and either. A method comes first."""
+    """`METHOD`, `BACKBONE/METHOD`, `VERSION` or `VERSION:` and either. A method comes first.
+
+    A version is a study's folder, a commit, an experiment or the workspace.
+    """
     version, _, arm = name.rpartition(":")
     if version:
         return _narrowed(_version(version), name, arm)
+    if is_study_folder(Path(name)):
+        return _version(name)
     methods = [*load_settings().methods, *load_settings().in_batches, CALIBRATED]
     backbone, _, method = name.rpartition("/")
     if backbone in load_settings().backbones or (not backbone and method in methods):
@@ -190,5 +220,6 @@ def open_side(name: str) -> Side:
         return _version(name)
     except UnknownVersionError:
         raise InputError(
-            f"{name!r} is no method, commit or experiment. {suggest(name, [*methods, WORKSPACE])}"
+            f"{name!r} is no method, commit, experiment or study's folder. "
+            f" {suggest(name, [*methods, WORKSPACE])}"
         ) from None

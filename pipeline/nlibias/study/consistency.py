@@ -7,14 +7,14 @@ from nlibias.core.plan import BASELINE, CALIBRATED
 from nlibias.data.row_kind import COLUMNS, HELPER_COLUMNS
 from nlibias.runtime.errors import suggest
 from nlibias.runtime.paths import Run
-from nlibias.study.backbones import TUNED_FAMILIES
+from nlibias.study.backbones import SINGLE, TUNED_FAMILIES
 
 if TYPE_CHECKING:
     from nlibias.study.settings import Settings
 
 _OUR_TABLES = re.compile(
     r"(rajaee|zhou|slices|shortcut)_.*|all|all_models|auc|cells|claims|datasets|other_methods|other_scores"
-    r"|ranking|remedies|twins|hex_(arms|auc|effects)"
+    r"|paper_items|ranking|remedies|runs|set_up|threshold|twins|hex_(arms|auc|effects)"
 )
 _OTHER_INPUTS = (BASELINE, "cell", "earlier", "forgettables")
 
@@ -34,6 +34,9 @@ def _names_exist(settings: "Settings") -> None:
     for name, family in settings.runs:
         known(f"runs.{name}.backbones", family.backbones, "backbone", settings.backbones)
         known(f"runs.{name}.methods", getattr(family, "methods", ()), "method", settings.methods)
+    known("single_runs", tuple(settings.single_runs), "method", settings.methods)
+    for name, single in settings.single_runs.items():
+        known(f"single_runs.{name}.backbone", (single.backbone,), "backbone", settings.backbones)
     for name, helper in (("weak", settings.weak), ("forgettables", settings.forgettables)):
         known(f"{name}.backbone", (helper.backbone,), "backbone", settings.backbones)
     for name, helper in settings.helpers.items():
@@ -86,6 +89,10 @@ def _names_are_free(settings: "Settings") -> None:
             raise ValueError(f"{section}.{name}: this name is taken. Choose another.")
 
 
+def _key_of(family: str) -> str:
+    return "single_runs" if family == SINGLE else f"runs.{family}"
+
+
 def _runs_can_start(settings: "Settings") -> None:
     family_of: dict[Run, str] = {}
     for family, run in settings.families():
@@ -93,7 +100,7 @@ def _runs_can_start(settings: "Settings") -> None:
         for other, its_family in family_of.items():
             if other[:2] == run[:2] and its_family != family:
                 raise ValueError(
-                    f"runs.{family} and runs.{its_family} both list {run.method} for "
+                    f"{_key_of(family)} and {_key_of(its_family)} both list {run.method} for "
                     f"{run.backbone}. Keep it in one."
                 )
         family_of[run] = family
@@ -104,6 +111,6 @@ def _runs_can_start(settings: "Settings") -> None:
     for family, run in needs:
         if family_of.get(run._replace(method=BASELINE), family) in (*TUNED_FAMILIES, family):
             raise ValueError(
-                f"runs.{family}: {run} starts from the baseline of {run.backbone} with seed "
-                f"{run.seed}, which is not trained. Add it to runs.train or runs.lstm."
+                f"{_key_of(family)}: {run} starts from the baseline of {run.backbone} with "
+                f"seed {run.seed}, which is not trained. Add it to runs.train or runs.lstm."
             )

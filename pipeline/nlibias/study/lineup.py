@@ -118,6 +118,7 @@ class Lineup:
             [arm for arm in self.all if arm not in filed], BASELINE
         )
         tables |= dict.fromkeys(("remedies", "auc"), self.arms("baseline", "method"))
+        tables["threshold"] = [arm for arm in self.all if self.group(arm) != "prompt"]
         whole = ["ranking", "all_models", "other_scores", "cells", "twins", "claims"]
         whole += ["rajaee_claims", "zhou_claims"]
         whole += [f"slices_{name}" for name, each in settings.datasets.items() if each.slices]

@@ -1,7 +1,6 @@
 """Scores over seeds: what `evaluate` stores and the report reads."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,11 +12,14 @@ import pandas as pd
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
 from nlibias.scoring.estimates import Accuracy
-from nlibias.scoring.seeds import Measured, Seeded, combine, with_seeds
+from nlibias.scoring.seeds import Measured, Seeded, combine, contrast_terms, with_seeds
 from nlibias.study.score_names import NamedScores
 from nlibias.study.stand_ins import StandIns
 
 KEY = ["backbone", "method", "score"]
+# By each run's name, the model whose luck in training it shares: its parent, or else itself. It is
+# None for a model that took no step.
+Lineages = Mapping[str, str | None]
 
 
 class Arm(NamedTuple):
@@ -54,29 +56,25 @@ class ArmScore:
 
     @property
     def interval(self) -> Measured:
-        found = with_seeds([(1, self.seeded)], self.below, self.above)
-        return found._replace(low=max(0.0, found.low), high=min(1.0, found.high))
+        return with_seeds([(1, self.seeded)], self.below, self.above)
 
     def as_accuracy(self) -> Accuracy:
         value, low, high, _ = self.interval
         return Accuracy(n=self.n, accuracy=value, low=low, high=high)
 
     def minus(self, other: "ArmScore") -> Measured:
-        return combine([(1, self.seeded), (-1, other.seeded)])
+        return combine(contrast_terms(self.seeded, other.seeded))
 
 
 def tabulate(
     scores: Iterable[tuple[str, Sequence[Run], NamedScores]],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a row for each run and score, and a row of replicates for each arm and score.
+    """Return a row for each run and score, and a row of replicates for each that has a value.
 
     `scores` has a test set, some runs that answered the same rows of it, and their scores.
     """
     rows, replicates, owners = [], [], dict[str, str]()
     for test_set, runs, named in scores:
-        members = defaultdict(list)
-        for index, run in enumerate(runs):
-            members[Arm(*run[:2])].append(index)
         for name, found in named.items():
             if owners.setdefault(name, test_set) != test_set:
                 raise InputError(
@@ -87,11 +85,12 @@ def tabulate(
                 numbers = {key: getattr(score, key) for key in ("n", "value", "low", "high")}
                 numbers["cell"] = score.cell and f"{score.cell.name} {score.cell.label}"
                 rows.append({**run._asdict(), "test_set": test_set, "score": name, **numbers})
-            for arm, indices in members.items() if found[0].replicates is not None else ():
-                means = np.array([found[index].replicates for index in indices]).mean(axis=0)
-                units = min(found[index].units for index in indices)
-                replicates.append((*arm, name, means.astype(np.float32), units))
-    return pd.DataFrame(rows), pd.DataFrame(replicates, columns=[*KEY, "replicates", "units"])
+                if score.replicates is not None:
+                    replicates.append(
+                        (*run, name, score.replicates.astype(np.float32), score.units)
+                    )
+    columns = [*Run._fields, "score", "replicates", "units"]
+    return pd.DataFrame(rows), pd.DataFrame(replicates, columns=columns)
 
 
 def renamed(
@@ -104,31 +103,47 @@ def renamed(
 
 
 class Results:
-    def __init__(self, scores: pd.DataFrame, replicates: pd.DataFrame) -> None:
+    def __init__(
+        self, scores: pd.DataFrame, replicates: pd.DataFrame, lineages: Lineages | None = None
+    ) -> None:
+        """A run that is not in `lineages` was trained independently of every other."""
         self.scores = scores
-        self.seeds = {
-            Arm(*key): int(count)
-            for key, count in scores.groupby(KEY[:2], sort=False)["seed"].nunique().items()
-        }
         self.test_sets = dict(zip(scores["score"], scores["test_set"], strict=True))  # by score
-        positions = scores.groupby(KEY).indices
-        numbers = scores[["n", "value", "low", "high"]].to_numpy(dtype=float)
-        self._estimates = {}
+        # The seeds of an arm that are one and the same model count once.
+        counted: dict[Arm, dict[str | None, int]] = {}
+        for values in scores[list(Run._fields)].drop_duplicates().itertuples(index=False):
+            run = Run(*values)
+            lineage = (lineages or {}).get(str(run), str(run))
+            counted.setdefault(Arm(*run[:2]), {}).setdefault(lineage, run.seed)
+        self.seeds = {arm: len(seeds) for arm, seeds in counted.items()}
+
         if "units" not in replicates:  # release 0.2 did not store them
             replicates = replicates.assign(units=np.inf)
-        for backbone, method, name, drawn, units in replicates.itertuples(index=False):
-            n, values, low, high = numbers[positions[backbone, method, name]].T
-            self._estimates[Arm(backbone, method), name] = ArmScore(
-                Seeded(int(n.min()), values, drawn.astype(float), units=units),
+        # Up to release 0.3 an arm's replicates were stored as one mean, which stands for each seed.
+        key = [*KEY, "seed"] if "seed" in replicates else KEY
+        table = scores.merge(replicates, on=key)
+        numbers = table[["n", "value", "low", "high", "units"]].to_numpy(dtype=float)
+        seeds, drawn = table["seed"].to_numpy(), table["replicates"].to_numpy()
+        self._estimates = {}
+        for (backbone, method, name), rows in table.groupby(KEY).indices.items():
+            arm, row_of = Arm(backbone, method), dict(zip(seeds[rows], rows, strict=True))
+            kept = {key: row_of[seed] for key, seed in counted[arm].items() if seed in row_of}
+            n, values, low, high, units = numbers[list(kept.values())].T
+            resampled = np.stack(list(drawn[list(kept.values())]))
+            trained = tuple(map(str, kept)) if any(kept) else ()
+            self._estimates[arm, name] = ArmScore(
+                Seeded(int(n.min()), values, resampled, trained, units.min()),
                 float((values - low).mean()),
                 float((high - values).mean()),
             )
 
     @classmethod
-    def read(cls, scores: Path | IO, replicates: Path | IO, names: StandIns) -> "Results":
+    def read(
+        cls, scores: Path | IO, replicates: Path | IO, names: StandIns, lineages: Lineages
+    ) -> "Results":
         table = pd.read_csv(scores, keep_default_na=False, na_values=[""])
         table = renamed(table, names.internal_set, names.internal)
-        return cls(table, pd.read_parquet(replicates))
+        return cls(table, pd.read_parquet(replicates), lineages)
 
     @property
     def arms(self) -> list[Arm]:

@@ -139,14 +139,20 @@ def _at_least_wilson(key: Key, found: Estimate, variants: float) -> Estimate:
     return replace(found, low=min(low, found.low), high=max(high, found.high))
 
 
-def named_scores(
-    test_set: str,
-    pairs: pd.DataFrame,
-    answers: Sequence[pd.DataFrame],
-    resamples: int,
-    columns: Sequence[str] = (),
-    shortcuts: Sequence[Binned] = (),
-) -> NamedScores:
+def scored_columns(test_set: str, pairs: pd.DataFrame) -> list[str]:
+    """Return the columns that a test set's usual scores read, besides its premises."""
+    wanted = ["label", "bin", "overlap", _GROUPS.get(test_set)]
+    if test_set in paths.BUILT_TEST_SETS:
+        wanted += ["borrowed", "stress_phrase"]
+    if _are_twins(test_set, pairs):
+        wanted += DESIGN
+    return [column for column in pairs if column in wanted]
+
+
+def _slices_and_keys(
+    test_set: str, pairs: pd.DataFrame, columns: Sequence[str], shortcuts: Sequence[Binned]
+) -> tuple[list[Slice], dict[str, Key]]:
+    """Do as `_view` does, and add the slices and shortcuts that params.yaml asks for."""
     name = prefix(test_set)
     wanted, keys = _view(name, pairs)
     for start, column, group in own_slices(pairs, columns):
@@ -168,6 +174,28 @@ def named_scores(
                 f"shortcuts.{each.name}: two scores would be named {name}{min(clash)}. Rename it."
             )
         wanted, keys = wanted + own_wanted, keys | own
+    return wanted, keys
+
+
+def auc_slices(
+    test_set: str, pairs: pd.DataFrame, columns: Sequence[str], shortcuts: Sequence[Binned]
+) -> list[Slice]:
+    """Return each slice of a test set that has an AUC, with that as its only measure."""
+    wanted, _ = _slices_and_keys(test_set, pairs, columns, shortcuts)
+    areas = (AUC, CONTRADICTION_AUC)
+    return [each._replace(measures=(m,)) for each in wanted for m in each.measures if m in areas]
+
+
+def named_scores(
+    test_set: str,
+    pairs: pd.DataFrame,
+    answers: Sequence[pd.DataFrame],
+    resamples: int,
+    columns: Sequence[str] = (),
+    shortcuts: Sequence[Binned] = (),
+) -> NamedScores:
+    name = prefix(test_set)
+    wanted, keys = _slices_and_keys(test_set, pairs, columns, shortcuts)
     # But for Bal, a built set's rows are variants of each other: Stress* has five of each pair.
     are_variants = test_set in paths.BUILT_TEST_SETS and not test_set.endswith("_bal")
     unit = RELATION if _are_twins(name, pairs) else "premise"

@@ -33,7 +33,7 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.paths import Run
 from nlibias.runtime.records import refuse_newer
-from nlibias.study.backbones import Backbone, Encoder, TransformerBackbone
+from nlibias.study.backbones import SINGLE, Backbone, Encoder, TransformerBackbone
 from nlibias.study.consistency import check_consistency
 from nlibias.study.data_kinds import is_generated, kind_of, made_from
 from nlibias.study.validation import validate
@@ -78,6 +78,13 @@ class Runs(Section):
     hex: SeededFamily
     combine: SeededFamily
     calibrate: Calibrated
+
+
+class SingleRun(Section):
+    """The one backbone and seed of a method that is run once, from that seed's baseline."""
+
+    backbone: Name
+    seed: Seed
 
 
 class DataSource(Section):
@@ -183,6 +190,7 @@ class Settings(Section):
     profile: str
     seeds: Annotated[Seeds, Field(min_length=1)]
     runs: Runs
+    single_runs: dict[Name, SingleRun] = Field(default_factory=dict)  # by method
     batch_scoring: dict[Name, BatchScoring] = Field(default_factory=dict)
     methods: dict[Name, Method]
     transformers: dict[Name, TransformerBackbone]
@@ -311,6 +319,8 @@ class Settings(Section):
                 for backbone in family.backbones:
                     for method in family.methods:
                         yield from ((name, Run(backbone, method, seed)) for seed in seeds)
+        for method, single in self.single_runs.items():
+            yield SINGLE, Run(single.backbone, method, single.seed)
 
     def scored_runs(self) -> list[Run]:
         """Everything that has predictions, in the order of the report."""

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 from nlibias.runtime.errors import InputError, suggest
 
 M = TypeVar("M", bound=BaseModel)
-_NAMED = ("methods", "datasets", "transformers", "encoders", "helpers", "tables")  # by the user
+# The sections whose keys are names that the user gives.
+_NAMED = ("methods", "datasets", "transformers", "encoders", "helpers", "tables", "single_runs")
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -46,6 +46,9 @@ runs:
     methods: [hex_origin_cwb_20000]
     seeds: [1]
 
+# Methods that are run once, each from the baseline of one backbone and seed.
+single_runs: {}
+
 # The models of runs.hex are also scored as Zhou and Bansal's code does, with each test batch's own statistics.
 batch_scoring:
   shuffled: {size: 32}

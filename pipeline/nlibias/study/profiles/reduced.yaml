@@ -18,6 +18,11 @@ runs:
       synthetic_cwb_500, synthetic_cwb_20000, synthetic_cwb_50000, synthetic_wob_500, synthetic_wob_20000,
       synthetic_wob_50000]
     seeds: [1, 2, 3]
+single_runs:  # spread over the seeds, so that no seed takes much longer than another
+  minus_full_nent: {backbone: roberta, seed: 2}
+  minus_none_ent: {backbone: roberta, seed: 2}
+  minus_random: {backbone: roberta, seed: 3}
+  continued_400: {backbone: roberta, seed: 3}
 methods:
   forgettables: {epochs: delete, steps: 400, learning_rate: 2.0e-5, batch_size: 32, warmup_steps: 20}
   poe: {steps: 400, learning_rate: 2.0e-5, warmup_steps: 20}

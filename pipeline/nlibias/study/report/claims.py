@@ -78,8 +78,13 @@ def _one_for_each_model(found: list[Claim]) -> list[Claim]:
 
 def tally(found: list[Claim]) -> str:
     """Count the verdicts in a sentence. A claim has one for each model that it was tested on."""
-    counts = Counter(claim.verdict for claim in _one_for_each_model(found))
-    listed = (f"{counts[verdict]} “{verdict}”" for verdict in _VERDICTS if counts[verdict])
+    tested = _one_for_each_model(found)
+    if all(claim.is_generated for claim in tested if claim.parts):
+        return "This run decides none of the papers' claims, since it rests on generated data."
+    counts = Counter(claim.verdict for claim in tested if not claim.is_generated)
+    listed = [f"{counts[verdict]} “{verdict}”" for verdict in _VERDICTS if counts[verdict]]
+    if generated := sum(claim.is_generated for claim in tested):
+        listed.append(f"and none for {generated} that rest on generated data")
     return f"Verdicts on the papers' claims, for each model tested: {', '.join(listed)}."
 
 
@@ -88,7 +93,7 @@ def decided(found: list[Claim]) -> Iterator[str]:
     for verdict in (HOLDS, FAILS):
         models = defaultdict(list)
         for claim in _one_for_each_model(found):
-            if claim.verdict == verdict:
+            if claim.in_words == verdict:
                 models[claim.text].append(claim.backbone)
         if listed := [f"“{text}” ({', '.join(names)})" for text, names in models.items()]:
             more = len(listed) - _NAMED_FIRST
@@ -113,7 +118,7 @@ def summary_tables(study: Study, found: list[Claim]) -> list[ReportTable]:
         for claim in listed:
             was_run = claim.verdict != NOT_RUN
             lead = [claim.text, claim.backbone * was_run, claim.in_full]
-            kind = {HOLDS: "holds", FAILS: "fails"}.get(claim.verdict, "open")
+            kind = {HOLDS: "holds", FAILS: "fails"}.get(claim.in_words, "open")
             lines = [
                 [part.what, *[_published(part)] * beside, _ours(part)]
                 for part in (claim.shown if was_run else ())
@@ -136,7 +141,7 @@ def claims_table(study: Study, found: list[Claim]) -> ReportTable:
         title, heads, name="claims", note=note, sources=_sources(study), labels=4, prose=(2, 4)
     )
     for claim in found:
-        lead = [claim.paper, claim.backbone, claim.text, claim.verdict]
+        lead = [claim.paper, claim.backbone, claim.text, claim.in_words]
         if not claim.parts:
             table.rows.append(Row([*lead, "Its methods are not in this run", "", "", ""]))
             table.for_csv.append(_about(claim))

@@ -12,6 +12,7 @@ from nlibias.core.labels import ENTAILMENT
 from nlibias.render.table import Table
 from nlibias.runtime import paths
 from nlibias.study.data_kinds import REAL
+from nlibias.study.folder.runs import RunRecord
 from nlibias.study.lineup import HEX_OBJECTIVES, Lineup
 from nlibias.study.results import Arm, Results
 from nlibias.study.score_names import prefix
@@ -54,6 +55,11 @@ def _published_backbones() -> dict[str, set[str]]:
     return found
 
 
+def published_arms(table: str) -> set[Arm]:
+    """Return the models in one of the papers' tables."""
+    return {arm for name, arm, _ in _published() if name == table}
+
+
 @dataclass(frozen=True)
 class Study:
     settings: Settings
@@ -63,16 +69,27 @@ class Study:
     collapsed: dict[str, list[str]]  # for each run, the test sets on which it gave one label
     backbones: dict[str, dict[str, Any]]  # of each one's baseline: `labels` and `origin`
     confidence: pd.DataFrame
-    explanations: dict[str, Any] | None  # a partial report has none
+    explanations: dict[str, Any] | None  # None if LIME has not been run
     departures: list[str]  # how the set-up differs from the papers'
     gaps: dict[paths.Run, str] = field(default_factory=dict)  # why a run has no scores
     histories: pd.DataFrame = field(default_factory=pd.DataFrame)  # of each run's training
     commit: str | None = None  # in words
+    curves: pd.DataFrame = field(default_factory=pd.DataFrame)  # of a moved threshold
+    # If it was read from a study's folder: that folder's name, its runs, and what is amiss there.
+    folder: str | None = None
+    records: Sequence[RunRecord] = ()
+    cautions: Sequence[str] = ()
 
     @cached_property
     def lineup(self) -> Lineup:
         """The arms with scores, and those with gaps."""
-        return Lineup(self.settings, None if self.gaps else self.results.arms)
+        if not self.gaps:
+            return Lineup(self.settings, self.results.arms)
+        wanted = {*self.results.arms, *(Arm(*run[:2]) for run in self.gaps)}
+        listed = [arm for arm in Lineup(self.settings).all if arm in wanted]
+        backbones = list(self.settings.backbones)
+        arms = sorted(listed + self.results.arms, key=lambda arm: backbones.index(arm.backbone))
+        return Lineup(self.settings, arms)
 
     @cached_property
     def stand_ins(self) -> StandIns:
@@ -158,6 +175,10 @@ class Study:
         known = self.results.test_sets
         return (self.train, *dict.fromkeys(known[score] for score in scores if score in known))
 
+    def is_real(self, scores: Iterable[str] = ()) -> bool:
+        """Return whether the training set and the test sets of these scores are real data."""
+        return self._real_sets.issuperset(self.behind(scores))
+
     @property
     def behind_overlap(self) -> tuple[str, ...]:
         return self.train, self.settings.overlap_set
@@ -176,13 +197,17 @@ class Study:
 
         There is none for another task, or for a score whose training set or test set is generated.
         """
-        if self.settings.has_own_task or not self._real_sets.issuperset(self.behind([score])):
+        if self.settings.has_own_task or not self.is_real([score]):
             return None
+        return _published().get((table, self.published_arm(table, arm), score))
+
+    def published_arm(self, table: str, arm: Arm) -> Arm:
+        """Return the name that one of the papers' tables would have for an arm."""
         method = arm.method
         if self.lineup.group(arm) == "hex" and self.settings.row_kinds[method].kind == "all":
             is_papers = self.bow_weight(method) == HEX_WEIGHT or self.lineup.is_papers(method)
             method = "hex" if is_papers else method
-        return _published().get((table, Arm(self.in_papers(table, arm), method), score))
+        return Arm(self.in_papers(table, arm), method)
 
     def published_together(self, arms: list[Arm], score: str) -> list[float] | None:
         """Return one backbone's scores as fractions, from the first table that has them all."""
@@ -270,6 +295,11 @@ class Study:
     def baselines(self) -> list[Arm]:
         """Return the baselines; or, in a run without any, the first arm."""
         return self.arms("baseline") or self.results.arms[:1]
+
+    def with_cells(self, arms: list[Arm]) -> list[Arm]:
+        """Return the arms that are scored on the overlap set, which other code's may not be."""
+        score = f"{self.overlap_scores}_worst_cell"
+        return [arm for arm in arms if self.results.get(arm, score)] or arms[:1]
 
 
 @dataclass(kw_only=True)

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
+from typing import NamedTuple
 
 from nlibias.core.plan import BASELINE
-from nlibias.rows.shots import Shots
 from nlibias.scoring.estimates import MIN_ROWS
-from nlibias.scoring.seeds import Measured, Seeded, combine
+from nlibias.scoring.seeds import Measured, Seeded, Term, combine, contrast_terms
 from nlibias.study.report.contents import Study
 from nlibias.study.report.verdicts import (
     MOOT,
@@ -56,16 +57,35 @@ def mean(*scores: str | Sum) -> Sum:
     return reduce(operator.add, sums) * (1 / len(sums))
 
 
-Contrast = list[tuple[float, str, Sum]]  # a weight, a method, and what is measured of it
+class Summand(NamedTuple):
+    """What is measured of one method, less a share of what is measured of another, if any."""
+
+    weight: float
+    method: str
+    measure: Sum
+    over: str | None = None
+    share: float = 1.0
+
+    @property
+    def weights(self) -> list[tuple[str, float]]:
+        """Each method in it, with its weight."""
+        subtracted = [(self.over, -self.weight * self.share)] if self.over else []
+        return [(self.method, self.weight), *subtracted]
+
+
+Contrast = list[Summand]
 
 
 def of(methods: Sequence[str], measure: Sum, weight: float = 1.0) -> Contrast:
     """Return the mean over the methods."""
-    return [(weight / len(methods), method, measure) for method in methods]
+    return [Summand(weight / len(methods), method, measure) for method in methods]
 
 
-def gain(methods: Sequence[str], measure: Sum, over: str = BASELINE) -> Contrast:
-    return of(methods, measure) + of([over], measure, -1)
+def gain(
+    methods: Sequence[str], measure: Sum, over: str = BASELINE, share: float = 1.0
+) -> Contrast:
+    """Return the methods' mean gain over a share of another's. Each is paired with that one."""
+    return [summand._replace(over=over, share=share) for summand in of(methods, measure)]
 
 
 class BackboneScores:
@@ -89,7 +109,13 @@ class BackboneScores:
     def shown(self, what: str, contrast: Contrast) -> Part:
         """Return a quantity beside its published value, however weak its models are."""
         what = self.study.with_set_names(what)
-        return Part(what, self.measure(contrast), published=self._published(contrast))
+        scores = (name for summand in contrast for name, _ in summand.measure.factors)
+        return Part(
+            what,
+            self.measure(contrast),
+            published=self._published(contrast),
+            is_generated=not self.study.is_real(scores),
+        )
 
     def part(
         self,
@@ -106,25 +132,34 @@ class BackboneScores:
         part = self.shown(what, contrast)
         found = part.found
         if isinstance(found, Measured):
-            collapse = self._collapse(dict.fromkeys(method for _, method, _ in contrast))
+            methods = (method for summand in contrast for method, _ in summand.weights)
+            collapse = self._collapse(dict.fromkeys(methods))
             both = [each for each in (collapse, obstacle) if each]
             found = min(both, key=lambda each: each.verdict != MOOT, default=found)
         return replace(part, found=found, bounds=bounds, is_premise=is_premise)
 
     def measure(self, contrast: Contrast) -> Measured | Unmeasured:
-        terms, gaps = [], []
-        for weight, method, measure in contrast:
-            found = [(self._score(method, name), factor) for name, factor in measure.factors]
-            gaps += [each for each, _ in found if isinstance(each, Unmeasured)]
-            if scaled := [each * factor for each, factor in found if isinstance(each, Seeded)]:
-                terms.append((weight, reduce(operator.add, scaled)))
+        terms, gaps = list[Term](), list[Unmeasured]()
+        for summand in contrast:
+            sides = []
+            for method, _ in summand.weights:
+                found = [(self._score(method, name), by) for name, by in summand.measure.factors]
+                gaps += [score for score, _ in found if isinstance(score, Unmeasured)]
+                if scaled := [score * by for score, by in found if isinstance(score, Seeded)]:
+                    sides.append(reduce(operator.add, scaled))
+            if len(sides) == 2:
+                terms += contrast_terms(sides[0], sides[1] * summand.share, summand.weight)
+            elif sides:
+                terms.append((summand.weight, sides[0]))
         return min(gaps, key=lambda gap: gap.verdict != NOT_RUN) if gaps else combine(terms)
 
     def _published(self, contrast: Contrast) -> float | None:
         """Work out a contrast from the paper's tables. Each score is read from a single table."""
         weights: dict[str, dict[Arm, float]] = defaultdict(lambda: defaultdict(float))
-        for weight, method, measure in contrast:
-            for score, factor in measure.factors:
+        for summand in contrast:
+            for (method, weight), (score, factor) in product(
+                summand.weights, summand.measure.factors
+            ):
                 weights[score][Arm(self.backbone, method)] += weight * factor
         total = 0.0
         for score, by_arm in weights.items():
@@ -144,9 +179,7 @@ class BackboneScores:
         if estimate is None or estimate.n < MIN_ROWS:
             reason = f"{shown} has {estimate.n if estimate else 0} rows"
             return Unmeasured(UNDECIDED, reason, f"{MIN_ROWS} or more")
-        rows = study.settings.row_kinds.get(method)
-        is_zero_shot = isinstance(rows, Shots) and not rows.per_label
-        return replace(estimate.seeded, is_trained=not is_zero_shot)
+        return estimate.seeded
 
     def at_chance(self, methods: Iterable[str], test_set: str) -> Unmeasured | None:
         """Say so if a seed of any of the methods cannot tell a test set's two labels apart."""

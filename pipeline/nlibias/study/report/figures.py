@@ -39,7 +39,7 @@ def panels(rows: int, columns: int, size: tuple[float, float] = (5.2, 3.5)) -> t
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
-def _styles() -> Iterator[dict[str, Any]]:
+def styles() -> Iterator[dict[str, Any]]:
     """Colours repeat after seven; their markers, fills and lines then differ."""
     for turn, (fill, line) in cycle(enumerate((("full", "-"), ("none", "--"), ("left", ":")))):
         for colour, marker in zip(PALETTE, MARKERS[turn:] + MARKERS[:turn], strict=True):
@@ -60,7 +60,7 @@ def overlap_of(study: Study, arm: Arm) -> dict[str, Cells]:
 
 
 def overlap_plot(study: Study) -> Plot:
-    arms = study.baselines()
+    arms = study.with_cells(study.baselines())
     columns = min(2, len(arms))
     figure, grid = panels(-(-len(arms) // columns), columns)
     for axes, arm in zip(grid.flat, arms, strict=False):
@@ -156,12 +156,12 @@ def methods_plots(study: Study) -> Iterator[Plot]:
 
 
 def _across_bins(study: Study, name: str, title: str, arms: list[Arm]) -> Plot:
-    backbones = _by_backbone(arms)
+    backbones = _by_backbone(study.with_cells(arms))
     figure, grid = panels(len(backbones), 2, (5.4, 3.5))
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, label in zip(row, BINARY, strict=True):
             shifts = (np.arange(len(members)) - (len(members) - 1) / 2) * 0.4 / len(members)
-            for arm, shift, style in zip(members, shifts, _styles(), strict=False):
+            for arm, shift, style in zip(members, shifts, styles(), strict=False):
                 cells = [cell[label] for cell in overlap_of(study, arm).values()]
                 draw_across_bins(axes, cells, shift, label=arm.method, linewidth=1, **style)
             axes.set_title(f"{backbone}: {label}")
@@ -170,7 +170,9 @@ def _across_bins(study: Study, name: str, title: str, arms: list[Arm]) -> Plot:
     return Plot(name, title, caption, figure, study.behind_overlap)
 
 
-def forgettables_plot(study: Study) -> Plot:
+def forgettables_plots(study: Study) -> Iterator[Plot]:
+    if "forgettables" not in study.statistics:
+        return
     figure, grid = panels(1, 2)
     for axes, label in zip(grid.flat, reversed(BINARY), strict=True):
         series = {
@@ -181,17 +183,17 @@ def forgettables_plot(study: Study) -> Plot:
         axes.set_title(label)
     title = "Rajaee et al., Figure 4: the training set and its forgettables"
     caption = "Shares within each label, with 95% Wilson intervals."
-    return Plot("rajaee_4", title, caption, figure, (study.train,))
+    yield Plot("rajaee_4", title, caption, figure, (study.train,))
 
 
 def tradeoff_plot(study: Study) -> Plot:
-    backbones = _by_backbone(study.results.arms)
+    backbones = _by_backbone(study.with_cells(study.results.arms))
     figure, grid = panels(len(backbones), 2, (5.4, 3.9))
     accuracy = study.set_name(study.settings.splits.test)
     worst = {"worst_cell": "Worst of 14 cells (%)", "worst_low_cell": "Worst under 40% overlap (%)"}
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, (score, name) in zip(row, worst.items(), strict=True):
-            for arm, style in zip(members, _styles(), strict=False):
+            for arm, style in zip(members, styles(), strict=False):
                 found = [
                     study.results.get(arm, s)
                     for s in (study.main, f"{study.overlap_scores}_{score}")
@@ -252,7 +254,10 @@ def lime_plots(study: Study) -> Iterator[Plot]:
         if found and found["corrected"]:
             figure = Figure(figsize=(9.5, 4.5), layout="constrained")
             grid = figure.subplot_mosaic([["pair", "pair"], ["a", "b"]], height_ratios=[1, 4])
-            lines = [f"{key.capitalize()}: {found[key]}" for key in ("premise", "hypothesis")]
+            if "premise" in found:
+                lines = [f"{key.capitalize()}: {found[key]}" for key in ("premise", "hypothesis")]
+            else:
+                lines = [f"Row {found['row']:,} of {name}. A study's folder keeps no sentence."]
             text = "\n".join(textwrap.fill(line, 90, max_lines=2) for line in lines)
             axes, text = grid["pair"], f"{text}\nGold label: {found['label']}"
             grid["b"].sharex(grid["a"])

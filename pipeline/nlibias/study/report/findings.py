@@ -1,16 +1,20 @@
 """What the report says in sentences: its findings, gaps and warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT
 from nlibias.data.matching import seen_warnings
 from nlibias.render.style import percent
+from nlibias.runtime.paths import Run
 from nlibias.scoring.estimates import MIN_ROWS
 from nlibias.scoring.shortcut import BAL_HARD, OTHERS
 from nlibias.study.report.contents import Study
 from nlibias.study.report.figures import overlap_of
 from nlibias.study.report.score_text import with_interval
+from nlibias.study.report.threshold import threshold_findings
 from nlibias.study.results import Arm
+
+_NAMED_RUNS = 8  # more are counted by backbone
 
 
 def findings(study: Study) -> Iterator[str]:
@@ -32,6 +36,7 @@ def findings(study: Study) -> Iterator[str]:
                     f"On {study.overlap_name} it {mistake} (interval {low} to {high}{covers})."
                 )
         yield " ".join([*sentences, *_on_shortcuts(study, arm)])
+    yield from threshold_findings(study)
 
 
 def _on_shortcuts(study: Study, arm: Arm) -> Iterator[str]:
@@ -66,16 +71,30 @@ def _left_out(study: Study) -> Iterator[str]:
         yield "A Stress set is left out, since it has no phrase in this language. See task.phrases."
 
 
+def listed_runs(runs: Sequence[Run]) -> str:
+    """Name a few runs. Of many, give each backbone's number and seeds."""
+    if len(runs) <= _NAMED_RUNS:
+        return ", ".join(map(str, runs))
+    parts = []
+    for backbone in dict.fromkeys(run.backbone for run in runs):
+        seeds = [run.seed for run in runs if run.backbone == backbone]
+        distinct = ", ".join(map(str, sorted(set(seeds))))
+        plural = "s" if len(set(seeds)) > 1 else ""
+        parts.append(f"{len(seeds):,} of {backbone} (seed{plural} {distinct})")
+    return "; ".join(parts)
+
+
 def gaps(study: Study) -> Iterator[str]:
     for reason in dict.fromkeys(study.gaps.values()):
-        runs = [str(run) for run, own in study.gaps.items() if own == reason]
-        yield f"{reason.capitalize()}: {', '.join(runs)}."
+        runs = [run for run, own in study.gaps.items() if own == reason]
+        yield f"{reason.capitalize()}: {listed_runs(runs)}."
 
 
 def warnings(study: Study) -> Iterator[str]:
     splits = study.settings.splits
     yield from seen_warnings(study.statistics["seen"], (splits.test, splits.dev))
     yield from _left_out(study)
+    yield from study.cautions
     for name, origin in study.origins.items():
         yield (
             f"{origin['model']}, the start of every {name} model, was trained by someone else. If "
@@ -113,7 +132,7 @@ def warnings(study: Study) -> Iterator[str]:
             "choice of test rows, but not the luck of training, which can be larger."
             + (
                 " One marked “seed variance assumed” takes that luck to be as large as that of "
-                "the method that it is compared with."
+                "the others in its comparison."
                 if max(study.results.seeds.values()) > 1
                 else ""
             )

@@ -1,6 +1,7 @@
 """Write the pipeline's report: metrics, tables, figures and the page."""
 
 import io
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,7 @@ from nlibias.study.report.contents import ReportTable, Study
 from nlibias.study.report.figures import lime_plots, write_figure
 from nlibias.study.report.findings import findings, gaps, warnings
 from nlibias.study.report.ranking import Ranking
+from nlibias.study.report.set_up import contents_table, runs_table, set_up_table
 from nlibias.study.report.tables import (
     datasets_table,
     examples_table,
@@ -51,7 +53,11 @@ from nlibias.study.report.tables import (
     words_table,
     zhou_tables,
 )
+from nlibias.study.report.threshold import threshold_plots, threshold_table
 from nlibias.study.report.verdicts import Claim
+
+PAGE = "index.html"
+_ON_GENERATED = "The rules for the papers' claims, tried on generated data"
 
 
 class _Shown(NamedTuple):
@@ -70,6 +76,8 @@ def _sections(study: Study) -> dict[str, list[str]]:
     own = [*study.settings.tables, *(f"slices_{name}" for name in study.settings.datasets)]
     own += [f"shortcut_{name}" for name in study.settings.shortcuts]
     sections = {
+        "What this report has of the papers": "t:paper_items t:set_up t:runs",
+        "More than a moved threshold?": "f:threshold t:threshold",
         "Your tables": " ".join(f"t:{name}" for name in own),
         "Methods beyond the two papers": "t:other_methods f:other_methods",
         "Looking at the Overlooked (Rajaee et al. 2022)": "t:rajaee_1 f:rajaee_1 t:rajaee_2 "
@@ -120,7 +128,10 @@ def _settings_text(study: Study) -> str:
 
 
 def _write_dvc_plot(study: Study, path: Path) -> None:
-    arm, kind = study.baselines()[0], study.settings.kind_of(*study.behind_overlap)
+    arm, kind = (
+        study.with_cells(study.baselines())[0],
+        study.settings.kind_of(*study.behind_overlap),
+    )
     rows = [
         # DVC's plots need a number on the x axis: each bin stands at its middle.
         {"data": kind, "system": str(arm), "bin": name, "overlap": middle}
@@ -171,6 +182,13 @@ def _next_step(study: Study) -> NextStep:
             "Run the papers' own models on real data. This fetches it, and says what that costs."
         )
         return NextStep(reason, "nlibias profile reduced\nnlibias run pairs\nnlibias run --dry")
+    if study.folder:
+        reason = (
+            "Add a seed: run it in a repository with this study's params.yaml and data, and "
+            "publish it to this folder."
+        )
+        folder = shlex.quote(study.folder)
+        return NextStep(reason, f"nlibias run --seed N\nnlibias publish {folder}")
     reason = "Add a method or a seed to params.yaml. Only what that affects is run again."
     return NextStep(reason, "dvc exp run --name mine\nnlibias compare HEAD mine")
 
@@ -191,6 +209,9 @@ def _page(
         later += [Heading(title, anchor=f"section-{number}"), *blocks_of(*sections[title])]
     evidence = Span("a rule and its evidence", "a", "table-claims")
     made = f"Made at commit {study.commit}" if study.commit else "Made before any git commit"
+    if study.folder:
+        made = "Drawn from the predictions in this folder. The table of runs has their commits"
+    is_generated = study.settings.data_kind == GENERATED
     cautions: list[Block] = [Paragraph(text, "warning") for text in warnings(study)]
     blocks: list[Block] = [
         *_opening(study),
@@ -198,7 +219,7 @@ def _page(
         *blocks_of("f:overlap"),
         Items(list(map(Item, findings(study)))),
         _next_step(study),
-        Heading("Do the papers' claims hold?", anchor="claims"),
+        Heading(_ON_GENERATED if is_generated else "Do the papers' claims hold?", anchor="claims"),
         Paragraph(["Each verdict rests on ", evidence, "."]),
         *blocks_of("t:rajaee_claims", "t:zhou_claims"),
         *[Heading("Before you trust these numbers")] * bool(cautions),
@@ -230,7 +251,10 @@ def write_report(study: Study, folder: Path) -> None:
         *zhou_tables(study),
         *hex_tables(study),
         *further_tables(study),
+        threshold_table(study),
         twins_table(study),
+        set_up_table(study),
+        runs_table(study),
         datasets_table(study),
         claims_table(study, verdicts),
     ]
@@ -240,10 +264,13 @@ def write_report(study: Study, folder: Path) -> None:
         figures.confidence_plot(study),
         figures.distribution_plot(study),
         *figures.methods_plots(study),
-        figures.forgettables_plot(study),
+        *figures.forgettables_plots(study),
+        *threshold_plots(study),
         figures.tradeoff_plot(study),
         *lime_plots(study),
     ]
+    keys = [*(f"t:{table.name}" for table in tables), *(f"f:{plot.name}" for plot in plots)]
+    tables.append(contents_table(study, keys))
 
     _write_tables(tables, study, folder / "tables")
     _write_dvc_plot(study, folder / "plots" / "overlap.csv")
@@ -251,13 +278,13 @@ def write_report(study: Study, folder: Path) -> None:
     shown = {f"t:{t.name}": _Shown(t.title, with_note(t, caveat(study, t.sources))) for t in tables}
     for plot in plots:
         shown[f"f:{plot.name}"] = _Shown(plot.title, _write_figure(plot, study, folder / "figures"))
-    write_text(folder / "index.html", to_html(_page(study, shown, verdicts, ranking)))
+    write_text(folder / PAGE, to_html(_page(study, shown, verdicts, ranking)))
     write_method_metrics(study.settings, study.results, folder / "metrics")
 
 
-def summary(study: Study, folder: Path) -> str:
+def summary(study: Study, page: Path) -> str:
     """Return what the terminal shows."""
     lines = [f"{kinds_in_words(study, tuple(study.settings.used_datasets))} {training_set(study)}"]
     lines += [tally(claims(study)), *findings(study), *Ranking(study).verdicts(), *gaps(study)]
     lines += [f"Warning: {warning}" for warning in warnings(study)]
-    return "\n".join([*lines, f"Open {folder / 'index.html'}"])
+    return "\n".join([*lines, f"Open {page}"])

@@ -32,6 +32,9 @@ EVEN = 0.10  # "unbiased": the paper's zero-shot HANS+ and HANS− are 4.4 point
 
 
 def minorities(study: Study) -> Statement:
+    text = "Forgettables over-represent the minorities"
+    if "forgettables" not in study.statistics:
+        return Statement(text, [], [])
     rng, resamples = np.random.default_rng(0), study.settings.evaluation.resamples
     # A row that is not forgettable was answered rightly in the last epoch. So for a model that
     # ignores its input, the labels' shares of such rows add up to 1 at most.
@@ -48,17 +51,21 @@ def minorities(study: Study) -> Statement:
                 return Unmeasured(UNDECIDED, f"{rows}: {total} rows", f"{MIN_ROWS} or more")
             share = sum(counts[name] for name in bins) / total
             drawn = np.append(share, rng.binomial(total, share, resamples) / total)
-            terms.append((weight, Seeded(total, drawn[:1], drawn)))
+            terms.append((weight, Seeded(total, drawn[:1], drawn[None], ("the bag of words",))))
         return combine(terms)
 
     parts = [
-        Part(f"Share of {label}s {where}: forgettables minus training set", excess(label, bins))
+        Part(
+            f"Share of {label}s {where}: forgettables minus training set",
+            excess(label, bins),
+            is_generated=not study.is_real(),
+        )
         for label, where, bins in (
             (NON_ENTAILMENT, "at 80% overlap or more", HIGH + FULL),
             (ENTAILMENT, "under 20% overlap", LOW),
         )
     ]
-    return Statement("Forgettables over-represent the minorities", parts, parts)
+    return Statement(text, parts, parts)
 
 
 def _cells(scores: BackboneScores, side: str, bins: tuple[str, ...]) -> Sum:
@@ -127,7 +134,7 @@ def _debiasing_claims(scores: BackboneScores) -> Stated:
     left = [
         scores.part(
             f"{method}: the accuracy that it loses at low overlap, minus half the baseline's loss",
-            of([method], fall) + of([BASELINE], fall, -0.5),
+            gain([method], fall, share=0.5),
             POSITIVE,
         )
         for method in tried

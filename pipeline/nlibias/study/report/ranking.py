@@ -42,7 +42,7 @@ class Ranking:
                 f"{self.by!r}. {suggest(self.by, [_ACCURACY, *endings])}"
             )
         self.note = _MACRO_ACCURACY if self.by == "mean_cell" else ""
-        arms = self.results.arms
+        arms = [arm for arm in self.results.arms if self.results.get(arm, study.dev)]
         if not all(self.results.get(arm, score) for arm in arms for score in self._scores()):
             self.note, self.by = f"There are too few rows to rank by {self.by}.", _ACCURACY
         self.dev, self.test = self._scores()
@@ -60,8 +60,14 @@ class Ranking:
 
     def _has_collapsed(self, arm: Arm) -> bool:
         study = self.study
-        runs = (run for run in study.settings.scored_runs() if run[:2] == arm)
-        return any(study.settings.splits.dev in study.collapsed.get(str(run), ()) for run in runs)
+        runs = (run for run in study.collapsed if run.startswith(f"{arm.backbone}-{arm.method}-"))
+        return any(study.settings.splits.dev in study.collapsed[run] for run in runs)
+
+    def _on_equal_seeds(self, arm: Arm, mean: float) -> float:
+        """Return an arm's dev score, less the luck of the baselines that its seeds go on from."""
+        baseline = self.results.get(arm._replace(method=BASELINE), self.dev)
+        gain = self.results.gap(arm, BASELINE, self.dev)
+        return baseline.mean + gain.value if baseline and gain else mean
 
     def ranked(self, backbone: str) -> list[Arm]:
         """Return the arms that can be ranked, best first.
@@ -71,7 +77,7 @@ class Ranking:
         """
         in_batches = self.study.settings.in_batches
         scores = {
-            arm: found.mean
+            arm: self._on_equal_seeds(arm, found.mean)
             for arm in self.results.arms
             if arm.backbone == backbone and not self._has_collapsed(arm)
             if not self.study.lineup.saw_dev(arm) and arm.method not in in_batches
@@ -119,8 +125,9 @@ class Ranking:
                 covered |= {gap.covers for gap in found if gap}
         within = " within the overlap bins" * self.area.endswith("_mean_auc")
         sentences = [
-            f"The order is that on the dev set, {self.names[0]}. The differences are in points on "
-            f"the test set, {self.names[1]}, which has no say in it.",
+            f"The order is that of the gains over the baseline on the dev set, {self.names[0]}. "
+            f"The differences are in points on the test set, {self.names[1]}, which has no say in "
+            "it.",
             self.note,
             f"A gain that calibrated matches, with no gain in AUC{within}, is a moved threshold.",
             ABOUT_MARKS,

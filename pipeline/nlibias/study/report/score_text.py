@@ -9,10 +9,12 @@ from nlibias.scoring.seeds import Covers, Measured
 from nlibias.study.results import ArmScore
 
 _COVERS = {
-    Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds.",
+    Covers.SEEDS: "An interval covers the choice of test rows and, by a t distribution, the seeds. "
+    "Models that go on from one baseline are compared seed by seed, on the seeds that both have.",
     Covers.BORROWED: "Seed variance assumed: a method with one seed is taken to vary as much as "
-    "the one that it is compared with.",
-    Covers.ROWS: "Rows only: with one seed a side, the interval leaves out the luck of training.",
+    "the others in its comparison.",
+    Covers.ROWS: "Rows only: with one pair of models, the interval leaves out the luck of "
+    "training.",
 }
 _ANY_DIFFERENCE = 1.999  # the width of an interval from −100 points to +100, give or take rounding
 ABOUT_SCORES = "Percentages, as mean ± standard deviation where there are several seeds."

@@ -12,7 +12,7 @@ from nlibias.render.style import percent
 from nlibias.render.table import Row
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.scoring.seeds import Measured, Seeded, combine
+from nlibias.scoring.seeds import Measured, Seeded, combine, contrast_terms
 from nlibias.scoring.twins import BIASES
 from nlibias.study.report.caveats import file_of, training_set
 from nlibias.study.report.contents import ReportTable, Study
@@ -177,8 +177,7 @@ def _effect(study: Study, arm: Arm, other: Arm, scores: Sequence[str]) -> Measur
     first, second = _mean(study, arm, scores), _mean(study, other, scores)
     if first is None or second is None:
         return None
-    same_weights = study.settings.trained_as(arm.method) == other.method and not study.gaps
-    return combine([(1, first + second * -1)] if same_weights else [(1, first), (-1, second)])
+    return combine(contrast_terms(first, second))
 
 
 def _effects_table(study: Study) -> ReportTable:
@@ -200,8 +199,7 @@ def _effects_table(study: Study) -> ReportTable:
         ]
         covered |= {each.covers for each in effects.values() if each}
     table.note = (
-        f"Differences in points. {study.about_batches} Two ways of scoring the same weights are "
-        f"compared seed by seed. {ABOUT_MARKS} {about_covers(covered)}"
+        f"Differences in points. {study.about_batches} {ABOUT_MARKS} {about_covers(covered)}"
     )
     return table
 

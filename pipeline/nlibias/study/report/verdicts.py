@@ -20,6 +20,8 @@ RULE = (
     "not hold if any does not. It does not apply if what it presupposes is false, or if one of "
     "its models is too weak to show it."
 )
+# What a page says for a rule's result on generated pairs, which is no verdict on a paper.
+_ON_GENERATED = {HOLDS: "seen in generated data", FAILS: "not seen in generated data"}
 _HOPELESS = 100  # times the data, beyond which an estimate is as good as on its bound
 
 Bounds = tuple[float, float]
@@ -42,6 +44,7 @@ class Part:
     bounds: Bounds | None = None
     is_premise: bool = False  # unless it holds, the rest of the claim cannot be judged
     published: float | None = None  # the same quantity, worked out from the paper's tables
+    is_generated: bool = False  # whether it rests on generated pairs
 
     @property
     def verdict(self) -> str:
@@ -115,13 +118,21 @@ class Claim:
         return next(each for each in (FAILS, NOT_RUN, UNDECIDED, HOLDS) if each in rest)
 
     @property
+    def is_generated(self) -> bool:
+        return any(part.is_generated for part in self.parts)
+
+    @property
+    def in_words(self) -> str:
+        return _ON_GENERATED.get(self.verdict, self.verdict) if self.is_generated else self.verdict
+
+    @property
     def in_full(self) -> str:
         """The verdict, and the weakest footing of the intervals that it is drawn from."""
         covers = {part.found.covers for part in self.parts if isinstance(part.found, Measured)}
         weakest = [each for each in (Covers.ROWS, Covers.BORROWED) if each in covers]
         if self.verdict in (NOT_RUN, MOOT) or not weakest:
-            return self.verdict
-        return f"{self.verdict} (one seed: {weakest[0].mark})"
+            return self.in_words
+        return f"{self.in_words} (one seed: {weakest[0].mark})"
 
     @property
     def would_take(self) -> str:

@@ -110,9 +110,9 @@ def _repeats(scores: BackboneScores) -> Statement:
     if not (repeated := _by_bias(_added(scores), "origin", FEW_ROWS)):
         return Statement(text, [], [])
     contrast = [
-        (weight / len(repeated), method, measure)
+        summand._replace(weight=summand.weight / len(repeated))
         for bias, methods in repeated.items()
-        for weight, method, measure in gain(methods, mean(f"{bias}_bal_hr"))
+        for summand in gain(methods, mean(f"{bias}_bal_hr"))
     ]
     sets = " and ".join(f"{{{bias}_bal}}" for bias in repeated)
     what = f"Mean gain in Acc_hr on {sets}, with more than {FEW_ROWS} rows added"

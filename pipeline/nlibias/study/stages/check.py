@@ -8,7 +8,7 @@ from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json
 from nlibias.study.settings import Settings, load_settings
 
-_TRAINING = {"runs", "methods", "transformers", "encoders", "forgettables", "weak"}
+_TRAINING = {"runs", "single_runs", "methods", "transformers", "encoders", "forgettables", "weak"}
 
 
 def _digests(settings: Settings) -> dict[str, str]:
@@ -23,7 +23,7 @@ def _digests(settings: Settings) -> dict[str, str]:
         "all": digest(),
         "layout": digest(exclude={"methods", "tables"}),
         "rows": key_of(rows),
-        "runs": digest(include={"runs", "batch_scoring"}),
+        "runs": digest(include={"runs", "single_runs", "batch_scoring"}),
         "shortcuts": key_of(settings.shortcuts, aimed),
         "labels": key_of(settings.task.labels),
         "task": digest(include={"task"}),

@@ -7,17 +7,17 @@ from nlibias.runtime.files import read_json
 from nlibias.runtime.git import commit
 from nlibias.study.profiles.departures import departures
 from nlibias.study.report.contents import Study
-from nlibias.study.report.page import summary, write_report
+from nlibias.study.report.page import PAGE, summary, write_report
 from nlibias.study.results import Results
 from nlibias.study.settings import load_settings
 from nlibias.study.stand_ins import StandIns
 
 
-def stored_study() -> Study:
-    settings = load_settings()
-    return Study(
+def main() -> None:
+    settings, lineages = load_settings(), read_json(paths.LINEAGES)
+    study = Study(
         settings=settings,
-        results=Results.read(paths.SCORES, paths.REPLICATES, StandIns(settings)),
+        results=Results.read(paths.SCORES, paths.REPLICATES, StandIns(settings), lineages),
         statistics=read_json(paths.STATISTICS),
         subsets=read_json(paths.SUBSET_COUNTS),
         collapsed=read_json(paths.COLLAPSED),
@@ -26,11 +26,8 @@ def stored_study() -> Study:
         explanations=read_json(paths.EXPLANATIONS),
         departures=departures(settings),
         histories=pd.read_parquet(paths.HISTORIES),
-        commit=commit(),
+        curves=pd.read_parquet(paths.CURVES),
+        commit=commit(paths.PARAMS),
     )
-
-
-def main() -> None:
-    study = stored_study()
     write_report(study, paths.REPORTS)
-    print(summary(study, paths.REPORTS))
+    print(summary(study, paths.REPORTS / PAGE))

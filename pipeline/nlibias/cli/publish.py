@@ -1,0 +1,115 @@
+"""`nlibias publish`: add finished runs to a study's folder."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from nlibias.runtime.outputs import Claim
+    from nlibias.study.folder.contents import StudyFolder
+    from nlibias.study.folder.publishing import FinishedRuns, Outcome
+
+
+def publish(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The study's folder. A new one starts a study.")
+    ],
+    predictions: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Add predictions that other code made, in place of this repository's runs. Each "
+            "file is named like BACKBONE/METHOD/SEED/TEST_SET.csv, and has a column per label.",
+        ),
+    ] = None,
+) -> None:
+    """Add this repository's finished runs to a study's folder: predictions, and no text."""
+    from nlibias.runtime.outputs import claimed
+    from nlibias.study.folder.contents import StudyFolder
+    from nlibias.study.folder.other_code import runs_of_other_code
+    from nlibias.study.folder.publishing import add_runs
+
+    notes: list[str] = []
+    with claimed(folder, None, is_folder=True) as claim:
+        if predictions:
+            study = StudyFolder(folder)
+            # All are read before any is added, so that a faulty file leaves the study as it was.
+            outcome = add_runs(study, list(runs_of_other_code(predictions, study, notes)))
+        else:
+            finished = _finished_runs(notes)
+            study = _opened_or_started(claim, folder, finished)
+            _explain(finished, study)
+            if unknown := [name for name in finished.test_sets if name not in study.test_sets]:
+                notes.append(f"Left out, since the study has no such set: {', '.join(unknown)}.")
+            outcome = add_runs(study, finished.for_study(study))
+    _tell(folder, outcome, [*dict.fromkeys(notes), *study.warnings()])
+
+
+def _finished_runs(notes: list[str]) -> "FinishedRuns":
+    from nlibias.study.folder.publishing import FinishedRuns
+    from nlibias.study.gaps import OUTDATED, find_gaps
+    from nlibias.study.settings import load_settings
+
+    settings = load_settings()
+    gaps = find_gaps(settings)
+    if not (runs := [run for run in settings.scored_runs() if run not in gaps]):
+        raise InputError(
+            f"No model has finished and been predicted with the settings of {paths.PARAMS}, so "
+            "there is nothing to publish. Run `nlibias run` or `dvc repro` first."
+        )
+    if outdated := [str(run) for run, gap in gaps.items() if gap == OUTDATED]:
+        notes.append(f"Left out, since they are out of date: {', '.join(outdated)}.")
+    return FinishedRuns(settings, runs)
+
+
+def _opened_or_started(claim: "Claim", folder: Path, finished: "FinishedRuns") -> "StudyFolder":
+    from nlibias.study.folder.contents import RUNS, TEST_SETS, StudyFolder, is_study_folder
+
+    if not is_study_folder(folder):
+        for path in (folder / name for name in (paths.PARAMS, TEST_SETS, RUNS)):
+            if path.exists():
+                raise InputError(
+                    f"{folder} is not a study's folder, and a study there would replace {path}. "
+                    "Name a new folder."
+                )
+        with claim.new_folder(owned=[]) as new:
+            finished.start_study(new)
+    return StudyFolder(folder)
+
+
+def _explain(finished: "FinishedRuns", study: "StudyFolder") -> None:
+    """LIME needs the weights, so its results go with the run, though not the pairs that it read."""
+    from nlibias.study.explanations import explained, explanations
+
+    runs = next(iter(explained(finished.settings).values()), ())
+    are_here = all(run in finished.runs and run.under(paths.MODELS).is_dir() for run in runs)
+    if runs and are_here and not any(stored.record.explanations for stored in study.stored):
+        finished.explanations[runs[-1]] = {
+            name: {key: part for key, part in found.items() if key not in ("premise", "hypothesis")}
+            for name, found in explanations(finished.settings).items()
+        }
+
+
+def _tell(folder: Path, outcome: "Outcome", notes: list[str]) -> None:
+    from nlibias.study.report.findings import listed_runs
+
+    lines = [f"Added to {folder}: {listed_runs(outcome.added) or 'nothing'}."]
+    if outcome.already_there:
+        lines.append(f"There already: {listed_runs(outcome.already_there)}.")
+    if outcome.added:
+        notes = [*notes, f"`nlibias report {shlex.quote(str(folder))}` draws the study's report."]
+    print(printable("\n".join([*lines, *notes])))
+    if outcome.refused:
+        by_cause: dict[str, list[paths.Run]] = {}
+        for run, cause in outcome.refused.items():
+            by_cause.setdefault(cause, []).append(run)
+        causes = "".join(f"Refused {listed_runs(runs)}: {why}.\n" for why, runs in by_cause.items())
+        raise InputError(
+            f"{causes}Run with the settings and data of {folder / paths.PARAMS}, give the method a "
+            "name of its own, or publish to a new folder."
+        )
