@@ -247,7 +247,7 @@ def test_a_file_of_format_1_reads_as_its_release_did(tmp_path):
 
 def test_without_the_extra_a_studys_command_says_what_to_install(cli, monkeypatch):
     monkeypatch.setattr("nlibias.cli.main.find_spec", lambda name: None)
-    for line in ("init new", "profile small", "run", "report", "compare HEAD other"):
+    for line in ("init new", "profile small", "run", "publish new", "report", "compare HEAD other"):
         code, output = cli(line)
         assert (code, 'pip install ".[study]"' in output) == (2, True), output
     assert cli("run --help")[0] == 0

@@ -94,11 +94,10 @@ def test_a_word_is_named_in_japanese(shared_data):
     assert not any(pulls(pairs, fair(pairs, seed)) for seed in range(5))
 
 
-@pytest.mark.parametrize(("language", "word"), [("indonesian", "tidak"), ("english", "not")])
-def test_the_case_of_negation_outside_english(shared_data, language, word):
-    [finding] = named(
-        audit(data=shared_data.parent / f"cases/negation-outside-english/{language}.csv")
-    )
+@pytest.mark.parametrize("word", ["tidak", "not"])
+def test_a_negation_is_named_in_english_and_outside_it(word):
+    pairs = simulated(0)[["premise", "hypothesis", "label"]].replace(r"\bw9\b", word, regex=True)
+    [finding] = named(audit(data=pairs, predictions=list(with_cue(read_pairs(pairs), word))))
     assert f"“{word}”" in finding["text"]
 
 

@@ -15,7 +15,7 @@ from nlibias.repairing import report
 from nlibias.repairing.folder import check_destination
 from nlibias.repairing.record import RepairRecord
 from nlibias.runtime import paths
-from nlibias.study.evaluation import histories
+from nlibias.study.folder.publishing import history_of
 from nlibias.study.gaps import _training_gap
 from nlibias.study.plans import DataFacts
 from nlibias.study.settings import load_settings
@@ -100,7 +100,7 @@ def test_a_runs_record_and_history_open_and_a_newer_record_is_refused():
     file = shutil.copytree("run", run.under(paths.RECORDS)) / paths.RUN
     record = json.loads(file.read_text())
     assert Plan(**record["plan"]).schedule.steps_over(record["rows"]) == record["steps"] == 76
-    assert list(histories(settings)["step"]) == [25, 50, 76]
+    assert history_of(run)["step"] == [25, 50, 76]
     assert _training_gap(settings, "train", run, DataFacts()) == "out of date"  # another plan
     file.write_text(json.dumps(record | {"format": 2}))
     with pytest.raises(nlibias.InputError, match=r"format 2.*Upgrade"):

@@ -94,6 +94,33 @@ def test_a_layer_has_the_states_and_gradients_of_pytorchs_own(lengths):
     torch.testing.assert_close(*results)
 
 
+def test_in_bfloat16_a_layer_stays_within_rounding_of_pytorchs_own_in_float32():
+    torch.manual_seed(0)
+    layer, lengths = BidirectionalLayer(24, 16), np.array([50, 1, 9, 23, 9])
+    encoded = Encoded(np.zeros(lengths.sum(), np.int32), lengths.cumsum() - lengths, *[lengths] * 2)
+    inputs, weights = torch.randn(2, lengths.sum(), 32)
+    inputs, results = inputs[:, :24].requires_grad_(), []
+    for route, is_half in ((layer, True), (layer.padded, False)):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_half):
+            states = route(inputs, pack(encoded, np.arange(len(lengths)), 0.5))
+        gradients = torch.autograd.grad((states * weights).sum(), [inputs, *layer.parameters()])
+        results.append([states, *gradients])
+    for ours, theirs in zip(*results, strict=True):
+        assert 1e-4 < (ours - theirs).norm() / theirs.norm() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("hidden", "has_bfloat16", "precision"),
+    [(300, True, torch.bfloat16), (300, False, torch.float32), (32, True, torch.float32)],
+)
+def test_a_wide_bilstm_uses_a_cpus_bfloat16(
+    pretrained, monkeypatch, hidden, has_bfloat16, precision
+):
+    monkeypatch.setattr("nlibias.models.hardware.cpu_has_bfloat16", lambda: has_bfloat16)
+    model = tiny.bilstm(pretrained("vectors"), hidden=hidden)
+    assert model.precision_on(torch.device("cpu")) == precision
+
+
 def test_the_rounded_shapes_of_mps_change_no_vector(bilstm, monkeypatch):
     rows = tiny.corpus().head(12)
     expected = bilstm.read(tiny.batch_of(bilstm, rows))

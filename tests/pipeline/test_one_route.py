@@ -29,7 +29,8 @@ def assert_same_scores(ours, name, entry):
         theirs |= {f"{start}_pos": cells["entailment"], f"{start}_neg": cells["non-entailment"]}
         if "auc" in cells:
             area = np.nan if cells["auc"] is None else cells["auc"]
-            assert ours.loc[f"{start}_auc", "value"] == pytest.approx(area, abs=1e-6, nan_ok=True)
+            # A study rounds its probabilities, which keeps an AUC to three places.
+            assert ours.loc[f"{start}_auc", "value"] == pytest.approx(area, abs=1e-3, nan_ok=True)
     table = pd.DataFrame(theirs).T[["n", "accuracy", "low", "high"]].astype(float)
     np.testing.assert_allclose(
         ours.loc[table.index, ["n", "value", "low", "high"]], table, atol=1e-6

@@ -5,7 +5,7 @@ import pytest
 
 from nlibias.core.words import BINS
 from nlibias.scoring.seeds import Covers, Measured
-from nlibias.study.report.claims import claims, claims_table, summary_tables
+from nlibias.study.report.claims import claims, claims_table, decided, summary_tables, tally
 from nlibias.study.report.verdicts import FAILS, HOLDS, MOOT, NOT_RUN, UNDECIDED, Part
 
 MINORITIES = "Forgettables over-represent the minorities"
@@ -214,11 +214,36 @@ def test_a_method_that_was_not_run_is_not_run_and_one_seed_is_named(simulate):
 
     found = {(c.backbone, c.text): c.in_full for c in claims(simulate("paper", as_published))}
     assert found["bilstm", "HEX raises Acc_hr"] == "holds"
-    assert (
-        found["bilstm", "Added data adds little to HEX"]
-        == "holds (one seed: seed variance assumed)"
-    )
+    assert found["bilstm", "Added data adds little to HEX"] == "holds (one seed: rows only)"
+    assert found["bilstm", SYNTHETIC] == "holds (one seed: seed variance assumed)"
     assert found["bert", "The pretrained model is unbiased"] == "holds"  # no seed could matter
+
+
+def test_a_gain_is_decided_however_much_the_baselines_differ(simulate):
+    """Unpaired, these seeds would give each gain an interval of ± 11 points or more."""
+    study = simulate("reduced", as_published, luck={1: -0.1, 2: 0.0, 3: 0.09, 4: -0.05, 5: 0.05})
+    for text in ("Debiasing raises HANS− and WANLI", "HEX costs little accuracy", SYNTHETIC):
+        assert judged(study, text).in_full == HOLDS
+    removals = judged(study, "Removing the minorities changes little")
+    assert removals.in_full == "holds (one seed: seed variance assumed)"
+    assert [part.found.value for part in removals.shown] == pytest.approx([0.1, 0, 0])
+
+
+def test_generated_data_gives_no_verdict_on_the_papers(simulate):
+    found = claims(study := simulate("quick", as_published))
+    assert HOLDS in {claim.verdict for claim in found}
+    assert tally(found).startswith("This run decides none") and list(decided(found)) == []
+    tables = [*summary_tables(study, found), claims_table(study, found)]
+    said = [str(entry) for table in tables for row in table.rows for entry in row.entries]
+    assert not [text for text in said if text.startswith((HOLDS, FAILS))]
+
+
+def test_one_generated_test_set_takes_away_only_the_verdicts_that_rest_on_it(simulate):
+    generated = {"wanli": {"path": "data/generated/wanli.parquet"}}
+    found = claims(simulate("paper", as_published, datasets=generated))
+    texts = {claim.text for claim in found if claim.is_generated}
+    assert texts == {"Debiasing raises HANS− and WANLI"}
+    assert tally(found).endswith("and none for 2 that rest on generated data.")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from nlibias.core.words import BINS
 from nlibias.runtime.paths import Run
 from nlibias.study.report.claims import claims
 from nlibias.study.report.verdicts import HOLDS, MOOT, NOT_RUN
-from nlibias.study.results import Results, tabulate
+from nlibias.study.results import tabulate
 from nlibias.study.score_names import named_scores
 
 E, N, C = range(3)
@@ -119,7 +119,7 @@ def judge(simulate):
             )
             for name, named in scored().items()
         ]
-        found = claims(simulate("paper", results=Results(*tabulate(scores))))
+        found = claims(simulate("paper", scores=tabulate(scores)))
         return [claim for claim in found[1:] if claim.verdict != NOT_RUN]
 
     return verdicts

@@ -56,6 +56,14 @@ def test_a_gain_with_no_auc_is_called_a_moved_threshold(simulate):
     assert re.search(r"only a moved threshold.*0\.0 \[.*from a threshold alone", verdict(study))
 
 
+def test_a_method_gets_no_credit_for_the_luck_of_its_one_baseline(simulate):
+    """`minus_full_nent` has seed 2 alone, whose models are all 10 points better."""
+    study = simulate("reduced", planted(poe={DEV: 0.01}), luck={2: 0.1})
+    assert Ranking(study).ranked("roberta")[0].method == "poe"
+    [line] = [line for line in Ranking(study).table().for_csv if "full" in line["method"]]
+    assert (line["test"], line["minus_baseline"]) == pytest.approx((0.8, 0))
+
+
 def test_a_collapsed_run_has_no_rank(simulate):
     collapsed = {"bert-poe-1": ["mnli_mismatched"]}
     study = simulate("quick", planted(poe={DEV: 0.2}), collapsed=collapsed)

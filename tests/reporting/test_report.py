@@ -95,11 +95,14 @@ def test_our_numbers_stand_beside_the_published_ones_with_a_caveat(real_tables):
 
 def test_one_seed_is_said_wherever_an_interval_shows(report, simulate):
     assert "| Δ baseline, rows only | +5.0 [" in (report / "tables/rajaee_2.md").read_text()
-    assert set(pd.read_csv(report / "tables/cells.csv")["covers"]) == {"rows only"}
+    assert set(pd.read_csv(report / "tables/cells.csv")["covers"]) == {
+        "rows only",
+        "rows, nothing trained",
+    }
     page = (report / "index.html").read_text()
     for name in ("overlap", "rajaee_3", "tradeoff"):
         assert "rows only" in page.partition(f'id="figure-{name}"')[2].partition("</figure>")[0]
-    assert "does not hold (one seed: rows only)" in page
+    assert "not seen in generated data (one seed: rows only)" in page
     tables = {table.name: table for table in zhou_tables(simulate("paper"))}
     labels = {name: {row.entries[2] for row in table.rows} for name, table in tables.items()}
     assert "Δ baseline, seed variance assumed" in labels["zhou_2"]
@@ -124,7 +127,7 @@ def test_each_hex_row_has_its_weight_and_the_published_numbers(report, real_tabl
 def test_a_gain_of_hex_is_laid_at_its_cause(simulate, cause):
     def accuracy(method, score):
         if cause == "the projection":
-            is_helped = method.startswith("hex_released")
+            is_helped = method.startswith(("hex_released", "hex_origin"))
         else:
             is_helped = method.endswith(("_shuffled", "_sorted"))
         return 0.7 + 0.1 * (is_helped and score.endswith("_hr"))
@@ -132,7 +135,7 @@ def test_a_gain_of_hex_is_laid_at_its_cause(simulate, cause):
     effects = pd.DataFrame(next(hex_tables(simulate("reduced", accuracy))).for_csv)
     effects = effects.set_index(["measured", "effect_of"])["value"].sort_index()
     assert effects["Mean Acc_hr"].index.value_counts().to_dict() == {
-        "test-batch statistics": 4,
+        "test-batch statistics": 6,
         "the projection": 3,
     }
     for effect_of, value in effects["Mean Acc_hr"].items():

@@ -9,7 +9,7 @@ from nlibias.data.challenge.twins import twins_set
 from nlibias.runtime.paths import Run
 from nlibias.study.profiles.params_text import profile_text
 from nlibias.study.report.tables import twins_table
-from nlibias.study.results import Results, tabulate
+from nlibias.study.results import tabulate
 from nlibias.study.score_names import named_scores
 from nlibias.study.settings import Settings
 
@@ -20,8 +20,8 @@ def test_a_planted_bias_shows_in_its_own_column(simulate):
     wrong = pairs.hypothesis.str.contains("never")  # in 20 of the 90 facts
     answers = from_labels(pairs.label.mask(wrong, "non-entailment").to_numpy(dtype=object))
     scores = named_scores("twins", pairs, [answers], 500)
-    results = Results(*tabulate([("twins", [Run("bert", "baseline", 1)], scores)]))
-    lines = twins_table(simulate("quick", results=results)).for_csv
+    tables = tabulate([("twins", [Run("bert", "baseline", 1)], scores)])
+    lines = twins_table(simulate("quick", scores=tables)).for_csv
     lost = {line["bias"]: line["value"] for line in lines}
     assert lost == pytest.approx({"overlap": 0, "reverse": 0, "negation": 2 / 9}, abs=1e-5)
     assert lines[0]["twins"] == pytest.approx(1 - 40 / 1560, abs=1e-5)

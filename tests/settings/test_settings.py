@@ -1,7 +1,9 @@
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from nlibias.cli.main import app
@@ -11,7 +13,7 @@ from nlibias.runtime.files import read_json, write_text
 from nlibias.study.plans import make_plan
 from nlibias.study.profiles.departures import departures
 from nlibias.study.profiles.params_text import profile_text
-from nlibias.study.settings import load_settings
+from nlibias.study.settings import Settings, load_settings
 from nlibias.study.stages import check, pairs, plan
 
 FOUR = ("confidence", "focal", "self_debias", "jtt")
@@ -130,6 +132,34 @@ def test_reduced_has_the_papers_models_and_all_four_arms_of_hex():
     for name in reduced.runs.combine.methods:  # a third of MNLI gets a third of the added rows
         share = reduced.row_kinds[name].count / paper.row_kinds[name].count
         assert share == pytest.approx(129_073 / 392_702, abs=0.002)
+
+
+def test_reduced_trains_the_first_papers_models_from_their_pretrained_weights():
+    reduced, paper = settings_of("reduced"), settings_of("paper")
+    assert {name: each.model for name, each in reduced.transformers.items()} == {
+        name: each.model for name, each in paper.transformers.items()
+    }
+    seeds = Counter(run[:2] for _, run in reduced.families())
+    assert {method: n for (backbone, method), n in seeds.items() if backbone == "roberta"} == {
+        **dict.fromkeys(("baseline", "forgettables", "poe", "minus_high_nent", "minus_low_ent"), 3),
+        **dict.fromkeys(("minus_full_nent", "minus_none_ent", "minus_random", "continued_400"), 1),
+    }
+    assert [seeds["bert", m] for m in ("baseline", "zero_shot", "balanced_256")] == [3, 1, 5]
+    assert (reduced.datasets["snli"].per_cell, reduced.datasets["snli"].leave_out) == (500, {})
+
+
+@pytest.mark.parametrize(
+    ("single", "message"),
+    [
+        ({"minus_rando": {"backbone": "roberta", "seed": 1}}, "Did you mean 'minus_random'"),
+        ({"continued": {"backbone": "roberta", "seed": 9}}, "single_runs: roberta-continued-9 sta"),
+        ({"poe": {"backbone": "roberta", "seed": 1}}, "single_runs and runs.tune both list poe"),
+    ],
+)
+def test_a_single_run_needs_its_baseline_and_a_method_of_its_own(single, message):
+    values = YAML(typ="safe").load(profile_text("reduced")) | {"single_runs": single}
+    with pytest.raises(ValueError, match=message):
+        Settings(**values)
 
 
 def test_strong_tunes_an_untouched_model_and_keeps_its_samples_with_any_files(tmp_path):

@@ -152,6 +152,7 @@ class FinishedRuns:
         # Release 0.3 did not record it. There the run is up to date with the baseline beside it.
         if "parent_weights" not in training and self._families[trained] in TUNED_FAMILIES:
             parent = self._weights(run._replace(method=BASELINE))
+        of_training: dict[str, Any] = {key: training.get(key) for key in _FROM_TRAINING}
         return RunRecord(
             format=FORMAT,
             **run._asdict(),
@@ -165,7 +166,7 @@ class FinishedRuns:
             history=history_of(run),
             origin=self._provenance(trained).get("origin"),
             explanations=self.explanations.get(run),
-            **{key: training.get(key) for key in _FROM_TRAINING},
+            **of_training,
             **(self._facts(run, planned) if self.with_facts else {}),
         )
 
