@@ -224,6 +224,17 @@ def test_other_codes_predictions_join_by_text_or_by_order(finished, folder, tmp_
     )
 
 
+def test_other_codes_predictions_of_the_test_split_are_enough_for_a_report(
+    finished, folder, tmp_path, cli
+):
+    shutil.rmtree(folder / "runs")
+    other_codes(finished, tmp_path, "mnli_matched")
+    for command in ("publish study --predictions made", "report study"):
+        code, output = cli(command)
+        assert code == 0, output
+    assert pd.read_csv(folder / "scores.csv").set_index("score").loc["toy_test", "value"] == 0.5
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -51,8 +51,12 @@ def _probabilities(file: Path, study: StudyFolder, backbone: str, notes: list[st
     table, rows = read_predictions(file, name), study.sample(backbone, name)
     outputs = table.frame.iloc[_places(table, study.test_sets[name], rows, name)]
     columns = number_columns(list(outputs))
-    reader = OutputReader(table.origin, table.place, notes=notes)
+    reader = OutputReader(table.origin, table.place, notes=[])
     values, labels = probabilities_of(reader.read(outputs[columns])) if columns else (None, ())
+    for note in reader.notes:  # one line serves all the files that it is true of
+        said = note.removeprefix(table.origin)
+        if not any(earlier.endswith(said) for earlier in notes):
+            notes.append(f"{table.origin}, and any file like it{said}")
     if values is None or not labels:
         raise InputError(
             f"{table.origin} has no probabilities or logits, which a study needs for its AUCs. "

@@ -74,7 +74,9 @@ def overlap_plot(study: Study) -> Plot:
     return Plot("overlap", title, caption, figure, study.behind_overlap)
 
 
-def confidence_plot(study: Study) -> Plot:
+def confidence_plots(study: Study) -> Iterator[Plot]:
+    if study.confidence.empty:  # as with predictions that other code made of other test sets
+        return
     rows, order = study.confidence, ["none", "under 50", "50 to under 100", "full"]
     overlap, entailed = rows["overlap"], rows["label"] == ENTAILMENT
     rows = rows.assign(
@@ -106,7 +108,7 @@ def confidence_plot(study: Study) -> Plot:
         "95% bootstrap intervals, which cover the rows only."
     )
     title = "Rajaee et al., Figure 1: confidence by overlap"
-    return Plot("rajaee_1", title, caption, figure, study.behind_overlap)
+    yield Plot("rajaee_1", title, caption, figure, study.behind_overlap)
 
 
 def _draw_shares(axes: Axes, series: Mapping[str, list[int]], totals: Mapping[str, int]) -> None:

@@ -261,7 +261,7 @@ def write_report(study: Study, folder: Path) -> None:
     tables = [table for table in tables if table.rows]
     plots = [
         figures.overlap_plot(study),
-        figures.confidence_plot(study),
+        *figures.confidence_plots(study),
         figures.distribution_plot(study),
         *figures.methods_plots(study),
         *figures.forgettables_plots(study),

@@ -36,7 +36,8 @@ class Ranking:
             for s in self.results.test_sets
             if s.startswith(f"{study.dev}_")
         ]
-        if self.by not in (_ACCURACY, *endings):
+        # Predictions that other code made may have no dev scores, and then nothing is ranked.
+        if endings and self.by not in (_ACCURACY, *endings):
             raise InputError(
                 f"{paths.PARAMS}: evaluation.rank_by: the dev set has no score that ends in "
                 f"{self.by!r}. {suggest(self.by, [_ACCURACY, *endings])}"
