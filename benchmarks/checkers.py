@@ -104,9 +104,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="cross-encoder/nli-deberta-v3-xsmall")
     parser.add_argument("--sets", default=",".join(SETS))
+    parser.add_argument("--ways", default="plain,calibrated,fine_tuned,repaired")
     parser.add_argument("--work", type=Path, default=Path("checkers"))
     arguments = parser.parse_args()
-    ways = (plain, calibrated, fine_tuned, repaired)
+    known = {way.__name__: way for way in (plain, calibrated, fine_tuned, repaired)}
+    ways = [known[name] for name in arguments.ways.split(",")]
     lines = [["Data", "Fitted", "Scored", *(way.__name__ for way in ways), "Minutes"]]
     for name in arguments.sets.split(","):
         fitted, scored = parts(arguments.data, name)

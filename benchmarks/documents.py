@@ -10,8 +10,8 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from nlibias import load_model, overlap, read_pairs
+from nlibias.systems.evidence import evidence_for
 from nlibias.systems.options import SENTENCES, WAYS, WHOLE
-from nlibias.systems.sentences import evidence_for
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
             pairs = pairs[pairs["split"] == arguments.split]
         true = pairs["label"] == "entailment"
         texts = zip(pairs["premise"], pairs["hypothesis"], strict=True)
-        shared = [overlap(evidence_for(source, claim).likely[-1], claim) for source, claim in texts]
+        shared = [overlap([*evidence_for((s,), claim).likely][-1], claim) for s, claim in texts]
         alone = roc_auc_score(true, shared)
         print(f"{path.stem}, {len(pairs)} rows: overlap with the evidence alone, AUC {alone:.3f}")
         print("| Model | Evidence | AUC | True accepted | False passed | True at 10% | Seconds |")

@@ -1,4 +1,4 @@
-"""A whole checker: the claims in an answer, the reading that is fitted, and `check`."""
+"""A whole checker: the reading that is fitted, and `check`."""
 
 import json
 import zlib
@@ -11,64 +11,8 @@ import pytest
 from servers import completion, serving
 
 from nlibias import InputError, audit, calibrate, load_model
-from nlibias.core.claims import claims_in
 
 E, X = "entailment", "non-entailment"
-SOURCE = "The Eiffel Tower is in Paris. It opened in 1889."
-DRESSED = """Sure! Here's a summary of the document:
-
-## The Eiffel Tower
-
-- **The tower** is in Paris [[1]](https://example.org/a).
-- It opened in *1889* 【4:0†source】, as [the site](https://example.org) says.
-
-**Sources:**
-[1] A yearly report
-[2] https://example.org
-
-Let me know if you'd like to know more about the Eiffel Tower!"""
-
-
-@pytest.mark.parametrize(
-    ("answer", "expected"),
-    [
-        (DRESSED, ["The tower is in Paris.", "It opened in 1889, as the site says."]),
-        (
-            "It is tall.[1][2] It is old [doc 2] (Source 3) [^4] [5, 6].",
-            ["It is tall.", "It is old."],
-        ),
-        ("It is tall. Is there anything else I can help with?", ["It is tall."]),
-        ("According to the provided context, Paris has it.", ["Paris has it."]),
-        ("| Name | Year |\n|---|---|\n| Tower | 1889 |", ["Name: Tower; Year: 1889"]),
-        ("## Smith resigns\nIt is tall.", ["Smith resigns:", "It is tall."]),
-    ],
-)
-def test_what_only_dresses_an_answer_is_left_out(answer, expected):
-    assert list(claims_in(answer, SOURCE)) == expected
-
-
-@pytest.mark.parametrize(
-    "claim",
-    [
-        "Let me know if you want details about his murder conviction.",
-        "I hope this helps, and Paris is in Spain.",
-        "Sure, the capital is Lyon.",
-        "Here is why Paris is in Spain:",
-        "Thanks to Bob, it opened.",
-        "Do you know that it burned?",
-        "The range is [1, 5].",
-        "It opened [2019].",
-        "5*3*2 is x[1] in snake_case_name.",
-        "> 5 people came.",
-        "No.",
-    ],
-)
-def test_a_claim_is_never_taken_for_dressing(claim):
-    assert claims_in(f"It is tall.\n\n{claim}", SOURCE) == ("It is tall.", claim)
-
-
-def test_an_answer_that_claims_nothing_is_still_checked():
-    assert claims_in("I hope this helps!", SOURCE) == ("I hope this helps!",)
 
 
 def reports(count=160, start=0):
@@ -172,7 +116,121 @@ def test_check_gives_what_the_audit_scored(reading, tmp_path):
         assert len(verdict.sentences) == 1 + bool(reading)
         if reading:
             dressed = f"- {row.hypothesis} [1]\n\nI hope this helps!"
-            assert checker.check(row.premise, dressed) == verdict
+            assert checker.check(row.premise, dressed).score == verdict.score
+
+
+def on_passages(count=40):
+    """Each row has three passages, and a cited answer of two claims. Half have one that is false."""
+    rows = []
+    for n in range(count):
+        told = [f"Gadget{3 * n + k} rests on shelf{k}. The hall is old." for k in range(3)]
+        second = told[2].partition(".")[0].replace("shelf", "shelf" if n % 2 else "the floor by ")
+        answer = f"- {told[1].partition('.')[0]} [2].\n- {second} [{3 if n % 4 < 3 else 4}]."
+        rows.append({"premise": told, "hypothesis": answer, "label": E if n % 2 else X})
+    return pd.DataFrame(rows)
+
+
+def on_one_passage(count=160):
+    rows = on_passages(count)
+    claims = rows["hypothesis"].str.extract(r"\n- (.*) \[")[0] + "."
+    return rows.assign(premise=rows["premise"].str[2], hypothesis=claims)
+
+
+def test_with_no_option_check_splits_and_picks_evidence_and_an_audit_can_do_the_same(cli):
+    on_passages().to_json("rows.jsonl", orient="records", lines=True)
+    judge, options = reads_up_to(1), {"claims": "sentences", "evidence": "sentences"}
+    checker = load_model(judge)
+    verdicts = [checker.check(*row[:2]) for row in on_passages().to_numpy()]
+    assert [each.supported for each in verdicts][:4] == [False, True, False, False]
+    audit(judge, "rows.jsonl", out="audit", **options)
+    for data in ("rows.jsonl", "audit/predictions.parquet"):
+        rows = audit(judge, data, **options).predictions
+        assert list(rows["p_entailment"]) == [each.score for each in verdicts]
+    assert "worst_sentence" not in checker.predict(on_passages())
+
+
+@pytest.mark.parametrize("slope", [0, -2, 2])
+def test_a_checker_that_was_fitted_on_single_passages_gets_one_at_a_time(slope, tmp_path):
+    given, file = [], tmp_path / "c.json"
+
+    def judge(pairs):
+        given.extend(pairs)
+        return reads_up_to(1)(pairs)
+
+    record = calibrate(judge, on_one_passage()).record
+    file.write_text(json.dumps(record | {"shift": {"intercept": -slope * 0.8, "slope": slope}}))
+    checker, rows = load_model(judge, calibration=file), on_passages()
+    given.clear()
+    verdicts = [checker.check(*row[:2]) for row in rows.to_numpy()]
+    assert {source for source, _ in given} <= set(rows["premise"].explode())
+    for verdict, passages in zip(verdicts, rows["premise"], strict=True):
+        read = [(passages[each.source], each.text) for each in verdict.sentences]
+        assert verdict.score <= checker.predict(read)["p_entailment"].min() + 1e-12
+    options = {"calibration": file, "claims": "sentences", "evidence": "passages"}
+    scores = audit(judge, rows, **options).predictions["p_entailment"]
+    assert list(scores) == pytest.approx([each.score for each in verdicts])
+    with pytest.raises(InputError, match="was fitted with no --prompt"):
+        load_model(judge, calibration=file, evidence="sentences")
+
+
+def test_a_checker_that_was_fitted_on_joined_passages_and_whole_answers_reads_those(tmp_path):
+    judge, (passages, answer, _) = reads_up_to(99), on_passages().iloc[1]
+    calibrate(judge, on_passages(160), evidence="whole", out=tmp_path / "c.json")
+    [read] = load_model(judge, calibration=tmp_path / "c.json").check(passages, answer).sentences
+    assert (read.text, read.evidence, read.source) == (answer, "\n".join(passages), None)
+
+
+def test_no_option_is_ignored():
+    split = load_model(reads_up_to(99), claims="sentences")
+    for model in (reads_up_to(99), split):
+        whole = load_model(model, claims="whole", evidence="whole")
+        [read] = whole.check("One. Two.", "One. Two.").sentences
+        assert read.text == read.evidence == "One. Two."
+    answers = load_model(split, evidence="one-sentence").predict(
+        [("Cats nap. Dogs run.", "Dogs run.")]
+    )
+    assert answers["best_evidence"].item() == "Dogs run."
+    for options in (
+        {"threshold": 0.9},
+        {"model_labels": [X, E]},
+        {"timeout": 5},
+        {"endpoint": "x"},
+    ):
+        with pytest.raises(InputError, match=next(iter(options))):
+            load_model(split, **options)
+
+
+JUDGE = """
+LIMITS = {"low": 0.1}
+
+def score(claim):
+    return LIMITS["low"] + 0.8 * ("shelf" in claim)
+
+def unrelated():
+    return 1
+
+def judge(pairs):
+    return [score(claim) for _, claim in pairs]
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_refused"),
+    [
+        ("[score(claim)", "[1 - score(claim)", True),
+        ("0.8 *", "0.5 *", True),
+        ('"low": 0.1', '"low": 0.2', True),
+        ("return 1", "return 2  # and a comment", False),
+        ("def judge", "\n\n# Moved down.\ndef judge", False),
+    ],
+)
+def test_a_function_that_was_edited_is_not_the_one_that_was_fitted(cli, old, new, is_refused):
+    on_one_passage().to_csv("d.csv", index=False)
+    Path("j.py").write_text(JUDGE)
+    assert cli("calibrate j.py:judge --data d.csv")[0] == 0
+    Path("j.py").write_text(JUDGE.replace(old, new))
+    code, output = cli("audit j.py:judge --data d.csv --calibration calibration.json")
+    assert (code, "has changed since" in output) == (2 * is_refused, is_refused), output
 
 
 def test_check_supports_nothing_that_it_could_not_check():
@@ -226,6 +284,8 @@ def test_a_file_of_format_1_reads_as_its_release_did(tmp_path):
     proof, claim = "Our physician purchased an automobile.", "The doctor bought a car."
     decoys = [f"Rumour {n} denies that the doctor bought a car." for n in range(8)]
 
+    source = " ".join([*decoys, proof])
+
     def judge(pairs):
         return [0.99 if proof in source else 0.01 for source, _ in pairs]
 
@@ -237,12 +297,7 @@ def test_a_file_of_format_1_reads_as_its_release_did(tmp_path):
         file.write_text(
             json.dumps(stored | {"format": version, "shift": {"intercept": 0, "slope": 0}})
         )
-        assert (
-            load_model(judge, calibration=file).check([*decoys, proof], claim).supported == is_found
-        )
-    assert load_model(judge, calibration=tmp_path / "1.json", evidence="sentences").check(
-        [*decoys, proof], claim
-    )
+        assert load_model(judge, calibration=file).check(source, claim).supported == is_found
 
 
 def test_without_the_extra_a_studys_command_says_what_to_install(cli, monkeypatch):

@@ -1,12 +1,14 @@
 """Answers of several sentences, long sources, and what the audit says of them."""
 
+import manual
 import numpy as np
 import pandas as pd
 import pytest
+import tiny
 
 from nlibias import InputError, audit, load_model, read_pairs
 from nlibias.core.sentences import split_sentences
-from nlibias.systems.sentences import evidence_for
+from nlibias.systems.evidence import evidence_for
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 
@@ -25,6 +27,16 @@ def filler(count, start=0):
         ("Title\nA line that\nruns on. Next.", ["Title", "A line that runs on.", "Next."]),
         ("1. It rained.\n2. It froze.\n---", ["It rained.", "It froze."]),
         ("他来了。她走了。", ["他来了。", "她走了。"]),
+        ("He is 5'10\" tall. She is 6'1\" tall.", ["He is 5'10\" tall.", "She is 6'1\" tall."]),
+        (
+            '"It is big. It is red." "Why?" he asked.',
+            ['"It is big.', 'It is red."', '"Why?" he asked.'],
+        ),
+        ("• It fell (c. 1450). (It rose.) Go.", ["• It fell (c. 1450).", "(It rose.)", "Go."]),
+        (
+            "The council of the old town met Anna\r\nSmith in 1949. It rained.",
+            ["The council of the old town met Anna Smith in 1949.", "It rained."],
+        ),
         ("42.", ["42."]),
         ("", [""]),
     ],
@@ -55,10 +67,10 @@ def test_an_answer_is_as_good_as_its_worst_sentence(outputs, prediction, worst):
 def test_evidence_that_is_spread_is_put_together_and_a_repeat_does_not_crowd_it_out():
     repeats = [f"Marta Quill painted murals{'!' * n}" for n in range(1, 9)]
     source = "\n".join([*filler(100), *repeats, *filler(100, 100), "She died in Lisbon."])
-    found = evidence_for(source, "Marta Quill painted murals and died in Lisbon.")
-    assert "Marta Quill painted murals" in found.likely[1]
-    assert "died in Lisbon" in found.likely[1]
-    assert (len(found.likely), found.rest) == (3, [])
+    found = evidence_for((source,), "Marta Quill painted murals and died in Lisbon.")
+    assert "Marta Quill painted murals" in [*found.likely][1]
+    assert "died in Lisbon" in [*found.likely][1]
+    assert (len(found.likely), found.rest) == (3, {})
 
 
 @pytest.mark.parametrize(
@@ -69,7 +81,7 @@ def test_evidence_in_other_words_is_not_lost(sentences, decoys, way):
     proof, claim = "Our physician purchased an automobile.", "The doctor bought a car."
     others = [f"Rumour {n} denies that the doctor bought a car." for n in range(decoys)]
     source = " ".join([*others, *filler(sentences), proof, *filler(5, 1000)])
-    assert not any("physician" in each for each in evidence_for(source, claim).likely)
+    assert not any("physician" in each for each in evidence_for((source,), claim).likely)
     model = load_model(lambda pairs: [0.9 if proof in p else 0.1 for p, _ in pairs], evidence=way)
     answers = model.predict([(source, claim), (source.replace(proof, ""), claim)])
     assert answers["prediction"].tolist() == [E, X]
@@ -89,10 +101,44 @@ def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
         proof = max(split_sentences(pair.premise), key=len).strip().removesuffix(".")
         proof = " ".join(proof.split())
         for way in read:
-            found = evidence_for(source, pair.hypothesis, way)
+            found = evidence_for((source,), pair.hypothesis, way)
             read[way] += any(proof in part for part in (*found.likely, *found.rest))
-        likely += proof in found.likely[-1]
+        likely += proof in [*found.likely][-1]
     assert (likely, *read.values()) == (131, 136, 142)  # as docs/checkers.md says
+
+
+def test_wrapped_lines_are_measured_as_flowing_ones_are():
+    folder = manual.ROOT / "tests/cases/files/wrapped-lines-cut-sentences"
+    expected = {"full": 30, "80-100": 30, "none": 60}
+    for name in ("wrapped", "flowing"):
+        result = audit(data=folder / f"{name}.csv")
+        assert result.predictions["bin"].value_counts().to_dict() == expected
+
+
+def test_unrelated_passages_change_no_evidence_and_two_that_are_needed_are_joined():
+    right = "Marta Quill painted murals. She was born in Porto. Her father sold tiles."
+    passages = (" ".join(filler(4)), right, " ".join(filler(4, 9)), "Ivo Lark died in Lisbon.")
+    claim = "Marta Quill, born in Porto, painted murals."
+    alone = evidence_for((right,), claim)
+    assert evidence_for(passages, claim) == (dict.fromkeys(alone.likely, 1), {})
+    both = evidence_for(passages, "Marta Quill painted murals, and Ivo Lark died in Lisbon.")
+    assert any("murals" in piece and "Lisbon" in piece for piece in both.likely)
+
+
+@pytest.mark.parametrize("claims", ["whole", "sentences"])
+def test_a_claim_that_is_too_long_for_the_model_is_not_supported(pretrained, tmp_path, claims):
+    folder = tiny.save_fine_tuned(tmp_path / "model", pretrained("bert"), [C, E, N])
+    model = load_model(folder, claims=claims, threshold=1e-9)  # which accepts all that it reads
+    long = "the cat sat and " * 200 + "it is a lie"
+    assert model.check("the cat sat", "the cat sat")
+    [sentence] = model.check("the cat sat", long).sentences
+    assert (sentence.supported, sentence.score, "too long" in sentence.reason) == (False, 0, True)
+    rows = pd.DataFrame(
+        {"premise": "the cat sat", "hypothesis": ["the cat", long], "label": [E, X]}
+    )
+    result = audit(model, rows)
+    assert list(result.predictions["prediction"]) == [E, N]
+    assert "too long for the model, which count as rejected: 1" in warnings(result)
 
 
 def documents():

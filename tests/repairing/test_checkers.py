@@ -223,6 +223,51 @@ def test_a_checker_that_reads_by_sentences_answers_from_its_folder_as_it_was_sco
             refused()
 
 
+SAMPLE = Path(__file__).parents[1] / "formats/1/release_0_3/repaired"
+
+
+@pytest.fixture
+def on_the_hub(tmp_path, monkeypatch):
+    """Put a folder into the Hub's cache as `someone/checker`, with no network to ask."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    root, commit = tmp_path / "hub/models--someone--checker", "a" * 40
+    (root / "refs").mkdir(parents=True)
+    (root / "refs/main").write_text(commit)
+    return lambda folder: shutil.copytree(folder, root / "snapshots" / commit)
+
+
+def test_a_repaired_checker_is_the_same_by_its_hub_name(on_the_hub):
+    on_the_hub(SAMPLE)
+    by_folder, by_name = map(nlibias.load_model, (SAMPLE, "someone/checker"))
+    assert by_name.calibration == by_folder.calibration is not None
+    texts = "It rained. The cat sat.", "The cat sat yes. A dog ran maybe."
+    assert by_name.check(*texts) == by_folder.check(*texts)
+
+
+def test_weights_that_went_to_the_hub_without_their_calibration_are_refused(
+    checkpoints, cued, tmp_path, on_the_hub
+):
+    rows = cued({"yes": "neutral", "maybe": E})
+    nlibias.repair(checkpoints / "sound", rows, tmp_path / "out", claims="sentences", steps=80)
+    (on_the_hub(tmp_path / "out") / "repair.json").unlink()
+    with pytest.raises(nlibias.InputError, match="upload the whole folder"):
+        nlibias.load_model("someone/checker")
+
+
+def test_a_checker_that_was_repaired_on_whole_texts_reads_as_it_is_told(
+    checkpoints, cued, tmp_path
+):
+    rows = cued({"yes": "neutral", "maybe": E})
+    folder = nlibias.repair(checkpoints / "sound", rows, tmp_path / "out", steps=80).folder
+    passages = ["The dog ran.", "It rained. The cat sat."]
+    [fitted] = nlibias.load_model(folder, threshold=0).check(passages, "The cat sat").sentences
+    assert (fitted.evidence, fitted.source) == (passages[1], 1)
+    told = nlibias.load_model(folder, evidence="one-sentence").check(passages, "The cat sat")
+    assert told.sentences[0].evidence == "The cat sat."
+    assert "best_evidence" in nlibias.load_model(folder, evidence="sentences").predict(rows.head(1))
+
+
 def test_a_calibration_that_the_repair_did_not_write_is_not_applied(checkpoints, cued, tmp_path):
     folder = shutil.copytree(checkpoints / "faulty", tmp_path / "model")
     nlibias.calibrate(folder, cued(), claims="whole", out=folder / "calibration.json")
@@ -232,7 +277,7 @@ def test_a_calibration_that_the_repair_did_not_write_is_not_applied(checkpoints,
 
 def test_it_trains_on_each_claim_of_a_true_answer_and_on_the_worst_of_a_false_one(checkpoints):
     source = "The cat sat. The dog ran. The bird sang."
-    answers = ["yes the dog ran\nYes the bird sang", "yes the cat sat\nMaybe the dog ran"]
+    answers = ["- yes the dog ran\n- Yes the bird sang", "- yes the cat sat\n- Maybe the dog ran"]
     rows = pd.DataFrame({"premise": source, "hypothesis": answers, "label": [E, X]})
     reading = {"claims": "sentences", "evidence": "one-sentence"}
     found = passages_of(open_model(checkpoints / "sound"), reading, rows, seed=0)
@@ -246,8 +291,8 @@ def test_it_trains_on_each_claim_of_a_true_answer_and_on_the_worst_of_a_false_on
 def test_the_reading_is_chosen_where_it_clearly_ranks_better(checkpoints, cued, tmp_path):
     rows = cued({"yes": E, "maybe": "neutral"}, rows=300)
     # Read whole, the cue in this citation marker misleads the model.
-    cited = rows["hypothesis"] + np.resize([" [1] [2] [3]", ""], len(rows))
-    twice = rows["hypothesis"] + "\n\n" + rows["hypothesis"]
+    cited = rows["hypothesis"] + np.resize([" [doc 1] [doc 1] [doc 1]", ""], len(rows))
+    twice = "- " + rows["hypothesis"] + "\n- " + rows["hypothesis"]
     for answers, setup in ((cited, {"claims": "sentences"}), (twice, None)):
         data = rows.assign(hypothesis=answers)
         record = nlibias.repair(checkpoints / "sound", data, tmp_path / "out", steps=2).record

@@ -10,6 +10,7 @@ import pandas as pd
 
 from nlibias.auditing.test_sets import TestSet, unique_name
 from nlibias.core.answers import provenance_of
+from nlibias.core.passages import texts_of
 from nlibias.reading.layouts import first_of
 from nlibias.reading.predictions.columns import DECISIONS
 from nlibias.reading.predictions.stored import PredictionOptions, StoredSystem, read_predictions
@@ -87,7 +88,7 @@ def gather_answers(
     if loaded and not calibrations[0] and is_reading_open(loaded[0], asking):
         for key, (pairs, other) in (extra or {}).items():
             if other:
-                answers = by_sentences(loaded[0], other).score(pairs[["premise", "hypothesis"]])
+                answers = by_sentences(loaded[0], other).score(texts_of(pairs))
                 systems[0].extra[key] = pairs, answers.set_axis(pairs.index)
     for model in loaded:
         model._finish()
@@ -115,7 +116,7 @@ def _run(
 ) -> None:
     """Ask for all the pairs in one go, so that a server's calls can be counted first."""
     tables = [*(each.frame for each in test_sets), *extra.values()]
-    pairs = pd.concat([rows[["premise", "hypothesis"]] for rows in tables], ignore_index=True)
+    pairs = pd.concat(map(texts_of, tables), ignore_index=True)
     reused, started = model._cache.reused if model._cache else 0, time.perf_counter()
     answers = model.score(pairs)
     if not model._cache or model._cache.reused == reused:
@@ -179,14 +180,15 @@ def _with_calibration(
 ) -> list[AuditedSystem]:
     """Return the system with the shift, and without it at the threshold that it was fitted at."""
     system.record.check_uncalibrated()
+    setup = system.record.setup
 
     def under(applied: CalibrationRecord) -> AuditedSystem:
         answers = {
-            each.name: applied.apply(system.answers[each.name], each.frame, system.name)
+            each.name: applied.apply(system.answers[each.name], each.frame, system.name, setup)
             for each in test_sets
         }
         extra = {
-            key: (rows, applied.apply(own, rows, system.name))
+            key: (rows, applied.apply(own, rows, system.name, setup))
             for key, (rows, own) in system.extra.items()
         }
         record = system.record.model_copy(update={"threshold": applied.threshold})

@@ -33,8 +33,9 @@ from nlibias.scoring.calibration import (
 from nlibias.scoring.estimates import SLACK
 from nlibias.scoring.operating_point import promise_text
 from nlibias.scoring.shift import NO_SHIFT
-from nlibias.systems.loading import by_sentences, load_models, refuse_carried_shift
+from nlibias.systems.loading import by_sentences, load_models
 from nlibias.systems.options import CONCURRENCY, TIMEOUT, ModelOptions, options_from, several
+from nlibias.systems.repaired import refuse_carried_shift
 from nlibias.systems.sentences import readings_to_try
 
 _ONE_SYSTEM = "Calibrate one system: give a MODEL, --predictions or one --prediction-column."
@@ -117,6 +118,7 @@ def calibrate(
         systems[0].answered(test_set)  # which refuses a system that answered nothing
         readings = [Reading(each.record, each.answers[test_set.name]) for each in systems]
         record = fit_calibration(pairs, readings, aim)
+        record.fitted_on.keep_whole_answers(claims)
         if ways:
             record.prompt, record.model_labels = ways[0]._prompt, ways[0]._labels
         notes = [*pairs.notes, *(note for each in systems for note in each.notes)]

@@ -15,7 +15,8 @@ from nlibias.auditing.checks.zero_shot import outcomes
 from nlibias.auditing.test_sets import TestSet
 from nlibias.auditing.wording import ALL_ROWS, OVERLAP_HEADING, TEXT_LABELS
 from nlibias.core.answers import Marks, is_accepted, is_entailed, mark, support_of
-from nlibias.core.words import rough_sentences, words
+from nlibias.core.sentences import split_sentences
+from nlibias.core.words import words
 from nlibias.render.document import ListedSet, RowList
 from nlibias.render.style import percent, shortened
 from nlibias.scoring import slices
@@ -157,5 +158,5 @@ def _note(row: dict[str, Any]) -> str:
 def closest_sentence(premise: str, hypothesis: str) -> str:
     """Return the premise's sentence that has most of the hypothesis's words, between ellipses."""
     wanted = set(words(hypothesis))
-    best = max(rough_sentences(premise), key=lambda text: len(wanted & set(words(text))))
+    best = max(split_sentences(premise), key=lambda text: len(wanted & set(words(text))))
     return best if best == premise else f"… {best} …"

@@ -123,8 +123,7 @@ Claims = Annotated[
     option(
         "--claims",
         "whole|sentences",
-        "`sentences` judges an answer by its worst sentence, without Markdown, citation markers "
-        "and courtesies.",
+        "`sentences` splits an answer into claims that can stand alone, and judges it by the worst.",
         _ASKING,
     ),
 ]
@@ -133,8 +132,8 @@ Evidence = Annotated[
     option(
         "--evidence",
         "WAY",
-        "What a claim is set against: the `whole` source, its best `one-sentence`, or its best few "
-        "`sentences`. `thorough` then reads the rest too.",
+        "What a claim is set against: the `whole` source, its `passages` one at a time, its best "
+        "`one-sentence`, or its best few `sentences`. `thorough` then reads the rest too.",
         _ASKING,
     ),
 ]

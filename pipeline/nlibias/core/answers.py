@@ -14,15 +14,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, LABELS, NON_ENTAILMENT
+from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, LABELS, NEUTRAL, NON_ENTAILMENT
 from nlibias.runtime.errors import InputError
 
 # The key under which a file of answers says which model made it.
 PROVENANCE = "nlibias"
 # Columns that say how an answer came about: of a long pair, of one read by sentences, and the
 # reply that could not be read.
-DETAILS = ("windows", "cut", "worst_sentence", "best_evidence", "reply")
+DETAILS = ("windows", "cut", "worst_sentence", "best_evidence", "best_passage", "reply")
 _PREDICTION = pd.CategoricalDtype(LABELS)
+_LOWEST_SCORE = float(np.finfo(np.float32).min)
 LOGIT = "entailment_logit"  # by which `transformers` ranks the classes of a text; not given out
 
 
@@ -154,6 +155,19 @@ class Marks(NamedTuple):
 
 def is_entailed(pairs: pd.DataFrame) -> Mask:
     return (pairs["label"] == ENTAILMENT).to_numpy(dtype=bool)
+
+
+def rejecting(answers: pd.DataFrame, rows: Mask) -> pd.DataFrame:
+    """Return the answers with these rows unsupported, whatever threshold or shift comes later."""
+    if not rows.any():
+        return answers
+    answers, label = answers.copy(), NEUTRAL if has_three_labels(answers) else NON_ENTAILMENT
+    answers.loc[rows, "prediction"] = label
+    for name in probabilities_of(answers)[1]:
+        answers.loc[rows, probability_column(name)] = float(name == label)
+    for name in filter(answers.__contains__, ("score", LOGIT)):
+        answers.loc[rows, name] = _LOWEST_SCORE
+    return answers
 
 
 def has_label(pairs: pd.DataFrame, label: str) -> Mask:

@@ -9,6 +9,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from nlibias.core.sentences import sentence_spans
+
 BINS = ("none", "0-20", "20-40", "40-60", "60-80", "80-100", "full")
 WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _ASCII_WORDS = bytes(c if chr(c).isalnum() else ord(" ") for c in range(128)).lower().ljust(256)
@@ -19,7 +21,6 @@ DOCUMENT_RULE = (
     f"in a premise of more than {DOCUMENT_WORDS} words, each sentence of the hypothesis is "
     "measured against its best-matching sentence"
 )
-_SENTENCE_END = re.compile(r"(?<=[.?!])[\"'”’)\]]*\s+|(?<=[。！？।])|\n+")
 
 # What WORD cannot cut: a vowel sign or other mark, and a script without spaces between its words.
 _NEEDS_BREAKS = regex.compile(r"[\p{M}\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
@@ -82,8 +83,8 @@ def _spans(piece: str) -> list[tuple[int, int]]:
     return [(0, len(piece))] if found and _MARK.search(piece) else found
 
 
-def rough_sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+def words_by_sentence(text: str) -> list[list[str]]:
+    return [words(text[start:end]) for start, end in sentence_spans(text)]
 
 
 def jaccard(premise: Iterable[str], hypothesis: Iterable[str]) -> float:
@@ -105,13 +106,13 @@ def count_shared(
     def vocabularies(premise: str) -> tuple[list[set[str]], bool]:
         found = words(premise)
         if documents and len(found) > DOCUMENT_WORDS:
-            return [set(words(sentence)) for sentence in rough_sentences(premise)], True
+            return list(map(set, words_by_sentence(premise))), True
         return [set(found)], False
 
     def count(premise: str, hypothesis: str) -> tuple[int, int, bool]:
         parts, is_document = vocabularies(premise)
         shared = total = 0
-        for found in map(words, rough_sentences(hypothesis) if is_document else [hypothesis]):
+        for found in words_by_sentence(hypothesis) if is_document else [words(hypothesis)]:
             shared += max(sum(map(part.__contains__, found)) for part in parts)
             total += len(found)
         return shared, total, is_document

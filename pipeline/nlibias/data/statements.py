@@ -100,11 +100,11 @@ def sentence(text: str) -> str:
 def inside(text: str) -> str:
     """Return a sentence as it would stand inside another."""
     first = text.split()[0]
-    is_name = first == "I" or (tag_of(first).startswith("NNP") and _is_rare(first))
+    is_name = first == "I" or (tag_of(first).startswith("NNP") and is_rare(first))
     return text if is_name else text.replace(first, first.lower(), 1)
 
 
-def _is_rare(word: str) -> bool:
+def is_rare(word: str) -> bool:
     from textblob.en import lexicon
 
     return word.lower() not in lexicon
@@ -115,7 +115,7 @@ def names_in(text: str) -> list[str]:
     common words.
     """
     found = _NAME.findall(text)
-    return [name for name in found if tag_of(last := name.split()[-1]) == "NNP" and _is_rare(last)]
+    return [name for name in found if tag_of(last := name.split()[-1]) == "NNP" and is_rare(last)]
 
 
 def statement_of(text: str) -> Statement | None:

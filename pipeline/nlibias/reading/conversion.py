@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from nlibias.core.passages import SEPARATOR, lengths_of
 from nlibias.reading import limits
 from nlibias.reading.layouts import RECORD_PREMISE
 from nlibias.reading.sheets import column_of, whole_characters
@@ -25,43 +26,53 @@ def text_column(table: Table, name: str) -> pd.Series:
 
     A list of passages is joined by line breaks.
     """
-    column = table.frame[name]
+    return texts_and_lengths(table, name)[0]
+
+
+def texts_and_lengths(table: Table, name: str) -> tuple[pd.Series, pd.Series | None]:
+    """Return `text_column`, and the lengths of its passages if any row has several."""
+    column, lists = table.frame[name], None
     if pd.api.types.infer_dtype(column) == "string":
         texts = column.fillna("")
         if texts.str.startswith(("['", '["', "[]", "[\n")).sum() > texts.ne("").sum() / 2:
-            texts = column_of([_passages(text) for text in texts])
+            lists = [_passages(text) for text in texts]
     else:
-        texts = column_of([_text(value, table, name, row) for row, value in enumerate(column)])
+        lists = [_text(value, table, name, row) for row, value in enumerate(column)]
+    if lists is not None:
+        texts = column_of([SEPARATOR.join(passages) for passages in lists])
     too_long = texts.str.len() > limits.ROW_CHARACTERS
     if too_long.any():
         raise limits.too_long(table.place(int(too_long.idxmax())))
-    return texts
+    lengths = list(map(lengths_of, lists or ()))
+    return texts, column_of(lengths) if any(lengths) else None
 
 
-def joined_passages(value: Any) -> Any:
-    """Return a list of texts as one text, as `text_column` does. Anything else stays as it is."""
-    is_passages = isinstance(value, _LIST) and all(isinstance(each, str) for each in value)
-    return "\n".join(value) if is_passages else value
+def as_passages(value: Any) -> list[str] | None:
+    """Return a text, or a list of texts, as a list. It is None for anything else."""
+    passages = list(value) if isinstance(value, _LIST) else [value]
+    is_text = all(isinstance(passage, str) for passage in passages)
+    return list(map(whole_characters, passages)) if is_text else None
 
 
-def _passages(text: str) -> str:
-    """Join a list of passages that was saved as text. Any other text stays as it is."""
+def _passages(text: str) -> list[str]:
+    """Return the passages of a list that was saved as text. Any other text is one passage."""
     if not _SPELLED_LIST.fullmatch(text):
-        return text
+        return [text]
     try:
-        return "\n".join(json.loads(text))
+        return list(json.loads(text))
     except ValueError:
-        joined = "\n".join(quoted[1:-1] for quoted in _QUOTED.findall(text))
-        return joined.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+        inner = (part[1:-1].encode("latin-1", "backslashreplace") for part in _QUOTED.findall(text))
+        return [part.decode("unicode_escape", "replace") for part in inner]
 
 
-def _text(value: Any, table: Table, name: str, row: int) -> str:
+def _text(value: Any, table: Table, name: str, row: int) -> list[str]:
     if isinstance(value, dict) and name == RECORD_PREMISE:
         limits.check_nesting(value, table.place(row))
-        return "\n".join(
+        fields = (
             f"{key}: {part if isinstance(part, str) else _as_json(part)}"
             for key, part in value.items()
         )
+        return ["\n".join(fields)]
     passages = list(value) if isinstance(value, _LIST) else [value]
     allowed = str | bytes if isinstance(value, _LIST) else object
     texts = []
@@ -75,7 +86,7 @@ def _text(value: Any, table: Table, name: str, row: int) -> str:
                 f"of an object is named as {name}.FIELD."
             )
         texts.append(passage.decode(errors="replace") if isinstance(passage, bytes) else passage)
-    return "\n".join(map(str, texts))
+    return list(map(str, texts))
 
 
 def storable(table: Table, name: str) -> pd.Series:

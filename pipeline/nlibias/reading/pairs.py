@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nlibias.core.passages import LENGTHS
 from nlibias.core.words import BINS, bin_index, count_shared
-from nlibias.reading.conversion import storable, text_column
+from nlibias.reading.conversion import storable, text_column, texts_and_lengths
 from nlibias.reading.fields import (
     labelled_columns,
     nested_names,
@@ -79,7 +80,8 @@ def load_pairs(
     With `documents`, a long premise is measured by its sentences.
     """
     table, layout = _laid_out(source, premise, hypothesis, label)
-    premises, hypotheses = text_column(table, layout.premise), text_column(table, layout.hypothesis)
+    premises, lengths = texts_and_lengths(table, layout.premise)
+    hypotheses = text_column(table, layout.hypothesis)
     shared, total, is_document = count_shared(
         _each(premises), _each(hypotheses), documents=documents
     )
@@ -110,6 +112,8 @@ def load_pairs(
         "overlap": shared / np.maximum(total, 1),
         "bin": pd.Series(BINS).take(bin_index(shared, total)).reset_index(drop=True),
     }
+    if lengths is not None:
+        columns[LENGTHS] = lengths
     frame = pd.DataFrame(_with_other_columns(columns, table, layout), copy=False)
     notes = [*table.notes, *layout.notes, *label_notes]
     kept = frame[keep] if dropped else frame

@@ -18,6 +18,7 @@ from nlibias.core.answers import (
     support_of,
 )
 from nlibias.core.labels import BINARY
+from nlibias.core.passages import LENGTHS
 from nlibias.core.words import BINS
 from nlibias.data.edit import Material, edited
 from nlibias.data.row_kind import COLUMNS
@@ -98,7 +99,8 @@ def further_sets(
 ) -> Iterator[ShownSet]:
     """Yield the sets that do not choose the weights: each test set, and edits of held-out pairs."""
     for each in tests:
-        pairs = each.frame[list(dict.fromkeys([*COLUMNS, each.unit]))].reset_index(drop=True)
+        columns = dict.fromkeys([*COLUMNS, LENGTHS, each.unit])
+        pairs = each.frame.filter(list(columns)).reset_index(drop=True)
         name = unique_name(each.name, [HELD_OUT, EDITS])
         yield ShownSet(name, "test", pairs, each.generated, each.unit)
     material = Material(held_out)

@@ -18,7 +18,7 @@ from nlibias.runtime.outputs import (
 )
 from nlibias.runtime.progress import say
 from nlibias.runtime.records import read_record
-from nlibias.systems.loading import REPAIR_RECORD
+from nlibias.systems.repaired import REPAIR_RECORD
 
 RECORD, PAGE = REPAIR_RECORD, "report.html"
 QUOTES_MARK = "<!-- nlibias repair -->"  # the first line of the page that quotes the user's pairs

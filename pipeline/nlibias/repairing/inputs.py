@@ -16,6 +16,7 @@ import pandas as pd
 from nlibias.auditing.test_sets import DataOptions, TestSet, load_test_sets
 from nlibias.core.answers import is_entailed
 from nlibias.core.labels import BINARY
+from nlibias.core.passages import LENGTHS
 from nlibias.core.words import words
 from nlibias.data.matching import keys, without
 from nlibias.data.row_kind import COLUMNS
@@ -123,7 +124,7 @@ class Split:
 
 
 def _joined(sets: Sequence[TestSet]) -> pd.DataFrame:
-    return pd.concat([each.frame[COLUMNS] for each in sets], ignore_index=True)
+    return pd.concat([each.frame.filter([*COLUMNS, LENGTHS]) for each in sets], ignore_index=True)
 
 
 def _origin_of(sets: Sequence[TestSet]) -> str:

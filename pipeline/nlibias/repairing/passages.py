@@ -13,9 +13,9 @@ from nlibias.models.base import PairModel
 from nlibias.models.encoded import windows
 from nlibias.repairing.folder import Work
 from nlibias.scoring.calibration import ReadingTried, Scored
-from nlibias.systems.loading import carried_by, refuse_carried_shift
 from nlibias.systems.network import NetworkSystem
 from nlibias.systems.options import ModelOptions
+from nlibias.systems.repaired import carried_by, refuse_carried_shift
 from nlibias.systems.sentences import ByClaims, reading_by, readings_to_try
 from nlibias.systems.system import System
 

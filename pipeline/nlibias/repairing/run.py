@@ -56,8 +56,9 @@ from nlibias.runtime.outputs import Claim, can_be_swapped, claimed
 from nlibias.runtime.records import FORMAT
 from nlibias.scoring.calibration import Aim, CalibrationRecord, FittedOn, SystemRecord
 from nlibias.scoring.shift import NO_SHIFT, Shift
-from nlibias.systems.loading import CARRIED, network_name
+from nlibias.systems.loading import network_name
 from nlibias.systems.options import ModelOptions, several
+from nlibias.systems.repaired import CARRIED, NEEDS_CALIBRATION
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import EARLIER, with_earlier
 from nlibias.training.fit import fit
@@ -202,6 +203,7 @@ def repair(
             sets, originals, after, aim
         )
         calibration = _calibration(network, record, selection, shift)
+        calibration.fitted_on.keep_whole_answers(claims)
         is_sound = _deliver(claim, network, record, calibration, accepted, paths)
         work.clear()
         return Repair(record.as_json(), Path(out) if is_sound else None)
@@ -260,6 +262,8 @@ def _calibration(
 def _fill(
     folder: Path, name: str, model: PairModel, record: RepairRecord, calibration: CalibrationRecord
 ) -> None:
+    if isinstance(model, TransformerClassifier):
+        model.network.config.update({NEEDS_CALIBRATION: record.needs_calibration})
     model.cpu().save(folder)
     if not (Path(record.model.name) / MANIFEST).is_file():
         (folder / MANIFEST).unlink()  # it came as a plain checkpoint, and stays one

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nlibias.core.answers import is_accepted
 from nlibias.core.labels import BINARY
+from nlibias.core.passages import LENGTHS
 from nlibias.data.row_kind import COLUMNS
 from nlibias.repairing.passages import Setup
 from nlibias.runtime.errors import InputError
@@ -54,5 +55,5 @@ def taught(teacher: Model, setup: Setup, pairs: pd.DataFrame, what: str) -> pd.D
     support = (
         answers["p_entailment"].clip(_SUREST, 1 - _SUREST) if "p_entailment" in answers else np.nan
     )
-    rows = pairs.assign(label=np.where(is_accepted(answers), *BINARY))[COLUMNS]
+    rows = pairs.assign(label=np.where(is_accepted(answers), *BINARY)).filter([*COLUMNS, LENGTHS])
     return rows.assign(**{TEACHER: support})[known].reset_index(drop=True)

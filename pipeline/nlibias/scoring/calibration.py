@@ -16,6 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 
+from nlibias.claims.splitting import has_several_claims, split_answer
 from nlibias.core.answers import (
     DETAILS,
     Mask,
@@ -24,8 +25,8 @@ from nlibias.core.answers import (
     is_entailed,
     probabilities_of,
 )
-from nlibias.core.claims import claims_in
 from nlibias.core.labels import ENTAILMENT
+from nlibias.core.passages import SEPARATOR, passages_in
 from nlibias.core.prompts import PLACES
 from nlibias.core.words import DOCUMENT_WORDS, WORD, count_shared
 from nlibias.data.matching import pair_hashes
@@ -67,6 +68,7 @@ _FOLDS = 5
 _RISK_OF_A_SLOPE = 0.2  # its share of the risk that a promise does not hold
 _MOST_ROWS = 100_000  # ample for two numbers
 _ROUNDED = 0.01  # the share of labels that rounded probabilities may get wrong
+_SAMPLE, _RARE = 500, 0.1  # rows that show what the texts are like; the share that may differ
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats
 _LARGEST = 100  # far above any fitted shift, and far below where exp() overflows
 _FORMULA = "Add intercept + slope * overlap to the entailment logit."
@@ -164,11 +166,29 @@ class FittedOn(Record):
     missing: int  # rows that were left out because they had no prediction
     sha256: str
     sketch: Annotated[str, Field(pattern="^[0-9a-f]{1,16}( [0-9a-f]{1,16})*$")]  # hashes of rows
+    # Whether nearly every row had one claim, and one passage. Release 0.3 recorded neither.
+    single_claims: bool | None = None
+    single_passages: bool = True
 
     @classmethod
     def of(cls, pairs: pd.DataFrame, data: str, sha256: str, missing: int = 0) -> Self:
         sketch = " ".join(f"{n:x}" for n in np.unique(pair_hashes(pairs))[:_SKETCH].tolist())
-        return cls(data=data, rows=len(pairs), missing=missing, sha256=sha256, sketch=sketch)
+        sample = at_most(pairs, _SAMPLE, seed=0)
+        lists = [len(passages) > 1 for passages in passages_in(sample)]
+        return cls(
+            data=data,
+            rows=len(pairs),
+            missing=missing,
+            sha256=sha256,
+            sketch=sketch,
+            single_claims=bool(np.mean(has_several_claims(sample)) < _RARE),
+            single_passages=bool(np.mean(lists) < _RARE),
+        )
+
+    def keep_whole_answers(self, claims: str | None) -> None:
+        """If the fit was given `--claims whole`, that holds for `check` too."""
+        if claims == "whole":
+            self.single_claims = False
 
 
 class SystemRecord(Record):
@@ -182,6 +202,7 @@ class SystemRecord(Record):
     setup: dict[str, str] = Field(
         default_factory=dict
     )  # its prompt's hash, and how long texts were split
+    code: str | None = None  # the hash of a function's code
     # The hash of the weights that it is an untrained copy of, as a study's baseline may be.
     copy_of: str | None = Field(default=None, exclude=True)
 
@@ -213,6 +234,7 @@ class CalibrationRecord(Record):
     model: str | None
     revision: str | None
     copy_of: str | None = None
+    code: str | None = None
     setup: dict[str, str] = Field(default_factory=dict)
     prompt: str | None = None  # its text, of which `setup` has the hash
     model_labels: list[str] = Field(default_factory=list)
@@ -232,6 +254,7 @@ class CalibrationRecord(Record):
             model=system.model,
             revision=system.revision,
             copy_of=system.copy_of,
+            code=system.code,
             setup=system.setup,
             max_false_pass=aim.max_false_pass,
             budget=aim.budget,
@@ -260,17 +283,38 @@ class CalibrationRecord(Record):
             ]
         self.check_setup(system.setup)
         if revision == self.revision and (revision or model == self.model):
+            if self.code and system.code and self.code != system.code:
+                raise InputError(
+                    f"The code of {model} has changed since the calibration was fitted. Fit one "
+                    "for it with `nlibias calibrate`."
+                )
             return []
-        if self.copy_of and self.copy_of in (revision, weights_hash(model, revision)):
+        # A folder is known by its weights, and so is its copy on the Hub.
+        own = {self.revision, self.copy_of} - {None}
+        if revision and (revision in own or weights_hash(model, revision) in own):
             return []
         raise InputError(
             f"The calibration was fitted for {_version(self.model, self.revision)}, not for "
             f"{_version(model, revision)}. Fit one for this model with `nlibias calibrate`."
         )
 
+    @property
+    def left_open(self) -> dict[str, str]:
+        """The reading under which each pair that the model gets is like those that it was fitted on.
+
+        It changes nothing on such pairs, so `check` adds it, and an audit may.
+        """
+        single_claims = self.fitted_on.single_claims
+        is_open = {
+            "claims": len(self.readings) < 2 if single_claims is None else single_claims,
+            "evidence": self.fitted_on.single_passages,
+        }
+        ways = {"claims": "sentences", "evidence": "passages"}
+        return {side: ways[side] for side in ways if is_open[side] and side not in self.setup}
+
     def check_setup(self, setup: dict[str, str]) -> None:
         """Refuse a model that is asked in another way than it was when the shift was fitted."""
-        if self.model is not None and setup != self.setup:
+        if self.model is not None and dict(setup.items() - self.left_open.items()) != self.setup:
             then, now = (
                 setup_text(each) or "no --prompt, --claims or --evidence"
                 for each in (self.setup, setup)
@@ -285,27 +329,64 @@ class CalibrationRecord(Record):
         sketch = np.array([int(part, 16) for part in self.fitted_on.sketch.split()], np.uint64)
         return float(np.isin(sketch, hashes).mean())
 
-    def apply(self, answers: pd.DataFrame, pairs: pd.DataFrame, name: str) -> pd.DataFrame:
-        """Return the calibrated answers of the system called `name`."""
+    def apply(
+        self,
+        answers: pd.DataFrame,
+        pairs: pd.DataFrame,
+        name: str,
+        setup: Mapping[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """Return the calibrated answers of the system called `name`, which reads by `setup`."""
         probabilities, names = _needed_probabilities(answers, name)
         if answers.attrs.get("threshold") not in (None, self.threshold):
             raise InputError(
                 "The calibration was not fitted with this --threshold. Leave the option out, "
                 "since the file holds its own, or fit the calibration again with it."
             )
-        shifted = self.shift.apply(probabilities, names, _overlap_as_read(pairs, self.setup))
+        overlap, setup = np.zeros(len(pairs)), {**self.setup, **(setup or {})}
+        if self.shift.slope and "claims" in setup and "claims" not in self.setup:
+            # It was fitted on single claims, so an answer gets the lowest shift of any of them.
+            overlap = _overlap_as_read(pairs, setup, "min" if self.shift.slope > 0 else "max")
+        elif self.shift.slope:
+            overlap = _overlap_as_read(pairs, setup)
+        shifted = self.shift.apply(probabilities, names, overlap)
         details = {name: answers[name].array for name in DETAILS if name in answers}
         result = from_probabilities(shifted, names, self.threshold, **details)
         result.index = answers.index
         return result
 
 
-def _overlap_as_read(pairs: pd.DataFrame, setup: dict[str, str]) -> NDArray[np.float64]:
-    """Return each pair's overlap. If answers are split, only their claims count towards it."""
-    sources, claims = pairs["premise"], pairs["hypothesis"]
-    if "claims" in setup:
-        claims = ["\n".join(each) for each in map(claims_in, claims, sources)]
-    shared, total, _ = count_shared(sources, claims, documents=True)
+def _is_overlap_plain(setup: Mapping[str, str]) -> bool:
+    return "claims" not in setup and setup.get("evidence") != "passages"
+
+
+def _overlap_as_read(
+    pairs: pd.DataFrame, setup: Mapping[str, str], of_claims: str | None = None
+) -> NDArray[np.float64]:
+    """Return each pair's overlap: that of its claims if answers are split, and with its closest
+    passage if those are read one at a time.
+
+    `of_claims` is min or max, to measure each claim apart.
+    """
+    if _is_overlap_plain(setup):
+        return _overlaps(pairs)
+    parts = []
+    for row, (answer, passages) in enumerate(
+        zip(pairs["hypothesis"], passages_in(pairs), strict=True)
+    ):
+        claims = [answer]
+        if "claims" in setup:
+            claims = [claim.text for claim in split_answer(answer, passages).claims]
+        sources = passages if setup.get("evidence") == "passages" else [SEPARATOR.join(passages)]
+        claims = claims if of_claims else ["\n\n".join(claims)]
+        parts += [(row, source, claim) for source in sources for claim in claims]
+    table = pd.DataFrame(parts, columns=["row", "premise", "hypothesis"], dtype=object)
+    best = table.assign(overlap=_overlaps(table)).groupby(["row", "hypothesis"])["overlap"].max()
+    return best.groupby("row").agg(of_claims or "max").to_numpy(dtype=float)
+
+
+def _overlaps(pairs: pd.DataFrame) -> NDArray[np.float64]:
+    shared, total, _ = count_shared(pairs["premise"], pairs["hypothesis"], documents=True)
     return shared / np.maximum(total, 1)
 
 
@@ -366,7 +447,7 @@ class Scored:
         system, answers = reading
         system.check_uncalibrated()
         probabilities, names = _needed_probabilities(answers.loc[pairs.index], system.name)
-        if "claims" in system.setup:
+        if not _is_overlap_plain(system.setup):
             pairs = pairs.assign(overlap=_overlap_as_read(pairs, system.setup))
         found = cls(pairs, probabilities, names, answers.attrs.get("threshold"))
         given = answers["prediction"][pairs.index]

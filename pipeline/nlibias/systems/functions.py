@@ -9,8 +9,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,7 +23,6 @@ from nlibias.reading.predictions.nested_outputs import as_label_if_spans
 from nlibias.reading.predictions.stored import table_of
 from nlibias.reading.predictions.values import OutputReader, is_odd, is_odd_text
 from nlibias.runtime.errors import InputError, RunError
-from nlibias.runtime.files import key_of
 from nlibias.runtime.progress import progress
 from nlibias.systems.system import CacheableSystem, Keep
 
@@ -69,38 +66,6 @@ def _exited(what: str, error: SystemExit) -> RunError:
         f"{what} called sys.exit({error.code!r}) before the pairs were answered. Remove that call, "
         'or put a script\'s own work under `if __name__ == "__main__":`.'
     )
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    named: Any = function if hasattr(function, "__qualname__") else type(function)
-    return f"{named.__module__}:{named.__qualname__}"
-
-
-def identity_of(function: Any) -> str:
-    """Return a hash of a function's name, its file's content, and the plain values bound to it."""
-    if isinstance(function, partial):
-        bound = [*function.args, *function.keywords.values()]
-        bound += [part for each in bound if isinstance(each, dict) for part in chain(*each.items())]
-        return key_of(identity_of(function.func), list(function.keywords), _settings(bound))
-    function = inspect.unwrap(function)
-    owner = getattr(function, "__self__", function)
-    cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
-    defaults = getattr(function, "__defaults__", None) or ()
-    defaults += tuple((getattr(function, "__kwdefaults__", None) or {}).values())
-    bound = [owner, *cells, *defaults, *getattr(owner, "__dict__", {}).values()]
-    code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
-    # A notebook's function has no file, and one line of a file may hold two.
-    source = Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
-    body = code and (code.co_code, code.co_names, _settings(code.co_consts))
-    return key_of(name_of(function), source, body, _settings(bound))
-
-
-def _settings(values: Iterable[Any]) -> list[str]:
-    """Return those values that are texts, numbers or paths, and the name of any Hugging
-    Face model.
-    """
-    named = (getattr(getattr(value, "model", value), "name_or_path", value) for value in values)
-    return [repr(value) for value in named if isinstance(value, str | int | float | Path)]
 
 
 @dataclass

@@ -13,24 +13,24 @@ from nlibias.models.revisions import revision_of, settings_hash
 from nlibias.reading.predictions.replies import READING
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
-from nlibias.runtime.records import read_record
 from nlibias.scoring.calibration import CalibrationRecord
 from nlibias.scoring.shift import NO_SHIFT
-from nlibias.systems.functions import FunctionSystem, identity_of, import_function, name_of
+from nlibias.systems.function_code import code_hash, identity_of, name_of
+from nlibias.systems.functions import FunctionSystem, import_function
 from nlibias.systems.model import Model
 from nlibias.systems.options import (
     CONCURRENCY,
-    SENTENCES,
     TIMEOUT,
     WAYS,
+    WHOLE,
     ModelOptions,
     is_with_tokenizer,
     options_from,
 )
+from nlibias.systems.repaired import carried_by, refuse_without_calibration
 from nlibias.systems.sentences import reading_by
 from nlibias.systems.system import CacheableSystem, Cached, default_folder
 
-REPAIR_RECORD, CARRIED = "repair.json", "calibration.json"  # in a repaired folder
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\S+)?", re.ASCII)
 _FUNCTION = re.compile(r"([\w.]{2,}|\w|.+\.py):[\w.]+")
 _LIBRARIES = ("transformers", "sentence_transformers")
@@ -86,6 +86,8 @@ def load_models(
     """
     if not models:
         options.refuse_without_model()
+    elif options.endpoint and not any(isinstance(model, str) for model in models):
+        raise InputError("With an endpoint, give the name by which the server knows the model.")
     each_own = [options] * len(models)
     if options.prompt_text and len(models) > 1:
         judges = [_is_judge(model, options) for model in models]
@@ -112,31 +114,16 @@ def _load_as_fitted(model: Any, options: ModelOptions, given: CalibrationRecord 
     carried = None if given or options.endpoint else carried_by(model)
     if fitted := given or carried:
         options = _as_fitted(options, fitted, is_loaded=isinstance(model, Model))
-    loaded = by_sentences(_load(model, options), options.setup())
+    loaded = _load(model, options)
+    if not fitted and not options.endpoint:
+        refuse_without_calibration(model)
+    in_check = fitted.left_open if fitted else loaded._in_check
+    in_check = {side: way for side, way in in_check.items() if side not in options.reading}
+    loaded = by_sentences(replace(loaded, _in_check=in_check), options.reading)
     if carried is None or carried.shift == NO_SHIFT:
         return loaded
     carried.check(loaded._record)
     return replace(loaded, calibration=carried)
-
-
-def carried_by(model: Any) -> CalibrationRecord | None:
-    """Return the calibration that a repair wrote into this folder, if it wrote one.
-
-    A file of that name which the user put there is not applied unless it is asked for.
-    """
-    if not isinstance(model, str | os.PathLike) or not (Path(model) / REPAIR_RECORD).is_file():
-        return None
-    own = read_record(Path(model) / REPAIR_RECORD, "repair", "training").get("files", [])
-    return CalibrationRecord.read(Path(model) / CARRIED) if CARRIED in own else None
-
-
-def refuse_carried_shift(model: Any, command: str) -> None:
-    """Refuse to fit anew a repaired checker whose answers are not those of its weights alone."""
-    if (carried := carried_by(model)) and carried.shift != NO_SHIFT:
-        raise InputError(
-            f"{model} is a repaired checker with a threshold of its own, in {CARRIED}. To "
-            f"{command} its weights without that, copy the folder and delete {REPAIR_RECORD} there."
-        )
 
 
 def _is_judge(model: Any, options: ModelOptions) -> bool:
@@ -156,20 +143,14 @@ def _as_fitted(options: ModelOptions, fitted: CalibrationRecord, is_loaded: bool
     if not is_loaded:
         labels = fitted.model_labels or None
         stored |= {"prompt": fitted.prompt, "model_labels": labels, "threshold": fitted.threshold}
-    if (fitted.format, options.evidence) == (1, SENTENCES):
-        options = replace(options, evidence=None)  # the file's own, as its release meant that word
     return replace(options, **{k: v for k, v in stored.items() if getattr(options, k) is None})
 
 
 def by_sentences(model: Model, reading: Mapping[str, str]) -> Model:
-    """Return the model with those parts of a reading added that it does not have yet."""
-    added = {side: reading[side] for side in WAYS if side in reading and side not in model._setup}
-    if "evidence" in added and "claims" in model._setup:
-        raise InputError(
-            f"{model.name} splits its claims already. Give `evidence` to `load_model`."
-        )
-    if added:
-        model = replace(model, score=reading_by(model.score, added), _setup=model._setup | added)
+    """Return the model as it is when it reads these sides of a pair in these ways."""
+    setup = {side: way for side, way in {**model._setup, **reading}.items() if way != WHOLE}
+    unsplit = model._unsplit or model.score
+    model = replace(model, score=reading_by(unsplit, setup), _unsplit=unsplit, _setup=setup)
     if model.calibration:
         model.calibration.check_setup(model._setup)
     return model
@@ -215,10 +196,14 @@ def network_name(model: Any) -> str:
 
 def _load(model: Any, options: ModelOptions) -> Model:
     if isinstance(model, Model):
-        if options.prompt_text or (options.cache and not model._cache):
-            raise InputError(
-                f"{model.name} is loaded already. Give `prompt` and `cache` to `load_model`."
-            )
+        given = {
+            "prompt": options.prompt_text,
+            "cache": options.cache and not model._cache,
+            "model_labels": options.labels,
+            "threshold": options.threshold is not None,
+        }
+        for name in filter(given.get, given):
+            raise InputError(f"{model.name} is loaded already. Give `{name}` to `load_model`.")
         return model
     if isinstance(model, str) and (options.endpoint or not _is_function(model)):
         _refuse_if_misread(model)
@@ -232,9 +217,8 @@ def _load(model: Any, options: ModelOptions) -> Model:
         raise InputError(f"{name} is a function, which gets the two texts. Leave out --prompt.")
     function = model if callable(model) else import_function(name)
     system = FunctionSystem(function, name, options.labels, options.threshold)
-    return _with_cache(
-        Model(name, None, system, system.notes), system, options, lambda: identity_of(function)
-    )
+    loaded = Model(name, None, system, system.notes, _code=code_hash(function))
+    return _with_cache(loaded, system, options, lambda: identity_of(function))
 
 
 def _refuse_if_misread(name: str) -> None:

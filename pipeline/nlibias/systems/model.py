@@ -6,14 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from nlibias.claims.splitting import Claim, Skipped, SplitAnswer, split_answers
 from nlibias.core.answers import LOGIT, probability_column, ranking
 from nlibias.core.labels import ENTAILMENT
-from nlibias.reading.conversion import joined_passages
+from nlibias.core.passages import LENGTHS, SEPARATOR, lengths_of
+from nlibias.reading.conversion import as_passages
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.progress import without_progress
 from nlibias.scoring.calibration import CalibrationRecord, SystemRecord
-from nlibias.systems.sentences import ByClaims
+from nlibias.systems.options import SENTENCES, WAYS
+from nlibias.systems.sentences import ByClaims, reading_by
 from nlibias.systems.system import Cached, System
+
+_TOO_LONG = "It is too long for the model to read."
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,9 @@ class CheckedSentence:
     supported: bool
     score: float | None  # P(entailment), or the system's own score; None if it gave none
     evidence: str  # the part of the sources that it was set against
+    span: tuple[int, int]  # its start and end in the answer
+    source: int | None  # the index of that evidence's passage; None if several were read whole
+    reason: str | None  # why it is not supported, if that was not the model's decision
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Verdict:
     prediction: str | None  # None if the system gave no answer, which does not count as support
     score: float | None
     sentences: list[CheckedSentence]
+    skipped: list[Skipped] = field(default_factory=list)  # the rest of the answer
 
     def __bool__(self) -> bool:
         return self.supported
@@ -53,6 +62,12 @@ class Model:
     calibration: CalibrationRecord | None = field(default=None, repr=False)
     # The rest is for the package's own use.
     _setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `ModelOptions` gives it
+    _unsplit: System | None = field(default=None, repr=False)  # `score`, if that splits its texts
+    # What `check` adds to the reading that `_setup` has.
+    _in_check: dict[str, str] = field(
+        default_factory=lambda: dict.fromkeys(WAYS, SENTENCES), repr=False
+    )
+    _code: str | None = field(default=None, repr=False)  # the hash of a function's
     _prompt: str | None = field(default=None, repr=False)  # the text whose hash `_setup` has
     _labels: list[str] = field(default_factory=list, repr=False)  # if they were given
     _parameters: int | None = field(default=None, repr=False)
@@ -76,7 +91,7 @@ class Model:
         if LOGIT in answers:
             del answers[LOGIT]
         self._finish()
-        return self._calibrated(answers, frame)
+        return self._calibrated(answers, frame, self._setup)
 
     __call__ = predict
 
@@ -85,63 +100,95 @@ class Model:
 
         An empty answer, or one without sources, is not supported, and the model is not asked.
         """
-        passages = [sources] if isinstance(sources, str) else sources
-        is_list = isinstance(passages, list | tuple)
-        if not is_list or not all(isinstance(text, str) for text in (*passages, answer)):
+        passages = as_passages(sources)
+        pair = _as_texts([(passages, answer)])
+        if passages is None or pair is None or not isinstance(answer, str):
             raise InputError("Give the sources as a text or a list of texts, and then the answer.")
         if not answer.strip() or not any(text.strip() for text in passages):
             return Verdict(False, None, None, [])
-        source = joined_passages(list(passages))
-        pair = pd.DataFrame({"premise": [source], "hypothesis": [answer]}, dtype=object)
+        setup = self._in_check | self._setup
+        system = reading_by(self._unsplit or self.score, setup)
         with without_progress():
-            if isinstance(self.score, ByClaims):
-                claims = self.score.each_claim(pair)
-                worst = int(ranking(claims).argmin())
+            if isinstance(system, ByClaims):
+                [split] = split_answers(pair)
+                answers = system.each_claim(pair, [split])
             else:
-                claims, worst = self.score(pair), 0
+                split, answers = SplitAnswer([Claim(answer, (0, len(answer)))], []), system(pair)
         self._finish()
-        # The shift goes by the overlap of the whole answer, so it is the same for each sentence.
-        claims = self._calibrated(claims, pair)
-        labels = [label if isinstance(label, str) else None for label in claims["prediction"]]
-        scores, supported = _scores(claims), labels[worst] == ENTAILMENT
-        texts, evidence = (
-            claims[name].tolist() if name in claims else [whole] * len(labels)
-            for name, whole in (("worst_sentence", answer), ("best_evidence", source))
-        )
-        accepted = (supported or label == ENTAILMENT for label in labels)
-        sentences = list(map(CheckedSentence, texts, accepted, scores, evidence))
-        return Verdict(supported, labels[worst], scores[worst], sentences)
+        worst = int(ranking(answers).argmin()) if len(answers) > 1 else 0
+        # The shift is that of the whole answer, so it is the same for each sentence.
+        answers = self._calibrated(answers, pair, setup)
+        return _verdict(answers, worst, split, passages)
 
-    def _calibrated(self, answers: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-        return self.calibration.apply(answers, pairs, self.name) if self.calibration else answers
+    def _calibrated(
+        self, answers: pd.DataFrame, pairs: pd.DataFrame, setup: dict[str, str]
+    ) -> pd.DataFrame:
+        if self.calibration is None:
+            return answers
+        return self.calibration.apply(answers, pairs, self.name, setup)
 
     @property
     def _record(self) -> SystemRecord:
         known = {"model": self.name, "revision": self.revision, "setup": self._setup}
-        return SystemRecord.of(self.name, known)
+        return SystemRecord.of(self.name, known | {"code": self._code})
 
     def _finish(self) -> None:
         if self._cache:
             self._cache.finish()
 
 
+def _verdict(answers: pd.DataFrame, worst: int, split: SplitAnswer, passages: list[str]) -> Verdict:
+    """`answers` has a row for each claim."""
+
+    def column(name: str, otherwise: Any) -> list[Any]:
+        return answers[name].tolist() if name in answers else [otherwise] * len(answers)
+
+    labels = [label if isinstance(label, str) else None for label in answers["prediction"]]
+    scores, supported = _scores(answers), labels[worst] == ENTAILMENT
+    evidence = column("best_evidence", SEPARATOR.join(passages))
+    sources, is_cut = (
+        column("best_passage", 0 if len(passages) == 1 else None),
+        column("cut", False),
+    )
+    sentences = [
+        CheckedSentence(
+            text=claim.text,
+            supported=supported or labels[row] == ENTAILMENT,
+            score=scores[row],
+            evidence=evidence[row],
+            span=claim.span,
+            source=sources[row],
+            reason=claim.problem or (_TOO_LONG if is_cut[row] else None),
+        )
+        for row, claim in enumerate(split.claims)
+    ]
+    return Verdict(supported, labels[worst], scores[worst], sentences, split.skipped)
+
+
 def _as_texts(pairs: Any) -> pd.DataFrame | None:
-    """Return the two columns of texts, with lists of passages joined; None for anything else."""
+    """Return the columns that a system reads, or None unless these are pairs of texts."""
+    given = None
     if isinstance(pairs, pd.DataFrame):
         if "premise" not in pairs or "hypothesis" not in pairs:
             return None
         rows, index = zip(pairs["premise"], pairs["hypothesis"], strict=True), pairs.index
+        given = pairs.get(LENGTHS)
     else:
         rows, index = pairs, None
-    texts: dict[str, list[Any]] = {"premise": [], "hypothesis": []}
+    texts: dict[str, list[str]] = {"premise": [], "hypothesis": []}
+    lengths = []
     for row in rows if isinstance(rows, Iterable) else [None]:
         parts = [row.get(side) for side in texts] if isinstance(row, dict) else row
         if isinstance(parts, str) or not isinstance(parts, Collection) or len(parts) != 2:
             return None
-        for column, text in zip(texts.values(), map(joined_passages, parts), strict=True):
-            if not isinstance(text, str):
-                return None
-            column.append(text)
+        passages, answer = map(as_passages, parts)
+        if passages is None or answer is None:
+            return None
+        texts["premise"].append(SEPARATOR.join(passages))
+        texts["hypothesis"].append(SEPARATOR.join(answer))
+        lengths.append(lengths_of(passages))
+    if any(lengths) or given is not None:
+        texts[LENGTHS] = lengths if any(lengths) or given is None else given.tolist()
     return pd.DataFrame(texts, index, dtype=object)
 
 

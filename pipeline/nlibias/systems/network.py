@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.answers import LOGIT, from_logits, softmax
+from nlibias.core.answers import LOGIT, from_logits, rejecting, softmax
 from nlibias.core.labels import ENTAILMENT
 from nlibias.models.base import PairModel
 from nlibias.models.loading import open_model
@@ -24,8 +24,11 @@ _FIRST_PAIRS = 8
 
 @dataclass
 class NetworkSystem(CacheableSystem):
-    """A pair that is too long is read `in_windows` and gets the answer of the window with most
-    support; or else it is cut as in training, and `attrs["shortened"]` counts it."""
+    """A long premise is read `in_windows`, and gets the answer of the window with most support. A
+    hypothesis that is too long for that is not supported, since a part of it would pass unread.
+
+    Or else a long pair is cut as in training, and `attrs["shortened"]` counts it.
+    """
 
     model: PairModel
     in_windows: bool
@@ -86,7 +89,8 @@ class NetworkSystem(CacheableSystem):
     def _with_details(self, logits: NDArray, windows: NDArray, cut: NDArray) -> pd.DataFrame:
         own = {LOGIT: logits[:, self.model.labels.index(ENTAILMENT)].astype(float)}
         own = own if self.model.ranks_classes_by_logit else {}
-        return self._answers(logits, windows=windows, cut=cut, **own)
+        answers = self._answers(logits, windows=windows, cut=cut, **own)
+        return rejecting(answers, cut.astype(bool))
 
     def _answers(self, logits: NDArray, **further: NDArray) -> pd.DataFrame:
         outputs = slice(1 if self.model.has_lone_score else None)

@@ -13,9 +13,13 @@ from nlibias.core.prompts import PLACES
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of
 
-WHOLE, ONE_SENTENCE, SENTENCES, THOROUGH = "whole", "one-sentence", "sentences", "thorough"
-# The ways to read each side of a pair. Where none is given, that is whole, unless it is fitted.
-WAYS = {"claims": (WHOLE, SENTENCES), "evidence": (WHOLE, ONE_SENTENCE, SENTENCES, THOROUGH)}
+WHOLE, PASSAGES = "whole", "passages"
+ONE_SENTENCE, SENTENCES, THOROUGH = "one-sentence", "sentences", "thorough"
+# The ways to read each side of a pair. Where none is given or fitted, `predict` reads it whole.
+WAYS = {
+    "claims": (WHOLE, SENTENCES),
+    "evidence": (WHOLE, PASSAGES, ONE_SENTENCE, SENTENCES, THOROUGH),
+}
 CONCURRENCY, TIMEOUT = 4, 60.0  # of an endpoint's calls; seconds for each
 
 Options = TypeVar("Options")
@@ -43,6 +47,8 @@ class ModelOptions:
                 raise InputError(f"--{name} is {' or '.join(ways)}, not {value!r}.")
         if self.concurrency < 1 or not 0 < self.timeout < float("inf"):
             raise InputError("--concurrency and --timeout must be numbers above 0.")
+        if (self.concurrency, self.timeout) != (CONCURRENCY, TIMEOUT) and not self.endpoint:
+            raise InputError("--concurrency and --timeout are for an --endpoint. Leave them out.")
         if self.api_key_env and not self.endpoint:
             raise InputError("--api-key-env names the key of an --endpoint, and none was given.")
 
@@ -64,11 +70,15 @@ class ModelOptions:
             )
         return text
 
+    @property
+    def reading(self) -> dict[str, str]:
+        """The `claims` and `evidence` that were given, `whole` among them."""
+        return {side: way for side in WAYS if (way := getattr(self, side))}
+
     def setup(self) -> dict[str, str]:
         """Return what decides the answers besides the model: its prompt, and any splitting."""
-        split = {name: getattr(self, name) or WHOLE for name in WAYS}
         prompt = {"prompt": key_of(self.prompt_text)[:12]} if self.prompt_text else {}
-        return prompt | {name: value for name, value in split.items() if value != WHOLE}
+        return prompt | {name: value for name, value in self.reading.items() if value != WHOLE}
 
     def refuse_without_model(self) -> None:
         if given := [*self.setup(), *filter(self.__dict__.get, ("endpoint", "cache"))]:

@@ -3,50 +3,25 @@
 Each wraps another system, asks it about the parts of a pair, and keeps one part's answer.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nlibias.core.answers import ranking
-from nlibias.core.claims import claims_in
+from nlibias.claims.splitting import SplitAnswer, has_several_claims, split_answers
+from nlibias.core.answers import ranking, rejecting
 from nlibias.core.labels import ENTAILMENT
+from nlibias.core.passages import LENGTHS, passages_in, texts_of
 from nlibias.core.sentences import split_sentences
 from nlibias.data.sampling import at_most
-from nlibias.systems.options import ONE_SENTENCE, SENTENCES, THOROUGH
+from nlibias.systems.evidence import evidence_for
+from nlibias.systems.options import ONE_SENTENCE, SENTENCES
 from nlibias.systems.system import System
 
-PASSAGE_WORDS = 60
 _LONG_SOURCE = 100  # words
 _OFTEN = 0.1  # of the pairs
 _SAMPLE = 500
-
-
-class _Way(NamedTuple):
-    """How evidence is picked.
-
-    Shared letters miss evidence that is in other words, so the rest of a source may be read too.
-    But each further passage is one more chance for a false claim to pass.
-    """
-
-    sizes: tuple[int, ...]  # sentences in each piece of likely evidence
-    least_covered: float = 0  # the rest is read if those hold a smaller share of the claim
-    short_source: int = 0  # and in any source of at most so many words
-
-
-_WAYS = {
-    ONE_SENTENCE: _Way((1,)),
-    SENTENCES: _Way((1, 3, 6), 0.35),
-    THOROUGH: _Way((1, 3, 6), 0.5, 600),
-}
-
-
-class Evidence(NamedTuple):
-    likely: list[str]
-    rest: list[str]  # for a claim that the likely evidence does not support
 
 
 def readings_to_try(pairs: pd.DataFrame) -> list[dict[str, str]]:
@@ -54,73 +29,26 @@ def readings_to_try(pairs: pd.DataFrame) -> list[dict[str, str]]:
 
     There are none for short texts.
     """
-    sample = at_most(pairs[["premise", "hypothesis"]], _SAMPLE, seed=0)
-    sources, answers = sample["premise"], sample["hypothesis"]
-    is_long = [len(s.split()) > _LONG_SOURCE and len(split_sentences(s)) > 1 for s in sources]
+    sample = at_most(texts_of(pairs), _SAMPLE, seed=0)
+    is_long = [
+        bool(others) or (len(first.split()) > _LONG_SOURCE and len(split_sentences(first)) > 1)
+        for first, *others in passages_in(sample)
+    ]
     if np.mean(is_long) >= _OFTEN:
         return [{"claims": SENTENCES, "evidence": way} for way in (ONE_SENTENCE, SENTENCES)]
-    is_split = [claims_in(a, source) != (a,) for a, source in zip(answers, sources, strict=True)]
-    return [{"claims": SENTENCES}] * bool(np.mean(is_split) >= _OFTEN)
-
-
-def evidence_for(source: str, claim: str, way: str = SENTENCES) -> Evidence:
-    sentences, (sizes, least_covered, short_source) = split_sentences(source), _WAYS[way]
-    if len(sentences) == 1:
-        return Evidence([source], [])
-    chosen, covered = _covering(sentences, claim, max(sizes))
-    likely = [_as_one([sentences[place] for place in sorted(chosen[:size])]) for size in sizes]
-    reads_all = covered < least_covered or len(source.split()) <= short_source
-    rest = [part for part in _passages(sentences) if part not in likely] if reads_all else []
-    return Evidence(list(dict.fromkeys(likely)), rest)
-
-
-def _covering(sentences: Sequence[str], claim: str, count: int) -> tuple[list[int], float]:
-    """Choose the sentences that best cover a claim, and return them with the share that they cover.
-
-    Each next one adds most of what the others lack. They are matched by runs of four letters, which
-    also finds other forms of a word, and works in scripts without spaces.
-    """
-    from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
-
-    vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
-    vectors = vectoriser.fit_transform([*sentences, claim])
-    wanted = vectors[-1]
-    shared = vectors[:-1, wanted.indices].toarray()
-    likeness, holds, lacking = shared @ wanted.data, shared > 0, wanted.data**2
-    chosen: list[int] = []
-    for _ in range(min(count, len(sentences))):
-        gain = (holds @ lacking + 1e-6) * (0.5 + likeness)
-        gain[chosen] = -1
-        chosen.append(int(gain.argmax()))
-        lacking = np.where(holds[chosen[-1]], 0, lacking)
-    return chosen, max(0.0, 1 - lacking.sum())
-
-
-def _as_one(sentences: Sequence[str]) -> str:
-    """Most NLI models learnt from premises of one sentence, and overlook parts of longer ones."""
-    return "; ".join([*(each.removesuffix(".") for each in sentences[:-1]), sentences[-1]])
-
-
-def _passages(sentences: Sequence[str]) -> Iterator[str]:
-    passage = sentences[0]
-    for sentence in sentences[1:]:
-        if len((longer := f"{passage} {sentence}").split()) > PASSAGE_WORDS:
-            yield passage
-            longer = sentence
-        passage = longer
-    yield passage
+    return [{"claims": SENTENCES}] if np.mean(has_several_claims(sample)) >= _OFTEN else []
 
 
 def _ask(
-    system: System, pairs: pd.DataFrame, side: str, parts: Sequence, name: str
+    system: System, pairs: pd.DataFrame, side: str, parts: Sequence[Sequence[str]], name: str
 ) -> pd.DataFrame:
     """Return the answers with each of a pair's `parts` in place of one side, which column `name`
     has.
 
     `row` is the pair's index. Each distinct pair is asked once.
     """
-    rows = pairs[["premise", "hypothesis"]].assign(**{side: pd.Series(parts, pairs.index, object)})
-    rows = rows.explode(side)
+    rows = texts_of(pairs).assign(**{side: pd.Series(parts, pairs.index, object)})
+    rows = rows.explode(side).fillna("")
     codes, distinct = pd.factorize(pd.MultiIndex.from_frame(rows))
     answers = system(distinct.to_frame(index=False, name=list(rows.columns)))
     answers = answers.iloc[codes].reset_index(drop=True)
@@ -148,11 +76,15 @@ class ByClaims:
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return _one_each(self.each_claim(pairs), -1)
 
-    def each_claim(self, pairs: pd.DataFrame) -> pd.DataFrame:
+    def each_claim(
+        self, pairs: pd.DataFrame, split: Sequence[SplitAnswer] | None = None
+    ) -> pd.DataFrame:
         """Return a row for each claim, with its text as `worst_sentence` and its pair's `row`."""
-        pairs = pairs.reset_index(drop=True)
-        claims = list(map(claims_in, pairs["hypothesis"], pairs["premise"]))
-        return _ask(self.system, pairs, "hypothesis", claims, "worst_sentence")
+        pairs, split = pairs.reset_index(drop=True), split or split_answers(pairs)
+        texts = [[claim.text for claim in answer.claims] for answer in split]
+        answers = _ask(self.system, pairs, "hypothesis", texts, "worst_sentence")
+        has_problem = [bool(claim.problem) for answer in split for claim in answer.claims]
+        return rejecting(answers, np.array(has_problem))
 
 
 @dataclass
@@ -164,9 +96,8 @@ class ByEvidence:
 
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
         pairs = pairs.reset_index(drop=True)
-        found = list(
-            map(partial(evidence_for, way=self.way), pairs["premise"], pairs["hypothesis"])
-        )
+        claims = zip(passages_in(pairs), pairs["hypothesis"], strict=True)
+        found = [evidence_for(passages, claim, self.way) for passages, claim in claims]
         answers = self._best(pairs, [each.likely for each in found])
         rejected = answers.index[
             answers["prediction"].notna() & (answers["prediction"] != ENTAILMENT)
@@ -178,8 +109,13 @@ class ByEvidence:
             answers = pd.concat([answers.drop(second.index), second]).sort_index()
         return answers
 
-    def _best(self, pairs: pd.DataFrame, passages: Sequence[list[str]]) -> pd.DataFrame:
-        return _one_each(_ask(self.system, pairs, "premise", passages, "best_evidence"), 1)
+    def _best(self, pairs: pd.DataFrame, pieces: Sequence[Mapping[str, int]]) -> pd.DataFrame:
+        """`pieces` has each pair's evidence, with the place of the passage that it is from."""
+        single = pairs.drop(columns=LENGTHS, errors="ignore")
+        answers = _ask(self.system, single, "premise", list(map(list, pieces)), "best_evidence")
+        if LENGTHS in pairs:
+            answers["best_passage"] = [place for own in pieces for place in own.values()]
+        return _one_each(answers, 1)
 
 
 def reading_by(system: System, reading: Mapping[str, str]) -> System:

@@ -82,7 +82,10 @@ class CoverageCheck(Check[Coverage]):
                 f"The first is {found.first_missing}.{_replies_text(found)}"
             )
         if found.hypotheses_cut:
-            yield warning(f"Hypotheses too long for the model, and cut: {found.hypotheses_cut:,}.")
+            yield warning(
+                f"Claims too long for the model, which count as rejected: {found.hypotheses_cut:,}."
+                + ("" if "claims" in case.system.record.setup else " Try --claims sentences.")
+            )
 
     def findings_on_rival(self, found: Coverage, case: Case) -> Iterator[Finding]:
         if missing := case.scores.missing:

@@ -17,7 +17,7 @@ from nlibias.auditing.wording import (
     warning,
 )
 from nlibias.core.labels import BINARY, ENTAILMENT
-from nlibias.core.words import rough_sentences
+from nlibias.core.sentences import split_sentences
 from nlibias.render.document import Block
 from nlibias.render.style import percent
 from nlibias.runtime.records import Record
@@ -52,7 +52,7 @@ class LengthsCheck(Check[Lengths]):
         found = Lengths(lengths=ranked_cells_of(table, slices.LENGTH))
         if case.systems:
             sample = case.pairs[["premise", "hypothesis"]][:: max(1, len(case.pairs) // _SAMPLE)]
-            premise, hypothesis = sample.map(lambda text: len(rough_sentences(text)) > 1).mean()
+            premise, hypothesis = sample.map(lambda text: len(split_sentences(text)) > 1).mean()
             found.texts = Texts(long_premise=premise, long_hypothesis=hypothesis)
         return found
 

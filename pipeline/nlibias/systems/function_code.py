@@ -1,0 +1,113 @@
+"""What decides a function's answers, as far as that can be seen: its code and its settings."""
+
+import ast
+import inspect
+import linecache
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from nlibias.runtime.files import key_of
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    named: Any = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def identity_of(function: Any) -> str:
+    """Return a hash of a function's name, its file's content, and the plain values bound to it.
+
+    It is for a cache, where a needless change only costs time.
+    """
+    function, code, settings = _parts_of(function)
+    # A notebook's function has no file, and one line of a file may hold two.
+    source = Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
+    body = code and (code.co_code, code.co_names, _settings(code.co_consts))
+    return key_of(name_of(function), source, body, settings)
+
+
+def code_hash(function: Any) -> str | None:
+    """Return a hash of a function's code, and of all that it uses from its own file.
+
+    It is for a calibration, which must outlast a new comment or another version of Python. It is
+    None if there is no source.
+    """
+    function, code, settings = _parts_of(function)
+    if code is None:
+        return None
+    linecache.checkcache(code.co_filename)
+    with suppress(SyntaxError):
+        if used := _used_by(code, ast.parse("".join(linecache.getlines(code.co_filename)))):
+            # An object's numbers, such as a count of calls, change as it works.
+            fixed = settings if inspect.isfunction(function) else []
+            return key_of(list(map(ast.unparse, used)), fixed)[:16]
+    return None
+
+
+def _used_by(code: CodeType, module: ast.Module) -> list[ast.AST]:
+    """Return the code's own definition, and the module's statements that set the names it uses."""
+
+    def is_own(node: ast.AST) -> bool:
+        if not isinstance(node, ast.FunctionDef | ast.Lambda):
+            return False
+        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        return (first, getattr(node, "name", "<lambda>")) == (code.co_firstlineno, code.co_name)
+
+    classes = (node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
+    used: list[ast.AST] = [node for node in classes if any(map(is_own, node.body))]
+    used = used or list(filter(is_own, ast.walk(module)))
+    unused = [(statement, _names(statement, is_set=True)) for statement in module.body]
+    for node in used:  # which grows
+        wanted = _names(node, is_set=False)
+        used += [statement for statement, names in unused if names & wanted]
+        unused = [(statement, names) for statement, names in unused if not names & wanted]
+    return used
+
+
+def _names(node: ast.AST, is_set: bool) -> set[str]:
+    """Return the names that a statement reads, or those that it sets."""
+    if not is_set:
+        return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    if isinstance(node, _DEFINITIONS):
+        return {node.name}
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        return set().union(*(_names(target, is_set=False) for target in targets))
+    if isinstance(node, ast.If) and "__name__" in _names(node.test, is_set=False):
+        return set()  # a script's own work
+    inner = (part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr))
+    return set().union(*(_names(part, is_set=True) for part in inner))
+
+
+def _parts_of(function: Any) -> tuple[Any, CodeType | None, list[str]]:
+    """Return the function inside any wrappers, its code, and the plain values bound to it."""
+    if isinstance(function, partial):
+        bound = [*function.args, *chain(*function.keywords.items())]
+        bound += [part for each in bound if isinstance(each, dict) for part in chain(*each.items())]
+        inner, code, settings = _parts_of(function.func)
+        return inner, code, settings + _settings(bound)
+    function = inspect.unwrap(function)
+    owner = getattr(function, "__self__", function)
+    cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    defaults = getattr(function, "__defaults__", None) or ()
+    defaults += tuple((getattr(function, "__kwdefaults__", None) or {}).values())
+    bound = [owner, *cells, *defaults, *getattr(owner, "__dict__", {}).values()]
+    code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
+    return function, code, _settings(bound)
+
+
+def _settings(values: Iterable[Any]) -> list[str]:
+    """Return those values that are texts, numbers or paths, and the name of any Hugging
+    Face model.
+    """
+    named = (getattr(getattr(value, "model", value), "name_or_path", value) for value in values)
+    return [repr(value) for value in named if isinstance(value, str | int | float | Path)]
