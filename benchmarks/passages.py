@@ -1,4 +1,4 @@
-"""What four unrelated passages beside the right one cost, when claims are read as `check` reads them.
+"""What four unrelated passages beside the right one cost, under the reading of `check`.
 
 python benchmarks/passages.py fm2_test.parquet MODEL …
 

@@ -120,7 +120,7 @@ def test_check_gives_what_the_audit_scored(reading, tmp_path):
 
 
 def on_passages(count=40):
-    """Each row has three passages, and a cited answer of two claims. Half have one that is false."""
+    """Each row has three passages, and a cited answer of two claims. Half have a false one."""
     rows = []
     for n in range(count):
         told = [f"Gadget{3 * n + k} rests on shelf{k}. The hall is old." for k in range(3)]

@@ -9,6 +9,7 @@ import pytest
 
 from nlibias import load_model
 from nlibias.claims.splitting import split_answer
+from nlibias.models.revisions import local_folder
 
 CASES = manual.ROOT / "tests/cases/files/answers/answers.jsonl"
 ANSWERS = [json.loads(line) for line in CASES.read_text("utf-8").splitlines()]
@@ -57,8 +58,6 @@ def test_what_belongs_together_reaches_the_model_in_one_claim(case):
 @pytest.mark.slow
 def test_a_public_checker_gets_the_answers_right_with_no_option():
     name = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    from nlibias.models.revisions import local_folder
-
     if local_folder(name) is None:
         pytest.skip(f"{name} has not been downloaded")
     model = load_model(name)
@@ -78,7 +77,10 @@ def test_a_public_checker_gets_the_answers_right_with_no_option():
                 "The Eiffel Tower: The tower opened in 1889, as the site says.",
             ],
         ),
-        ("It is tall.[1][2] It is old [doc 2] (Source 1) [^2] [1, 2].", ["It is tall.", "It is old."]),
+        (
+            "It is tall.[1][2] It is old [doc 2] (Source 1) [^2] [1, 2].",
+            ["It is tall.", "It is old."],
+        ),
         ("It is tall. Is there anything else I can help with?", ["It is tall."]),
         ("According to the provided context, Paris has it.", ["Paris has it."]),
         ("Here are the details of the Basic plan:\n- $25", ["the Basic plan: $25"]),
@@ -86,14 +88,26 @@ def test_a_public_checker_gets_the_answers_right_with_no_option():
         ("## Key features\n- Phone support", ["Key features: Phone support"]),
         ("## Smith resigns\nIt is tall.", ["Smith resigns", "Smith resigns: It is tall."]),
         ("Not needed:\n- a passport", ["Not needed:", "Not needed: a passport"]),
-        ("Basic plan\nCosts $25\n\nTower\nCosts $10", ["Basic plan: Costs $25", "Tower: Costs $10"]),
+        (
+            "Basic plan\nCosts $25\n\nTower\nCosts $10",
+            ["Basic plan: Costs $25", "Tower: Costs $10"],
+        ),
         ("Basic plan\n===\n> - **Cost:** $25", ["Basic plan: Cost: $25"]),
-        ("1. Basic plan\n- $25\n2. Tower\n- $10\n\nAll pay.", ["Basic plan: $25", "Tower: $10", "All pay."]),
+        (
+            "1. Basic plan\n- $25\n2. Tower\n- $10\n\nAll pay.",
+            ["Basic plan: $25", "Tower: $10", "All pay."],
+        ),
         ("- Basic:\n  - $10\n- All pay\n- Tower:\n- $25", ["Basic: $10", "All pay", "Tower: $25"]),
-        ("**Basic plan**: Costs $10. Has ports.", ["Basic plan: Costs $10.", "Basic plan: Has ports."]),
-        ("The council of the old town met Anna\nSmith.", ["The council of the old town met Anna Smith."]),
+        (
+            "**Basic plan**: Costs $10. Has ports.",
+            ["Basic plan: Costs $10.", "Basic plan: Has ports."],
+        ),
+        (
+            "The council of the old town met Anna\nSmith.",
+            ["The council of the old town met Anna Smith."],
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_claim_has_its_titles_and_none_of_its_dressing(answer, expected):
     assert claims(answer) == expected
 
@@ -152,13 +166,16 @@ def test_numbers_that_match_unrelated_passages_are_text():
     ("ending", "is_given"),
     [
         *((ending, True) for ending in (" [2]", " [doc 1]", " [9]", " at https://example.org/a/")),
-        *((ending, False) for ending in (" [4]", " [1, 4]", " [^4]", " (Source 4)", "【2:7†source】")),
+        *(
+            (ending, False)
+            for ending in (" [4]", " [1, 4]", " [^4]", " (Source 4)", "【2:7†source】")
+        ),
         (" at https://example.org", False),
         (" at <https://example.org/a.b>", False),
         (" [1](https://example.net/a)", False),
         (" ![a photo](https://example.net/a.png)", False),
     ],
-)  # fmt: skip
+)
 def test_an_answer_is_supported_only_if_what_it_refers_to_was_given(ending, is_given):
     sources = [*SOURCES, "[9] The tower is tall and old."]
     assert recorded(sources, f"The tower is tall and old{ending}.")[0].supported == is_given

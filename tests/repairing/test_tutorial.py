@@ -35,7 +35,8 @@ def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cue
     claims = (
         re.findall(r"^\w+ [\d.]+ (.*)", text, re.M) for text in (capsys.readouterr().out, shown)
     )
-    assert next(claims) == next(claims) == ["It opened in 1889.", "It is still the tallest."]
+    expected = ["The tower opened in 1889.", "The tower is still the tallest."]
+    assert next(claims) == next(claims) == expected
 
 
 def test_the_repair_that_it_shows_is_the_example_page():

@@ -162,7 +162,7 @@ class _Outline:
             self.close(_LEAD_IN)
 
     def add_item(self, span: Span, depth: int, is_numbered: bool) -> None:
-        """Bullets stand under a number with their indent, and under an item that ends in a colon."""
+        """Bullets stand under a number with their indent, and under an item with a colon."""
         self.lead_in()
         content, rank = self.text[slice(*span)], _ITEM + depth - (0.25 if is_numbered else 0)
         is_title = _COLON.search(content) or _BOLD.match(content)

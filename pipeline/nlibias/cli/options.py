@@ -123,7 +123,7 @@ Claims = Annotated[
     option(
         "--claims",
         "whole|sentences",
-        "`sentences` splits an answer into claims that can stand alone, and judges it by the worst.",
+        "`sentences` splits an answer into claims that stand alone, and judges it by the worst.",
         _ASKING,
     ),
 ]

@@ -300,7 +300,7 @@ class CalibrationRecord(Record):
 
     @property
     def left_open(self) -> dict[str, str]:
-        """The reading under which each pair that the model gets is like those that it was fitted on.
+        """The reading that gives the model only pairs like those that it was fitted on.
 
         It changes nothing on such pairs, so `check` adds it, and an audit may.
         """

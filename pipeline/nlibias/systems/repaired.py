@@ -49,15 +49,15 @@ def refuse_without_calibration(model: Any) -> None:
 
     `push_to_hub` uploads the weights alone, and a cache that other code filled has only those.
     """
-    if isinstance(model, str) and not Path(model).is_dir() and (folder := local_folder(model)):
-        if read_json(folder / "config.json").get(NEEDS_CALIBRATION):
-            raise _incomplete(model)
+    folder = local_folder(model) if isinstance(model, str) and not Path(model).is_dir() else None
+    if folder and read_json(folder / "config.json").get(NEEDS_CALIBRATION):
+        raise _incomplete(model)
 
 
 def _incomplete(model: str) -> InputError:
     return InputError(
         f"{model} is a repaired checker that needs its {REPAIR_RECORD} and {CARRIED}, which could "
-        "not be found. Copy or upload the whole folder that the repair wrote, or give --calibration."
+        "not be found. Copy or upload the whole folder of the repair, or give --calibration."
     )
 
 
