@@ -223,6 +223,22 @@ def test_a_checker_that_reads_by_sentences_answers_from_its_folder_as_it_was_sco
             refused()
 
 
+def test_a_repair_on_lists_of_passages_scores_what_check_gives(checkpoints, cued, tmp_path):
+    rows, test = (cued({"yes": "neutral", "maybe": E}, seed=n) for n in (0, 9))
+    rows, test = (
+        pairs.assign(
+            premise=[["It rained.", premise] for premise in pairs["premise"]],
+            hypothesis=pairs["hypothesis"] + " [doc 2]",
+        )
+        for pairs in (rows.head(500), test.head(60))
+    )
+    options = {"claims": "sentences", "evidence": "passages", "steps": 80}
+    result = nlibias.repair(checkpoints / "sound", rows, tmp_path / "out", test=test, **options)
+    checker, after = nlibias.load_model(result.folder), result.record["sets"]["data"]["slices"]
+    verdicts = np.array([bool(checker.check(*pair)) for pair in test.to_numpy()[:, :2]])
+    assert verdicts[test["label"] == E].mean() == after["all pairs"]["after"][E] > 0.5
+
+
 SAMPLE = Path(__file__).parents[1] / "formats/1/release_0_3/repaired"
 
 

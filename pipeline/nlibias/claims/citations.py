@@ -101,7 +101,7 @@ def links_in(text: str, sources: Sources) -> Iterator[Reference]:
             if not _MARKER.fullmatch(f"[{link['label']}]"):
                 yield Reference((link.start(), link.start("label")))
                 yield Reference((link.end("label"), link.end("label") + 1))
-        else:
+        elif link[0] not in sources.text:  # as code may be: "handlers[0](event)"
             yield Reference(link.span(2), f"The sources do not have the address {link[2]}.")
     for found in _ADDRESS.finditer(text):
         if not sources.has_address(address := found[0].rstrip(".,;:!?'*_")):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from nlibias.core.sentences import Span, unwrapped_lines
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)
-_INDENT = re.compile(r"(?:[ \t]|>(?! ?\d))*")  # "> 5 people" begins no quotation
+_INDENT = re.compile(r"(?:[ \t]|>(?!=| ?[\d$€£]))*")  # "> 5 people" begins no quotation
 _MARK = re.compile(r"(?:(?P<heading>#{1,6})|[-*+•]|(?P<number>[0-9]{1,2})[.)])[ \t]+(?=\S)")
 _FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*$")
@@ -25,7 +25,9 @@ _EMPHASIS = re.compile(
     r"(?<![\w*`])(\*{1,3}|_{1,3}|`)(?![\s*_`])[^\n]{1,300}?(?<![\s*_`])(\1)(?![\w*`])"
 )
 # A line stands under the nearest one before it with a lower rank. A heading's rank is its level.
-_BOLD_TITLE, _PLAIN_TITLE, _LEAD_IN, _ITEM = 7, 8, 9, 10  # an item's grows with its indent
+_BOLD_TITLE, _PLAIN_TITLE, _LEAD_IN, _LIST = 7, 8, 9, 10
+# In a list it grows with the indent. At one indent, these stand under each other in this order.
+_IN_ITEM, _NUMBERED_TITLE, _TITLE, _NUMBERED, _BULLET = _KINDS = range(5)
 _TITLE_WORDS = 8
 _DEEPEST = 24  # beyond this, a line takes the place of its parent
 
@@ -36,7 +38,7 @@ class Line:
 
     span: Span
     parent: "Line | None" = None
-    rank: float | None = None  # if further lines can stand under it
+    rank: int = 0  # if further lines can stand under it
     has_children: bool = False
     cells: list[Span] = field(default_factory=list)  # of a table's row
     header: "Line | None" = None  # of that table
@@ -116,6 +118,10 @@ def _blocks(text: str) -> Iterator[_Written]:
     yield last
 
 
+def _rank_in_list(indent: int, kind: int) -> int:
+    return _LIST + len(_KINDS) * indent + kind
+
+
 class _Outline:
     """The lines so far, and those of them that the next one can stand under."""
 
@@ -124,21 +130,23 @@ class _Outline:
         self.lines: list[Line] = []
         self.open: list[Line] = []
 
-    def add(self, span: Span, rank: float | None = None) -> Line:
+    def add(self, span: Span, rank: int = 0) -> Line:
         line = Line(span, self.open[-1] if self.open else None, rank)
         if line.parent:
             line.parent.has_children = True
-        if rank is not None:
+        if rank:
             self.open[_DEEPEST:] = [line]
         self.lines.append(line)
         return line
 
-    def close(self, rank: float) -> bool:
-        """Close the lines of this rank or more, and return whether there were any."""
-        count = len(self.open)
-        while self.open and (self.open[-1].rank or 0) >= rank:
+    def close(self, rank: int) -> None:
+        """Close the lines of this rank or more."""
+        while self.open and self.open[-1].rank >= rank:
             self.open.pop()
-        return len(self.open) < count
+
+    @property
+    def is_in_list(self) -> bool:
+        return bool(self.open) and self.open[-1].rank >= _LIST
 
     def add_title(self, span: Span, rank: int) -> None:
         """A title straight after another stands under it, unless their marks say otherwise."""
@@ -149,37 +157,35 @@ class _Outline:
     def lead_in(self) -> None:
         """Let a list or a table stand under the line before it."""
         last = self.lines[-1] if self.lines else None
-        if last and last.rank is None and not last.cells and not self.is_in_list:
+        if last and not last.rank and not last.cells and not self.is_in_list:
             last.rank = _LEAD_IN
             self.open[_DEEPEST:] = [last]
 
-    @property
-    def is_in_list(self) -> bool:
-        return bool(self.open) and (self.open[-1].rank or 0) > _LEAD_IN
-
-    def end_list(self) -> None:
-        if self.close(_LEAD_IN + 0.1):
-            self.close(_LEAD_IN)
-
-    def add_item(self, span: Span, depth: int, is_numbered: bool) -> None:
-        """Bullets stand under a number with their indent, and under an item with a colon."""
+    def add_item(self, span: Span, indent: int, is_numbered: bool) -> None:
         self.lead_in()
-        content, rank = self.text[slice(*span)], _ITEM + depth - (0.25 if is_numbered else 0)
-        is_title = _COLON.search(content) or _BOLD.match(content)
-        if self.is_in_list and (above := self.open[-1]).rank and above.rank < rank - 0.9:
-            above.rank += 0.5 if above.rank % 1 in (0.25, 0.5) else 0  # it has its own list
-        self.close(rank - 0.5 if is_title else rank)
-        self.add(span, rank - 0.5 if is_title else rank)
-
-    def add_text(self, span: Span, depth: int, is_first: bool, is_in_item: bool) -> None:
         content = self.text[slice(*span)]
-        has_colon = _COLON.search(content[-5:])
-        if self.is_in_list and (depth or (is_in_item and not has_colon)):
+        if _COLON.search(content[-5:]) or _BOLD.match(content):
+            rank = _rank_in_list(indent, _NUMBERED_TITLE if is_numbered else _TITLE)
+        else:
+            rank = _rank_in_list(indent, _NUMBERED if is_numbered else _BULLET)
+        self.close(rank)
+        if self.is_in_list:
+            its_indent = (self.open[-1].rank - _LIST) // len(_KINDS)
+            if its_indent < indent:  # it has a list of its own, so it is no title of its neighbours
+                self.open[-1].rank = _rank_in_list(its_indent, _BULLET)
+        self.add(span, rank)
+
+    def add_text(self, span: Span, indent: int, is_first: bool, is_in_item: bool) -> None:
+        """`is_first` says that it begins a paragraph, and `is_in_item` that an item's mark did."""
+        content = self.text[slice(*span)]
+        has_colon, rank = _COLON.search(content[-5:]), _rank_in_list(indent, _IN_ITEM)
+        if self.is_in_list and (indent or (is_in_item and not has_colon)):
             if is_first:
-                self.close(_ITEM + depth - 0.75)
-            self.add(span, _ITEM + depth - 0.75 if has_colon else None)
+                self.close(rank)
+            self.add(span, rank if has_colon else 0)
             return
-        self.end_list()
+        if self.is_in_list:  # which ends here, and its lead-in with it
+            self.close(_LEAD_IN)
         if has_colon:
             self.add_title(span, _LEAD_IN)
         elif is_first and not _STOP.search(content) and len(content.split()) <= _TITLE_WORDS:
@@ -198,7 +204,7 @@ def lines_of(text: str) -> list[Line]:
         elif kind in ("header", "row"):
             if kind == "header":
                 outline.lead_in()
-                outline.add((start, start), _ITEM + depth - 0.75)  # a table ends as a list does
+                outline.add((start, start), _rank_in_list(depth, _BULLET))  # it ends as a list does
             row = outline.add(span)
             row.cells = [cell.span() for cell in _CELL.finditer(text, start, end)]
             header, row.header = (row, None) if kind == "header" else (header, header)

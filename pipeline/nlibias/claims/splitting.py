@@ -18,7 +18,7 @@ import pandas as pd
 from nlibias.claims.citations import Reference, Sources, is_only_an_address, links_in, markers_in
 from nlibias.claims.courtesies import courtesy_in
 from nlibias.claims.markdown import Line, emphasis_marks, lines_of
-from nlibias.claims.subjects import Antecedent, names_a_topic, standing_alone
+from nlibias.claims.subjects import Antecedent, names_a_topic, standing_alone, subject_of
 from nlibias.core.passages import Passages, passages_in
 from nlibias.core.sentences import Span, sentence_spans
 from nlibias.core.words import words
@@ -165,9 +165,7 @@ class _Splitter:
             text, antecedent = standing_alone(sentence, antecedent)
             last = self._add(_Draft(label + text, span, above))
         if last and line.has_children and not last.text.endswith(_STOPS):
-            # A title that says something of its own is also a claim, as "Demolished" is.
-            new_words = set(words(last.text)) - self.sources.vocabulary
-            last.only_leads_in = last.text.endswith("?") or all(map(names_a_topic, new_words))
+            last.only_leads_in = self._only_leads_in(last.text)
             antecedent = earlier
             self.antecedents[last] = earlier and earlier.under(last.text)
         elif last and line.has_children:
@@ -175,6 +173,16 @@ class _Splitter:
         if last:
             self.antecedents[above] = antecedent
         return last or above
+
+    def _only_leads_in(self, title: str) -> bool:
+        """A title that says something of its own is also a claim, as "Demolished" is."""
+        if title.endswith("?"):
+            return True
+        is_statement = not title.endswith((":", "：")) and (
+            _LABEL.match(title) or subject_of(title)
+        )
+        new_words = set(words(title)) - self.sources.vocabulary
+        return not is_statement and all(map(names_a_topic, new_words))
 
     def _claims(self) -> Iterator[Claim]:
         """The first claim under a title takes the title into its span."""

@@ -8,7 +8,7 @@ from nlibias.data.statements import is_negative, is_rare, tag_of
 
 _PRONOUN = re.compile(
     r"\b(?:(?P<subject>it|he|she|they)(?!['’])|(?P<owner>its|his|their|her)|him|them|it|he|she"
-    r"|they)\b|^(?:this|that|these|those|both)\b",
+    r"|they)\b|^(?:this|that|these|those|both|the former|the latter)\b",
     re.IGNORECASE,
 )
 # In "It is clear that …", the pronoun stands for nothing.
@@ -16,7 +16,7 @@ _EMPTY_IT = re.compile(r"it(?:'s|’s| is| was) (?:\w+ ){1,2}(?:that|to|whether)
 _OPENING_PHRASE = re.compile(r"[^,]{1,60}, ")
 _SUBJECT_END = re.compile(r", | \(| (?:who|which|that) ")
 _BEFORE_AN_OBJECT = re.compile(r"\w+ (?:[$€£0-9]|an? |the )")
-_SUBJECT_WORDS = 12
+_SUBJECT_WORDS, _REMEMBERED = 12, 3
 _OF_A_TOPIC = ("NN", "NNS", "VBG", "VBZ", "VBP", "VB", "DT", "IN", "CC", "TO", "WP", "WRB", "PRP")
 _NEUTRAL = ("key", "main", "important", "additional", "other", "general", "relevant", "various")
 _ARTICLES = ("the", "a", "an")
@@ -27,6 +27,7 @@ class Antecedent(NamedTuple):
     """The last sentence that named its own subject."""
 
     sentence: str
+    earlier: tuple[str, ...] = ()  # the few before it, the latest first
 
     @property
     def subject(self) -> str | None:
@@ -81,11 +82,12 @@ def subject_of(sentence: str) -> str | None:
 def standing_alone(sentence: str, before: Antecedent | None) -> tuple[str, Antecedent | None]:
     """Return a sentence with its subject, and what the next one may refer to."""
     rest = _without_opening(sentence) if before else sentence
-    pronoun, own = _PRONOUN.search(rest), Antecedent(sentence)
+    earlier = (before.sentence, *before.earlier)[:_REMEMBERED] if before else ()
+    pronoun, own = _PRONOUN.search(rest), Antecedent(sentence, earlier)
     if pronoun and pronoun.start() == 0:
         if before is None or _EMPTY_IT.match(rest):
             return sentence, before
-        return bring_in(sentence, rest, pronoun, before), before
+        return _with_subject(sentence, rest, pronoun, before), before
     if before is None:
         return sentence, own
     if _begins_with_a_verb(rest) or _shortens(rest, before):
@@ -114,13 +116,14 @@ def _may_refer_within(sentence: str, pronoun: re.Match[str]) -> bool:
     return bool(pronoun["owner"] or (pronoun["subject"] and words(sentence[pronoun.end() :])))
 
 
-def bring_in(sentence: str, rest: str, pronoun: re.Match[str], before: Antecedent) -> str:
-    subject = before.subject
-    if (
-        not subject
-        or not (pronoun["subject"] or pronoun["owner"])
-        or not _agree(pronoun[0], subject)
-    ):
+def _with_subject(sentence: str, rest: str, pronoun: re.Match[str], before: Antecedent) -> str:
+    """Put in the last subject that agrees with the pronoun, or else the whole sentence before.
+
+    Beside that sentence, small models reject many true claims that they accept otherwise.
+    """
+    subjects = filter(None, map(subject_of, (before.sentence, *before.earlier)))
+    subject = next((subject for subject in subjects if _agree(pronoun[0], subject)), None)
+    if not subject or not (pronoun["subject"] or pronoun["owner"]):
         return f"{before.sentence} {sentence}"
     opening = sentence[: len(sentence) - len(rest)]
     return opening + subject + ("'s" if pronoun["owner"] else "") + rest[pronoun.end() :]

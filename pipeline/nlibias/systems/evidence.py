@@ -27,6 +27,7 @@ class _Way(NamedTuple):
 
 
 _WAYS = {
+    PASSAGES: _Way((), 0.35),
     ONE_SENTENCE: _Way((1,)),
     SENTENCES: _Way((1, 3, 6), 0.35),
     THOROUGH: _Way((1, 3, 6), 0.5, 600),
@@ -82,13 +83,14 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
         if way == PASSAGES or len(split.get(place, ())) < 2:
             return Evidence({passages[place]: place}, {})
     ranked, joined = _ranked(split, claim) if len(split) > 1 else (dict.fromkeys(split, 1.0), {})
-    first, *others = ranked
-    if way == PASSAGES:
-        return Evidence({passages[first]: first}, {passages[place]: place for place in others})
     sizes, least_covered, short_source = _WAYS[way]
-    rivals = [place for place in ranked if ranked[place] >= _NEARLY * ranked[first]]
+    most = max(ranked.values())
+    rivals = [place for place in ranked if ranked[place] >= _NEARLY * most][:_RIVALS]
+    if way == PASSAGES:
+        others = list(ranked)[len(rivals) :] if most < least_covered else []
+        return Evidence(*({passages[at]: at for at in places} for places in (rivals, others)))
     likely, covered = dict(joined) if max(sizes) > 1 else {}, 0.0
-    for place in rivals[: _RIVALS if max(sizes) > 1 else 1]:
+    for place in rivals if max(sizes) > 1 else rivals[:1]:
         sentences, coverage = split[place], _Coverage(split[place], claim)
         chosen = coverage.best(max(sizes))
         covered = max(covered, coverage.of(chosen))

@@ -16,7 +16,7 @@ NEEDS_CALIBRATION = "nlibias_needs_calibration"  # a key of config.json
 
 
 def _file_of(model: str, name: str) -> Path | None:
-    if Path(model).is_dir():
+    if Path(model).exists():
         return Path(model) / name if (Path(model) / name).is_file() else None
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import HFValidationError
