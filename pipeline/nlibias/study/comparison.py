@@ -19,6 +19,7 @@ from nlibias.scoring.seeds import Measured, combine, contrast_terms
 from nlibias.study.backbones import TUNED_FAMILIES
 from nlibias.study.evaluation import evaluate
 from nlibias.study.folder.contents import StudyFolder, is_study_folder
+from nlibias.study.folder.runs import AUC_PLACES
 from nlibias.study.metrics import headline_scores
 from nlibias.study.results import Arm, ArmScore, Lineages, Results
 from nlibias.study.score_names import prefix
@@ -126,11 +127,16 @@ def differences(
 
 
 def is_unchanged(found: Sequence[Difference]) -> bool:
-    return all(
-        np.array_equal(one.replicates, other.replicates, equal_nan=True)
-        and np.array_equal(one.values, other.values)
-        for one, other in ((each.first.seeded, each.second.seeded) for each in found)
-    )
+    """An AUC may differ as far as rounding moves it, since release 0.3 did not round."""
+
+    def is_same(difference: Difference) -> bool:
+        one, other = difference.first.seeded, difference.second.seeded
+        if difference.score.endswith("_auc") and one.values.shape == other.values.shape:
+            return np.allclose(one.values, other.values, rtol=0, atol=10.0**-AUC_PLACES)
+        has_same_values = np.array_equal(one.values, other.values)
+        return has_same_values and np.array_equal(one.replicates, other.replicates, equal_nan=True)
+
+    return all(map(is_same, found))
 
 
 WORKSPACE = "workspace"

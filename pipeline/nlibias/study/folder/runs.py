@@ -26,7 +26,7 @@ from nlibias.scoring.slices import Slice
 
 FORMAT = 1  # of a study's folder, and of each run in it
 _STEPS = [2.0**-power for power in range(4, 16)]  # of a probability's log-odds, the coarsest first
-_AUC_PLACES = 3
+AUC_PLACES = 3
 
 
 class RunRecord(Record):
@@ -106,7 +106,7 @@ def coarsened(
 
     def aucs(values: NDArray[np.float32]) -> list[float | None]:
         [scores] = score(rows, [from_probabilities(values, labels)], areas, Rules())
-        return [auc.value and round(auc.value, _AUC_PLACES) for auc in scores.values()]
+        return [auc.value and round(auc.value, AUC_PLACES) for auc in scores.values()]
 
     wanted, log_odds = aucs(exact), logit(exact.astype(float))
     for step in _STEPS:
