@@ -33,7 +33,8 @@ def contenders(folder, runtimes):
     """Return functions from a premise and a hypothesis to P(entailment)."""
     from sentence_transformers import CrossEncoder
 
-    checker, encoder = load_model(folder), CrossEncoder(str(folder), device="cpu")
+    checker = load_model(folder, claims="whole", evidence="whole")  # as the others read a pair
+    encoder = CrossEncoder(str(folder), device="cpu")
     network, tokenizer = harness.plain_network(folder)
     entailment = network.config.label2id["entailment"]
     found = {

@@ -97,7 +97,7 @@ def test_the_readmes_checker_is_shipped_without_the_extra(files, make_pairs):
     environment = os.environ | {"PYTHONPATH": str(manual.ROOT / "pipeline")}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert "Gate passed: --max-false-pass 0.1" in output
-    assert "CheckedSentence(text='It opened in 1890 [1].'" in output
+    assert "CheckedSentence(text='It opened in 1890.'" in output
 
 
 def test_the_manual_shows_the_default_prompt():

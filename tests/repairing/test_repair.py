@@ -333,7 +333,8 @@ def test_other_heads_keep_their_outputs(
         "choose",
         lambda self, _: ([self.candidate(n) for n in ("original", "step 2")], "step 2"),
     )
-    result = nlibias.repair(start, cued(), tmp_path / "out", model_labels=given, steps=2)
+    options = {"model_labels": given, "claims": "whole", "steps": 2}
+    result = nlibias.repair(start, cued(), tmp_path / "out", **options)
     rows = cued(rows=50)
     ours = nlibias.load_model(result.folder).predict(rows)["p_entailment"].to_numpy()
     theirs = tiny.plain_probabilities(result.folder, rows)

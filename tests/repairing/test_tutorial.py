@@ -16,8 +16,9 @@ def without_numbers(text):
 def test_the_commands_run_and_print_lines_like_those_shown(cli, checkpoints, cued, capsys):
     shutil.copytree(checkpoints / "faulty", "my-model")
     cues = {"yes": "entailment", "maybe": "non-entailment", "[": "non-entailment"}
-    cued(cues).to_csv("dev.csv", index=False)
-    cued(cues, seed=5, rows=400).to_csv("test.csv", index=False)
+    for name, rows in (("dev", cued(cues)), ("test", cued(cues, seed=5, rows=400))):
+        single_claims = rows["hypothesis"].str.replace(".", "")
+        rows.assign(hypothesis=single_claims).to_csv(f"{name}.csv", index=False)
     for step in STEPS:
         [commands], [shown] = manual.blocks(PAGE, step), manual.blocks(PAGE, step, "text")
         output = ""

@@ -7,6 +7,7 @@ import pandas as pd
 
 LENGTHS = "passage_lengths"  # in characters, as in "120 87"; empty for a premise of one passage
 SEPARATOR = "\n"
+COLUMNS_READ = ("premise", "hypothesis", LENGTHS)  # by a system
 
 Passages = tuple[str, ...]
 
@@ -16,8 +17,7 @@ def lengths_of(passages: Sequence[str]) -> str:
 
 
 def texts_of(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns that a system reads."""
-    return pairs.filter(["premise", "hypothesis", LENGTHS])
+    return pairs.filter(COLUMNS_READ)
 
 
 def passages_in(pairs: pd.DataFrame) -> list[Passages]:

@@ -140,7 +140,7 @@ def _role(text: str, premise: str, rng: Random) -> str | None:
 
 
 def _cited(text: str, premise: str, rng: Random) -> str | None:
-    return f"{text[:-1]} [{rng.randint(1, 3)}]{text[-1]}"
+    return f"{text[:-1]} [1]{text[-1]}"
 
 
 def _markdown(text: str, premise: str, rng: Random) -> str | None:

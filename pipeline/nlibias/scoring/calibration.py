@@ -314,7 +314,9 @@ class CalibrationRecord(Record):
 
     def check_setup(self, setup: dict[str, str]) -> None:
         """Refuse a model that is asked in another way than it was when the shift was fitted."""
-        if self.model is not None and dict(setup.items() - self.left_open.items()) != self.setup:
+        if self.model is None or setup == self.setup:
+            return
+        if dict(setup.items() - self.left_open.items()) != self.setup:
             then, now = (
                 setup_text(each) or "no --prompt, --claims or --evidence"
                 for each in (self.setup, setup)

@@ -5,6 +5,7 @@ Each wraps another system, asks it about the parts of a pair, and keeps one part
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from nlibias.claims.splitting import SplitAnswer, has_several_claims, split_answers
 from nlibias.core.answers import ranking, rejecting
 from nlibias.core.labels import ENTAILMENT
-from nlibias.core.passages import LENGTHS, passages_in, texts_of
+from nlibias.core.passages import COLUMNS_READ, LENGTHS, passages_in, texts_of
 from nlibias.core.sentences import split_sentences
 from nlibias.data.sampling import at_most
 from nlibias.systems.evidence import evidence_for
@@ -47,12 +48,16 @@ def _ask(
 
     `row` is the pair's index. Each distinct pair is asked once.
     """
-    rows = texts_of(pairs).assign(**{side: pd.Series(parts, pairs.index, object)})
-    rows = rows.explode(side).fillna("")
-    codes, distinct = pd.factorize(pd.MultiIndex.from_frame(rows))
-    answers = system(distinct.to_frame(index=False, name=list(rows.columns)))
-    answers = answers.iloc[codes].reset_index(drop=True)
-    return answers.assign(row=rows.index, **{name: rows[side].array})
+    counts, texts = list(map(len, parts)), [text for own in parts for text in own]
+    given = (column for column in COLUMNS_READ if column in pairs)
+    columns = {column: np.repeat(pairs[column].to_numpy(object), counts) for column in given}
+    distinct: dict[tuple, int] = {}
+    rows = zip(*(columns | {side: texts}).values(), strict=True)
+    places = [distinct.setdefault(row, len(distinct)) for row in rows]
+    answers = system(pd.DataFrame(list(distinct), columns=list(columns), dtype=object))
+    if len(distinct) < len(places):
+        answers = answers.iloc[places].reset_index(drop=True)
+    return answers.assign(row=pairs.index.repeat(counts), **{name: texts})
 
 
 def _one_each(answers: pd.DataFrame, sign: int) -> pd.DataFrame:
@@ -60,6 +65,8 @@ def _one_each(answers: pd.DataFrame, sign: int) -> pd.DataFrame:
 
     A part without an answer leaves the pair without one, unless another part settles it.
     """
+    if answers["row"].is_unique:
+        return answers.set_axis(answers.pop("row").to_numpy())
     by_row = (sign * ranking(answers)).groupby(answers["row"])
     chosen = answers.loc[by_row.idxmax()].set_index("row").rename_axis(None)
     if "cut" in answers:
@@ -99,10 +106,9 @@ class ByEvidence:
         claims = zip(passages_in(pairs), pairs["hypothesis"], strict=True)
         found = [evidence_for(passages, claim, self.way) for passages, claim in claims]
         answers = self._best(pairs, [each.likely for each in found])
-        rejected = answers.index[
-            answers["prediction"].notna() & (answers["prediction"] != ENTAILMENT)
-        ]
-        if again := [row for row in rejected if found[row].rest]:
+        labels = answers["prediction"].tolist()
+        rejected = (isinstance(label, str) and label != ENTAILMENT for label in labels)
+        if again := [row for row in compress(pairs.index, rejected) if found[row].rest]:
             second = self._best(pairs.loc[again], [found[row].rest for row in again])
             # The highest of many rejections is mostly noise, so only an acceptance counts.
             second = second[second["prediction"].isna() | (second["prediction"] == ENTAILMENT)]
@@ -111,7 +117,7 @@ class ByEvidence:
 
     def _best(self, pairs: pd.DataFrame, pieces: Sequence[Mapping[str, int]]) -> pd.DataFrame:
         """`pieces` has each pair's evidence, with the place of the passage that it is from."""
-        single = pairs.drop(columns=LENGTHS, errors="ignore")
+        single = pairs.drop(columns=LENGTHS) if LENGTHS in pairs else pairs
         answers = _ask(self.system, single, "premise", list(map(list, pieces)), "best_evidence")
         if LENGTHS in pairs:
             answers["best_passage"] = [place for own in pieces for place in own.values()]
