@@ -172,6 +172,7 @@ def test_numbers_that_match_unrelated_passages_are_text():
             (ending, False)
             for ending in (" [4]", " [1, 4]", " [^4]", " (Source 4)", "【2:7†source】")
         ),
+        (". Here is a summary of [doc 4]", False),
         (" at https://example.org", False),
         (" at <https://example.org/a.b>", False),
         (" [1](https://example.net/a)", False),

@@ -6,7 +6,7 @@ is rejected costs less than a false one that passes.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -26,6 +26,7 @@ from nlibias.core.words import words
 MARKUP, CITATION, COURTESY = "markup", "citation", "courtesy"
 _ONLY_MARKS = re.compile(r"[!-/:-@\[-`{-~•…\s]*")
 _LABEL = re.compile(r"[^:.]{1,60}: (?=\S)")  # as in "Basic plan: It costs $10."
+_FACES = re.compile("[😀-🙏]+")
 _STOPS = (".", "!", "。", "！")
 
 
@@ -60,6 +61,10 @@ class _Draft:
     is_read_below: bool = False
 
 
+def _end_of(reference: Reference) -> int:
+    return reference.span[1]
+
+
 @dataclass
 class _Splitter:
     answer: str
@@ -84,7 +89,7 @@ class _Splitter:
         for span in emphasis_marks(self.answer):
             self._leave_out(span, None)
         self._blank()
-        self.problems.sort()
+        self.problems.sort(key=_end_of)
 
     def _leave_out(self, span: Span, reason: str | None) -> None:
         start, end = span
@@ -145,7 +150,7 @@ class _Splitter:
                 self.skipped[start, end] = CITATION
                 continue
             length = courtesy_in(sentence, self.sources.in_words, line.has_children)
-            if follows_courtesy and not words(sentence):  # such as a smiling face
+            if follows_courtesy and _FACES.fullmatch(sentence):
                 length = len(sentence)
             if length:
                 self.skipped[start, start + len(sentence[:length].rstrip())] = COURTESY
@@ -201,7 +206,7 @@ class _Splitter:
         return Claim(text, span, self._problem_in(span))
 
     def _problem_in(self, span: Span) -> str | None:
-        place = bisect_left(self.problems, span[0], key=lambda reference: reference.span[0])
+        place = bisect_right(self.problems, span[0], key=_end_of)
         following = self.problems[place : place + 1]
         return following[0].problem if following and following[0].span[0] < span[1] else None
 
