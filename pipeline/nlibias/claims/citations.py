@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from nlibias.core.passages import Passages
+from nlibias.core.passages import SEPARATOR, Passages
 from nlibias.core.sentences import Span
 from nlibias.core.words import words
 
@@ -13,8 +13,8 @@ _NAME = r"(?:sources?|doc(?:ument)?|ref|passage|chunk|context|cite)[\s:_#-]{0,2}
 _NUMBERS = rf"[0-9]{{1,4}}(?:\s?[,;–-]\s?(?:{_NAME})?[0-9]{{1,4}}){{0,9}}"
 _MARKER = re.compile(
     rf"""\[?\[(?P<name>\^|{_NAME})?{_NUMBERS}\]\]?    # [1], [[2, 3]], [^1], [doc 2]
-        | \((?P<in_words>{_NAME}){_NUMBERS}\)         # (source 1)
-        | 【(?:[0-9]{{1,4}}:(?P<from_zero>[0-9]{{1,4}})|[0-9]{{1,4}})(?:†source)?】""",
+        | \((?P<bracketed_name>{_NAME}){_NUMBERS}\)         # (source 1)
+        | 【(?:[0-9]{{1,4}}:(?P<index>[0-9]{{1,4}})|[0-9]{{1,4}})(?:†source)?】""",
     re.IGNORECASE | re.VERBOSE,
 )
 # How a source that holds several passages numbers them.
@@ -42,7 +42,7 @@ class Sources:
     """What an answer can refer to."""
 
     def __init__(self, passages: Passages) -> None:
-        self.passages, self.text = passages, "\n".join(passages)
+        self.passages, self.text = passages, SEPARATOR.join(passages)
 
     @cached_property
     def _words_by_passage(self) -> list[list[str]]:
@@ -57,7 +57,8 @@ class Sources:
         return set().union(*self._vocabularies)
 
     @cached_property
-    def in_words(self) -> str:
+    def joined_words(self) -> str:
+        """All the words with a space on each side, so that a phrase can be looked up."""
         return f" {' '.join(word for passage in self._words_by_passage for word in passage)} "
 
     @cached_property
@@ -81,14 +82,14 @@ class Sources:
         shared = [len(vocabulary.intersection(said)) for vocabulary in self._vocabularies]
         return 2 * max(shared[self._places[number]] for number in numbers) >= max(shared)
 
-    def give_values_after(self, word: str) -> bool:
+    def list_numbers_after(self, word: str) -> bool:
         return word in self._before_lists
 
     def has_address(self, address: str) -> bool:
-        """It must be a whole address there. Its scheme and a final slash do not count."""
+        """Return whether the sources have this whole address, but for its scheme or final slash."""
         core = re.sub(r"(?i)^(?:https?://)?(?:www\.)?|/$", "", address)
-        has_scheme = r"(?<![\w.@/-])(?:https?://)?(?:www\.)?"
-        whole = rf"{has_scheme}{re.escape(core)}/?(?![.?#:]?[\w/=&%-])"
+        beginning = r"(?<![\w.@/-])(?:https?://)?(?:www\.)?"
+        whole = rf"{beginning}{re.escape(core)}/?(?![.?#:]?[\w/=&%-])"
         is_address = bool(re.search(r"\w[./]\w", core))
         return is_address and core in self.text and bool(re.search(whole, self.text))
 
@@ -109,7 +110,7 @@ def links_in(text: str, sources: Sources) -> Iterator[Reference]:
 
 
 def is_only_an_address(sentence: str) -> bool:
-    """As in a list of sources, it may follow a number."""
+    """Return whether it is a bare address, or a numbered one as in a list of sources."""
     marker = _MARKER.match(sentence)
     return bool(_ADDRESS.fullmatch(sentence[marker.end() if marker else 0 :].strip("<>: ")))
 
@@ -124,8 +125,8 @@ def markers_in(text: str, sources: Sources) -> Iterator[Reference]:
             before = text[max(0, start - _CONTEXT) : start].rpartition("\n")[2]
         last_end = end
         numbers = [int(number) for number in re.findall("[0-9]+", marker[0])]
-        numbers = [int(marker["from_zero"]) + 1] if marker["from_zero"] else numbers
-        is_named = marker["name"] or marker["in_words"] or marker[0].startswith("【")
+        numbers = [int(marker["index"]) + 1] if marker["index"] else numbers
+        is_named = marker["name"] or marker["bracketed_name"] or marker[0].startswith("【")
         missing = Reference(marker.span(), f"It cites {marker[0]}, which was not given.")
         if is_named:
             yield Reference(marker.span()) if sources.has_passages(numbers) else missing
@@ -136,7 +137,7 @@ def markers_in(text: str, sources: Sources) -> Iterator[Reference]:
         is_value = (
             not (said and is_at_end)
             or _BEFORE_A_VALUE.search(before[-12:])
-            or (not is_after_stop and sources.give_values_after(said[-1]))
+            or (not is_after_stop and sources.list_numbers_after(said[-1]))
         )
         if sources.has_passages(numbers):
             if not is_value and sources.are_about(numbers, said):

@@ -83,21 +83,20 @@ class _Splitter:
                 if reference.problem:
                     self.problems.append(reference)
                 else:
-                    self._leave_out(reference.span, CITATION)
+                    self._leave_out_citation(reference.span)
             self._blank()
         self.lines = lines_of(self.answer)
-        for span in emphasis_marks(self.answer):
-            self._leave_out(span, None)
+        for start, end in emphasis_marks(self.answer):
+            self.is_kept[start:end] = bytes(end - start)
         self._blank()
         self.problems.sort(key=_end_of)
 
-    def _leave_out(self, span: Span, reason: str | None) -> None:
+    def _leave_out_citation(self, span: Span) -> None:
         start, end = span
-        if reason and self.answer[start:end].strip("![]"):
-            self.skipped[span] = reason
-        # A marker takes the space before it along, as in "It is tall [1]."
-        if reason and self.answer[start - 1 : start] == " " and (start, end) in self.skipped:
-            start -= 1
+        if self.answer[start:end].strip("![]"):  # the brackets around a link's text are only markup
+            self.skipped[span] = CITATION
+            if self.answer[start - 1 : start] == " ":  # which goes too, as in "It is tall [1]."
+                start -= 1
         self.is_kept[start:end] = bytes(end - start)
 
     def _blank(self) -> None:
@@ -149,7 +148,7 @@ class _Splitter:
             if is_only_an_address(sentence) and not self._problem_in((start, end)):
                 self.skipped[start, end] = CITATION
                 continue
-            length = courtesy_in(sentence, self.sources.in_words, line.has_children)
+            length = courtesy_in(sentence, self.sources.joined_words, line.has_children)
             if follows_courtesy and _FACES.fullmatch(sentence):
                 length = len(sentence)
             if length:
@@ -234,6 +233,6 @@ def split_answers(pairs: pd.DataFrame) -> list[SplitAnswer]:
     return list(map(split_answer, pairs["hypothesis"], passages_in(pairs)))
 
 
-def has_several_claims(pairs: pd.DataFrame) -> list[bool]:
-    """Return for each answer whether it is more than one plain claim."""
+def needs_splitting(pairs: pd.DataFrame) -> list[bool]:
+    """Return for each answer whether it has several claims, or any part that is skipped."""
     return [len(claims) > 1 or bool(skipped) for claims, skipped in split_answers(pairs)]

@@ -100,8 +100,9 @@ def standing_alone(sentence: str, before: Antecedent | None) -> tuple[str, Antec
 
 
 def _begins_with_a_verb(sentence: str) -> bool:
-    """As "Includes phone support" does."""
-    first = "".join(map(tag_of, words(sentence[:40])[:1]))
+    """Return whether a sentence lacks its subject, as "Includes phone support" does."""
+    opening = words(sentence[:40])
+    first = tag_of(opening[0]) if opening else None
     return first == "VBZ" or (first == "NNS" and bool(_BEFORE_AN_OBJECT.match(sentence)))
 
 
@@ -112,14 +113,17 @@ def _shortens(sentence: str, before: Antecedent) -> bool:
 
 
 def _may_refer_within(sentence: str, pronoun: re.Match[str]) -> bool:
-    """As in "The shop closed its doors". An object, as in "Support comes with it", cannot."""
+    """Return whether the pronoun may stand for something in its own sentence.
+
+    It may in "The shop closed its doors", and cannot in "Support comes with it".
+    """
     return bool(pronoun["owner"] or (pronoun["subject"] and words(sentence[pronoun.end() :])))
 
 
 def _with_subject(sentence: str, rest: str, pronoun: re.Match[str], before: Antecedent) -> str:
     """Put in the last subject that agrees with the pronoun, or else the whole sentence before.
 
-    Beside that sentence, small models reject many true claims that they accept otherwise.
+    The subject comes first because small models reject many true claims of two sentences.
     """
     subjects = filter(None, map(subject_of, (before.sentence, *before.earlier)))
     subject = next((subject for subject in subjects if _agree(pronoun[0], subject)), None)

@@ -7,7 +7,7 @@ import pandas as pd
 
 LENGTHS = "passage_lengths"  # in characters, as in "120 87"; empty for a premise of one passage
 SEPARATOR = "\n"
-COLUMNS_READ = ("premise", "hypothesis", LENGTHS)  # by a system
+COLUMNS_READ = ("premise", "hypothesis", LENGTHS)
 
 Passages = tuple[str, ...]
 
@@ -17,6 +17,7 @@ def lengths_of(passages: Sequence[str]) -> str:
 
 
 def texts_of(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns that a system reads."""
     return pairs.filter(COLUMNS_READ)
 
 
@@ -25,6 +26,10 @@ def passages_in(pairs: pd.DataFrame) -> list[Passages]:
     if LENGTHS not in pairs:
         return [(premise,) for premise in pairs["premise"]]
     return list(map(_cut, pairs["premise"], pairs[LENGTHS]))
+
+
+def has_several_passages(pairs: pd.DataFrame) -> list[bool]:
+    return [len(passages) > 1 for passages in passages_in(pairs)]
 
 
 def _cut(premise: str, lengths: object) -> Passages:

@@ -1,12 +1,18 @@
 """Seeded samples of rows."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
 from nlibias.runtime.errors import RemediableError
+
+_SAMPLE, _OFTEN = (
+    500,
+    0.1,
+)  # the rows that `is_common` looks at, and the share that it needs
 
 
 def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -69,3 +75,8 @@ class TooFewRowsError(RemediableError):
 def require(pool: pd.DataFrame, count: int, what: str, remedy: str) -> None:
     if len(pool) < count:
         raise TooFewRowsError(f"{count:,} {what} are needed, but there are {len(pool):,}.", remedy)
+
+
+def is_common(rows: pd.DataFrame, test: Callable[[pd.DataFrame], Sequence[bool]]) -> bool:
+    """Return whether a test is true of a tenth of the rows or more, going by a sample of them."""
+    return bool(np.mean(test(at_most(rows, _SAMPLE, seed=0))) >= _OFTEN)

@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 
-from nlibias.claims.splitting import has_several_claims, split_answer
+from nlibias.claims.splitting import needs_splitting, split_answer
 from nlibias.core.answers import (
     DETAILS,
     Mask,
@@ -26,11 +26,11 @@ from nlibias.core.answers import (
     probabilities_of,
 )
 from nlibias.core.labels import ENTAILMENT
-from nlibias.core.passages import SEPARATOR, passages_in
+from nlibias.core.passages import SEPARATOR, has_several_passages, passages_in
 from nlibias.core.prompts import PLACES
 from nlibias.core.words import DOCUMENT_WORDS, WORD, count_shared
 from nlibias.data.matching import pair_hashes
-from nlibias.data.sampling import at_most
+from nlibias.data.sampling import at_most, is_common
 from nlibias.models.revisions import weights_hash
 from nlibias.reading.pairs import Pairs
 from nlibias.runtime.errors import InputError
@@ -68,7 +68,6 @@ _FOLDS = 5
 _RISK_OF_A_SLOPE = 0.2  # its share of the risk that a promise does not hold
 _MOST_ROWS = 100_000  # ample for two numbers
 _ROUNDED = 0.01  # the share of labels that rounded probabilities may get wrong
-_SAMPLE, _RARE = 500, 0.1  # rows that show what the texts are like; the share that may differ
 _SKETCH = 128  # the smallest row hashes: a random sample that any copy of the rows repeats
 _LARGEST = 100  # far above any fitted shift, and far below where exp() overflows
 _FORMULA = "Add intercept + slope * overlap to the entailment logit."
@@ -173,16 +172,14 @@ class FittedOn(Record):
     @classmethod
     def of(cls, pairs: pd.DataFrame, data: str, sha256: str, missing: int = 0) -> Self:
         sketch = " ".join(f"{n:x}" for n in np.unique(pair_hashes(pairs))[:_SKETCH].tolist())
-        sample = at_most(pairs, _SAMPLE, seed=0)
-        lists = [len(passages) > 1 for passages in passages_in(sample)]
         return cls(
             data=data,
             rows=len(pairs),
             missing=missing,
             sha256=sha256,
             sketch=sketch,
-            single_claims=bool(np.mean(has_several_claims(sample)) < _RARE),
-            single_passages=bool(np.mean(lists) < _RARE),
+            single_claims=not is_common(pairs, needs_splitting),
+            single_passages=not is_common(pairs, has_several_passages),
         )
 
     def keep_whole_answers(self, claims: str | None) -> None:
@@ -299,24 +296,25 @@ class CalibrationRecord(Record):
         )
 
     @property
-    def left_open(self) -> dict[str, str]:
+    def check_reading(self) -> dict[str, str]:
         """The reading that gives the model only pairs like those that it was fitted on.
 
         It changes nothing on such pairs, so `check` adds it, and an audit may.
         """
-        single_claims = self.fitted_on.single_claims
-        is_open = {
-            "claims": len(self.readings) < 2 if single_claims is None else single_claims,
-            "evidence": self.fitted_on.single_passages,
-        }
-        ways = {"claims": "sentences", "evidence": "passages"}
-        return {side: ways[side] for side in ways if is_open[side] and side not in self.setup}
+        single_claims, reading = self.fitted_on.single_claims, {}
+        if single_claims is None:  # release 0.3 compared readings only where texts were long
+            single_claims = len(self.readings) < 2
+        if single_claims and "claims" not in self.setup:
+            reading["claims"] = "sentences"
+        if self.fitted_on.single_passages and "evidence" not in self.setup:
+            reading["evidence"] = "passages"
+        return reading
 
     def check_setup(self, setup: dict[str, str]) -> None:
         """Refuse a model that is asked in another way than it was when the shift was fitted."""
         if self.model is None or setup == self.setup:
             return
-        if dict(setup.items() - self.left_open.items()) != self.setup:
+        if dict(setup.items() - self.check_reading.items()) != self.setup:
             then, now = (
                 setup_text(each) or "no --prompt, --claims or --evidence"
                 for each in (self.setup, setup)
@@ -358,7 +356,7 @@ class CalibrationRecord(Record):
         return result
 
 
-def _is_overlap_plain(setup: Mapping[str, str]) -> bool:
+def _measures_whole_pair(setup: Mapping[str, str]) -> bool:
     return "claims" not in setup and setup.get("evidence") != "passages"
 
 
@@ -368,9 +366,10 @@ def _overlap_as_read(
     """Return each pair's overlap: that of its claims if answers are split, and with its closest
     passage if those are read one at a time.
 
-    `of_claims` is min or max, to measure each claim apart.
+    With `of_claims` as "min" or "max", each claim is measured apart, and a pair gets the lowest
+    or the highest of their overlaps.
     """
-    if _is_overlap_plain(setup):
+    if _measures_whole_pair(setup):
         return _overlaps(pairs)
     parts = []
     for row, (answer, passages) in enumerate(
@@ -449,7 +448,7 @@ class Scored:
         system, answers = reading
         system.check_uncalibrated()
         probabilities, names = _needed_probabilities(answers.loc[pairs.index], system.name)
-        if not _is_overlap_plain(system.setup):
+        if not _measures_whole_pair(system.setup):
             pairs = pairs.assign(overlap=_overlap_as_read(pairs, system.setup))
         found = cls(pairs, probabilities, names, answers.attrs.get("threshold"))
         given = answers["prediction"][pairs.index]

@@ -10,7 +10,7 @@ from nlibias.core.sentences import split_sentences
 from nlibias.systems.options import ONE_SENTENCE, PASSAGES, SENTENCES, THOROUGH
 
 _STRETCH_WORDS = 60
-_RIVALS, _NEARLY = 3, 0.8  # so many passages count, if they cover nearly as much as the best
+_MOST_PASSAGES, _NEARLY = 3, 0.8  # each must cover this share of what the closest one does
 _WORTH_JOINING = 0.2  # the share of a claim that other passages must add to the best one's
 
 
@@ -74,8 +74,10 @@ class _Coverage:
 
 
 def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Evidence:
-    """The passage that holds most of the claim is read as it would be alone, so that unrelated
-    ones beside it change nothing.
+    """Return the texts to set a claim against.
+
+    The passage that holds most of the claim is read as it would be alone, so that unrelated ones
+    beside it change nothing.
     """
     split = {place: split_sentences(text) for place, text in enumerate(passages) if text.strip()}
     if len(split) < 2:
@@ -85,12 +87,14 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
     ranked, joined = _ranked(split, claim) if len(split) > 1 else (dict.fromkeys(split, 1.0), {})
     sizes, least_covered, short_source = _WAYS[way]
     most = max(ranked.values())
-    rivals = [place for place in ranked if ranked[place] >= _NEARLY * most][:_RIVALS]
+    closest = [place for place in ranked if ranked[place] >= _NEARLY * most][:_MOST_PASSAGES]
     if way == PASSAGES:
-        others = list(ranked)[len(rivals) :] if most < least_covered else []
-        return Evidence(*({passages[at]: at for at in places} for places in (rivals, others)))
-    likely, covered = dict(joined) if max(sizes) > 1 else {}, 0.0
-    for place in rivals if max(sizes) > 1 else rivals[:1]:
+        others = list(ranked)[len(closest) :] if most < least_covered else []
+        return Evidence(*({passages[at]: at for at in places} for places in (closest, others)))
+    if way == ONE_SENTENCE:
+        joined, closest = {}, closest[:1]
+    likely, covered = joined, 0.0
+    for place in closest:
         sentences, coverage = split[place], _Coverage(split[place], claim)
         chosen = coverage.best(max(sizes))
         covered = max(covered, coverage.of(chosen))

@@ -26,6 +26,8 @@ def identity_of(function: Any) -> str:
 
     It is for a cache, where a needless change only costs time.
     """
+    if isinstance(function, partial):
+        return key_of(identity_of(function.func), *_arguments_of(function))
     function, code, settings = _parts_of(function)
     # A notebook's function has no file, and one line of a file may hold two.
     source = Path(code.co_filename) if code and Path(code.co_filename).is_file() else None
@@ -39,6 +41,9 @@ def code_hash(function: Any) -> str | None:
     It is for a calibration, which must outlast a new comment or another version of Python. It is
     None if there is no source.
     """
+    if isinstance(function, partial):
+        inner = code_hash(function.func)
+        return inner and key_of(inner, *_arguments_of(function))[:16]
     function, code, settings = _parts_of(function)
     if code is None:
         return None
@@ -63,38 +68,42 @@ def _used_by(code: CodeType, module: ast.Module) -> list[ast.AST]:
     classes = (node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
     used: list[ast.AST] = [node for node in classes if any(map(is_own, node.body))]
     used = used or list(filter(is_own, ast.walk(module)))
-    unused = [(statement, _names(statement, is_set=True)) for statement in module.body]
+    unused = [(statement, _names_set_by(statement)) for statement in module.body]
     for node in used:  # which grows
-        wanted = _names(node, is_set=False)
+        wanted = _names_in(node)
         used += [statement for statement, names in unused if names & wanted]
         unused = [(statement, names) for statement, names in unused if not names & wanted]
     return used
 
 
-def _names(node: ast.AST, is_set: bool) -> set[str]:
-    """Return the names that a statement reads, or those that it sets."""
-    if not is_set:
-        return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+def _names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _names_set_by(node: ast.AST) -> set[str]:
+    """Return the names that a statement defines, imports or assigns to."""
     if isinstance(node, _DEFINITIONS):
         return {node.name}
     if isinstance(node, ast.Import | ast.ImportFrom):
         return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        return set().union(*(_names(target, is_set=False) for target in targets))
-    if isinstance(node, ast.If) and "__name__" in _names(node.test, is_set=False):
+        return set().union(*(_names_in(target) for target in targets))
+    if isinstance(node, ast.If) and "__name__" in _names_in(node.test):
         return set()  # a script's own work
     inner = (part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr))
-    return set().union(*(_names(part, is_set=True) for part in inner))
+    return set().union(*(_names_set_by(part) for part in inner))
+
+
+def _arguments_of(function: partial[Any]) -> tuple[list[str], list[str]]:
+    """Return the keywords that a `partial` fixes, and the plain values among its arguments."""
+    bound = [*function.args, *function.keywords.values()]
+    bound += [part for each in bound if isinstance(each, dict) for part in chain(*each.items())]
+    return list(function.keywords), _settings(bound)
 
 
 def _parts_of(function: Any) -> tuple[Any, CodeType | None, list[str]]:
     """Return the function inside any wrappers, its code, and the plain values bound to it."""
-    if isinstance(function, partial):
-        bound = [*function.args, *chain(*function.keywords.items())]
-        bound += [part for each in bound if isinstance(each, dict) for part in chain(*each.items())]
-        inner, code, settings = _parts_of(function.func)
-        return inner, code, settings + _settings(bound)
     function = inspect.unwrap(function)
     owner = getattr(function, "__self__", function)
     cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]

@@ -117,9 +117,9 @@ def _load_as_fitted(model: Any, options: ModelOptions, given: CalibrationRecord 
     loaded = _load(model, options)
     if not fitted and not options.endpoint:
         refuse_without_calibration(model)
-    in_check = fitted.left_open if fitted else loaded._in_check
-    in_check = {side: way for side, way in in_check.items() if side not in options.reading}
-    loaded = by_sentences(replace(loaded, _in_check=in_check), options.reading)
+    for_check = fitted.check_reading if fitted else loaded._check_reading
+    for_check = {side: way for side, way in for_check.items() if side not in options.reading}
+    loaded = by_sentences(replace(loaded, _check_reading=for_check), options.reading)
     if carried is None or carried.shift == NO_SHIFT:
         return loaded
     carried.check(loaded._record)
@@ -149,8 +149,8 @@ def _as_fitted(options: ModelOptions, fitted: CalibrationRecord, is_loaded: bool
 def by_sentences(model: Model, reading: Mapping[str, str]) -> Model:
     """Return the model as it is when it reads these sides of a pair in these ways."""
     setup = {side: way for side, way in {**model._setup, **reading}.items() if way != WHOLE}
-    unsplit = model._unsplit or model.score
-    model = replace(model, score=reading_by(unsplit, setup), _unsplit=unsplit, _setup=setup)
+    inner = model._whole_pair_system or model.score
+    model = replace(model, score=reading_by(inner, setup), _whole_pair_system=inner, _setup=setup)
     if model.calibration:
         model.calibration.check_setup(model._setup)
     return model

@@ -62,12 +62,13 @@ class Model:
     calibration: CalibrationRecord | None = field(default=None, repr=False)
     # The rest is for the package's own use.
     _setup: dict[str, str] = field(default_factory=dict, repr=False)  # as `ModelOptions` gives it
-    _unsplit: System | None = field(default=None, repr=False)  # `score`, if that splits its texts
+    # The system inside `score`, which gets each pair or part as it is.
+    _whole_pair_system: System | None = field(default=None, repr=False)
     # What `check` adds to the reading that `_setup` has.
-    _in_check: dict[str, str] = field(
+    _check_reading: dict[str, str] = field(
         default_factory=lambda: dict.fromkeys(WAYS, SENTENCES), repr=False
     )
-    _code: str | None = field(default=None, repr=False)  # the hash of a function's
+    _code: str | None = field(default=None, repr=False)  # a hash of a function's code
     _prompt: str | None = field(default=None, repr=False)  # the text whose hash `_setup` has
     _labels: list[str] = field(default_factory=list, repr=False)  # if they were given
     _parameters: int | None = field(default=None, repr=False)
@@ -106,8 +107,8 @@ class Model:
             raise InputError("Give the sources as a text or a list of texts, and then the answer.")
         if not answer.strip() or not any(text.strip() for text in passages):
             return Verdict(False, None, None, [])
-        setup = self._in_check | self._setup
-        system = reading_by(self._unsplit or self.score, setup)
+        setup = self._check_reading | self._setup
+        system = reading_by(self._whole_pair_system or self.score, setup)
         with without_progress():
             if isinstance(system, ByClaims):
                 [split] = split_answers(pair)
@@ -187,8 +188,10 @@ def _as_texts(pairs: Any) -> pd.DataFrame | None:
         texts["premise"].append(SEPARATOR.join(passages))
         texts["hypothesis"].append(SEPARATOR.join(answer))
         lengths.append(lengths_of(passages))
-    if any(lengths) or given is not None:
-        texts[LENGTHS] = lengths if any(lengths) or given is None else given.tolist()
+    if any(lengths):
+        texts[LENGTHS] = lengths
+    elif given is not None:  # the table was read from a file that had lists
+        texts[LENGTHS] = given.tolist()
     return pd.DataFrame(texts, index, dtype=object)
 
 

@@ -10,19 +10,17 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from nlibias.claims.splitting import SplitAnswer, has_several_claims, split_answers
+from nlibias.claims.splitting import SplitAnswer, needs_splitting, split_answers
 from nlibias.core.answers import ranking, rejecting
 from nlibias.core.labels import ENTAILMENT
-from nlibias.core.passages import COLUMNS_READ, LENGTHS, passages_in, texts_of
+from nlibias.core.passages import COLUMNS_READ, LENGTHS, passages_in
 from nlibias.core.sentences import split_sentences
-from nlibias.data.sampling import at_most
+from nlibias.data.sampling import is_common
 from nlibias.systems.evidence import evidence_for
 from nlibias.systems.options import ONE_SENTENCE, SENTENCES
 from nlibias.systems.system import System
 
 _LONG_SOURCE = 100  # words
-_OFTEN = 0.1  # of the pairs
-_SAMPLE = 500
 
 
 def readings_to_try(pairs: pd.DataFrame) -> list[dict[str, str]]:
@@ -30,14 +28,16 @@ def readings_to_try(pairs: pd.DataFrame) -> list[dict[str, str]]:
 
     There are none for short texts.
     """
-    sample = at_most(texts_of(pairs), _SAMPLE, seed=0)
-    is_long = [
-        bool(others) or (len(first.split()) > _LONG_SOURCE and len(split_sentences(first)) > 1)
-        for first, *others in passages_in(sample)
-    ]
-    if np.mean(is_long) >= _OFTEN:
+    if is_common(pairs, _has_long_source):
         return [{"claims": SENTENCES, "evidence": way} for way in (ONE_SENTENCE, SENTENCES)]
-    return [{"claims": SENTENCES}] if np.mean(has_several_claims(sample)) >= _OFTEN else []
+    return [{"claims": SENTENCES}] if is_common(pairs, needs_splitting) else []
+
+
+def _has_long_source(pairs: pd.DataFrame) -> list[bool]:
+    return [
+        bool(others) or (len(first.split()) > _LONG_SOURCE and len(split_sentences(first)) > 1)
+        for first, *others in passages_in(pairs)
+    ]
 
 
 def _ask(
@@ -66,7 +66,7 @@ def _one_each(answers: pd.DataFrame, sign: int) -> pd.DataFrame:
     A part without an answer leaves the pair without one, unless another part settles it.
     """
     if answers["row"].is_unique:
-        return answers.set_axis(answers.pop("row").to_numpy())
+        return answers.set_index("row").rename_axis(None)
     by_row = (sign * ranking(answers)).groupby(answers["row"])
     chosen = answers.loc[by_row.idxmax()].set_index("row").rename_axis(None)
     if "cut" in answers:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nlibias.auditing.check import Case, Check
 from nlibias.auditing.record import Finding
-from nlibias.auditing.wording import warning
+from nlibias.auditing.wording import try_these, warning
 from nlibias.core.answers import is_entailed
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
@@ -84,7 +84,7 @@ class CoverageCheck(Check[Coverage]):
         if found.hypotheses_cut:
             yield warning(
                 f"Claims too long for the model, which count as rejected: {found.hypotheses_cut:,}."
-                + ("" if "claims" in case.system.record.setup else " Try --claims sentences.")
+                + try_these([] if "claims" in case.system.record.setup else ["--claims sentences"])
             )
 
     def findings_on_rival(self, found: Coverage, case: Case) -> Iterator[Finding]:
