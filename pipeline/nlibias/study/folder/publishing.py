@@ -19,7 +19,7 @@ from nlibias.study.data.stage_files import filled
 from nlibias.study.data.statistics import data_statistics
 from nlibias.study.folder.contents import FACTS, RUNS, TEST_SETS, StudyFolder
 from nlibias.study.folder.plans import plan_of
-from nlibias.study.folder.runs import FORMAT, RunRecord, coarsened, write_run
+from nlibias.study.folder.runs import FORMAT, RunRecord, coarse_log_odds, write_run
 from nlibias.study.folder.test_sets import (
     rows_hash,
     stored_shortcuts,
@@ -64,7 +64,9 @@ def add_runs(study: StudyFolder, runs: Iterable[tuple[RunRecord, Probabilities]]
 def _coarse(study: StudyFolder, name: str, probabilities: pd.DataFrame) -> pd.DataFrame:
     rows = study.test_sets[name].iloc[probabilities.index].reset_index(drop=True)
     columns = stored_slices(study.planned, name, rows)
-    return coarsened(probabilities, rows, auc_slices(name, rows, columns, stored_shortcuts(rows)))
+    return coarse_log_odds(
+        probabilities, rows, auc_slices(name, rows, columns, stored_shortcuts(rows))
+    )
 
 
 def history_of(run: Run) -> dict[str, list[Any]]:

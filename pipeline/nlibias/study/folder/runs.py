@@ -1,4 +1,4 @@
-"""The file of one run: its probabilities on each test set, and a record of how it was made."""
+"""The file of one run: its answers on each test set, and a record of how it was made."""
 
 import hashlib
 import io
@@ -27,6 +27,7 @@ from nlibias.scoring.slices import Slice
 FORMAT = 1  # of a study's folder, and of each run in it
 _STEPS = [2.0**-power for power in range(4, 16)]  # of a probability's log-odds, the coarsest first
 AUC_PLACES = 3
+_SUFFIX = "_log_odds"  # of each label's column
 
 
 class RunRecord(Record):
@@ -83,7 +84,12 @@ class StoredRun(NamedTuple):
         except (OSError, ValueError):
             raise _damaged(self.path) from None
         table = table[table.pop("test_set") == test_set].set_index("row")
-        return from_probabilities(table.to_numpy(), tuple(table.columns)).set_axis(table.index)
+        labels = tuple(name.removesuffix(_SUFFIX) for name in table.columns)
+        return _answers(table.to_numpy(), labels).set_axis(table.index)
+
+
+def _answers(log_odds: NDArray[np.float32], labels: tuple[str, ...]) -> pd.DataFrame:
+    return from_probabilities(expit(log_odds.astype(float)).astype(np.float32), labels)
 
 
 def _damaged(path: Path) -> InputError:
@@ -93,49 +99,49 @@ def _damaged(path: Path) -> InputError:
     )
 
 
-def coarsened(
+def coarse_log_odds(
     probabilities: pd.DataFrame, rows: pd.DataFrame, areas: Sequence[Slice]
 ) -> pd.DataFrame:
-    """Return probabilities on the coarsest grid of log-odds that leaves their scores as they are.
+    """Return the probabilities' log-odds, on the coarsest grid that leaves their scores alone.
 
     Every label stays, since a row whose label would change is not rounded. So does the AUC on each
-    of the `areas`, to three places. A few hundred distinct values then compress well.
+    of the `areas`, to three places. The low bytes of such numbers are zero, so they compress well.
     """
-    exact, labels = probabilities.to_numpy(np.float32), tuple(probabilities.columns)
-    answers = from_probabilities(exact, labels)
+    labels, values = tuple(probabilities.columns), probabilities.to_numpy(np.float32)
+    answers, exact = from_probabilities(values, labels), logit(values.astype(float))
 
-    def aucs(values: NDArray[np.float32]) -> list[float | None]:
-        [scores] = score(rows, [from_probabilities(values, labels)], areas, Rules())
+    def aucs(given: pd.DataFrame) -> list[float | None]:
+        [scores] = score(rows, [given], areas, Rules())
         return [auc.value and round(auc.value, AUC_PLACES) for auc in scores.values()]
 
-    wanted, log_odds = aucs(exact), logit(exact.astype(float))
+    wanted = aucs(answers)
     for step in _STEPS:
-        rounded = expit(np.round(log_odds / step) * step).astype(np.float32)
-        changed = from_probabilities(rounded, labels)["prediction"] != answers["prediction"]
+        rounded = (np.round(exact / step) * step).astype(np.float32)
+        changed = _answers(rounded, labels)["prediction"] != answers["prediction"]
         rounded[changed] = exact[changed]
-        if aucs(rounded) == wanted:
+        if aucs(_answers(rounded, labels)) == wanted:
             return pd.DataFrame(rounded, probabilities.index, labels)
-    return probabilities.astype(np.float32)
+    return pd.DataFrame(exact.astype(np.float32), probabilities.index, labels)
 
 
-def write_run(
-    folder: Path, record: RunRecord, probabilities: Mapping[str, pd.DataFrame]
-) -> StoredRun:
-    """Write a run's file, from its probabilities on each test set, indexed by row.
+def write_run(folder: Path, record: RunRecord, log_odds: Mapping[str, pd.DataFrame]) -> StoredRun:
+    """Write a run's file, from each label's log-odds on each test set, indexed by row.
 
     Its name ends in a hash of its content, so no two people write different files of one name.
     """
-    frame = pd.concat(probabilities, names=["test_set", "row"]).reset_index()
-    table = pa.Table.from_pandas(frame.astype({"row": np.int32}), preserve_index=False)
+    frame = pd.concat(log_odds, names=["test_set", "row"]).add_suffix(_SUFFIX)
+    encodings = dict.fromkeys(frame.columns, "BYTE_STREAM_SPLIT") | {"row": "DELTA_BINARY_PACKED"}
+    frame = frame.reset_index().astype({"row": np.int32})
+    table = pa.Table.from_pandas(frame, preserve_index=False)
     metadata = json.dumps(record.as_json(), separators=(",", ":"), allow_nan=False)
     content = io.BytesIO()
     with pq.ParquetWriter(
         content,
         table.schema.remove_metadata(),
-        compression="zstd",
-        compression_level=12,
-        use_dictionary=[name for name in table.column_names if name != "row"],
-        column_encoding={"row": "DELTA_BINARY_PACKED"},
+        compression="brotli",
+        compression_level=5,
+        use_dictionary=["test_set"],
+        column_encoding=encodings,
         write_page_checksum=True,
         store_schema=False,
     ) as writer:
