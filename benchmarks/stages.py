@@ -18,7 +18,7 @@ from nlibias.runtime.files import read_json
 from nlibias.study.profiles.params_text import profile_text
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
-STAGES = [*(f"pairs {name}" for name in SIZES), "splits", "bal", "stress", "pools", "plan"]
+STAGES = [*(f"pairs {name}" for name in SIZES), "splits", "bal", "stress"]
 
 
 def write_pairs(data, path, size):
@@ -47,7 +47,8 @@ def main():
         tenth = harness.timed_python(root, "pipeline pairs snli")
         for name, size in SIZES.items():
             harness.apart(write_pairs, data, files[name], size)
-        costs = {stage: harness.timed_python(root, f"pipeline {stage}") for stage in STAGES}
+        costs = {"plan": harness.timed_python(root, "pipeline plan")}
+        costs |= {stage: harness.timed_python(root, f"pipeline {stage}") for stage in STAGES}
         harness.apart(write_helpers, root)
         costs["subsets"] = harness.timed_python(root, "pipeline subsets")
         costs["dvc stage list"] = harness.timed_python(root, "-m dvc stage list")

@@ -15,7 +15,7 @@ from nlibias.runtime.plugins import module_names
 from nlibias.runtime.process import tune_process
 
 # The stages that import torch or transformers, and what takes them seconds to import.
-HEAVY = {"pretrained", "plan", "forgettables", "weak", "helper", "train", "predict", "explain"}
+HEAVY = {"plan", "pretrained", "forgettables", "weak", "helper", "train", "predict", "explain"}
 LIBRARIES = (
     "pandas",
     "pyarrow.dataset",

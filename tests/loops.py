@@ -8,7 +8,8 @@ import tiny
 import torch
 
 from nlibias.core.plan import Schedule
-from nlibias.study.bookkeeping.plans import DataFacts, make_plan
+from nlibias.study.bookkeeping.plans import make_plan
+from nlibias.study.data.stage_files import DataFacts
 from nlibias.study.models.fitting import open_start
 from nlibias.study.params.backbones import BiLSTMBackbone, TransformerBackbone
 from nlibias.study.profiles.departures import paper_settings
@@ -35,7 +36,8 @@ def applies(name, family):
 
 def training_of(method, start, rows=None, dev=None, seed=1, binary=False):
     backbone = BILSTM if start.name == "vectors" else TRANSFORMER
-    plan = make_plan("m", method, backbone, method.start == "pretrained", DataFacts(binary=binary))
+    plan = make_plan("m", method, backbone, method.start == "pretrained")
+    plan = DataFacts(binary=binary).added_to(plan)
     rows = tiny.corpus().head(70) if rows is None else rows
     torch.manual_seed(seed)
     model = open_start(start, plan)

@@ -12,25 +12,26 @@ from nlibias.data.matching import without
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
 from nlibias.scoring.estimates import MIN_ROWS
-from nlibias.study.data.stage_files import read_cues, splits_have_three_labels
-from nlibias.study.params.settings import load_settings
+from nlibias.study.data.stage_files import read_cues, read_plan, splits_have_three_labels
 
 
 def main() -> None:
-    settings = load_settings()
-    bal, dataset = settings.bal, settings.datasets[settings.splits.train]
-    train, dev = (pd.read_parquet(paths.split(part)) for part in ("train", "test"))
+    plan = read_plan("bal")
+    per_side, seed, not_jaccard = plan["per_side"], plan["seed"], plan["not_jaccard"]
+    train, test = (pd.read_parquet(paths.split(part)) for part in ("train", "test"))
     cue_words = read_cues().words
     if splits_have_three_labels() and cue_words == PAPERS.words:
-        cwb = cwb_bal(dev, train, bal.per_side, bal.seed, bal.not_jaccard)
+        cwb = cwb_bal(test, train, per_side, seed, not_jaccard)
     else:
-        cwb = cwb_bal_at_most(dev, bal.per_side, MIN_ROWS, bal.seed, bal.not_jaccard, cue_words)
-    wob = wob_bal(dev, bal.per_side)
+        cwb = cwb_bal_at_most(test, per_side, MIN_ROWS, seed, not_jaccard, cue_words)
+    wob = wob_bal(test, per_side)
     remaining = without(train, cwb, wob)
     paths.BAL.mkdir(parents=True, exist_ok=True)
     cwb.to_parquet(paths.BUILT_TEST_SETS["cwb_bal"], index=False)
     wob.to_parquet(paths.BUILT_TEST_SETS["wob_bal"], index=False)
-    at_most(remaining, dataset.sample, dataset.seed).to_parquet(paths.TRAINING_ROWS, index=False)
+    at_most(remaining, plan["sample"], plan["sample_seed"]).to_parquet(
+        paths.TRAINING_ROWS, index=False
+    )
     print(
         f"Borrowed {cwb['borrowed'].sum():,} pairs; {len(train) - len(remaining):,} left training"
     )

@@ -12,24 +12,23 @@ from nlibias.reading.pairs import load_pairs
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_json
 from nlibias.scoring.calibration import Aim, SystemAnswers, SystemRecord, fit_calibration
-from nlibias.study.data.stage_files import listed_test_sets, read_answers, write_answers
-from nlibias.study.params.settings import load_settings
+from nlibias.study.data.stage_files import filled, read_answers, read_plan, write_answers
 
 
 def main(backbone: str, seed: str) -> None:
     baseline, run = (paths.Run(backbone, method, int(seed)) for method in (BASELINE, CALIBRATED))
-    settings = load_settings()
-    dev = load_pairs(paths.pairs(settings.splits.dev), documents=True)
+    plan = read_plan("calibrate", backbone)
+    dev = load_pairs(paths.pairs(plan["dev"]), documents=True)
     system = SystemRecord.of(str(baseline), provenance_of(baseline.predictions(dev.table.name)))
     answers = read_answers(baseline, dev.table.name)
-    aim = Aim(budget=settings.runs.calibrate.budget)
+    aim = Aim(budget=plan["budget"])
     calibration = fit_calibration(dev, [SystemAnswers(system, answers)], aim)
     write_json(run.under(paths.PREDICTIONS) / "calibration.json", calibration.as_json())
 
     system.name, system.calibration = str(run), calibration.shift
-    for name, path in listed_test_sets().items():
+    for name, path in filled(plan["test_sets"]).items():
         pairs = pd.read_parquet(path, columns=["premise", "hypothesis"])
         answers = calibration.apply(read_answers(baseline, name), pairs, str(baseline))
-        rows = {"pairs_hash": sha256(path), "sample": settings.sample_size(backbone, name)}
+        rows = {"pairs_hash": sha256(path), "sample": plan["samples"].get(name)}
         write_answers(run.predictions(name), answers, system.as_json() | rows)
     print(f"{run}: shift = {calibration.shift}")

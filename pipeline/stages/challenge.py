@@ -9,12 +9,12 @@ from nlibias.data.challenge.twins import twins_set
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
 from nlibias.runtime.files import replacing
-from nlibias.study.params.settings import load_settings
+from nlibias.study.data.stage_files import read_plan
 
 
 def main() -> None:
-    sample = load_settings().challenge
-    reverse = at_most(reverse_set(), sample.rows, sample.seed)
+    plan = read_plan("challenge")
+    reverse = at_most(reverse_set(), plan["rows"], plan["seed"])
     # The twins stay whole: a sample would part them.
     for path, rows in ((paths.REVERSE, reverse), (paths.TWINS, twins_set())):
         with replacing(path) as temporary:

@@ -7,11 +7,11 @@ checks each against its SHA-256.
 from nlibias.data.download import download_file
 from nlibias.data.sources import File
 from nlibias.runtime import paths
-from nlibias.runtime.files import read_json
+from nlibias.study.data.stage_files import read_plan
 
 
 def main(name: str) -> None:
-    files, folder = read_json(paths.download(name)), paths.RAW / name
+    files, folder = read_plan("download", name), paths.RAW / name
     folder.mkdir(parents=True, exist_ok=True)
     if not files:
         print(f"Nothing in {paths.PARAMS} reads {folder}, so it is not downloaded.")

@@ -10,11 +10,9 @@ from nlibias.objectives.forgetting import Forgetting
 from nlibias.runtime import paths
 from nlibias.study.models.helpers import fitted_helper
 
-NAME = "forgettables"
-
 
 def main(backbone: str) -> None:
-    with fitted_helper(NAME, NAME, paths.helper_plan(NAME), backbone, Forgetting) as (training, _):
+    with fitted_helper(("forgettables",), backbone, Forgetting) as (training, _):
         assert isinstance(training.objective, Forgetting)
         forgettable = training.objective.forgettable().cpu().numpy()
         pd.DataFrame({"forgettable": forgettable}).to_parquet(paths.FORGETTABLES, index=False)

@@ -5,12 +5,12 @@ It is in neither paper. `generate_corpus` makes it by rule, so that `quick` need
 
 from nlibias.data.corpus.generate import generate_corpus
 from nlibias.runtime import paths
-from nlibias.study.params.settings import load_settings
+from nlibias.study.data.stage_files import read_plan
 
 
 def main() -> None:
-    generated = load_settings().generated
+    plan = read_plan("generate")
     paths.GENERATED.mkdir(parents=True, exist_ok=True)
-    if generated.rows:
-        for name, rows in generate_corpus(generated.rows, generated.seed).items():
+    if plan["rows"]:
+        for name, rows in generate_corpus(plan["rows"], plan["seed"]).items():
             rows.to_parquet(paths.GENERATED / f"{name}.parquet", index=False)

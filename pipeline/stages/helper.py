@@ -4,12 +4,12 @@ Its log-probabilities on the training rows go to data/helpers/NAME.parquet.
 """
 
 from nlibias.runtime import paths
-from nlibias.runtime.files import read_json, write_json
+from nlibias.runtime.files import write_json
+from nlibias.study.data.stage_files import read_plan
 
 
 def main(name: str, backbone: str) -> None:
-    plan = paths.named_helper_plan(name)
-    if read_json(plan) is None:
+    if read_plan("helper", name) is None:
         for path in (paths.helper(name), paths.helper_record(name) / paths.RUN):
             write_json(path, None)  # DVC warns of an empty output
         print(f"No method in `runs` reads the helper {name}, so it is not trained.")
@@ -19,4 +19,4 @@ def main(name: str, backbone: str) -> None:
     from nlibias.objectives.cross_entropy import CrossEntropy
     from nlibias.study.models.helpers import write_helper_answers
 
-    write_helper_answers("helper", name, plan, backbone, CrossEntropy)
+    write_helper_answers(("helper", name), backbone, CrossEntropy)

@@ -15,7 +15,7 @@ from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
 from nlibias.runtime.errors import RunError
 from nlibias.runtime.files import key_of, read_json, sha256, write_json
-from nlibias.study.data.stage_files import listed_test_sets, write_answers
+from nlibias.study.data.stage_files import filled, write_answers
 
 if TYPE_CHECKING:
     from nlibias.systems.network import NetworkSystem
@@ -26,8 +26,9 @@ def main(backbone: str, method: str, seed: str, batches: str = "") -> None:
     trained = paths.Run(backbone, method, int(seed))
     run = trained.scored_in(batches) if batches else trained
     saved, folder = trained.under(paths.MODELS), run.under(paths.PREDICTIONS)
-    way = read_json(paths.batch_scoring(batches)) if batches else None
-    model_key = key_of(saved, paths.code("predict"), way)
+    plan = read_json(paths.plan("predict", backbone, *([batches] if batches else [])))
+    settings, way = plan["settings"], plan["settings"].get("batches")
+    model_key = key_of(saved, plan["code"], way)
     made_by = {"name": str(run), "model": saved.as_posix(), "revision": weights_hash(saved)}
 
     @cache
@@ -46,7 +47,7 @@ def main(backbone: str, method: str, seed: str, batches: str = "") -> None:
 
         return answers_in_batches(system(), pairs, description, **way)
 
-    test_sets, samples = listed_test_sets(), read_json(paths.samples(backbone))
+    test_sets, samples = filled(settings["test_sets"]), settings["samples"]
     shortened, new = {}, []
     for dropped in set(folder.glob("*")) - set(map(run.predictions, test_sets)):
         dropped.unlink()

@@ -10,17 +10,17 @@ from nlibias.data.download import model_folder
 from nlibias.data.sources import Pin
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, RunError
-from nlibias.runtime.files import read_json
+from nlibias.study.data.stage_files import read_plan
 
 
 def _source(name: str, setting: str) -> Path:
-    listed, link = read_json(paths.transformer(name)), paths.LINKS / name
+    plan, link = read_plan("pretrained", name), paths.LINKS / name
     if link.is_symlink():
         return link.resolve()
     try:
-        return model_folder(listed["model"], listed["pin"] and Pin(**listed["pin"]), setting)
+        return model_folder(plan["model"], plan["pin"] and Pin(**plan["pin"]), setting)
     except RunError:
-        # The remedy is to supply a folder. Without its placeholder, `inventory` looks for one.
+        # The remedy is to supply a folder. Without its placeholder, `plan` looks for one.
         shutil.rmtree(link)
         raise
 

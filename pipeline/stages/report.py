@@ -18,11 +18,12 @@ from nlibias.study.scores.stand_ins import StandIns
 
 def main() -> None:
     settings, lineages = load_settings(), read_json(paths.LINEAGES)
+    statistics = read_json(paths.STATISTICS)
     study = Study(
         settings=settings,
         results=Results.read(paths.SCORES, paths.REPLICATES, StandIns(settings), lineages),
-        statistics=read_json(paths.STATISTICS),
-        subsets=read_json(paths.SUBSET_COUNTS),
+        statistics=statistics,
+        subsets=statistics["subsets"],
         collapsed=read_json(paths.COLLAPSED),
         backbones=read_json(paths.BACKBONES),
         confidence=pd.read_parquet(paths.CONFIDENCE),

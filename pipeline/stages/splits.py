@@ -1,10 +1,11 @@
 """Step 2. Copy the training, dev and test sets from data/pairs to data/splits.
 
 As in Zhou and Bansal §5.1, MNLI's mismatched set is the dev set and its matched set the test set.
-This stage also settles the cue words and Stress phrases.
+This stage also settles the cue words and Stress phrases, and what each model takes from the data.
 """
 
 import shutil
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import write_json
 from nlibias.scoring.cue_words import contradiction_words, cues_of
-from nlibias.study.params.settings import Task, load_settings
+from nlibias.study.data.stage_files import DataFacts, read_plan
 
 
 def _place(part: str, name: str) -> int:
@@ -40,18 +41,16 @@ def _place(part: str, name: str) -> int:
     return 2
 
 
-def _cues(task: Task) -> Cues:
+def _cues(task: dict[str, Any]) -> Cues:
     train = pd.read_parquet(paths.split("train"), columns=["premise", "hypothesis", "label"])
-    usual = cues_of(train)
-    if task.cue_words == "found":
-        cue_words = tuple(each.word for each in contradiction_words(train))
+    usual, given = cues_of(train), task["cue_words"]
+    if given == "found":
+        cue_words = tuple(cue.word for cue in contradiction_words(train))
     else:
-        cue_words = usual.words if task.cue_words is None else tuple(map(_one_word, task.cue_words))
+        cue_words = usual.words if given is None else tuple(map(_one_word, given))
     if cue_words != PAPERS.words:
         print(f"The cue words are: {', '.join(cue_words) or 'none'}.")
-    return Cues(
-        words=cue_words, phrases=usual.phrases | {str(k): v for k, v in task.phrases.items()}
-    )
+    return Cues(words=cue_words, phrases=usual.phrases | task["phrases"])
 
 
 def _one_word(text: str) -> str:
@@ -63,10 +62,14 @@ def _one_word(text: str) -> str:
 
 
 def main() -> None:
-    settings = load_settings()
+    plan = read_plan("splits")
     paths.UNSCORED.mkdir(parents=True, exist_ok=True)
-    write_json(paths.SPLIT_LABELS, {part: _place(part, name) for part, name in settings.splits})
-    write_json(paths.CUES, _cues(settings.task).model_dump())
-    for name, dataset in settings.datasets.items():
-        if not dataset.scored:
-            shutil.copyfile(paths.pairs(name), paths.UNSCORED / paths.pairs(name).name)
+    write_json(paths.SPLIT_LABELS, {part: _place(part, n) for part, n in plan["splits"].items()})
+    write_json(paths.CUES, _cues(plan["task"]).model_dump())
+    for name in plan["unscored"]:
+        shutil.copyfile(paths.pairs(name), paths.UNSCORED / paths.pairs(name).name)
+    facts = DataFacts.read()
+    for command, selects_on_dev in plan["selects_on_dev"].items():
+        # Without the dev set's hash, an edit to that set cannot train this model again.
+        used = facts if selects_on_dev else facts._replace(dev_hash="")
+        write_json(paths.facts(*command.split()), used._asdict())

@@ -11,12 +11,13 @@ import pandas as pd
 
 from nlibias.core.words import measure
 from nlibias.data.matching import beyond
-from nlibias.data.row_kind import HELPER_COLUMNS, SHORTCUT_BIN, Pools
+from nlibias.data.row_kind import SHORTCUT_BIN, Pools
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import read_json, write_json
+from nlibias.runtime.files import replacing, write_json
 from nlibias.study.data.datasets import read_pools
 from nlibias.study.data.shortcuts import on_training_rows
+from nlibias.study.data.stage_files import read_plan
 from nlibias.study.params.settings import load_settings
 
 
@@ -33,29 +34,28 @@ def _measured(rows: pd.DataFrame, pools: Pools, method: str) -> pd.DataFrame:
     return rows
 
 
-def main() -> None:
-    settings = load_settings()
-    names = (*HELPER_COLUMNS, *read_json(paths.USED_HELPERS))
-    said = {name: pd.read_parquet(paths.helper(name))[name] for name in names}
+def main(*names: str) -> None:
+    """Write the rows of these methods, or else of all that are run."""
+    settings, methods = load_settings(), read_plan("subsets")["methods"]
 
     @cache
-    def pools_with(weak: str, shortcut: str | None) -> Pools:
+    def pools_with(shortcut: str | None, helpers: tuple[tuple[str, str], ...]) -> Pools:
+        said = {column: pd.read_parquet(paths.helper(name))[name] for column, name in helpers}
         bins = {SHORTCUT_BIN: on_training_rows(settings, shortcut)} if shortcut else {}
-        return read_pools(settings, **said | {"weak": said[weak]} | bins)
+        return read_pools(settings, said | bins)
 
     paths.SUBSETS.mkdir(parents=True, exist_ok=True)
-    counts = {}
-    for name, inputs in read_json(paths.PLANNED_INPUTS).items():
-        method = settings.method(name)
-        pools = pools_with(method.helper or "weak", method.shortcut)
+    for name in names or methods:
+        inputs, helpers, shortcut = (methods[name][k] for k in ("inputs", "helpers", "shortcut"))
+        pools = pools_with(shortcut, tuple(helpers.items()))
         chosen = pools.kinds[name].choose(pools, name)
-        if method.shortcut and SHORTCUT_BIN not in chosen.rows:
+        if shortcut and SHORTCUT_BIN not in chosen.rows:
             raise InputError(
                 f"{paths.PARAMS}: methods.{name}.shortcut: its rows are not training rows."
             )
-        # Without its column, a change to a helper model cannot rerun this method.
-        unread = [column for column in said if column not in inputs]
+        # Without its column, a change to a helper reruns this method only if other rows are chosen.
+        unread = [column for column in helpers if column not in inputs]
         rows = _measured(chosen.rows, pools, name).drop(columns=unread, errors="ignore")
-        rows.to_parquet(paths.subset(name), index=False)
-        counts[name] = {"rows": len(rows), **chosen.counts}
-    write_json(paths.SUBSET_COUNTS, counts)
+        with replacing(paths.subset(name)) as temporary:
+            rows.to_parquet(temporary, index=False)
+        write_json(paths.subset(name).with_suffix(".json"), {"rows": len(rows), **chosen.counts})

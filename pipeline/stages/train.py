@@ -10,14 +10,16 @@ import pandas as pd
 from nlibias.core.plan import Plan
 from nlibias.data.sampling import draw_quotas
 from nlibias.runtime import paths
-from nlibias.study.data.stage_files import RunInputs
+from nlibias.study.data.stage_files import RunInputs, read_model_plan
 from nlibias.study.models.fitting import fitted
 
 
 def main(backbone: str, method: str, seed: str) -> None:
     run = paths.Run(backbone, method, int(seed))
-    plan = Plan.model_validate_json(paths.plan(backbone, method).read_bytes())
+    plan = read_model_plan(Plan, "train", backbone, method)
     inputs, record = RunInputs.of(run, plan), run.under(paths.RECORDS)
     rows = draw_quotas(pd.read_parquet(inputs.rows), run.seed)
-    with fitted("train", str(run), plan, inputs, rows, run.seed, record) as training:
+    with fitted(
+        paths.plan("train", backbone, method), str(run), plan, inputs, rows, run.seed, record
+    ) as training:
         training.model.cpu().save(run.under(paths.MODELS))

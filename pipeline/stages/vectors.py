@@ -12,12 +12,11 @@ from safetensors.numpy import save_file
 from nlibias.data.vectors import vocabulary_of, word_vectors
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
-from nlibias.study.data.stage_files import read_cues
-from nlibias.study.params.settings import load_settings
+from nlibias.study.data.stage_files import read_cues, read_plan
 
 
 def main(name: str) -> None:
-    source = Path(load_settings().encoders[name].vectors)
+    source = Path(read_plan("vectors", name)["vectors"])
     rows = pd.read_parquet(paths.TRAINING_ROWS)
     phrases = read_cues().phrases.values()
     vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *phrases))

@@ -5,11 +5,8 @@ the main model's.
 """
 
 from nlibias.objectives.cross_entropy import CrossEntropy
-from nlibias.runtime import paths
 from nlibias.study.models.helpers import write_helper_answers
-
-NAME = "weak"
 
 
 def main(backbone: str) -> None:
-    write_helper_answers(NAME, NAME, paths.helper_plan(NAME), backbone, CrossEntropy)
+    write_helper_answers(("weak",), backbone, CrossEntropy)

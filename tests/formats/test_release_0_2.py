@@ -16,7 +16,7 @@ from nlibias.repairing.folder import check_destination
 from nlibias.repairing.record import RepairRecord
 from nlibias.runtime import paths
 from nlibias.study.bookkeeping.gaps import _training_gap
-from nlibias.study.bookkeeping.plans import DataFacts
+from nlibias.study.data.stage_files import DataFacts
 from nlibias.study.folder.publishing import history_of
 from nlibias.study.params.settings import load_settings
 

@@ -9,6 +9,7 @@ import manual
 import pandas as pd
 import pytest
 import torch
+from costly import trained
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +38,7 @@ def test_a_comparison_is_the_difference_of_the_metrics(repository):
     ],
 )
 def test_scores_that_are_out_of_date_are_not_compared(repository, edit):
-    for command in (edit, "dvc repro check"):
+    for command in (edit, "dvc repro plan"):
         repository.run(command)
         assert "out of date" in repository.run("nlibias compare HEAD workspace", succeeds=False)
 
@@ -111,3 +112,21 @@ def test_a_first_day_on_a_cluster_wastes_nothing(repository):
 
     repository.configure("datasets: {mine: {path: mine.csv}}")
     assert "mine.csv does not exist" in repository.run("nlibias run --dry", succeeds=False)
+
+
+def test_a_model_waits_only_for_the_helpers_that_it_reads(repository):
+    with repository.params() as values:
+        values["seeds"] = [1, 2]
+        values["runs"]["train"]["methods"].append("poe")
+        values["forgettables"] |= {"learning_rate": 1e30, "clip": None}
+    output = repository.run("nlibias run --seed 2", succeeds=False)
+    assert re.findall(r"\] failed +(\S+)", output) == ["forgettables"]
+    ran = set(re.findall(r"\] ran +(\S+)", output))
+    assert trained(ran) == {"train@bert-baseline-2", "train@bert-poe-2"}
+    assert "Not trained: bert-poe-1, bert-forgettables-2" in repository.run("nlibias report")
+
+    # `subsets` gives them the same rows.
+    with repository.params() as values:
+        del values["forgettables"]["learning_rate"]
+    again = trained(repository.repro("train"))
+    assert again == {"forgettables", "train@bert-poe-1"}

@@ -18,11 +18,22 @@ STAGES = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(set(STAGES) - {"fingerprint", "download"}))
-def test_a_stage_depends_on_its_own_fingerprint_and_on_no_source(name):
+@pytest.mark.parametrize("name", sorted(set(STAGES) - {"plan"}))
+def test_a_stage_is_described_and_depends_on_one_plan_and_on_no_source(name):
     stage = STAGES[name]
-    assert f"data/code/{stage['cmd'].split()[2]}.json" in stage["deps"]
+    [plan] = [dep for dep in stage["deps"] if dep.startswith("data/plans")]
+    assert re.match(rf"data/plans/{stage['cmd'].split()[2]}[./]", plan)
+    assert stage["desc"] and "params" not in stage
     assert not [dep for dep in stage["deps"] if dep.startswith("pipeline")]
+
+
+def test_each_stage_stands_under_the_step_that_its_module_names():
+    _, *sections = re.split(r"(?m)^  # ---- (?=\d)", (ROOT / "dvc.yaml").read_text())
+    assert [section[0] for section in sections] == list("1234567")
+    for section in sections:
+        for module in re.findall(r"cmd: python pipeline (\w+)", section):
+            source = (ROOT / f"pipeline/stages/{module}.py").read_text()
+            assert source.startswith(f'"""Step {section[0]}. ')
 
 
 def test_the_paper_profile_resolves_with_readable_names(new_repository, tmp_path):
@@ -59,4 +70,4 @@ def test_no_shell_is_given_a_users_name_before_it_is_checked(new_repository, tmp
     edges = re.findall(r'"(.+)" -> "(.+)"', repository.run("dvc dag --dot"))
     graph = networkx.DiGraph(edges)
     named = {stage for stage in graph if "@" in stage} | {"forgettables", "weak"}
-    assert named <= networkx.descendants(graph, "check")
+    assert named <= networkx.descendants(graph, "plan")

@@ -38,7 +38,7 @@ def test_the_readmes_experiment_in_a_clone_whose_committed_scores_differ(reposit
     assert all(flag in block for flag in ("--temp", "--queue"))
     assert methods_in(output("dvc metrics diff")) == {"bert/few_shot_64"}
     assert re.findall(r"Running stage '(.*)'", output("dvc exp run --name")) == [
-        *("check", "plan", "train@bert-few_shot_64-1", "predict@bert-few_shot_64-1"),
+        *("plan", "train@bert-few_shot_64-1", "predict@bert-few_shot_64-1"),
         *("evaluate", "report"),
     ]
     assert "bert few_shot_64 (1 seed) → bert few_shot_64" in output("nlibias compare")

@@ -33,7 +33,7 @@ def test_a_new_seed_trains_alone_and_a_dropped_one_leaves_nothing_stale(reposito
     repository.run(f"git commit -am Dropped && git clone . {tmp_path}/colleague")
     colleague = type(repository)(tmp_path / "colleague")
     colleague.run("dvc pull")
-    assert colleague.repro() == {"inventory"}  # which links to the model's folder
+    assert colleague.repro() == {"plan"}  # which links to the model's folder
     assert colleague.run("git status --porcelain") == ""
 
     with repository.params() as values:
@@ -50,7 +50,7 @@ def test_harmless_edits_rerun_no_model_and_the_loops_arithmetic_does(repository)
     package = repository.root / "pipeline/nlibias"
     for name in ("a comment", "a docstring", "a message in runtime"):
         edits.apply(package, *edits.HARMLESS[name])
-    assert repository.repro() == {"fingerprint"}
+    assert repository.repro() == {"plan"}
 
     repository.run("git checkout pipeline")
     for edit in edits.HARMLESS.values():
@@ -83,7 +83,7 @@ def test_an_edit_under_encoders_or_datasets_downloads_nothing(repository):
     with repository.params() as values:
         values["datasets"]["mine"]["sample"] = 1
         values["encoders"]["bow"]["hidden"] = 9
-    assert repository.repro("download pretrained") <= {"check", "inventory"}
+    assert repository.repro("download pretrained") == {"plan"}
 
 
 def test_a_new_test_set_is_predicted_alone_and_its_edits_are_noticed(repository):
@@ -109,7 +109,17 @@ def test_a_new_test_set_is_predicted_alone_and_its_edits_are_noticed(repository)
     assert not list(repository.root.glob("data/p*/**/mine.*"))
 
 
+def test_another_dev_set_trains_only_the_models_that_select_on_it(repository):
+    with repository.params() as values:
+        values["methods"]["long_tuning"] = {"epochs": 1, "select_every": 20}
+        values["runs"]["train"]["methods"].append("long_tuning")
+    repository.repro("train")
+    with repository.params() as values:
+        values["datasets"]["mnli_mismatched"]["sample"] = 150
+    assert trained(repository.repro("train")) == {"train@bert-long_tuning-1"}
+
+
 def test_an_edited_figure_reruns_only_the_report(repository):
     edits.apply(repository.root / "pipeline/nlibias", "study/report/figures.py", "0.38", "0.36")
     repository.environment["OMP_NUM_THREADS"] = "2"  # how a stage is run reruns nothing
-    assert repository.repro() == {"fingerprint", "report"}
+    assert repository.repro() == {"plan", "report"}

@@ -40,4 +40,4 @@ def test_a_loss_goes_from_its_module_to_a_table(repository):
     repository.configure(*manual.blocks(PAGE, "Make a table", "yaml"))
     output, [shown] = follow("Make a table"), manual.blocks(PAGE, "Make a table", "text")
     assert shown.splitlines()[0] in output and "| + ours |" in output
-    assert set(re.findall(r"^Running stage '(.+)':", output, re.M)) <= {"check", "report"}
+    assert set(re.findall(r"^Running stage '(.+)':", output, re.M)) <= {"plan", "report"}

@@ -1,14 +1,21 @@
 """A repository that an earlier release finished, upgraded as the manual says."""
 
+import re
 import subprocess
 
+import edits
 import manual
 import pytest
+from costly import predicted, trained
 
 pytestmark = pytest.mark.slow
 
 # Each release's commit, and a folder of its source that today's lacks.
-RELEASES = {"0.1": ("91294bd", "common"), "0.2": ("079510f", "reporting")}
+RELEASES = {
+    "0.1": ("91294bd", "common"),
+    "0.2": ("079510f", "reporting"),
+    "0.3": ("089b1fa", "study/stages"),
+}
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -27,9 +34,10 @@ def test_finished_runs_survive_without_training(new_repository, finished, tmp_pa
 
     steps = manual.blocks("CHANGELOG.md", "Upgrade a repository")
     output = repository.run("set -e\n" + "".join(steps))
-    assert "pipeline evaluate" in output
-    for costly in ("train", "predict", "forgettables", "weak", "helper", "pretrained", "download"):
-        assert f"pipeline {costly}" not in output
+    started = {name.partition("@")[0] for name in re.findall(r"started +(\S+)", output)}
+    assert "evaluate" in started
+    assert not trained(started) and not predicted(started)
+    assert started.isdisjoint({"download", "pretrained"})
     assert "up to date" in repository.run("dvc status")
     assert "out of date" not in repository.run("nlibias report")
 
@@ -41,3 +49,11 @@ def test_finished_runs_survive_without_training(new_repository, finished, tmp_pa
     assert "Unchanged: bert baseline" in repository.run("nlibias compare HEAD workspace")
     if release == "0.2":  # the changelog's way to the metrics that DVC used to show
         assert "toy_test" in repository.run("dvc metrics diff --targets reports/metrics.json")
+
+
+def test_trust_is_not_given_to_a_model_that_is_missing_or_damaged(repository):
+    edits.apply(repository.root / "pipeline/nlibias", *edits.ARITHMETIC)
+    repository.run("rm models/bert/forgettables/1/model.safetensors")
+    output = repository.run("nlibias run --trust tune")
+    assert trained(re.findall(r"started +(\S+)", output)) == {"tune@bert-forgettables-1"}
+    assert "train@bert-baseline-1" in re.findall(r"trusted +(\S+)", output)

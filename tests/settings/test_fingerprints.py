@@ -12,6 +12,7 @@ import pytest
 
 from nlibias.runtime.errors import InputError
 from nlibias.study.bookkeeping.fingerprints import SOURCE, fingerprint
+from nlibias.study.profiles.params_text import profile_text
 
 COSTLY = [
     "stages.train",
@@ -162,24 +163,33 @@ def test_the_stage_covers_defaults_and_a_users_code_that_nothing_names(tmp_path)
     (source / "nlibias/shortcuts/lists").mkdir()
     for name, text in {
         "my_rules.py": "def weight():\n    return 1\n",
-        "nlibias/objectives/mine.py": "from my_rules import weight\nclass Mine:\n    w = weight\n",
+        "nlibias/objectives/mine.py": (
+            "from my_rules import weight\nfrom nlibias.training.objective import Objective\n"
+            "class Mine(Objective):\n    w = weight\n"
+        ),
         "nlibias/shortcuts/_mine.py": "def vague(pairs):\n    return HERE / 'lists/vague.txt'\n",
         "nlibias/shortcuts/lists/vague.txt": "someone",
     }.items():
         (source / name).write_text(text)
 
+    params = profile_text("quick").replace("{objective: poe}", "{objective: mine}")
+    (tmp_path / "params.yaml").write_text(params)
+
     def written():
-        subprocess.run([sys.executable, "pipeline", "fingerprint"], cwd=tmp_path, check=True)
-        return {path.stem: path.read_text() for path in tmp_path.glob("data/code/*")}
+        subprocess.run([sys.executable, "pipeline", "plan"], cwd=tmp_path, check=True)
+        plans = tmp_path / "data/plans"
+        return {p.relative_to(plans).as_posix(): p.read_text() for p in plans.rglob("*.json")}
 
     before = written()
     edits.apply(source, "my_rules.py", "1", "2")
     edits.apply(source, "nlibias/shortcuts/lists/vague.txt", "someone", "somebody")
-    # A plan leaves out what equals a default, so it has to be written again for a new default.
+    stale = {name for name, text in written().items() if text != before[name]}
+    assert stale == {"train/bert/poe.json", "subsets.json", "evaluate.json"}
+
+    # A plan leaves out what equals a default, so the hash of its code has to cover a new default.
     edits.apply(source, "nlibias/core/plan.py", '"none"] = "linear"', '"none"] = "none"')
     stale = {name for name, text in written().items() if text != before[name]}
-    assert {"objectives", "shortcuts", "plan"} <= stale
-    assert "predict" not in stale
+    assert "train/bert/baseline.json" in stale and "predict/bert.json" not in stale
 
 
 def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):

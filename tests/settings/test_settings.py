@@ -12,12 +12,13 @@ from nlibias.cli.main import app
 from nlibias.core.methods import Method, resolved
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import read_json, write_text
+from nlibias.runtime.files import read_json
 from nlibias.study.bookkeeping.plans import helper_plan, make_plan
+from nlibias.study.data.stage_files import read_plan
 from nlibias.study.params.settings import Settings, load_settings, read_yaml
 from nlibias.study.profiles.departures import departures
 from nlibias.study.profiles.params_text import profile_text
-from stages import check, pairs, plan
+from stages import pairs, plan
 
 FOUR = ("confidence", "focal", "self_debias", "jtt")
 
@@ -205,10 +206,8 @@ def test_a_data_set_leaves_out_rows_by_value_and_then_samples_its_cells():
 
 def test_a_helper_changes_its_backbones_schedule_for_itself_alone():
     settings = settings_of("paper", "weak: {backbone: tiny", "weak: {backbone: bow, steps: 7")
-    write_text(paths.split("dev"), "")
-    write_text(paths.SPLIT_LABELS, '{"train": 3}')
     plan.main()
-    weak, other = (read_json(paths.helper_plan(n))["schedule"] for n in ("weak", "forgettables"))
+    weak, other = (read_plan(n)["schedule"] for n in ("weak", "forgettables"))
     assert (weak.get("epochs"), weak["steps"], weak["batch_size"]) == (None, 7, 256)
     assert (other["epochs"], other.get("steps"), other["batch_size"]) == (3, None, 256)
     assert departures(settings) == ["models", "training"]
@@ -339,7 +338,7 @@ def test_a_method_that_cannot_train_is_refused_by_its_plan(change, backbone, mes
 def test_a_missing_file_is_named():
     settings_of("quick", "data/generated/hans.parquet", "mine.csv")
     with pytest.raises(InputError, match=r"datasets\.hans\.path: mine\.csv does not exist"):
-        check.main()
+        plan.main()
 
 
 def profile(*arguments):
@@ -401,8 +400,6 @@ def test_a_file_of_word_vectors_in_the_folder_replaces_the_download(tmp_path):
     ],
 )
 def test_bad_helpers_splits_and_tables_are_explained(old, new, message):
-    write_text(paths.split("dev"), "")
-    write_text(paths.SPLIT_LABELS, '{"train": 3}')
     with pytest.raises(InputError, match=message):
         settings_of("paper", old, new)
         plan.main()

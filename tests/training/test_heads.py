@@ -15,7 +15,7 @@ from nlibias.core.labels import label_named
 from nlibias.core.plan import Plan, Schedule
 from nlibias.models.loading import open_model
 from nlibias.runtime import paths
-from nlibias.runtime.files import read_json, write_json, write_text
+from nlibias.runtime.files import read_json, write_json
 from nlibias.training.fit import fit
 from nlibias.training.gold import Gold
 from nlibias.training.helpers import to_model_order, to_three_way
@@ -44,8 +44,8 @@ def stage(pretrained, tmp_path, monkeypatch):
     def run(head, **architecture):
         start = tiny.save_fine_tuned(paths.PRETRAINED / "mine", pretrained("roberta"), head)
         plan = Plan(schedule=schedule(0), architecture={"kind": "transformer", **architecture})
-        write_text(paths.plan("mine", "m"), plan.model_dump_json())
-        write_json(paths.code("train"), {})
+        write_json(paths.plan("train", "mine", "m"), {"settings": plan.model_dump()})
+        write_json(paths.facts("train", "mine", "m"), {})
         paths.SUBSETS.mkdir(exist_ok=True)
         tiny.corpus().to_parquet(paths.subset("m"))
         paths.SPLITS.mkdir(exist_ok=True)

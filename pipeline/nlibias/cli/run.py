@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from dvc.stage import Stage
     from networkx import DiGraph
 
+    from nlibias.study.params.settings import Settings
+
 
 def run(
     targets: Annotated[
@@ -53,6 +55,14 @@ def run(
             "--dry", help="List what would run, with its steps, disk and hours. Change nothing."
         ),
     ] = False,
+    trust: Annotated[
+        bool,
+        typer.Option(
+            "--trust",
+            help="Keep every finished download, model and prediction, though its code or inputs "
+            "have changed. This is for an upgrade.",
+        ),
+    ] = False,
 ) -> None:
     """Run the stale stages of dvc.yaml in parallel."""
     if workers and scheduler is not None:
@@ -71,17 +81,17 @@ def run(
         stack.enter_context(chdir(repo.root_dir if is_study(repo) else "."))
         graph, tables = stage_graph(repo, targets or [], backbone or [], seed or [])
         if dry:
-            if is_study(repo):
-                check_named_files(load_settings())
-            reasons = forecast(graph)
+            if settings := load_settings() if is_study(repo) else None:
+                check_named_files(settings)
+            reasons = forecast(graph, graph)
             for stage, reason in reasons.items():
                 print(printable(f"{stage.addressing} ({reason})"))
             print(f"Up to {len(reasons)} of {len(graph)} stages would run.", flush=True)
-            if reasons and is_study(repo):
-                _estimate(graph, reasons, shares(workers))
+            if reasons and settings:
+                _estimate(settings, graph, reasons, shares(workers))
             return
         cluster = start_local(shares(workers)) if scheduler is None else join(scheduler)
-        code = Coordinator(graph, cache(lambda: stack.enter_context(cluster))).run()
+        code = Coordinator(graph, cache(lambda: stack.enter_context(cluster)), trust).run()
         if repo.scm_context.autostage:
             repo.scm_context.track_changed_files()
         if (code or ((backbone or seed) and not tables)) and is_study(repo):
@@ -92,11 +102,15 @@ def run(
     raise typer.Exit(code)
 
 
-def _estimate(graph: "DiGraph", reasons: dict["Stage", str], shares: list[dict[str, str]]) -> None:
+def _estimate(
+    settings: "Settings",
+    graph: "DiGraph",
+    reasons: dict["Stage", str],
+    shares: list[dict[str, str]],
+) -> None:
     from nlibias.study.cluster.estimate import estimate
-    from nlibias.study.params.settings import load_settings
 
-    settings, threads = load_settings(), int(shares[0]["OMP_NUM_THREADS"])
+    threads = int(shares[0]["OMP_NUM_THREADS"])
     try:
         lines = list(estimate(settings, graph, reasons, len(shares), threads))
     except (InputError, RunError) as error:

@@ -4,13 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 PARAMS = Path("params.yaml")
-CHECKED = Path("data/checked.json")
-DIGESTS = Path("data/settings")
-CODE = Path("data/code")
-INVENTORY = Path("data/inventory")
-TEST_SETS = INVENTORY / "test_sets.json"
-SPLIT_NAMES = INVENTORY / "splits.json"
-TRAINING_SAMPLE = INVENTORY / "training_sample.json"
 LINKS = Path("data/links")
 DROPPED = Path("data/dropped")
 RAW = Path("data/raw")
@@ -25,15 +18,12 @@ BAL = Path("data/bal")
 STRESS = Path("data/stress")
 REVERSE = Path("data/challenge/reverse.parquet")
 TWINS = Path("data/challenge/twins.parquet")
-POOLS = Path("data/pools.json")
 PLANS = Path("data/plans")
-PLANNED_INPUTS = PLANS / "inputs-by-method.json"
 FORGETTABLES = Path("data/forgettables.parquet")
 WEAK = Path("data/weak.parquet")
 HELPERS = Path("data/helpers")
 USED_HELPERS = HELPERS / "used.json"
 SUBSETS = Path("data/subsets")
-SUBSET_COUNTS = SUBSETS / "counts.json"
 MODELS = Path("models")
 PREDICTIONS = Path("data/predictions")
 STATISTICS = Path("data/statistics.json")
@@ -84,16 +74,14 @@ def subset(method: str) -> Path:
     return SUBSETS / f"{method}.parquet"
 
 
-def plan(backbone: str, method: str) -> Path:
-    return PLANS / backbone / f"{method}.json"
+def plan(*command: str) -> Path:
+    """Return the file of a stage's settings and code. The command leaves out any seed."""
+    return PLANS / f"{'/'.join(command)}.json"
 
 
-def helper_plan(name: str) -> Path:
-    return PLANS / f"{name}.json"
-
-
-def named_helper_plan(name: str) -> Path:
-    return helper_plan(f"helper-{name}")
+def facts(*command: str) -> Path:
+    """Return the file of what a model's plan takes from the data."""
+    return SPLITS / "facts" / plan(*command).relative_to(PLANS)
 
 
 def helper(column: str) -> Path:
@@ -103,26 +91,6 @@ def helper(column: str) -> Path:
 
 def helper_record(name: str) -> Path:
     return RECORDS / "_helpers" / name
-
-
-def code(stage: str) -> Path:
-    return CODE / f"{stage}.json"
-
-
-def download(name: str) -> Path:
-    return INVENTORY / "downloads" / f"{name}.json"
-
-
-def samples(backbone: str) -> Path:
-    return INVENTORY / "samples" / f"{backbone}.json"
-
-
-def batch_scoring(name: str) -> Path:
-    return INVENTORY / "batch_scoring" / f"{name}.json"
-
-
-def transformer(name: str) -> Path:
-    return INVENTORY / "transformers" / f"{name}.json"
 
 
 class Run(NamedTuple):

@@ -22,6 +22,7 @@ from typing import Any
 import nlibias
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, sha256
+from nlibias.runtime.plugins import module_names
 
 SOURCE = Path(nlibias.__file__).parent.parent
 # These give messages, progress lines and a record's commit, and nothing to compute with.
@@ -244,6 +245,22 @@ def fingerprint(root: str, source: Path = SOURCE, *, whole: bool = False) -> dic
             hashes[module] = key_of(*(piece.text for piece in kept))[:16]
             hashes |= _data_files(path.parent, {a for p in kept for a in p.attributes}, source)
     return dict(sorted(hashes.items()))
+
+
+def code_of_stage(stage: str) -> dict[str, str]:
+    """Return a hash of a stage's code, and of each module that the stage finds by its name."""
+    if stage == "download":  # The files' own hashes fix what it gives.
+        return {}
+    hashes = {f"stages.{stage}": fingerprint(f"stages.{stage}")}
+    if stage == "subsets":
+        for package in ("nlibias.rows", "nlibias.data.edits"):
+            modules = [f"{package}.{name}" for name in module_names(package)]
+            hashes |= {module: fingerprint(module) for module in modules}
+    if stage in ("subsets", "evaluate"):  # A user's functions may be here, and no code names them.
+        for file in sorted((SOURCE / "nlibias" / "shortcuts").rglob("*.py")):
+            module = ".".join(file.relative_to(SOURCE).with_suffix("").parts)
+            hashes[module] = fingerprint(module, whole=True)
+    return {module: key_of(parts)[:16] for module, parts in hashes.items()}
 
 
 def _data_files(folder: Path, names: set[str], source: Path) -> dict[str, str]:

@@ -12,8 +12,8 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import sha256
 from nlibias.runtime.records import read_record
-from nlibias.study.bookkeeping.plans import DataFacts, as_written, run_plan
-from nlibias.study.data.stage_files import RunInputs, filled
+from nlibias.study.bookkeeping.plans import as_written, run_plan
+from nlibias.study.data.stage_files import DataFacts, RunInputs, filled, read_plan
 from nlibias.study.params.backbones import TUNED_FAMILIES
 from nlibias.study.params.settings import Settings, read_yaml
 
@@ -31,20 +31,23 @@ def _training_gap(
     if not file.exists():  # a model of release 0.1 has no record, and is taken on trust
         return None if any(run.under(paths.MODELS).glob("*.safetensors")) else UNTRAINED
     try:
-        plan = run_plan(settings, family, run, data)
+        plan = run_plan(settings, family, run)
     except InputError:
         return OUTDATED
     record = read_record(file, "run", "plan")
     if not RunInputs.of(run, plan).hashes().items() <= record["inputs"].items():
         return OUTDATED
-    now = plan.model_dump(mode="json", exclude_defaults=True)
+    now = as_written(data.added_to(plan))
     if record["plan"] == now:
         return None
-    # After an upgrade the objective's code differs, and `dvc commit` says that the model holds.
+    # After an upgrade the objective's code differs, and dvc.lock says that the model still holds.
     hashes = record["plan"].get("hashes", {}) | {"objective": plan.hashes["objective"]}
-    is_same = record["plan"] | {"hashes": hashes} == now
-    digest = hashlib.md5(as_written(plan).encode(), usedforsecurity=False).hexdigest()
-    return None if is_same and digest in locked().get(f"{family}@{run}", ()) else OUTDATED
+    written = paths.plan("train", *run[:2])
+    if record["plan"] | {"hashes": hashes} != now or not written.exists():
+        return OUTDATED
+    digest = hashlib.md5(written.read_bytes(), usedforsecurity=False).hexdigest()
+    is_current = read_plan("train", *run[:2]) == as_written(plan)
+    return None if is_current and digest in locked().get(f"{family}@{run}", ()) else OUTDATED
 
 
 def _locked_inputs() -> dict[str, set[str]]:

@@ -1,7 +1,7 @@
-"""From params.yaml to the plan of one backbone and method."""
+"""From params.yaml to the plan of each model."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from nlibias.core.methods import Method, schedule_changes, schedule_of
 from nlibias.core.plan import (
@@ -10,12 +10,13 @@ from nlibias.core.plan import (
     BiLSTMArchitecture,
     HelperPlan,
     Plan,
+    Section,
     TransformerArchitecture,
 )
 from nlibias.data.row_kind import HELPER_COLUMNS, find_row_kind
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.runtime.files import key_of, read_json, sha256
+from nlibias.runtime.files import key_of
 from nlibias.study.bookkeeping.fingerprints import fingerprint
 from nlibias.study.params.backbones import TUNED_FAMILIES, Backbone
 from nlibias.study.params.settings import Helper, NamedHelper, Settings
@@ -28,20 +29,6 @@ _ARCHITECTURES: dict[str, Any] = {
     "bow": BagOfWordsArchitecture,
     "bilstm": BiLSTMArchitecture,
 }
-
-
-class DataFacts(NamedTuple):
-    """What a plan takes from the data."""
-
-    dev_hash: str = ""
-    binary: bool = False
-
-    @classmethod
-    def read(cls) -> "DataFacts":
-        return cls(sha256(paths.split("dev")), read_json(paths.SPLIT_LABELS)["train"] == 2)
-
-
-_UNKNOWN = DataFacts()
 
 
 def _check_inputs(
@@ -75,7 +62,6 @@ def make_plan(
     method: Method,
     backbone: Backbone,
     from_baseline: bool,
-    data: DataFacts = _UNKNOWN,
     helpers: Collection[str] = (),
 ) -> Plan:
     """Merge and check the settings."""
@@ -105,35 +91,28 @@ def make_plan(
     schedule = schedule_of(backbone.training, method)
     own = _ARCHITECTURES[backbone.kind]
     architecture = own.model_validate(backbone.model_dump(include=set(own.model_fields)))
-    hashes = {"objective": key_of(fingerprint(f"{PACKAGE}.{method.objective}"))}
-    if schedule.select_every:
-        hashes[paths.MISMATCHED] = data.dev_hash
-    prompt = method.prompt or ()
     return Plan(
         schedule=schedule,
         objective=method.objective,
         options=options.model_dump(mode="json", exclude_defaults=True),
         inputs=objective.inputs,
         architecture=None if is_tuned else architecture,
-        prompt=prompt[::2] if data.binary else prompt,
-        binary=data.binary and not is_tuned,
-        hashes=hashes,
+        prompt=method.prompt or (),
+        hashes={"objective": key_of(fingerprint(f"{PACKAGE}.{method.objective}"))},
     )
 
 
-def run_plan(settings: Settings, family: str, run: paths.Run, data: DataFacts) -> Plan:
+def run_plan(settings: Settings, family: str, run: paths.Run) -> Plan:
     method, backbone = settings.method(run.method), settings.backbones[run.backbone]
-    return make_plan(run.method, method, backbone, family in TUNED_FAMILIES, data, settings.helpers)
+    return make_plan(run.method, method, backbone, family in TUNED_FAMILIES, settings.helpers)
 
 
-def helper_plan(
-    name: str, helper: Helper, backbone: Backbone, data: DataFacts = _UNKNOWN
-) -> HelperPlan:
+def helper_plan(name: str, helper: Helper, backbone: Backbone) -> HelperPlan:
     """Return the plan of `forgettables`, `weak` or one of `helpers`.
 
     Its stage imports the objective, whose code is therefore in that stage's fingerprint.
     """
-    plan = make_plan(name, Method(**schedule_changes(helper)), backbone, False, data)
+    plan = make_plan(name, Method(**schedule_changes(helper)), backbone, False)
     del plan.hashes["objective"]
     view: Any = (
         {"sees": helper.sees, "rows": helper.rows} if isinstance(helper, NamedHelper) else {}
@@ -141,11 +120,41 @@ def helper_plan(
     return HelperPlan(**dict(plan), seed=helper.seed, **view)
 
 
-def helpers_read(settings: Settings, method: str, plan: Plan) -> set[str]:
-    """Return the helpers that a method's objective or rows read."""
-    read = {*plan.inputs, *settings.row_kinds[method].inputs, settings.method(method).helper}
-    return {name for name in settings.helpers if name in read}
+def as_written(settings: Section) -> dict[str, Any]:
+    """Leave out the defaults, so that a new setting changes no plan."""
+    return settings.model_dump(mode="json", exclude_defaults=True)
 
 
-def as_written(plan: Plan) -> str:
-    return plan.model_dump_json(indent=2, exclude_defaults=True) + "\n"
+class ModelPlans:
+    """The plan of each helper, and of each backbone with each of its methods."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        arms = {run[:2]: (family, run) for family, run in settings.families()}
+        self.arms = {arm: run_plan(settings, family, run) for arm, (family, run) in arms.items()}
+        self.helpers = {
+            name: helper_plan(name, helper, settings.backbones[helper.backbone])
+            for name, helper in settings.every_helper.items()
+        }
+        self.columns = {name: self._columns(name, plan) for (_, name), plan in self.arms.items()}
+        read = {name for method in self.columns.values() for name in method["helpers"].values()}
+        self.helpers_read = read & settings.helpers.keys()
+
+    def _columns(self, name: str, plan: Plan) -> dict[str, Any]:
+        """Return what a method's objective reads, and the helper that fills each such column."""
+        method = self.settings.method(name)
+        read = {*plan.inputs, *self.settings.row_kinds[name].inputs}
+        columns = [c for c in (*HELPER_COLUMNS, *sorted(self.settings.helpers)) if c in read]
+        helpers = {c: method.helper if method.helper and c == "weak" else c for c in columns}
+        return {"inputs": plan.inputs, "helpers": helpers, "shortcut": method.shortcut}
+
+    def is_trained(self, helper: str) -> bool:
+        return helper in self.helpers_read or helper not in self.settings.helpers
+
+    def by_command(self) -> dict[tuple[str, ...], Plan | None]:
+        """Return each stage's plan. A helper that no method reads has none."""
+        plans: dict[tuple[str, ...], Plan | None] = {}
+        for name, plan in self.helpers.items():
+            command = ("helper", name) if name in self.settings.helpers else (name,)
+            plans[command] = plan if self.is_trained(name) else None
+        return plans | {("train", *arm): plan for arm, plan in self.arms.items()}

@@ -21,12 +21,14 @@ from dvc.stage.run import _enforce_cmd_list, _make_cmd, get_executable
 from nlibias.runtime import warm_start
 from nlibias.runtime.errors import BAD_INPUT, FAILURE, RunError
 from nlibias.study.cluster import dvc_steps, guard
-from nlibias.study.cluster.graph import error_text, remaining_path
+from nlibias.study.cluster.early_rows import add_early_rows
+from nlibias.study.cluster.graph import command_of, error_text, remaining_path
 from nlibias.study.cluster.job import Job, execute
 from nlibias.study.cluster.progress import Progress
 
 TRIES = 3
 POLL_SECONDS = 0.5
+_COSTLY = ("download", "pretrained", "forgettables", "weak", "helper", "train", "predict")
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,20 @@ class Coordinator:
     """A stage moves from `_waiting` to `_ready` and, if it is stale, to `_queued` and `_running`.
 
     `connect` is first called when a stage needs a worker, and gives the same client each time.
+    With `trust`, a stale download, model or prediction is recorded as it is, if it has finished.
     """
 
-    def __init__(self, graph: nx.DiGraph, connect: Callable[[], Client]) -> None:
+    def __init__(
+        self, graph: nx.DiGraph, connect: Callable[[], Client], trust: bool = False
+    ) -> None:
+        self._trust = trust
         self._graph = graph
         self._connect = connect
         self._priority = remaining_path(graph)
         self._locks = dvc_steps.LockFiles(graph)
-        self._progress = Progress(len(graph))
-        self._waiting = {stage: count for stage, count in graph.in_degree if count}
+        self._progress = Progress(graph)
+        self._done: set[Stage] = set()
+        self._waiting = {stage for stage, count in graph.in_degree if count}
         self._ready = deque(stage for stage in graph if stage not in self._waiting)
         self._queued: list[Stage] = []
         self._running: dict[Stage, Attempt] = {}
@@ -85,6 +92,10 @@ class Coordinator:
         with self._failing_alone(stage):
             if not guard.is_held(_lease(stage)) and not stage.changed():
                 self._release(stage, "up to date")
+            elif self._trust and command_of(stage)[0] in _COSTLY and dvc_steps.has_finished(stage):
+                dvc_steps.record(stage)
+                self._locks.add(stage)
+                self._release(stage, "trusted")
             elif stage.cmd and not stage.frozen:
                 self._queued.append(stage)
             else:
@@ -183,19 +194,20 @@ class Coordinator:
 
     def _release(self, stage: Stage, outcome: str, detail: str = "") -> None:
         dvc_steps.drop_scratch_files()
+        self._done.add(stage)
+        if command_of(stage)[0] == "plan":
+            self._waiting.update(add_early_rows(self._graph))
+            self._priority = remaining_path(self._graph)
         self._progress.settle(outcome, stage.addressing, detail)
         for child in self._graph[stage]:
-            if child in self._waiting:
-                self._waiting[child] -= 1
-                if not self._waiting[child]:
-                    del self._waiting[child]
-                    self._ready.append(child)
+            if child in self._waiting and self._done.issuperset(self._graph.pred[child]):
+                self._waiting.remove(child)
+                self._ready.append(child)
 
     def _fail(self, stage: Stage, cause: str, exit_code: int = FAILURE) -> None:
         self._exit_codes.add(exit_code)
-        blocked = nx.descendants(self._graph, stage) & self._waiting.keys()
-        for dependant in blocked:
-            del self._waiting[dependant]
+        blocked = nx.descendants(self._graph, stage) & self._waiting
+        self._waiting -= blocked
         log = _log(stage) if self._tries[stage] else None
         self._progress.fail(stage.addressing, cause, log, len(blocked))
 

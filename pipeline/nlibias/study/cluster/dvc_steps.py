@@ -64,6 +64,21 @@ def save(stage: Stage) -> bool:
     return bool(_can_hash(stage))
 
 
+def has_finished(stage: Stage) -> bool:
+    """Return whether dvc.lock records outputs of the stage, and they are still as it says."""
+    recorded = [out for out in stage.outs if out.hash_info]
+    return bool(recorded) and not any(out.workspace_status() for out in recorded)
+
+
+def record(stage: Stage) -> None:
+    """Take the outputs for the result of today's dependencies, as `dvc commit --force` does."""
+    for out in stage.outs:
+        if not out.exists:  # Release 0.1 wrote no folder of records beside a model.
+            Path(out.fs_path).mkdir(parents=True)
+    stage.save_deps()
+    save(stage)
+
+
 class LockFiles:
     """Collects finished stages, and writes them to their dvc.lock in batches."""
 

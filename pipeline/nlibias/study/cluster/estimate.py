@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -37,15 +37,10 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, quantity
 from nlibias.runtime.files import read_json, write_json
 from nlibias.runtime.paths import VOCABULARY, WEIGHTS
-from nlibias.study.bookkeeping.plans import (
-    DataFacts,
-    helper_plan,
-    helpers_read,
-    make_plan,
-    run_plan,
-)
+from nlibias.study.bookkeeping.plans import ModelPlans, make_plan
 from nlibias.study.cluster.graph import STALE, command_of, run_of
 from nlibias.study.data.datasets import read_dataset, read_pools
+from nlibias.study.data.stage_files import read_plan
 from nlibias.study.models.fitting import open_start
 from nlibias.study.params.settings import Settings
 from nlibias.training.fit import prepare
@@ -88,7 +83,7 @@ class Amounts:
     def __init__(self, settings: Settings, is_prepared: bool) -> None:
         self.settings, self.is_prepared = settings, is_prepared
         if is_prepared:
-            self.pools = read_pools(settings)
+            self.pools = read_pools(settings, {})
             self.tests = {name: pd.read_parquet(path) for name, path in settings.test_sets.items()}
         else:
             self.pools, self.tests = _from_sources(settings)
@@ -135,8 +130,8 @@ _GLOVE_WIDTH = 300
 
 def _weights(settings: Settings, name: str) -> Path:
     model = settings.transformers[name].model
-    fetched, entry = paths.PRETRAINED / name, paths.transformer(name)
-    if fetched.exists() and entry.exists() and read_json(entry)["model"] == model:
+    fetched, is_planned = paths.PRETRAINED / name, paths.plan("pretrained", name).exists()
+    if fetched.exists() and is_planned and read_plan("pretrained", name)["model"] == model:
         return fetched
     pin = next((pin for pin in settings.pins if pin.model == model), None)
     return model_folder(model, pin, f"transformers.{name}.model")
@@ -211,11 +206,7 @@ class Costs:
         train = amounts.pools.train
         self.timing = cache(lambda backbone: Timing(settings, backbone, train))
         self.row_characters = characters(train) / len(train)
-        arms = {run[:2]: (family, run) for family, run in settings.families()}
-        self.plans = {arm: run_plan(settings, *each, DataFacts()) for arm, each in arms.items()}
-        read = {n for arm, p in self.plans.items() for n in helpers_read(settings, arm[1], p)}
-        unread = settings.helpers.keys() - read
-        self.helpers = {n: each for n, each in settings.every_helper.items() if n not in unread}
+        self.plans = ModelPlans(settings)
 
     def _training(self, backbone: str, plan: Plan, rows: int, answered: int) -> Cost:
         """`answered` rows are predicted besides those of the dev set."""
@@ -229,8 +220,8 @@ class Costs:
         return Cost(backbone, 1, steps, timing.bytes, seconds, _CHECKPOINT_COPIES * timing.bytes)
 
     def _helper(self, name: str) -> Cost:
-        helper, rows = self.helpers[name], len(self.amounts.pools.train)
-        plan = helper_plan(name, helper, self.settings.backbones[helper.backbone])
+        helper, plan = self.settings.every_helper[name], self.plans.helpers[name]
+        rows = len(self.amounts.pools.train)
         cost = self._training(helper.backbone, plan, min(rows, plan.rows or rows), rows)
         return cost._replace(bytes=rows * _ANSWER_BYTES)
 
@@ -239,18 +230,15 @@ class Costs:
         if command in ("train", "predict"):
             run = paths.Run(arguments[0], arguments[1], int(arguments[2]))
             if command == "train":
-                plan, rows = self.plans[run[:2]], self.amounts.rows(run.method)
+                plan, rows = self.plans.arms[run[:2]], self.amounts.rows(run.method)
                 return self._training(run.backbone, plan, rows, rows * (BASELINE in plan.inputs))
             rows, length = self.amounts.test_size(run.backbone)
             seconds = length * self.timing(run.backbone).seconds_per_character
             return Cost(run.backbone, 0, 0, _ANSWER_BYTES * rows, self.start_seconds + seconds)
         name = arguments[0] if command == "helper" else command
-        is_helper = command in ("helper", "forgettables", "weak") and name in self.helpers
+        is_helper = command in ("helper", "forgettables", "weak") and self.plans.is_trained(name)
         return self._helper(name) if is_helper else None
 
-
-if TYPE_CHECKING:
-    from nlibias.study.cluster.estimate import Cost
 
 _DATA_STAGES = ("download", "generate", "pairs", "splits", "bal", "stress", "challenge")
 

@@ -1,7 +1,7 @@
 """Open the DVC repository, and work out which stages and tables the targets stand for."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -190,15 +190,15 @@ def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:
 def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:
     """Return the number of stages on the longest chain that starts with each stage."""
     length: dict[Stage, int] = {}
-    for stage in reversed(list(graph)):
+    for stage in reversed(list(nx.topological_sort(graph))):
         length[stage] = 1 + max((length[child] for child in graph[stage]), default=0)
     return length
 
 
-def forecast(graph: nx.DiGraph) -> dict[Stage, str]:
-    """Return the stages that are stale, or that a stale stage may make so, each with the reason."""
+def forecast(graph: nx.DiGraph, stages: Iterable[Stage]) -> dict[Stage, str]:
+    """Return which stages are stale, or a stale stage may make so, each with the reason."""
     reasons: dict[Stage, str] = {}
-    for stage in graph:
+    for stage in stages:
         parents = [parent.addressing for parent in graph.pred[stage] if parent in reasons]
         if stage.changed():
             reasons[stage] = STALE

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections import Counter
+from collections.abc import Sized
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -16,15 +17,16 @@ TAIL_BYTES = 8192
 
 
 class Progress:
-    def __init__(self, total: int) -> None:
-        self._total = total
+    def __init__(self, stages: Sized) -> None:
+        self._stages = stages  # A run may add to them.
         self._outcomes: Counter[str] = Counter()
         self._failures: list[str] = []
         self._notes: set[str] = set()
         self._read: Counter[Path] = Counter()  # bytes of each log
 
     def event(self, what: str, stage: str, detail: str = "") -> None:
-        count = f"{self._outcomes.total():{len(str(self._total))}}/{self._total}"
+        total = len(self._stages)
+        count = f"{self._outcomes.total():{len(str(total))}}/{total}"
         suffix = f" ({detail})" if detail else ""
         _say(f"{time.strftime('%H:%M:%S')} [{count}] {what:8} {stage}{suffix}", sys.stdout)
 
@@ -63,7 +65,8 @@ class Progress:
 
     def summarise(self) -> None:
         """Count the outcomes, and repeat the failures, which may have scrolled away hours ago."""
-        counts = {**self._outcomes, "left for the next run": self._total - self._outcomes.total()}
+        left = len(self._stages) - self._outcomes.total()
+        counts = {**self._outcomes, "left for the next run": left}
         parts = [f"{count} {outcome}" for outcome, count in counts.items() if count]
         _say(f"Stages: {', '.join(parts)}.", sys.stdout)
         for report in self._failures:

@@ -82,11 +82,12 @@ def read_dataset(
     return rows, {"rows": len(rows), "dropped": pairs.dropped, "notes": pairs.notes} | counts
 
 
-def read_pools(settings: Settings, **helpers: pd.Series) -> Pools:
+def read_pools(settings: Settings, columns: Mapping[str, pd.Series]) -> Pools:
+    """Return the tables that rows are chosen from, with more `columns` in the training set."""
     train, dev, test = (
         pd.read_parquet(path, columns=COLUMNS)
         for path in (paths.TRAINING_ROWS, paths.split("dev"), paths.split("test"))
     )
     own = {path.stem: pd.read_parquet(path, columns=COLUMNS) for path in paths.UNSCORED.glob("*")}
     jaccard = settings.bal.not_jaccard
-    return Pools(train.assign(**helpers), dev, test, jaccard, settings.row_kinds, own, read_cues())
+    return Pools(train.assign(**columns), dev, test, jaccard, settings.row_kinds, own, read_cues())

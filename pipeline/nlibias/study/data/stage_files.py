@@ -1,8 +1,8 @@
-"""The files that stages hand to each other: a model's inputs, the test sets, and its answers."""
+"""The files that stages hand to each other: plans, a model's inputs, test sets and answers."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,38 @@ from nlibias.core.plan import BASELINE, Plan
 from nlibias.data.cues import PAPERS, Cues
 from nlibias.runtime import paths
 from nlibias.runtime.files import read_json, replacing, sha256
+
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
+
+
+def read_plan(*command: str) -> Any:
+    """Return the settings that the `plan` stage gave to this command."""
+    return read_json(paths.plan(*command))["settings"]
+
+
+class DataFacts(NamedTuple):
+    """What a model's plan takes from the data, which the `plan` stage comes before."""
+
+    dev_hash: str = ""
+    binary: bool = False
+
+    @classmethod
+    def read(cls) -> "DataFacts":
+        return cls(sha256(paths.split("dev")), read_json(paths.SPLIT_LABELS)["train"] == 2)
+
+    def added_to(self, plan: AnyPlan) -> AnyPlan:
+        dev = {paths.MISMATCHED: self.dev_hash} if plan.schedule.select_every else {}
+        return plan.model_copy(
+            update={
+                "prompt": plan.prompt[::2] if self.binary else plan.prompt,
+                "binary": self.binary and plan.architecture is not None,
+                "hashes": plan.hashes | dev,
+            }
+        )
+
+
+def read_model_plan(kind: type[AnyPlan], *command: str) -> AnyPlan:
+    return DataFacts(**read_json(paths.facts(*command))).added_to(kind(**read_plan(*command)))
 
 
 class RunInputs(NamedTuple):
@@ -51,13 +83,9 @@ def read_cues() -> Cues:
     return Cues(**read_json(paths.CUES)) if paths.CUES.exists() else PAPERS
 
 
-def filled(test_sets: Mapping[str, Path]) -> dict[str, Path]:
-    return {name: path for name, path in test_sets.items() if pq.read_metadata(path).num_rows}
-
-
-def listed_test_sets() -> dict[str, Path]:
-    """Return every table that each model is scored on, as the `inventory` stage listed them."""
-    return filled({name: Path(path) for name, path in read_json(paths.TEST_SETS).items()})
+def filled(test_sets: Mapping[str, Path | str]) -> dict[str, Path]:
+    """Return the test sets that have rows."""
+    return {name: Path(p) for name, p in test_sets.items() if pq.read_metadata(p).num_rows}
 
 
 def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:

@@ -59,10 +59,20 @@ def _slices(name: str, settings: Settings) -> list[dict[str, Any]]:
     ]
 
 
-def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, Any]:
-    train = pd.read_parquet(paths.TRAINING_ROWS)
+def _of_forgettables(train: pd.DataFrame) -> dict[str, Any]:
+    if not paths.FORGETTABLES.exists():  # A model that does not read them may finish first.
+        return {}
     is_forgettable = pd.read_parquet(paths.FORGETTABLES)["forgettable"]
     learned = (~is_forgettable).groupby(train["label"].to_numpy()).mean()
+    return {
+        "forgettables": bin_counts(equal_classes(train[is_forgettable], seed=0)),
+        "learned": learned.to_dict(),  # each label's share of rows that are not forgettable
+    }
+
+
+def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, Any]:
+    train = pd.read_parquet(paths.TRAINING_ROWS)
+    counts = {run.method: paths.subset(run.method).with_suffix(".json") for run in runs}
     datasets = {
         name: read_json(paths.pairs(name).with_suffix(".json"))
         | {"cells": bin_counts(pd.read_parquet(paths.pairs(name), columns=["bin", "label"]))}
@@ -74,8 +84,8 @@ def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, 
         "training": bin_counts(train),
         "training_rows": _training_rows(train),
         "seen": _seen(settings, runs, train),
-        "forgettables": bin_counts(equal_classes(train[is_forgettable], seed=0)),
-        "learned": learned.to_dict(),  # each label's share of rows that are not forgettable
+        **_of_forgettables(train),
+        "subsets": {method: read_json(path) for method, path in counts.items() if path.exists()},
         "examples": examples(pd.read_parquet(paths.pairs(settings.overlap_set))),
         "words": telling_words(train),
         "slices": {name: _slices(name, settings) for name in sliced},

@@ -12,7 +12,7 @@ from nlibias.core.answers import provenance_of
 from nlibias.core.plan import BASELINE
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
-from nlibias.runtime.files import key_of, read_json, write_json, write_text
+from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.paths import Run
 from nlibias.runtime.records import read_record
 from nlibias.study.data.stage_files import filled
@@ -112,7 +112,7 @@ class FinishedRuns:
         facts["test_sets"] = {name: rows_hash(rows) for name, rows in self.test_sets.items()}
         if self.with_facts:
             # The examples are sentences of the data, and the rest goes with the runs.
-            left_out = ("examples", *_OF_FORGETTABLES)
+            left_out = ("examples", "subsets", *_OF_FORGETTABLES)
             statistics = {k: v for k, v in self.statistics.items() if k not in left_out}
             statistics["seen"] = {k: v for k, v in statistics["seen"].items() if k != "methods"}
             facts |= {"training_rows": self._training_rows, "statistics": statistics}
@@ -182,14 +182,15 @@ class FinishedRuns:
         return [names.get(column, column) for column in read]
 
     def _facts(self, run: Run, planned: Settings) -> dict[str, Any]:
-        counts = read_json(paths.SUBSET_COUNTS) if paths.SUBSET_COUNTS.exists() else {}
         facts = {
             "training_rows": self._training_rows,
             "pretrained": self._pretrained.get(run.backbone),
-            "counts": counts.get(run.method, {}),
+            "counts": self.statistics["subsets"].get(run.method, {}),
             "seen": self.statistics["seen"]["methods"].get(run.method, {}),
         }
         ours, theirs = (plan_of(each, run, ["forgettables"]) for each in (self.settings, planned))
         if ours["helper forgettables"] == theirs["helper forgettables"]:
-            facts["forgettables"] = {key: self.statistics[key] for key in _OF_FORGETTABLES}
+            facts["forgettables"] = {
+                k: v for k, v in self.statistics.items() if k in _OF_FORGETTABLES
+            }
         return facts

@@ -54,7 +54,7 @@ def open_start(start: Path, plan: Plan) -> PairModel:
 
 @contextmanager
 def fitted(
-    stage: str,
+    plan_file: Path,
     name: str,
     plan: Plan,
     inputs: RunInputs,
@@ -69,7 +69,7 @@ def fitted(
         "commit": commit(),
         "parent_weights": inputs.parent and weights_hash(inputs.parent),
     }
-    key = key_of(seed, plan.model_dump_json(exclude_defaults=True), hashes, paths.code(stage))
+    key = key_of(seed, plan.model_dump_json(exclude_defaults=True), hashes, plan_file)
     checkpoints = Checkpoints(paths.CHECKPOINTS / name, key)
     dev = pd.read_parquet(paths.split("dev"), columns=COLUMNS)
     if isinstance(plan, HelperPlan):

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import pandas as pd
 
 from nlibias.core.plan import HelperPlan
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
-from nlibias.study.data.stage_files import RunInputs
+from nlibias.study.data.stage_files import RunInputs, read_model_plan
 from nlibias.study.models.fitting import fitted
 from nlibias.training.helpers import log_probabilities, viewed
 from nlibias.training.loop import Training
@@ -18,22 +17,22 @@ from nlibias.training.objective import Objective
 
 @contextmanager
 def fitted_helper(
-    stage: str, name: str, plan_file: Path, backbone: str, objective: type[Objective]
+    command: tuple[str, ...], backbone: str, objective: type[Objective]
 ) -> Iterator[tuple[Training, pd.DataFrame]]:
     """Train as `fitted` does, and also yield all the training rows as the helper sees them."""
-    plan = HelperPlan.model_validate_json(plan_file.read_bytes())
+    plan, name = read_model_plan(HelperPlan, *command), command[-1]
     plan = plan.model_copy(update={"objective": objective.__module__.rpartition(".")[2]})
     inputs = RunInputs(paths.TRAINING_ROWS, paths.PRETRAINED / backbone)
     seen = viewed(pd.read_parquet(inputs.rows), plan.sees)
     rows, record = at_most(seen, plan.rows, plan.seed), paths.helper_record(name)
-    with fitted(stage, name, plan, inputs, rows, plan.seed, record) as training:
+    with fitted(paths.plan(*command), name, plan, inputs, rows, plan.seed, record) as training:
         yield training, seen
 
 
 def write_helper_answers(
-    stage: str, name: str, plan_file: Path, backbone: str, objective: type[Objective]
+    command: tuple[str, ...], backbone: str, objective: type[Objective]
 ) -> None:
     """Train a helper, and store its log-probabilities on the training rows."""
-    with fitted_helper(stage, name, plan_file, backbone, objective) as (training, rows):
-        answers = pd.DataFrame({name: log_probabilities(training.model, rows)})
-        answers.to_parquet(paths.helper(name), index=False)
+    with fitted_helper(command, backbone, objective) as (training, rows):
+        answers = pd.DataFrame({command[-1]: log_probabilities(training.model, rows)})
+        answers.to_parquet(paths.helper(command[-1]), index=False)
