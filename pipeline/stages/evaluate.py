@@ -23,18 +23,18 @@ def main() -> None:
     # The runs are scored as a study's folder keeps them, so publishing them changes no number.
     with TemporaryDirectory(prefix="nlibias-") as folder:
         study = finished.as_new_study(Path(folder))
-        found = evaluate(study)
-    write_text(paths.SCORES, found.scores_csv(StandIns(settings)))
-    write_all_metrics(settings, found.results(), found.backbones, paths.METRICS)
-    write_json(paths.LINEAGES, found.lineages)
-    write_json(paths.COLLAPSED, found.collapsed)
-    write_json(paths.BACKBONES, found.backbones)
+        evaluated = evaluate(study)
+    write_text(paths.SCORES, evaluated.scores_csv(StandIns(settings)))
+    write_all_metrics(settings, evaluated.results(), evaluated.backbones, paths.METRICS)
+    write_json(paths.LINEAGES, evaluated.lineages)
+    write_json(paths.COLLAPSED, evaluated.collapsed)
+    write_json(paths.BACKBONES, evaluated.backbones)
     write_json(paths.TEST_SET_HASHES, {name: sha256(p) for name, p in settings.test_sets.items()})
     write_json(paths.EXPLAINED, explained_hashes(settings))
-    found.replicates.to_parquet(paths.REPLICATES, index=False, compression="zstd")
-    found.confidence.to_parquet(paths.CONFIDENCE, index=False)
-    found.curves.to_parquet(paths.CURVES, index=False)
-    found.histories.to_parquet(paths.HISTORIES, index=False)
-    for run, names in found.collapsed.items():
+    evaluated.replicates.to_parquet(paths.REPLICATES, index=False, compression="zstd")
+    evaluated.confidence.to_parquet(paths.CONFIDENCE, index=False)
+    evaluated.curves.to_parquet(paths.CURVES, index=False)
+    evaluated.histories.to_parquet(paths.HISTORIES, index=False)
+    for run, names in evaluated.collapsed.items():
         if settings.splits.test in names:
             print(f"Warning: {run} gives one label to every row of {settings.splits.test}.")

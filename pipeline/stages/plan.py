@@ -82,7 +82,7 @@ def _of_results(settings: Settings) -> Plans:
     study = _sections(settings, "runs", "single_runs", "batch_scoring", "datasets", "splits")
     study |= {"test_sets": test_sets}
     scoring = _sections(settings, "seeds", "challenge", "evaluation", "shortcuts")
-    aimed = {name: own for name in settings.methods if (own := settings.method(name).shortcut)}
+    aimed = {name: aim for name in settings.methods if (aim := settings.method(name).shortcut)}
     return plans | {
         ("evaluate",): study | scoring | {"shortcut_of_method": aimed},
         ("explain",): {"hex": dict(settings.runs.hex)} | _sections(settings, "explain"),

@@ -54,11 +54,11 @@ def _cues(task: dict[str, Any]) -> Cues:
 
 
 def _one_word(text: str) -> str:
-    if len(found := words(text)) != 1:
+    if len(read := words(text)) != 1:
         raise InputError(
-            f"{paths.PARAMS}: task.cue_words: {text!r} is read as the words {found}. List one."
+            f"{paths.PARAMS}: task.cue_words: {text!r} is read as the words {read}. List one."
         )
-    return found[0]
+    return read[0]
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ def main(name: str) -> None:
     rows = pd.read_parquet(paths.TRAINING_ROWS)
     phrases = read_cues().phrases.values()
     vocabulary = vocabulary_of(chain(rows["premise"], rows["hypothesis"], *phrases))
-    table, found = word_vectors(source, vocabulary)
+    table, covered = word_vectors(source, vocabulary)
     folder = paths.PRETRAINED / name
     write_json(folder / paths.VOCABULARY, vocabulary)
     save_file({"embedding.weight": table}, folder / paths.WEIGHTS)
-    print(f"{source} has vectors for {found:,} of {len(vocabulary):,} words")
+    print(f"{source} has vectors for {covered:,} of {len(vocabulary):,} words")

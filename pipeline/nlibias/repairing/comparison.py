@@ -70,11 +70,11 @@ class ShownSet(NamedTuple):
 class Answered(NamedTuple):
     """One model's answers to each set, and how it read long texts to give them."""
 
-    setup: Segmentation
+    segmentation: Segmentation
     by_set: Mapping[str, pd.DataFrame]
 
     def scored(self, shown: ShownSet) -> Scored:
-        return Scored.read_by(shown.pairs, self.by_set[shown.name], self.setup)
+        return Scored.read_by(shown.pairs, self.by_set[shown.name], self.segmentation)
 
 
 class NewlyAccepted(NamedTuple):
@@ -135,7 +135,7 @@ def compare_on(
     tables = score(held_out, answers[HELD_OUT], slices.bins(held_out), Rules())
     worst = worst_of(held_out, answers[HELD_OUT][1])
     return Compared(
-        CalibrationAlone(shift=shift, worst_cell=worst, setup=dict(originals[best].setup)),
+        CalibrationAlone(shift=shift, worst_cell=worst, setup=dict(originals[best].segmentation)),
         {s: ranked_cells_of(t, slices.BIN) for s, t in zip(SYSTEMS, tables, strict=True)},
         {
             each.name: SetScores(

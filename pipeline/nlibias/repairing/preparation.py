@@ -36,7 +36,7 @@ from nlibias.systems.sentences import segmentations_to_try
 @dataclass(frozen=True)
 class Prepared:
     parts: Split  # whose training rows are passages
-    setup: Segmentation
+    segmentation: Segmentation
     readings: list[SegmentationTried]
     teacher: Teacher | None
 

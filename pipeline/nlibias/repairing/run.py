@@ -161,7 +161,7 @@ def repair(
 
         try:
             prepared = prepare(network, inputs, aim, given, is_open, labeller, seed, work)
-            parts, segmentation = prepared.parts, prepared.setup
+            parts, segmentation = prepared.parts, prepared.segmentation
             planned = plan_repair(
                 method, plan, network, inputs, parts, segmentation, steps, seed, work
             )
@@ -220,7 +220,7 @@ def repair(
 
 def _answered(selection: Selection, name: str, further: Sequence[ShownSet]) -> Answered:
     """Return the answers to every set of the weights that the model now has, which are `name`."""
-    segmentation, work = selection.setup_of(name), selection.work
+    segmentation, work = selection.segmentation_of(name), selection.work
     ask = checker(selection.model, segmentation, f"Scoring {name}")
     found = {
         shown.name: work.once(f"{name}, set {number}", partial(ask, shown.pairs))

@@ -94,7 +94,7 @@ class Selection:
     """Scores candidates on the held-out rows, and on the pairs to keep. Their answers are kept
     in `work`, so that a repair which resumes still knows them all.
 
-    The original read its texts by `given`, and the candidates read by `setup`.
+    The original read its texts by `given`, and the candidates read by `segmentation`.
     """
 
     def __init__(
@@ -108,7 +108,7 @@ class Selection:
         work: Work,
     ) -> None:
         self.model, self.held_out, self.kept = model, held_out, kept
-        self.aim, self.given, self.setup, self.work = aim, given, segmentation, work
+        self.aim, self.given, self.segmentation, self.work = aim, given, segmentation, work
         self.asked = pd.concat([held_out, kept], ignore_index=True)
         self.random = held_out["random"].to_numpy()
         self.start = {k: v.to("cpu", copy=True) for k, v in model.state_dict().items()}
@@ -118,17 +118,17 @@ class Selection:
         for name in self.originals:
             work.once(name, partial(self._answers, name))
 
-    def setup_of(self, name: str) -> Segmentation:
-        return self.given if name == ORIGINAL else self.setup
+    def segmentation_of(self, name: str) -> Segmentation:
+        return self.given if name == ORIGINAL else self.segmentation
 
     def _answers(self, name: str) -> pd.DataFrame:
-        return checker(self.model, self.setup_of(name), f"Scoring {name}")(self.asked)
+        return checker(self.model, self.segmentation_of(name), f"Scoring {name}")(self.asked)
 
     def scored(self, name: str) -> Scored:
         """Return some weights' probabilities for all the held-out rows, before any shift."""
         if name not in self._scored:
             answers = self.work.read(name)
-            self._scored[name] = Scored.read_by(self.held_out, answers, self.setup_of(name))
+            self._scored[name] = Scored.read_by(self.held_out, answers, self.segmentation_of(name))
         return self._scored[name]
 
     def check_promise(self, origin: str) -> None:

@@ -108,7 +108,7 @@ def _defined_by(node: ast.stmt) -> set[str]:
         return {node.name}
     if isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        names = [each for t in targets for each in (t.elts if isinstance(t, ast.Tuple) else [t])]
+        names = [n for t in targets for n in (t.elts if isinstance(t, ast.Tuple) else [t])]
         is_call = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) != "Path"
         acts = is_call and ast.unparse(targets[0]) != "__all__"
         if not acts and all(isinstance(name, ast.Name) for name in names):
@@ -118,11 +118,11 @@ def _defined_by(node: ast.stmt) -> set[str]:
 
 def _take_settings(node: ast.stmt, sections: set[str]) -> Iterator[tuple[str, ast.AnnAssign]]:
     """Take the fields out of each class of settings. They count apart, once code reads them."""
-    for each in list(ast.walk(node)):
-        if isinstance(each, ast.ClassDef) and sections & set(map(ast.unparse, each.bases)):
-            sections.add(each.name)
-            yield from ((each.name, s) for s in each.body if isinstance(s, ast.AnnAssign))
-            each.body = [s for s in each.body if not isinstance(s, ast.AnnAssign)]
+    for part in list(ast.walk(node)):
+        if isinstance(part, ast.ClassDef) and sections & set(map(ast.unparse, part.bases)):
+            sections.add(part.name)
+            yield from ((part.name, s) for s in part.body if isinstance(s, ast.AnnAssign))
+            part.body = [s for s in part.body if not isinstance(s, ast.AnnAssign)]
 
 
 def _uses_options_whole(node: ast.AST) -> bool:
@@ -190,8 +190,8 @@ class _Reach:
         self._load({root})
         while new := [
             (module, piece)
-            for module, found in self.pieces.items()
-            for piece in found
+            for module, pieces in self.pieces.items()
+            for piece in pieces
             if piece not in self.counted and self._counts(module, piece)
         ]:
             for module, piece in new:

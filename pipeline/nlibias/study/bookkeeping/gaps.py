@@ -54,7 +54,7 @@ def _locked_inputs() -> dict[str, set[str]]:
     """Return the hashes of each stage's inputs, as dvc.lock records them."""
     lock = Path("dvc.lock")
     stages = read_yaml(lock)["stages"] if lock.exists() else {}
-    return {name: {dep.get("md5") for dep in own.get("deps", ())} for name, own in stages.items()}
+    return {name: {d.get("md5") for d in stage.get("deps", ())} for name, stage in stages.items()}
 
 
 def find_gaps(settings: Settings) -> dict[paths.Run, str]:

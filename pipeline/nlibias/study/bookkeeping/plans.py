@@ -89,8 +89,8 @@ def make_plan(
         )
     options = validate(objective.Options, method.options, place, "options.")
     schedule = schedule_of(backbone.training, method)
-    own = _ARCHITECTURES[backbone.kind]
-    architecture = own.model_validate(backbone.model_dump(include=set(own.model_fields)))
+    network = _ARCHITECTURES[backbone.kind]
+    architecture = network.model_validate(backbone.model_dump(include=set(network.model_fields)))
     return Plan(
         schedule=schedule,
         objective=method.objective,

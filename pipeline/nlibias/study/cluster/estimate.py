@@ -55,8 +55,8 @@ def characters(pairs: pd.DataFrame) -> int:
 
 def _from_sources(settings: Settings) -> tuple[Pools, dict[str, pd.DataFrame]]:
     """Return stand-ins of the right size for tables that are not prepared yet."""
-    own = settings.generated
-    made = generate_corpus(own.rows, own.seed) if own.rows else {}
+    corpus = settings.generated
+    made = generate_corpus(corpus.rows, corpus.seed) if corpus.rows else {}
     generated = {paths.GENERATED / f"{name}.parquet": rows for name, rows in made.items()}
     tables = {}
     for name, dataset in settings.datasets.items():
@@ -285,8 +285,8 @@ def _total(graph: nx.DiGraph, costs: Mapping[Stage, "Cost"], workers: int) -> st
 def _table(costs: Collection["Cost"]) -> Iterator[str]:
     yield f"{'Backbone':16}{'Models':>8}{'Steps':>14}{'Disk':>12}{'Worker hours':>14}"
     for backbone in dict.fromkeys(cost.backbone for cost in costs):
-        own = [cost[1:5] for cost in costs if cost.backbone == backbone]
-        models, steps, size, seconds = map(sum, zip(*own, strict=True))
+        its_costs = [cost[1:5] for cost in costs if cost.backbone == backbone]
+        models, steps, size, seconds = map(sum, zip(*its_costs, strict=True))
         yield f"{backbone:16}{models:8,}{steps:14,}{decimal(size):>12}{seconds / 3600:14,.2f}"
 
 

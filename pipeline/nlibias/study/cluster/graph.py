@@ -179,12 +179,12 @@ def _matching(repo: Repo, target: str) -> tuple[list[Stage], list[str]]:
         return named[name], []
     tables = table_stages(repo)
     known = tables | named
-    if not (found := [key for key in known if fnmatchcase(key, name)]):
+    if not (matches := [key for key in known if fnmatchcase(key, name)]):
         raise InputError(
             f"{path} has no stage {name!r}, and no table with rows has that name. "
             f"{suggest(name, (key for key in known if '@' in name or '@' not in key))}"
         )
-    return [stage for key in found for stage in known[key]], [k for k in found if k not in named]
+    return [s for key in matches for s in known[key]], [k for k in matches if k not in named]
 
 
 def remaining_path(graph: nx.DiGraph) -> dict[Stage, int]:

@@ -88,6 +88,6 @@ def read_pools(settings: Settings, columns: Mapping[str, pd.Series]) -> Pools:
         pd.read_parquet(path, columns=COLUMNS)
         for path in (paths.TRAINING_ROWS, paths.split("dev"), paths.split("test"))
     )
-    own = {path.stem: pd.read_parquet(path, columns=COLUMNS) for path in paths.UNSCORED.glob("*")}
-    jaccard = settings.bal.not_jaccard
-    return Pools(train.assign(**columns), dev, test, jaccard, settings.row_kinds, own, read_cues())
+    unscored = {p.stem: pd.read_parquet(p, columns=COLUMNS) for p in paths.UNSCORED.glob("*")}
+    train, jaccard = train.assign(**columns), settings.bal.not_jaccard
+    return Pools(train, dev, test, jaccard, settings.row_kinds, unscored, read_cues())

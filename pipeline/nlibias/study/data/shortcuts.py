@@ -31,8 +31,8 @@ def on_test_set(settings: Settings, test_set: str, pairs: pd.DataFrame) -> list[
         return []
     splits = (settings.splits.dev, settings.splits.test)
     required = pairs if test_set in splits else pd.read_parquet(paths.pairs(splits[1])).head(0)
-    found = {name: _found(settings, name, required) for name in settings.shortcuts}
-    return [Binned.of(name, each, pairs) for name, each in found.items() if each.applies(pairs)]
+    shortcuts = {name: _found(settings, name, required) for name in settings.shortcuts}
+    return [Binned.of(name, s, pairs) for name, s in shortcuts.items() if s.applies(pairs)]
 
 
 def on_training_rows(settings: Settings, name: str) -> pd.Series:

@@ -67,8 +67,8 @@ class RunInputs(NamedTuple):
 
     def hashes(self) -> dict[str, str]:
         """Return the hash of each of the files that exists."""
-        found = self._asdict().items()
-        return {name: sha256(path) for name, path in found if path and path.exists()}
+        files = self._asdict().items()
+        return {name: sha256(path) for name, path in files if path and path.exists()}
 
 
 def splits_have_three_labels() -> bool:

@@ -30,7 +30,7 @@ def _seen(settings: Settings, runs: Sequence[paths.Run], train: pd.DataFrame) ->
         for name, path in filled(settings.test_sets).items()
     }
     # The dev set is there to be fitted on, as the tables that show it say.
-    apart = {name: own for name, own in tests.items() if name != settings.splits.dev}
+    apart = {name: pairs for name, pairs in tests.items() if name != settings.splits.dev}
     by_method = {}
     for method in dict.fromkeys(run.method for run in runs):
         if method == CALIBRATED:
@@ -41,7 +41,7 @@ def _seen(settings: Settings, runs: Sequence[paths.Run], train: pd.DataFrame) ->
             continue
         if counts := count_seen(rows, apart):
             by_method[method] = counts
-    sizes = {name: len(own) for name, own in tests.items()}
+    sizes = {name: len(pairs) for name, pairs in tests.items()}
     return {"sizes": sizes, "training": count_seen(train, tests), "methods": by_method}
 
 
@@ -78,7 +78,7 @@ def data_statistics(settings: Settings, runs: Sequence[paths.Run]) -> dict[str, 
         | {"cells": bin_counts(pd.read_parquet(paths.pairs(name), columns=["bin", "label"]))}
         for name in settings.datasets
     }
-    sliced = [n for n, own in settings.datasets.items() if own.slices and n in settings.test_sets]
+    sliced = [n for n, data in settings.datasets.items() if data.slices and n in settings.test_sets]
     return {
         "datasets": datasets,
         "training": bin_counts(train),

@@ -91,7 +91,7 @@ def chosen_scores(first: Side, second: Side, patterns: Sequence[str]) -> list[st
         if not any(matches(name, pattern) for name in shared):
             advice = suggest(pattern, list(shown.values()))
             raise InputError(f"--score {pattern} matches no score. {advice}")
-    return [name for name in shared if any(matches(name, each) for each in patterns)]
+    return [name for name in shared if any(matches(name, pattern) for pattern in patterns)]
 
 
 def _shown_names(first: Side, second: Side, scores: Sequence[str]) -> dict[str, str]:
@@ -117,8 +117,8 @@ def differences(
         }
         is_paired = is_same_set and len(samples) == 1
         # More resamples begin with the same draws. Moved on by one, the draws are independent.
-        count = min(each.seeded.replicates.shape[1] for each in (before, after))
-        old, new = (each.seeded.replicates[:, :count] for each in (before, after))
+        count = min(side.seeded.replicates.shape[1] for side in (before, after))
+        old, new = (side.seeded.replicates[:, :count] for side in (before, after))
         new = new if is_paired else np.hstack([new[:, :1], np.roll(new[:, 1:], 1, axis=1)])
         terms = contrast_terms(
             replace(after.seeded, replicates=new), replace(before.seeded, replicates=old)
@@ -201,11 +201,11 @@ def _version(name: str) -> Side:
 
 def _narrowed(side: Side, name: str, arm: str) -> Side:
     backbone, _, method = arm.rpartition("/")
-    found = replace(side, name=name, backbone=backbone or None, method=method)
-    if not found.arms:
-        valid = {"/".join(each) if backbone else each.method: None for each in side.results.arms}
+    chosen = replace(side, name=name, backbone=backbone or None, method=method)
+    if not chosen.arms:
+        valid = {"/".join(arm) if backbone else arm.method: None for arm in side.results.arms}
         raise InputError(f"{name}: {side.name} has no scores of {arm!r}. {suggest(arm, valid)}")
-    return found
+    return chosen
 
 
 def open_side(name: str) -> Side:

@@ -94,15 +94,17 @@ def _by_threshold(
     """
 
     def estimates(name: str) -> dict[Run, Estimate]:
-        found = (zip(runs, named[name], strict=True) for _, runs, named in scored if name in named)
-        return {run: estimate for group in found for run, estimate in group}
+        by_run = (zip(runs, named[name], strict=True) for _, runs, named in scored if name in named)
+        return {run: estimate for group in by_run for run, estimate in group}
 
     accuracies, lineages = estimates(prefix(study.settings.splits.test)), study.lineages
     for run, on_hans in estimates("hans").items():
         baselines = [baseline for baseline in curves if baseline.backbone == run.backbone]
-        parents = [each for each in baselines if lineages[str(each)] == lineages[str(run)]]
+        parents = [other for other in baselines if lineages[str(other)] == lineages[str(run)]]
         if baselines and (accuracy := accuracies[run].replicates) is not None:
-            reached = np.mean([curves[each].hans_at(accuracy) for each in parents or baselines], 0)
+            reached = np.mean(
+                [curves[parent].hans_at(accuracy) for parent in parents or baselines], 0
+            )
             estimate = Estimate.resampled(on_hans.n, reached, on_hans.units)
             yield "hans", [run], {BY_THRESHOLD: [estimate]}
 

@@ -56,8 +56,8 @@ def _means(
     settings: Settings, results: Results, arm: Arm, scores: dict[str, str]
 ) -> dict[str, float | None]:
     names = StandIns(settings)
-    found = {names.shown(key): results.get(arm, score) for key, score in scores.items()}
-    return {key: round(each.mean, 4) if each else None for key, each in found.items()}
+    shown = {names.shown(key): results.get(arm, score) for key, score in scores.items()}
+    return {key: round(score.mean, 4) if score else None for key, score in shown.items()}
 
 
 def write_all_metrics(
@@ -74,7 +74,9 @@ def write_all_metrics(
 def write_method_metrics(settings: Settings, results: Results, folder: Path) -> None:
     lineup = Lineup(settings, results.arms)
     for arm in results.arms:
-        own = _means(settings, results, arm, method_scores(settings))
+        means = _means(settings, results, arm, method_scores(settings))
         if lineup.saw_dev(arm):
-            own["dev_mean_cell"] = None
-        write_json(folder / arm.backbone / f"{arm.method}.json", {"data": settings.data_kind} | own)
+            means["dev_mean_cell"] = None
+        write_json(
+            folder / arm.backbone / f"{arm.method}.json", {"data": settings.data_kind} | means
+        )

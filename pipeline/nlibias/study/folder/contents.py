@@ -213,6 +213,6 @@ class StudyFolder:
         stored, records = self.facts["statistics"], self.records
         seen = {record.method: record.seen for record in records if record.seen}
         # Each machine finds its own forgettables. Those that a model was trained on come first.
-        found = sorted(records, key=lambda record: "forgettables" not in helpers_in(record.plan))
-        forgettables = next((record.forgettables for record in found if record.forgettables), {})
+        ordered = sorted(records, key=lambda record: "forgettables" not in helpers_in(record.plan))
+        forgettables = next((record.forgettables for record in ordered if record.forgettables), {})
         return stored | forgettables | {"examples": [], "seen": stored["seen"] | {"methods": seen}}

@@ -188,7 +188,7 @@ class FinishedRuns:
             "counts": self.statistics["subsets"].get(run.method, {}),
             "seen": self.statistics["seen"]["methods"].get(run.method, {}),
         }
-        ours, theirs = (plan_of(each, run, ["forgettables"]) for each in (self.settings, planned))
+        ours, theirs = (plan_of(study, run, ["forgettables"]) for study in (self.settings, planned))
         if ours["helper forgettables"] == theirs["helper forgettables"]:
             facts["forgettables"] = {
                 k: v for k, v in self.statistics.items() if k in _OF_FORGETTABLES

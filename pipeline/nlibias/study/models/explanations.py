@@ -35,7 +35,7 @@ def _corrected(
     It is the short one whose gold label gains most.
     """
     pairs = pd.read_parquet(paths.BUILT_TEST_SETS[test_set])
-    before, after = (probabilities_of(read_answers(each, test_set))[0] for each in runs)
+    before, after = (probabilities_of(read_answers(run, test_set))[0] for run in runs)
     gold, misled = pd.Index(THREE_WAY).get_indexer(pairs["label"]), THREE_WAY.index(CONTRADICTION)
     fixed = (before.argmax(axis=1) == misled) & (gold != misled) & (after.argmax(axis=1) == gold)
     fixed &= ~np.isnan(before[:, 0])  # a row outside the backbone's sample has no answer
@@ -50,7 +50,7 @@ def _corrected(
         "corrected": int(fixed.sum()),
         **pair[["premise", "hypothesis", "label"]].to_dict(),
         "row": int(pair.name) + 1,
-        "models": [_explain_with(each, pair, options) for each in runs],
+        "models": [_explain_with(run, pair, options) for run in runs],
     }
 
 
@@ -73,8 +73,8 @@ def explained_hashes(settings: Settings) -> dict[str, list[str]]:
     """Return the hashes of those models' predictions, which change with the models and
     the pairs.
     """
-    found = explained(settings).items()
-    return {name: [sha256(run.predictions(name)) for run in runs] for name, runs in found}
+    models = explained(settings).items()
+    return {name: [sha256(run.predictions(name)) for run in runs] for name, runs in models}
 
 
 def explanations(settings: Settings) -> dict[str, dict[str, Any]]:

@@ -26,5 +26,5 @@ def is_generated(file: str) -> bool:
 
 
 def kind_of(generated: Iterable[bool]) -> str:
-    found = set(generated)
-    return REAL if found == {False} else MIXED if False in found else GENERATED
+    kinds = set(generated)
+    return REAL if kinds == {False} else MIXED if False in kinds else GENERATED

@@ -240,9 +240,10 @@ class Settings(Section):
         """`datasets`, without the generated ones that are left over beside a task of one's own."""
         splits = dict(self.splits).values()
         return {
-            name: each
-            for name, each in self.datasets.items()
-            if name in splits or not (self.has_own_task and each.scored and is_generated(each.path))
+            name: source
+            for name, source in self.datasets.items()
+            if name in splits
+            or not (self.has_own_task and source.scored and is_generated(source.path))
         }
 
     def kind_of(self, *tables: str) -> str:
@@ -265,12 +266,12 @@ class Settings(Section):
     @property
     def test_sets(self) -> dict[str, Path]:
         """Every table that each model is scored on."""
-        own = {
+        read = {
             name: paths.pairs(name)
             for name, dataset in self.used_datasets.items()
             if dataset.scored and name not in (self.splits.train, paths.TRAIN)
         }
-        return own | self.built_test_sets
+        return read | self.built_test_sets
 
     @property
     def built_test_sets(self) -> dict[str, Path]:

@@ -33,7 +33,7 @@ def training_set(study: Study) -> str:
 
 def kinds_in_words(study: Study, sources: tuple[str, ...]) -> str:
     settings = study.settings
-    datasets = list(dict.fromkeys(each for name in sources for each in settings.made_from(name)))
+    datasets = list(dict.fromkeys(made for name in sources for made in settings.made_from(name)))
     if (kind := settings.kind_of(*datasets)) != MIXED:
         return f"Results on {kind} data" + (f", {_NO_EVIDENCE}." if kind == GENERATED else ".")
     generated = [name for name in datasets if settings.kind_of(name) == GENERATED]

@@ -34,8 +34,8 @@ def claims(study: Study) -> list[Claim]:
     for name in dict.fromkeys(arm.backbone for arm in study.results.arms):
         scores = BackboneScores(study, name)
         if name in study.settings.transformers:
-            first += [Claim(RAJAEE, name, *each) for each in rajaee_claims.stated(scores)]
-        second += [Claim(ZHOU_BANSAL, name, *each) for each in zhou_claims.stated(scores)]
+            first += [Claim(RAJAEE, name, *stated) for stated in rajaee_claims.stated(scores)]
+        second += [Claim(ZHOU_BANSAL, name, *stated) for stated in zhou_claims.stated(scores)]
     return first + second
 
 
@@ -72,7 +72,7 @@ def _one_for_each_model(found: list[Claim]) -> list[Claim]:
     return [
         claim
         for alike in by_text.values()
-        for claim in [each for each in alike if each.verdict != NOT_RUN] or alike[:1]
+        for claim in [other for other in alike if other.verdict != NOT_RUN] or alike[:1]
     ]
 
 
@@ -130,7 +130,7 @@ def summary_tables(study: Study, found: list[Claim]) -> list[ReportTable]:
                 table.rows.append(Row([*lead, *line], kind))
                 lead, kind = [""] * len(lead), "further"
             numbers = [_numbers(part) for part in claim.shown if was_run] or [{}]
-            table.for_csv += [_about(claim) | each for each in numbers]
+            table.for_csv += [_about(claim) | number for number in numbers]
         tables.append(table)
     return tables
 

@@ -27,17 +27,17 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
     yield f"A is {first.name}, and B is {second.name}. Scores are percentages."
     if kinds := {side.settings.data_kind for side in (first, second)} - {REAL}:
         yield f"These are results on {' and '.join(sorted(kinds))} data."
-    same = [arms for arms, found in compared.items() if arms[0] == arms[1] and is_unchanged(found)]
-    shown = {arms: found for arms, found in compared.items() if arms not in same}
-    for arms, found in shown.items():
+    same = [(a, b) for (a, b), changes in compared.items() if a == b and is_unchanged(changes)]
+    shown = {arms: changes for arms, changes in compared.items() if arms not in same}
+    for arms, changes in shown.items():
         seeds = (first.results.seeds[arms[0]], second.results.seeds[arms[1]])
         sides = (f"{arm} ({quantity(n, 'seed')})" for arm, n in zip(arms, seeds, strict=True))
         yield "\n" + " → ".join(sides)
         table = Table("", ["score", "A", "B", "B − A [95% interval]", ""], prose=(4,))
-        for each in found:
-            scores = [marked(each.first), marked(each.second), with_interval(each.gap)]
-            marks = direction(each.gap) + ("" if each.is_paired else " unpaired")
-            table.rows.append(Row([each.score, *scores, marks.strip()]))
+        for change in changes:
+            scores = [marked(change.first), marked(change.second), with_interval(change.gap)]
+            marks = direction(change.gap) + ("" if change.is_paired else " unpaired")
+            table.rows.append(Row([change.score, *scores, marks.strip()]))
         yield from to_terminal(Document([table])).splitlines()
     yield ""
     if same:
@@ -47,10 +47,10 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
             alone := [str(a) for a in side.arms if a not in used]
         ):
             yield f"Only in {side.name}: {', '.join(alone)}."
-    if every := [each for found in shown.values() for each in found]:
+    if every := [change for changes in shown.values() for change in changes]:
         yield f"{ABOUT_MARKS} Each has one chance in 20 of doing so by luck."
-        yield about_covers({each.gap.covers for each in every})
-    if not all(each.is_paired for each in every):
+        yield about_covers({change.gap.covers for change in every})
+    if not all(change.is_paired for change in every):
         yield "Unpaired: that test set is not known to have the same rows on both sides."
 
 
@@ -59,11 +59,11 @@ def comparison_csv(first: Side, second: Side, compared: Compared) -> str:
         {"data_a": first.settings.data_kind, "data_b": second.settings.data_kind}
         | {"backbone_a": one.backbone, "method_a": one.method}
         | {"backbone_b": other.backbone, "method_b": other.method}
-        | {"score": each.score, "a": each.first.mean, "b": each.second.mean}
-        | dict(zip(("difference", "low", "high", "covers"), each.gap, strict=True))
-        | {"paired": each.is_paired}
-        for (one, other), found in compared.items()
-        for each in found
+        | {"score": change.score, "a": change.first.mean, "b": change.second.mean}
+        | dict(zip(("difference", "low", "high", "covers"), change.gap, strict=True))
+        | {"paired": change.is_paired}
+        for (one, other), changes in compared.items()
+        for change in changes
     ]
     table = pd.DataFrame(lines).map(spreadsheet)
     return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")

@@ -125,8 +125,8 @@ class Study:
     def label_name(self, label: str) -> str:
         """Return what the task calls entailment, or all its other labels together."""
         labels = self.settings.task.labels.items()
-        own = [name for name, each in labels if (each == ENTAILMENT) == (label == ENTAILMENT)]
-        return " or ".join(own) or label
+        names = [name for name, gold in labels if (gold == ENTAILMENT) == (label == ENTAILMENT)]
+        return " or ".join(names) or label
 
     def rows_labelled(self, label: str) -> str:
         return f"“{self.label_name(label)}” pairs" if self.settings.task.labels else f"{label}s"
@@ -134,7 +134,7 @@ class Study:
     def with_set_names(self, text: str) -> str:
         """Fill each of `{main}`, `{hans}`, `{cwb_bal}` and so on with what that set is called."""
         return text.format(
-            main=self.main_name, **{each: self.set_name(each) for each in _SET_NAMES}
+            main=self.main_name, **{name: self.set_name(name) for name in _SET_NAMES}
         )
 
     def is_left_out(self, score: str, arms: Sequence[Arm] = ()) -> bool:
@@ -213,9 +213,9 @@ class Study:
         """Return one backbone's scores as fractions, from the first table that has them all."""
         if not set(arms) <= set(self.lineup.all):
             return None
-        own = arms[0].backbone
+        backbone = arms[0].backbone
         for table in sorted(
-            _published_backbones(), key=lambda t: self.in_papers(t, arms[0]) != own
+            _published_backbones(), key=lambda t: self.in_papers(t, arms[0]) != backbone
         ):
             if all(numbers := [self.published(table, arm, score) for arm in arms]):
                 return [number[0] / 100 for number in numbers if number]

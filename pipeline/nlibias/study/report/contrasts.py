@@ -53,7 +53,7 @@ class Sum:
 
 
 def mean(*scores: str | Sum) -> Sum:
-    sums = [Sum(((each, 1.0),)) if isinstance(each, str) else each for each in scores]
+    sums = [Sum(((term, 1.0),)) if isinstance(term, str) else term for term in scores]
     return reduce(operator.add, sums) * (1 / len(sums))
 
 
@@ -103,8 +103,8 @@ class BackboneScores:
 
     def rows(self, score: str) -> int:
         first = next(arm for arm in self.study.results.arms if arm.backbone == self.backbone)
-        found = self.study.results.get(first, score)
-        return found.n if found else 0
+        estimate = self.study.results.get(first, score)
+        return estimate.n if estimate else 0
 
     def shown(self, what: str, contrast: Contrast) -> Part:
         """Return a quantity beside its published value, however weak its models are."""
@@ -134,8 +134,8 @@ class BackboneScores:
         if isinstance(found, Measured):
             methods = (method for summand in contrast for method, _ in summand.weights)
             collapse = self._collapse(dict.fromkeys(methods))
-            both = [each for each in (collapse, obstacle) if each]
-            found = min(both, key=lambda each: each.verdict != MOOT, default=found)
+            both = [cause for cause in (collapse, obstacle) if cause]
+            found = min(both, key=lambda cause: cause.verdict != MOOT, default=found)
         return replace(part, found=found, bounds=bounds, is_premise=is_premise)
 
     def measure(self, contrast: Contrast) -> Measured | Unmeasured:
@@ -143,9 +143,9 @@ class BackboneScores:
         for summand in contrast:
             sides = []
             for method, _ in summand.weights:
-                found = [(self._score(method, name), by) for name, by in summand.measure.factors]
-                gaps += [score for score, _ in found if isinstance(score, Unmeasured)]
-                if scaled := [score * by for score, by in found if isinstance(score, Seeded)]:
+                factors = [(self._score(method, name), by) for name, by in summand.measure.factors]
+                gaps += [score for score, _ in factors if isinstance(score, Unmeasured)]
+                if scaled := [score * by for score, by in factors if isinstance(score, Seeded)]:
                     sides.append(reduce(operator.add, scaled))
             if len(sides) == 2:
                 terms += contrast_terms(sides[0], sides[1] * summand.share, summand.weight)
@@ -183,15 +183,15 @@ class BackboneScores:
 
     def at_chance(self, methods: Iterable[str], test_set: str) -> Unmeasured | None:
         """Say so if a seed of any of the methods cannot tell a test set's two labels apart."""
-        name, found = self.study.set_name(test_set), None
+        name, obstacle = self.study.set_name(test_set), None
         for method in methods:
             youden_j, doubt = self._youden_j(method, test_set)
             if youden_j < LEAST_SKILL:
                 return Unmeasured(MOOT, f"{method} is at or near chance on {name}", _STRONGER)
             if not youden_j > doubt:
                 reason = f"{name} has too few rows to tell {method} from chance"
-                found = found or Unmeasured(UNDECIDED, reason, "more rows")
-        return found
+                obstacle = obstacle or Unmeasured(UNDECIDED, reason, "more rows")
+        return obstacle
 
     def _collapse(self, methods: Collection[str]) -> Unmeasured | None:
         """A model that has stopped reading loses every bias, and can gain on any one label."""

@@ -196,12 +196,12 @@ def tradeoff_plot(study: Study) -> Plot:
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, (score, name) in zip(row, worst.items(), strict=True):
             for arm, style in zip(members, styles(), strict=False):
-                found = [
+                estimates = [
                     study.results.get(arm, s)
                     for s in (study.main, f"{study.overlap_scores}_{score}")
                 ]
-                if all(found):
-                    x, y = (100 * np.array(e.interval[:3]) for e in found if e)
+                if all(estimates):
+                    x, y = (100 * np.array(e.interval[:3]) for e in estimates if e)
                     errors = [np.abs(v[1:, None] - v[0]) for v in (y, x)]
                     style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
                     style["zorder"] = 3 if arm.method == BASELINE else 2  # never hidden
@@ -252,28 +252,28 @@ def lime_plots(study: Study) -> Iterator[Plot]:
             or study.statistics.get("binary")
         ):
             continue
-        found, name = study.explanations.get(test_set), study.set_name(test_set)
-        if found and found["corrected"]:
+        case, name = study.explanations.get(test_set), study.set_name(test_set)
+        if case and case["corrected"]:
             figure = Figure(figsize=(9.5, 4.5), layout="constrained")
             grid = figure.subplot_mosaic([["pair", "pair"], ["a", "b"]], height_ratios=[1, 4])
-            if "premise" in found:
-                lines = [f"{key.capitalize()}: {found[key]}" for key in ("premise", "hypothesis")]
+            if "premise" in case:
+                lines = [f"{key.capitalize()}: {case[key]}" for key in ("premise", "hypothesis")]
             else:
-                lines = [f"Row {found['row']:,} of {name}. A study's folder keeps no sentence."]
+                lines = [f"Row {case['row']:,} of {name}. A study's folder keeps no sentence."]
             text = "\n".join(textwrap.fill(line, 90, max_lines=2) for line in lines)
-            axes, text = grid["pair"], f"{text}\nGold label: {found['label']}"
+            axes, text = grid["pair"], f"{text}\nGold label: {case['label']}"
             grid["b"].sharex(grid["a"])
-            for key, explanation in zip("ab", found["models"], strict=True):
+            for key, explanation in zip("ab", case["models"], strict=True):
                 _draw(grid[key], explanation)
             caption = (
-                f"HEX corrects {found['corrected']:,} of the pairs that the baseline wrongly calls "
+                f"HEX corrects {case['corrected']:,} of the pairs that the baseline wrongly calls "
                 "contradictions. This is the short one that gains most, so it is not typical."
             )
         else:
             figure, grid = panels(1, 1, (7, 0.8))
             none = f"HEX corrects no pair of {name} that the baseline calls a contradiction."
             axes = grid[0, 0]
-            text, caption = "Nothing to show", none if found else "This run has no HEX model."
+            text, caption = "Nothing to show", none if case else "This run has no HEX model."
         axes.set_axis_off()
         axes.text(0.5, 0.5, text, ha="center", va="center", parse_math=False, in_layout=False)
         title = f"Zhou and Bansal, Figure {number}: LIME before and after HEX, on {name}"

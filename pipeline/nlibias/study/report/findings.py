@@ -86,7 +86,7 @@ def listed_runs(runs: Sequence[Run]) -> str:
 
 def gaps(study: Study) -> Iterator[str]:
     for reason in dict.fromkeys(study.gaps.values()):
-        runs = [run for run, own in study.gaps.items() if own == reason]
+        runs = [run for run, gap in study.gaps.items() if gap == reason]
         yield f"{reason.capitalize()}: {listed_runs(runs)}."
 
 

@@ -73,12 +73,12 @@ class _Shown(NamedTuple):
 
 def _sections(study: Study) -> dict[str, list[str]]:
     """Return the page's later sections, each with its tables (t) and figures (f) in order."""
-    own = [*study.settings.tables, *(f"slices_{name}" for name in study.settings.datasets)]
-    own += [f"shortcut_{name}" for name in study.settings.shortcuts]
+    users = [*study.settings.tables, *(f"slices_{name}" for name in study.settings.datasets)]
+    users += [f"shortcut_{name}" for name in study.settings.shortcuts]
     sections = {
         "What this report has of the papers": "t:paper_items t:set_up t:runs",
         "More than a moved threshold?": "f:threshold t:threshold",
-        "Your tables": " ".join(f"t:{name}" for name in own),
+        "Your tables": " ".join(f"t:{name}" for name in users),
         "Methods beyond the two papers": "t:other_methods f:other_methods",
         "Looking at the Overlooked (Rajaee et al. 2022)": "t:rajaee_1 f:rajaee_1 t:rajaee_2 "
         "f:rajaee_2 t:rajaee_3 f:rajaee_3 f:rajaee_4 t:rajaee_4 t:rajaee_5",
@@ -149,10 +149,10 @@ def _opening(study: Study) -> Iterator[Block]:
     """Yield the title, and what a reader must know before any number."""
     settings, used = study.settings, {arm.backbone for arm in study.results.arms}
     backbones = [
-        f"{name} is {each.model}."
-        if isinstance(each, TransformerBackbone)
-        else f"{name} takes its word vectors from {each.vectors}."
-        for name, each in settings.backbones.items()
+        f"{name} is {backbone.model}."
+        if isinstance(backbone, TransformerBackbone)
+        else f"{name} takes its word vectors from {backbone.vectors}."
+        for name, backbone in settings.backbones.items()
         if name in used
     ]
     yield Heading("Lexical shortcuts in NLI models", 1)

@@ -88,20 +88,20 @@ def _bias(scores: BackboneScores, side: str, is_premise: bool = False) -> list[P
     other label's does, so that the rows are not just hard.
     """
     bins = LOW if side == POS else FULL
-    own, other = (
-        _accuracy_drop(scores, each, bins) for each in (side, NEG if side == POS else POS)
+    drop, other = (
+        _accuracy_drop(scores, label, bins) for label in (side, NEG if side == POS else POS)
     )
     what = f"Baseline's loss of accuracy on {BINARY[SIDES.index(side)]}s"
     what += f", from 40 to 80% overlap to {_WHERE[bins]}"
     return [
         scores.part(text, of([BASELINE], measure), A_BIAS, is_premise)
-        for text, measure in ((what, own), (f"{what}, minus the other label's", own - other))
+        for text, measure in ((what, drop), (f"{what}, minus the other label's", drop - other))
     ]
 
 
 def _bias_claims(scores: BackboneScores) -> Stated:
     at_full, below_full, at_low = (
-        _shown_fall(scores, BASELINE, *each) for each in ((NEG, FULL), (NEG, HIGH), (POS, LOW))
+        _shown_fall(scores, BASELINE, *cell) for cell in ((NEG, FULL), (NEG, HIGH), (POS, LOW))
     )
     yield Statement("The overlap bias exists", _bias(scores, NEG), [at_full])
     narrow = _accuracy_drop(scores, NEG, FULL) * 0.25 - _accuracy_drop(scores, NEG, HIGH)

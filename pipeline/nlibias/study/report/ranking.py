@@ -78,11 +78,11 @@ class Ranking:
         """
         in_batches = self.study.settings.in_batches
         scores = {
-            arm: self._on_equal_seeds(arm, found.mean)
+            arm: self._on_equal_seeds(arm, estimate.mean)
             for arm in self.results.arms
             if arm.backbone == backbone and not self._has_collapsed(arm)
             if not self.study.lineup.saw_dev(arm) and arm.method not in in_batches
-            if (found := self.results.get(arm, self.dev))
+            if (estimate := self.results.get(arm, self.dev))
         }
         return sorted(scores, key=lambda arm: -scores[arm])
 
@@ -113,20 +113,22 @@ class Ranking:
                 saw_dev = study.lineup.saw_dev(arm)
                 on_dev = None if saw_dev else self.results.get(arm, self.dev)
                 ours = [on_dev, self.results.get(arm, self.test)]
-                found = [self.results.gap(arm, *each) for each in gaps.values()]
+                measured = [self.results.gap(arm, *pair) for pair in gaps.values()]
                 label = study.row_label(arm) + (" †" if saw_dev else "")
                 label += " (collapsed)" if self._has_collapsed(arm) else ""
                 entries = [str(rank or NO_VALUE), backbone, label, *map(marked, ours)]
-                entries += [with_interval(gap) + direction(gap) for gap in found]
+                entries += [with_interval(gap) + direction(gap) for gap in measured]
                 table.rows.append(Row(entries, values=means_from(3, ours), group=backbone))
                 line = {"rank": rank, **arm._asdict(), "seeds": self.results.seeds.get(arm, 0)}
                 line |= {"dev": ours[0] and ours[0].mean, "test": ours[1] and ours[1].mean}
                 for name, gap in zip(
-                    (BASELINE, CALIBRATED, "baseline_auc", "baseline_accuracy"), found, strict=True
+                    (BASELINE, CALIBRATED, "baseline_auc", "baseline_accuracy"),
+                    measured,
+                    strict=True,
                 ):
                     line |= difference_columns(name, gap)
                 table.for_csv.append(line)
-                covered |= {gap.covers for gap in found if gap}
+                covered |= {gap.covers for gap in measured if gap}
         has_dagger = any(map(study.lineup.saw_dev, study.lineup.all))
         within = " within the overlap bins" if self.area.endswith("_mean_auc") else ""
         sentences = [
@@ -153,7 +155,7 @@ class Ranking:
             f"for {self.measure} on {self.names[0]}."
         )
         gain, lead = (
-            self.results.gap(first, each, self.test) for each in (BASELINE, second.method)
+            self.results.gap(first, rival, self.test) for rival in (BASELINE, second.method)
         )
         if gain:
             outcome = (

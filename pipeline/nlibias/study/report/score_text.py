@@ -48,7 +48,7 @@ def direction(difference: Measured | None) -> str:
 
 def means_from(first: int, estimates: Iterable[ArmScore | None]) -> dict[int, float]:
     """Return a row's `values`, for estimates that start in that column."""
-    return {column: found.mean for column, found in enumerate(estimates, first) if found}
+    return {column: score.mean for column, score in enumerate(estimates, first) if score}
 
 
 def difference_columns(method: str, gap: Measured | None) -> dict[str, Any]:

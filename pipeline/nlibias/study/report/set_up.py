@@ -101,7 +101,7 @@ def _settings_of(study: Study, arm: Arm) -> tuple[dict[str, Any], dict[str, Any]
     paper, run = paper_settings(), paths.Run(*arm, seed=0)
     usual = "bert" if arm.backbone in study.settings.transformers else "bilstm"
     backbone = arm.backbone if arm.backbone in paper.backbones else usual
-    listed = [each[:2] for each in paper.scored_runs()]
+    listed = [run[:2] for run in paper.scored_runs()]
     # A paper has some methods for one of its models only, whose start and seeds then count.
     theirs = plan_of(paper, run._replace(backbone=usual))
     theirs |= plan_of(paper, run._replace(backbone=backbone))

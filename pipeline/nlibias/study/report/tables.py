@@ -134,8 +134,8 @@ def further_tables(study: Study) -> Iterator[ReportTable]:
     note = "Reverse+ is the reverse set's entailments, and Reverse− the rest."
     yield score_table(study, "other_scores", "Other scores", headings(study, others), (), note)
     yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}")
-    for name, found in study.statistics.get("slices", {}).items():
-        scores = {s["score"]: f"{s['column']} = {s['value']} (n = {s['n']:,})" for s in found}
+    for name, slices in study.statistics.get("slices", {}).items():
+        scores = {s["score"]: f"{s['column']} = {s['value']} (n = {s['n']:,})" for s in slices}
         note = "Accuracy on each slice; scores.csv also has each label's, and the AUC."
         yield score_table(
             study,
@@ -169,8 +169,8 @@ def _comparisons(study: Study) -> Iterator[tuple[str, Arm, Arm]]:
 
 
 def _mean(study: Study, arm: Arm, scores: Sequence[str]) -> Seeded | None:
-    found = [estimate.seeded for score in scores if (estimate := study.results.get(arm, score))]
-    return reduce(operator.add, found) * (1 / len(found)) if len(found) == len(scores) else None
+    seeded = [estimate.seeded for score in scores if (estimate := study.results.get(arm, score))]
+    return reduce(operator.add, seeded) * (1 / len(seeded)) if len(seeded) == len(scores) else None
 
 
 def _effect(study: Study, arm: Arm, other: Arm, scores: Sequence[str]) -> Measured | None:
@@ -196,13 +196,15 @@ def _effects_table(study: Study) -> ReportTable:
     covered = set()
     for change, arm, other in _comparisons(study):
         effects = {text: _effect(study, arm, other, scores) for text, scores in columns.items()}
-        entries = [with_interval(each) + direction(each) for each in effects.values()]
+        entries = [with_interval(effect) + direction(effect) for effect in effects.values()]
         table.rows.append(Row([arm.backbone, change, f"{arm.method} − {other.method}", *entries]))
         about = {**arm._asdict(), "minus": other.method, "effect_of": change}
         table.for_csv += [
-            about | {"measured": text} | each._asdict() for text, each in effects.items() if each
+            about | {"measured": text} | effect._asdict()
+            for text, effect in effects.items()
+            if effect
         ]
-        covered |= {each.covers for each in effects.values() if each}
+        covered |= {effect.covers for effect in effects.values() if effect}
     table.note = (
         f"Differences in points. {study.about_batches} {ABOUT_MARKS} {about_covers(covered)}"
     )
@@ -242,7 +244,7 @@ def twins_table(study: Study) -> ReportTable:
     for arm in study.lineup.all:
         scores = {name: study.results.get(arm, name) for name in _SCORES}
         entries = [arm.backbone, study.row_label(arm), *map(mean_and_sd, scores.values())]
-        line = arm._asdict() | {name: found and found.mean for name, found in scores.items()}
+        line = arm._asdict() | {name: score and score.mean for name, score in scores.items()}
         for bias in BIASES:
             lost = mean(f"twins_{bias}_control") - mean(f"twins_{bias}_misleading")
             gap = BackboneScores(study, arm.backbone).measure(of([arm.method], lost))
@@ -279,16 +281,16 @@ def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
             own.methods[arm.method] + study.gap(arm),
         ]
         entries = shown[-labels:]
-        for score, found in zip(scores, ours, strict=True):
+        for score, estimate in zip(scores, ours, strict=True):
             gap = results.gap(arm, BASELINE, score)
-            entries.append(marked(found) + direction(gap))
+            entries.append(marked(estimate) + direction(gap))
             line = {**arm._asdict(), "seeds": results.seeds.get(arm, 0)}
             line["score"] = names.shown(score)
-            line |= {key: getattr(found, key, None) for key in ("n", "mean", "sd")}
+            line |= {key: getattr(estimate, key, None) for key in ("n", "mean", "sd")}
             table.for_csv.append(line | difference_columns(BASELINE, gap))
             covered |= {gap.covers} if gap else set()
         table.rows.append(Row(entries, values=means_from(labels, ours), group=arm.backbone))
-    for method in [each for each in own.methods if each not in {arm.method for arm in arms}]:
+    for method in [name for name in own.methods if name not in {arm.method for arm in arms}]:
         entries = ["", f"{own.methods[method]} (not in runs)"][-labels:]
         table.rows.append(Row(entries + [marked(None)] * len(scores)))
     table.note = ABOUT_SCORES
@@ -317,8 +319,8 @@ def shortcut_tables(study: Study) -> Iterator[ReportTable]:
 
 
 def own_tables(study: Study) -> Iterator[ReportTable]:
-    for name, own in study.settings.tables.items():
-        yield _table(study, name, own)
+    for name, table in study.settings.tables.items():
+        yield _table(study, name, table)
 
 
 def examples_table(study: Study) -> ReportTable:

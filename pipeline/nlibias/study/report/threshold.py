@@ -49,8 +49,10 @@ def position(study: Study, arm: Arm) -> Position | None:
 
 
 def positions(study: Study) -> dict[Arm, Position]:
-    found = {arm: position(study, arm) for arm in study.finished(study.lineup.tables["threshold"])}
-    return {arm: place for arm, place in found.items() if place}
+    positions = {
+        arm: position(study, arm) for arm in study.finished(study.lineup.tables["threshold"])
+    }
+    return {arm: place for arm, place in positions.items() if place}
 
 
 def _sources(study: Study) -> tuple[str, ...]:

@@ -115,7 +115,7 @@ class Claim:
             return MOOT
         if premises - {HOLDS}:
             return UNDECIDED
-        return next(each for each in (FAILS, NOT_RUN, UNDECIDED, HOLDS) if each in rest)
+        return next(verdict for verdict in (FAILS, NOT_RUN, UNDECIDED, HOLDS) if verdict in rest)
 
     @property
     def is_generated(self) -> bool:
@@ -129,7 +129,7 @@ class Claim:
     def in_full(self) -> str:
         """The verdict, and the weakest footing of the intervals that it is drawn from."""
         covers = {part.found.covers for part in self.parts if isinstance(part.found, Measured)}
-        weakest = [each for each in (Covers.ROWS, Covers.BORROWED) if each in covers]
+        weakest = [cover for cover in (Covers.ROWS, Covers.BORROWED) if cover in covers]
         if self.verdict in (NOT_RUN, MOOT) or not weakest:
             return self.in_words
         return f"{self.in_words} (one seed: {weakest[0].mark})"

@@ -141,7 +141,7 @@ def _remaining(scores: BackboneScores) -> Statement:
         )
         for method, left in shortcuts.items()
     ]
-    return Statement(text, parts, [_shown_gap(scores, *each) for each in sets.items()])
+    return Statement(text, parts, [_shown_gap(scores, *item) for item in sets.items()])
 
 
 def _hex_claims(scores: BackboneScores, method: str, suffix: str) -> Stated:
@@ -164,7 +164,7 @@ def _helps_little(scores: BackboneScores, text: str, references: dict[str, str])
         for method, over in references.items()
     }
     parts = [scores.part(what, contrast, LITTLE_GAIN) for what, contrast in contrasts.items()]
-    return Statement(text, parts, [scores.shown(*each) for each in contrasts.items()])
+    return Statement(text, parts, [scores.shown(*item) for item in contrasts.items()])
 
 
 def _all_hex_claims(scores: BackboneScores) -> Stated:

@@ -59,8 +59,8 @@ class Lineup:
             return False
         objectives, kinds = zip(
             *(
-                (each.method(method).objective, each.row_kinds[method].kind)
-                for each in (self.settings, paper_settings())
+                (study.method(method).objective, study.row_kinds[method].kind)
+                for study in (self.settings, paper_settings())
             ),
             strict=True,
         )
@@ -86,8 +86,8 @@ class Lineup:
 
     def _papers_tables(self) -> dict[str, list[Arm]]:
         def papers(*groups: str, transformers: bool | None = None) -> list[Arm]:
-            found = self.arms(*groups, transformers=transformers)
-            return [arm for arm in found if arm.method == BASELINE or self.is_papers(arm.method)]
+            arms = self.arms(*groups, transformers=transformers)
+            return [arm for arm in arms if arm.method == BASELINE or self.is_papers(arm.method)]
 
         def beside_baseline(*groups: str, transformers: bool | None = None) -> list[Arm]:
             return self.with_references(papers(*groups, transformers=transformers), BASELINE)
@@ -121,13 +121,13 @@ class Lineup:
         tables["threshold"] = [arm for arm in self.all if self.group(arm) != "prompt"]
         whole = ["ranking", "all_models", "other_scores", "cells", "twins", "claims"]
         whole += ["rajaee_claims", "zhou_claims"]
-        whole += [f"slices_{name}" for name, each in settings.datasets.items() if each.slices]
+        whole += [f"slices_{name}" for name, source in settings.datasets.items() if source.slices]
         whole += [f"shortcut_{name}" for name in settings.shortcuts]
         tables |= dict.fromkeys(whole, self.all)
         first = (self.arms("baseline") or self.all)[:1]
         tables |= dict.fromkeys(("rajaee_1", "zhou_words", "datasets"), first)
-        for name, own in settings.tables.items():
-            backbones = own.backbones or settings.backbones
-            wanted = (Arm(backbone, method) for backbone in backbones for method in own.methods)
+        for name, table in settings.tables.items():
+            backbones = table.backbones or settings.backbones
+            wanted = (Arm(backbone, method) for backbone in backbones for method in table.methods)
             tables[name] = [arm for arm in wanted if arm in self.all]
         return tables

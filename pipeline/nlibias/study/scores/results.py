@@ -75,13 +75,13 @@ def tabulate(
     """
     rows, replicates, owners = [], [], dict[str, str]()
     for test_set, runs, named in scores:
-        for name, found in named.items():
+        for name, estimate in named.items():
             if owners.setdefault(name, test_set) != test_set:
                 raise InputError(
                     f"The test sets {owners[name]} and {test_set} both have a score named "
                     f"{name}. Rename yours in `datasets`."
                 )
-            for run, score in zip(runs, found, strict=True):
+            for run, score in zip(runs, estimate, strict=True):
                 numbers = {key: getattr(score, key) for key in ("n", "value", "low", "high")}
                 numbers["cell"] = score.cell and f"{score.cell.name} {score.cell.label}"
                 rows.append({**run._asdict(), "test_set": test_set, "score": name, **numbers})

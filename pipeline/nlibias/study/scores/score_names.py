@@ -123,9 +123,9 @@ def _of_shortcut(binned: Binned) -> tuple[list[Slice], dict[str, Key]]:
     """Return a shortcut's slices and keys: its cells, each bin's AUC, and its Bal set."""
     cells, parts = list(binned.cells()), list(binned.bal())
     keys = _keys(parts)
-    for each in cells:
-        start = f"_{binned.name}_{each.name}"
-        keys |= _sides(start, each.by, each.name) | {f"{start}_auc": Key(AUC, each.by, each.name)}
+    for cell in cells:
+        start = f"_{binned.name}_{cell.name}"
+        keys |= _sides(start, cell.by, cell.name) | {f"{start}_auc": Key(AUC, cell.by, cell.name)}
     return cells + parts, keys
 
 
@@ -157,23 +157,24 @@ def _slices_and_keys(
     wanted, keys = _view(name, pairs)
     for start, column, group in own_slices(pairs, columns):
         wanted.append(group)
-        own = _sides(start, group.by, group.name)
-        own |= {
+        sides = _sides(start, group.by, group.name)
+        sides |= {
             start + end: Key(m, group.by, group.name) for end, m in (("", ACCURACY), ("_auc", AUC))
         }
-        for ending, key in own.items():
+        for ending, key in sides.items():
             if keys.setdefault(ending, key) != key or ending in _MEANS:
                 raise InputError(
                     f"datasets.{test_set}.slices: two scores would be named {name}{ending}. "
                     f"Rename the column {column!r} or its value {group.name!r}."
                 )
-    for each in shortcuts:
-        own_wanted, own = _of_shortcut(each)
-        if clash := own.keys() & keys.keys():
+    for shortcut in shortcuts:
+        parts, sides = _of_shortcut(shortcut)
+        if clash := sides.keys() & keys.keys():
             raise InputError(
-                f"shortcuts.{each.name}: two scores would be named {name}{min(clash)}. Rename it."
+                f"shortcuts.{shortcut.name}: two scores would be named {name}{min(clash)}. "
+                "Rename it."
             )
-        wanted, keys = wanted + own_wanted, keys | own
+        wanted, keys = wanted + parts, keys | sides
     return wanted, keys
 
 
@@ -183,7 +184,7 @@ def auc_slices(
     """Return each slice of a test set that has an AUC, with that as its only measure."""
     wanted, _ = _slices_and_keys(test_set, pairs, columns, shortcuts)
     areas = (AUC, CONTRADICTION_AUC)
-    return [each._replace(measures=(m,)) for each in wanted for m in each.measures if m in areas]
+    return [part._replace(measures=(m,)) for part in wanted for m in part.measures if m in areas]
 
 
 def named_scores(
@@ -211,9 +212,9 @@ def named_scores(
     if Key(WORST_CELL) in tables[0]:
         for ending, measure in _MEANS.items():
             named[name + ending] = [table.mean_over_bins(measure) for table in tables]
-    for each in shortcuts:
-        start, bins = f"{name}_{each.name}", list(each.bins.categories)
-        named[f"{start}_{WORST_CELL}"] = [t.worst(MIN_ROWS, bins, each.by) for t in tables]
+    for shortcut in shortcuts:
+        start, bins = f"{name}_{shortcut.name}", list(shortcut.bins.categories)
+        named[f"{start}_{WORST_CELL}"] = [t.worst(MIN_ROWS, bins, shortcut.by) for t in tables]
         for ending, measure in _MEANS.items():
-            named[start + ending] = [t.mean_over_bins(measure, bins, each.by) for t in tables]
+            named[start + ending] = [t.mean_over_bins(measure, bins, shortcut.by) for t in tables]
     return named

@@ -29,8 +29,8 @@ _STAND_INS = {
 
 def _renamed(score: str, prefixes: Mapping[str, str]) -> str:
     """Replace the longest of the prefixes that the score's name begins with."""
-    found = (each for each in prefixes if f"{score}_".startswith(f"{each}_"))
-    old = max(found, key=len, default="")
+    matching = (prefix for prefix in prefixes if f"{score}_".startswith(f"{prefix}_"))
+    old = max(matching, key=len, default="")
     return prefixes.get(old, "") + score.removeprefix(old)
 
 
@@ -44,7 +44,7 @@ class StandIns:
             if (settings.kind_of(name) if name in present else settings.data_kind) != REAL
         }
         self._shown = {prefix(n): self.sets.get(n, prefix(n)) for n in (*_STAND_INS, *present)}
-        self._internal = {shown: own for own, shown in self._shown.items()}
+        self._internal = {shown: name for name, shown in self._shown.items()}
 
     def shown_set(self, name: str) -> str:
         return self.sets.get(name, name)
@@ -58,4 +58,4 @@ class StandIns:
         return _renamed(score, self._internal)
 
     def internal_set(self, name: str) -> str:
-        return next((own for own, shown in self.sets.items() if shown == name), name)
+        return next((internal for internal, shown in self.sets.items() if shown == name), name)
