@@ -18,7 +18,6 @@ stages:
     outs:
       - data/plans:
           persist: true  # so that DVC always runs it, and never restores it from the run cache
-      - data/helpers/used.json  # so that the folder exists without any helper
       - data/links:  # to each transformer's folder, if it is not from the Hub
           cache: false
 
@@ -70,6 +69,7 @@ stages:
       - data/pairs
     outs:
       - data/splits
+      - data/helpers/placeholder.json  # so that the folder exists in a study without helpers
 
   # ---- 3. Extract the balanced Bal sets, and build the other test sets. ----
   bal:
@@ -375,7 +375,11 @@ stages:
       - reports/index.html
       - reports/tables
       - reports/figures
-      - reports/plots
+      # One by one, since `dvc exp run STAGE` fails if a plot is in a folder that is not in the cache.
+      - reports/plots/overlap.csv
+      - reports/plots/curves.csv
+      - reports/plots/overlap.png
+      - reports/plots/tradeoff.png
     metrics:  # a file for each method, so that `dvc metrics show` gives each a row
       - reports/metrics:
           cache: false
@@ -395,5 +399,5 @@ plots:
       template: pipeline/nlibias/study/report/curves.json
       x: step
       y: {reports/plots/curves.csv: dev_accuracy}
-  - reports/figures/overlap.png
-  - reports/figures/tradeoff.png
+  - reports/plots/overlap.png
+  - reports/plots/tradeoff.png

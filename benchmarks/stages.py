@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from nlibias.runtime import paths
-from nlibias.runtime.files import read_json
 from nlibias.study.profiles.params_text import profile_text
 
 SIZES = {"mnli_train": 392_702, "mnli_matched": 9_815, "mnli_mismatched": 9_832, "snli": 569_033}
@@ -31,8 +30,6 @@ def write_helpers(root):
     size, rng = len(pd.read_parquet(root / paths.TRAINING_ROWS)), np.random.default_rng(0)
     weak = np.log(rng.dirichlet([1, 1, 1], size)).astype(np.float32)
     pd.DataFrame({"weak": list(weak)}).to_parquet(root / paths.WEAK)
-    for name in read_json(root / paths.USED_HELPERS):
-        pd.DataFrame({name: list(weak)}).to_parquet(root / paths.helper(name))
     pd.DataFrame({"forgettable": rng.random(size) < 0.2}).to_parquet(root / paths.FORGETTABLES)
 
 

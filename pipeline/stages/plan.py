@@ -73,12 +73,9 @@ def _of_results(settings: Settings) -> Plans:
     calibration = {"dev": settings.splits.dev, "budget": settings.runs.calibrate.budget}
     for name in settings.backbones:
         scored = {"test_sets": test_sets, "samples": settings.evaluation.samples.get(name, {})}
-        plans["predict", name] = scored
-        if name in settings.runs.hex.backbones:
-            for way, batches in settings.batch_scoring.items():
-                plans["predict", name, way] = scored | {"batches": dict(batches)}
-        if name in settings.runs.calibrate.backbones:
-            plans["calibrate", name] = scored | calibration
+        plans["predict", name], plans["calibrate", name] = scored, scored | calibration
+        for way, batches in settings.batch_scoring.items():
+            plans["predict", name, way] = scored | {"batches": dict(batches)}
     study = _sections(settings, "runs", "single_runs", "batch_scoring", "datasets", "splits")
     study |= {"test_sets": test_sets}
     scoring = _sections(settings, "seeds", "challenge", "evaluation", "shortcuts")
@@ -101,6 +98,5 @@ def main() -> None:
     shutil.rmtree(paths.PLANS, ignore_errors=True)
     for command, used in plans.items():
         write_json(paths.plan(*command), {"settings": used, "code": code[command[0]]})
-    write_json(paths.USED_HELPERS, sorted(models.helpers_read))
     write_links(settings)
     set_aside_dropped(settings)

@@ -3,6 +3,8 @@
 `write_report` draws them from reports/scores.csv and data/evaluation.
 """
 
+import shutil
+
 import pandas as pd
 
 from nlibias.runtime import paths
@@ -34,4 +36,6 @@ def main() -> None:
         commit=commit(paths.PARAMS),
     )
     write_report(study, paths.REPORTS)
+    for name in ("overlap.png", "tradeoff.png"):  # for `dvc plots`
+        shutil.copyfile(paths.REPORTS / "figures" / name, paths.REPORTS / "plots" / name)
     print(summary(study, paths.REPORTS / PAGE))

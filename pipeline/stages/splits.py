@@ -68,6 +68,7 @@ def main() -> None:
     write_json(paths.CUES, _cues(plan["task"]).model_dump())
     for name in plan["unscored"]:
         shutil.copyfile(paths.pairs(name), paths.UNSCORED / paths.pairs(name).name)
+    write_json(paths.HELPERS_PLACEHOLDER, None)
     facts = DataFacts.read()
     for command, selects_on_dev in plan["selects_on_dev"].items():
         # Without the dev set's hash, an edit to that set cannot train this model again.

@@ -123,7 +123,7 @@ def test_a_model_waits_only_for_the_helpers_that_it_reads(repository):
     assert re.findall(r"\] failed +(\S+)", output) == ["forgettables"]
     ran = set(re.findall(r"\] ran +(\S+)", output))
     assert trained(ran) == {"train@bert-baseline-2", "train@bert-poe-2"}
-    assert "Not trained: bert-poe-1, bert-forgettables-2" in repository.run("nlibias report")
+    assert "Not trained: bert-forgettables-2, bert-poe-1" in repository.run("nlibias report")
 
     # `subsets` gives them the same rows.
     with repository.params() as values:

@@ -53,3 +53,11 @@ def test_the_readmes_experiment_in_a_clone_whose_committed_scores_differ(reposit
     assert all(name in output("dvc exp show") for name in names)
     for name in names:  # each experiment has results of its own
         assert methods_in(clone.run(f"dvc metrics diff HEAD {name}")) == {"bert/few_shot_64"}
+
+
+def test_an_experiment_runs_in_a_clone_that_has_no_cache(repository, tmp_path):
+    repository.run("git clone . ../clone")
+    clone = type(repository)(tmp_path / "clone")
+    clone.run("dvc exp run --name part -S bal.per_side=9 bal")
+    clone.run("git checkout . && dvc exp run --name whole -S methods.forgettables.epochs=1")
+    assert "bert/forgettables" in methods_in(clone.run("dvc metrics diff HEAD whole"))

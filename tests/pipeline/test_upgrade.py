@@ -45,7 +45,7 @@ def test_finished_runs_survive_without_training(new_repository, finished, tmp_pa
     assert after["bert"].keys() == finished.metrics()["bert"].keys()
     for method, scores in before["bert"].items():
         now = {manual.with_real_names(key): score for key, score in after["bert"][method].items()}
-        assert scores.items() <= now.items()
+        assert {manual.with_real_names(k): v for k, v in scores.items()}.items() <= now.items()
     assert "Unchanged: bert baseline" in repository.run("nlibias compare HEAD workspace")
     if release == "0.2":  # the changelog's way to the metrics that DVC used to show
         assert "toy_test" in repository.run("dvc metrics diff --targets reports/metrics.json")

@@ -29,7 +29,7 @@ def set_aside_dropped(settings: Settings) -> None:
     """Set them aside, and bring back the predictions and record of a run that is named again."""
     tables = [paths.pairs(name) for name in settings.datasets]
     _set_aside(paths.PAIRS.glob("*"), {*tables, *(path.with_suffix(".json") for path in tables)})
-    helpers = {paths.USED_HELPERS, *map(paths.helper, settings.helpers)}
+    helpers = {paths.HELPERS_PLACEHOLDER, *map(paths.helper, settings.helpers)}
     _set_aside(paths.HELPERS.glob("*"), helpers)
     records = {run.under(paths.RECORDS) for _, run in settings.families()}
     records |= set(map(paths.helper_record, settings.every_helper))

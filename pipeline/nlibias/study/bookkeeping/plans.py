@@ -137,8 +137,6 @@ class ModelPlans:
             for name, helper in settings.every_helper.items()
         }
         self.columns = {name: self._columns(name, plan) for (_, name), plan in self.arms.items()}
-        read = {name for method in self.columns.values() for name in method["helpers"].values()}
-        self.helpers_read = read & settings.helpers.keys()
 
     def _columns(self, name: str, plan: Plan) -> dict[str, Any]:
         """Return what a method's objective reads, and the helper that fills each such column."""
@@ -149,7 +147,8 @@ class ModelPlans:
         return {"inputs": plan.inputs, "helpers": helpers, "shortcut": method.shortcut}
 
     def is_trained(self, helper: str) -> bool:
-        return helper in self.helpers_read or helper not in self.settings.helpers
+        is_read = any(helper in method["helpers"].values() for method in self.columns.values())
+        return is_read or helper not in self.settings.helpers
 
     def by_command(self) -> dict[tuple[str, ...], Plan | None]:
         """Return each stage's plan. A helper that no method reads has none."""

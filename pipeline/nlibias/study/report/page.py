@@ -181,7 +181,7 @@ def _next_step(study: Study) -> NextStep:
         reason = (
             "Run the papers' own models on real data. This fetches it, and says what that costs."
         )
-        return NextStep(reason, "nlibias profile reduced\nnlibias run pairs\nnlibias run --dry")
+        return NextStep(reason, "nlibias profile reduced\nnlibias run fetch\nnlibias run --dry")
     if study.folder:
         reason = (
             "Add a seed: run it in a repository with this study's params.yaml and data, and "
