@@ -47,8 +47,10 @@ def add_early_rows(graph: nx.DiGraph) -> list[Stage]:
             name=f"subsets@{'+'.join(sorted(helpers)) or 'no-helper'}",
         )
         graph.add_edges_from((p, step) for p in parents if _helper_of(p) in (None, *helpers))
-        for model, _ in models:
-            graph.remove_edge(subsets, model)
-            graph.add_edges_from([(step, model), (model, subsets)])
+        graph.add_edges_from((step, model) for model, _ in models)
         steps.append(step)
+    early = [model for step in steps for model in graph[step]]
+    graph.remove_edges_from((subsets, model) for model in early)
+    later = nx.descendants(graph, subsets)  # A user's own stage may put a model among these.
+    graph.add_edges_from((model, subsets) for model in early if model not in later)
     return steps
