@@ -23,8 +23,8 @@ def test_its_runs_are_those_that_the_profile_plans():
     study = StudyFolder(PUBLISHED, planned)
     assert study.warnings() == []
     assert planned.scored_runs() == StudyFolder(PUBLISHED).planned.scored_runs()
-    first_seed = {run for run in planned.scored_runs() if run.seed == 1 and run.backbone != "bert"}
-    assert first_seed <= set(study.counted) <= set(planned.scored_runs())
+    two_seeds = {run for run in planned.scored_runs() if run.seed <= 2 and run.backbone != "bert"}
+    assert two_seeds <= set(study.counted) <= set(planned.scored_runs())
 
 
 @pytest.mark.slow
