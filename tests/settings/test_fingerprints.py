@@ -145,7 +145,7 @@ def test_stages_take_only_messages_from_the_modules_that_no_fingerprint_covers()
 @pytest.mark.parametrize(
     ("edit", "roots"),
     [
-        (('    "reverse": REVERSE,\n', ""), {"stages.inventory", "stages.bal"}),
+        (('    "reverse": REVERSE,\n', ""), {"stages.plan", "stages.bal"}),
         (
             ('TRAINING_ROWS = BAL / "train', 'TRAINING_ROWS = SPLITS / "train'),
             {"stages.bal", "stages.weak", "stages.forgettables"},
@@ -153,7 +153,7 @@ def test_stages_take_only_messages_from_the_modules_that_no_fingerprint_covers()
     ],
 )
 def test_the_paths_that_a_stage_reads_count(changed, edit, roots):
-    watched = ["stages.inventory", "stages.bal", *COSTLY]
+    watched = ["stages.plan", "stages.bal", *COSTLY]
     assert changed(("runtime/paths.py", *edit), watched) == roots
 
 
