@@ -79,9 +79,10 @@ def _of_results(settings: Settings) -> Plans:
     study = _sections(settings, "runs", "single_runs", "batch_scoring", "datasets", "splits")
     study |= {"test_sets": test_sets}
     scoring = _sections(settings, "seeds", "challenge", "evaluation", "shortcuts")
-    aimed = {name: aim for name in settings.methods if (aim := settings.method(name).shortcut)}
+    methods = {name: settings.method(name) for name in settings.methods}
+    shortcuts = {name: method.shortcut for name, method in methods.items() if method.shortcut}
     return plans | {
-        ("evaluate",): study | scoring | {"shortcut_of_method": aimed},
+        ("evaluate",): study | scoring | {"shortcut_of_method": shortcuts},
         ("explain",): {"hex": dict(settings.runs.hex)} | _sections(settings, "explain"),
         ("statistics",): study,
         ("report",): _sections(settings, *Settings.model_fields),

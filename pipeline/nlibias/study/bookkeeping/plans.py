@@ -121,7 +121,7 @@ def helper_plan(name: str, helper: Helper, backbone: Backbone) -> HelperPlan:
 
 
 def as_written(settings: Section) -> dict[str, Any]:
-    """Leave out the defaults, so that a new setting changes no plan."""
+    """Return settings as JSON without their defaults, so that a new setting changes no plan."""
     return settings.model_dump(mode="json", exclude_defaults=True)
 
 

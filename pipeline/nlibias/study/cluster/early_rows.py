@@ -24,7 +24,10 @@ def _helper_of(stage: Stage) -> str | None:
 
 
 def add_early_rows(graph: nx.DiGraph) -> list[Stage]:
-    """Add such steps if a helper may have to be trained, and return them. It reads the plans."""
+    """Add and return the steps that write rows early, if a helper may have to be trained.
+
+    Call it once the `plan` stage has finished, since its files say which helpers a method reads.
+    """
     subsets = next((stage for stage in graph if command_of(stage)[0] == "subsets"), None)
     if subsets is None:
         return []
@@ -51,6 +54,7 @@ def add_early_rows(graph: nx.DiGraph) -> list[Stage]:
         steps.append(step)
     early = [model for step in steps for model in graph[step]]
     graph.remove_edges_from((subsets, model) for model in early)
-    later = nx.descendants(graph, subsets)  # A user's own stage may put a model among these.
+    # A model may still follow `subsets` through a user's own stage, and must not also precede it.
+    later = nx.descendants(graph, subsets)
     graph.add_edges_from((model, subsets) for model in early if model not in later)
     return steps

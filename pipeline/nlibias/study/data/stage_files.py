@@ -23,7 +23,7 @@ def read_plan(*command: str) -> Any:
 
 
 class DataFacts(NamedTuple):
-    """What a model's plan takes from the data, which the `plan` stage comes before."""
+    """What a model's plan takes from the data. `splits` writes it, since `plan` runs too early."""
 
     dev_hash: str = ""
     binary: bool = False
