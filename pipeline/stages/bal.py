@@ -12,7 +12,12 @@ from nlibias.data.matching import without
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
 from nlibias.scoring.estimates import MIN_ROWS
-from nlibias.study.data.stage_files import read_cues, read_plan, splits_have_three_labels
+from nlibias.study.data.stage_files import (
+    read_cues,
+    read_plan,
+    splits_have_three_labels,
+    write_table,
+)
 
 
 def main() -> None:
@@ -26,12 +31,8 @@ def main() -> None:
         cwb = cwb_bal_at_most(test, per_side, MIN_ROWS, seed, not_jaccard, cue_words)
     wob = wob_bal(test, per_side)
     remaining = without(train, cwb, wob)
-    paths.BAL.mkdir(parents=True, exist_ok=True)
-    cwb.to_parquet(paths.BUILT_TEST_SETS["cwb_bal"], index=False)
-    wob.to_parquet(paths.BUILT_TEST_SETS["wob_bal"], index=False)
-    at_most(remaining, plan["sample"], plan["sample_seed"]).to_parquet(
-        paths.TRAINING_ROWS, index=False
-    )
-    print(
-        f"Borrowed {cwb['borrowed'].sum():,} pairs; {len(train) - len(remaining):,} left training"
-    )
+    write_table(paths.BUILT_TEST_SETS["cwb_bal"], cwb)
+    write_table(paths.BUILT_TEST_SETS["wob_bal"], wob)
+    write_table(paths.TRAINING_ROWS, at_most(remaining, plan["sample"], plan["sample_seed"]))
+    borrowed, taken_out = cwb["borrowed"].sum(), len(train) - len(remaining)
+    print(f"Borrowed {borrowed:,} pairs; {taken_out:,} left training")

@@ -8,8 +8,7 @@ from nlibias.data.challenge.reverse import reverse_set
 from nlibias.data.challenge.twins import twins_set
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
-from nlibias.runtime.files import replacing
-from nlibias.study.data.stage_files import read_plan
+from nlibias.study.data.stage_files import read_plan, write_table
 
 
 def main() -> None:
@@ -17,6 +16,4 @@ def main() -> None:
     reverse = at_most(reverse_set(), plan["rows"], plan["seed"])
     # The twins stay whole: a sample would part them.
     for path, rows in ((paths.REVERSE, reverse), (paths.TWINS, twins_set())):
-        with replacing(path) as temporary:
-            measured = rows.assign(**measure(rows["premise"], rows["hypothesis"]))
-            measured.to_parquet(temporary, index=False)
+        write_table(path, rows.assign(**measure(rows["premise"], rows["hypothesis"])))

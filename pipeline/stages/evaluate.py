@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from nlibias.runtime import paths
 from nlibias.runtime.files import sha256, write_json, write_text
+from nlibias.study.data.stage_files import write_table
 from nlibias.study.evaluation.evaluate import evaluate
 from nlibias.study.evaluation.metrics import write_all_metrics
 from nlibias.study.folder.publishing import FinishedRuns
@@ -32,9 +33,9 @@ def main() -> None:
     write_json(paths.TEST_SET_HASHES, {name: sha256(p) for name, p in settings.test_sets.items()})
     write_json(paths.EXPLAINED, explained_hashes(settings))
     evaluated.replicates.to_parquet(paths.REPLICATES, index=False, compression="zstd")
-    evaluated.confidence.to_parquet(paths.CONFIDENCE, index=False)
-    evaluated.curves.to_parquet(paths.CURVES, index=False)
-    evaluated.histories.to_parquet(paths.HISTORIES, index=False)
+    write_table(paths.CONFIDENCE, evaluated.confidence)
+    write_table(paths.CURVES, evaluated.curves)
+    write_table(paths.HISTORIES, evaluated.histories)
     for run, names in evaluated.collapsed.items():
         if settings.splits.test in names:
             print(f"Warning: {run} gives one label to every row of {settings.splits.test}.")

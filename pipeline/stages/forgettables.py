@@ -8,6 +8,7 @@ import pandas as pd
 
 from nlibias.objectives.forgetting import Forgetting
 from nlibias.runtime import paths
+from nlibias.study.data.stage_files import write_table
 from nlibias.study.models.helpers import fitted_helper
 
 
@@ -15,5 +16,5 @@ def main(backbone: str) -> None:
     with fitted_helper(("forgettables",), backbone, Forgetting) as (training, _):
         assert isinstance(training.objective, Forgetting)
         forgettable = training.objective.forgettable().cpu().numpy()
-        pd.DataFrame({"forgettable": forgettable}).to_parquet(paths.FORGETTABLES, index=False)
+        write_table(paths.FORGETTABLES, pd.DataFrame({"forgettable": forgettable}))
     print(f"{forgettable.sum():,} of {len(forgettable):,} training rows are forgettable")

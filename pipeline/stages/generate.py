@@ -5,7 +5,7 @@ It is in neither paper. `generate_corpus` makes it by rule, so that `quick` need
 
 from nlibias.data.corpus.generate import generate_corpus
 from nlibias.runtime import paths
-from nlibias.study.data.stage_files import read_plan
+from nlibias.study.data.stage_files import read_plan, write_table
 
 
 def main() -> None:
@@ -13,4 +13,4 @@ def main() -> None:
     paths.GENERATED.mkdir(parents=True, exist_ok=True)
     if plan["rows"]:
         for name, rows in generate_corpus(plan["rows"], plan["seed"]).items():
-            rows.to_parquet(paths.GENERATED / f"{name}.parquet", index=False)
+            write_table(paths.GENERATED / f"{name}.parquet", rows)

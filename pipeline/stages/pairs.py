@@ -5,15 +5,15 @@ The result is data/pairs/NAME.parquet.
 """
 
 from nlibias.runtime import paths
-from nlibias.runtime.files import replacing, write_json
+from nlibias.runtime.files import write_json
 from nlibias.study.data.datasets import read_dataset
+from nlibias.study.data.stage_files import write_table
 from nlibias.study.params.settings import load_settings
 
 
 def main(name: str) -> None:
     rows, facts = read_dataset(load_settings(), name)
-    with replacing(paths.pairs(name)) as temporary:
-        rows.to_parquet(temporary, index=False)
+    write_table(paths.pairs(name), rows)
     write_json(paths.pairs(name).with_suffix(".json"), facts)
     dropped = "".join(f", {n:,} dropped ({reason})" for reason, n in facts["dropped"].items() if n)
     print(f"{name}: {len(rows):,} pairs{dropped}", *facts["notes"], sep="\n")

@@ -11,13 +11,19 @@ from typing import Any
 from nlibias.runtime import paths
 from nlibias.runtime.files import write_json
 from nlibias.study.bookkeeping.dropped import set_aside_dropped
-from nlibias.study.bookkeeping.fingerprints import code_of_stage
+from nlibias.study.bookkeeping.fingerprints import code_of, code_of_package
 from nlibias.study.bookkeeping.local_files import check_named_files, write_links
-from nlibias.study.bookkeeping.plans import ModelPlans, as_written
+from nlibias.study.bookkeeping.plans import ModelPlans
 from nlibias.study.params.settings import Settings, load_settings
+from nlibias.study.params.validation import as_written
 
 # The key is a stage's command, less its seed. ("pairs", "snli") is data/plans/pairs/snli.json.
 Plans = dict[tuple[str, ...], Any]
+# These stages also run modules that params.yaml names, and that they do not import.
+_FOUND_BY_NAME = {
+    "subsets": ("nlibias.rows", "nlibias.data.edits", "nlibias.shortcuts"),
+    "evaluate": ("nlibias.shortcuts",),
+}
 
 
 def _sections(settings: Settings, *names: str) -> dict[str, Any]:
@@ -94,7 +100,12 @@ def main() -> None:
     check_named_files(settings)
     models = ModelPlans(settings)
     plans = _of_data(settings, models) | _of_models(settings, models) | _of_results(settings)
-    code = {stage: code_of_stage(stage) for stage in {command[0] for command in plans}}
+    stages = {command[0] for command in plans}
+    code = {stage: {f"stages.{stage}": code_of(f"stages.{stage}")} for stage in stages}
+    code["download"] = {}  # No code dependency: SHA-256 pins the output.
+    for stage, packages in _FOUND_BY_NAME.items():
+        for package in packages:
+            code[stage] |= code_of_package(package)
 
     shutil.rmtree(paths.PLANS, ignore_errors=True)
     for command, used in plans.items():

@@ -16,7 +16,7 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import write_json
 from nlibias.scoring.cue_words import contradiction_words, cues_of
-from nlibias.study.data.stage_files import DataFacts, read_plan
+from nlibias.study.data.stage_files import DataFacts, read_plan, write_table
 
 
 def _place(part: str, name: str) -> int:
@@ -36,7 +36,7 @@ def _place(part: str, name: str) -> int:
         )
     rows = pd.read_parquet(source)
     merged = rows["label"].astype("str").where(rows["label"] == ENTAILMENT, NON_ENTAILMENT)
-    rows.assign(label=merged).to_parquet(target, index=False)
+    write_table(target, rows.assign(label=merged))
     print(f"{name} has two labels.")
     return 2
 

@@ -8,14 +8,13 @@ import pandas as pd
 from nlibias.data.sampling import at_most
 from nlibias.data.stress import stress_set
 from nlibias.runtime import paths
-from nlibias.study.data.stage_files import read_cues, read_plan
+from nlibias.study.data.stage_files import read_cues, read_plan, write_table
 
 
 def main() -> None:
     plan, phrases = read_plan("stress"), read_cues().phrases
-    paths.STRESS.mkdir(parents=True, exist_ok=True)
     for source, suffix in (("test", ""), ("dev", "_mismatched")):
         rows = at_most(pd.read_parquet(paths.split(source)), plan["rows"], plan["seed"])
         for bias in phrases:
             path = paths.BUILT_TEST_SETS[f"{bias}_stress{suffix}"]
-            stress_set(rows, bias, phrases).to_parquet(path, index=False)
+            write_table(path, stress_set(rows, bias, phrases))

@@ -14,10 +14,10 @@ from nlibias.data.matching import beyond
 from nlibias.data.row_kind import SHORTCUT_BIN, Pools
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.files import replacing, write_json
+from nlibias.runtime.files import write_json
 from nlibias.study.data.datasets import read_pools
 from nlibias.study.data.shortcuts import on_training_rows
-from nlibias.study.data.stage_files import read_plan
+from nlibias.study.data.stage_files import read_plan, write_table
 from nlibias.study.params.settings import load_settings
 
 
@@ -40,11 +40,10 @@ def main(*names: str) -> None:
 
     @cache
     def pools_with(shortcut: str | None, helpers: tuple[tuple[str, str], ...]) -> Pools:
-        said = {column: pd.read_parquet(paths.helper(name))[name] for column, name in helpers}
+        said = {column: pd.read_parquet(paths.helper(name)).iloc[:, 0] for column, name in helpers}
         bins = {SHORTCUT_BIN: on_training_rows(settings, shortcut)} if shortcut else {}
         return read_pools(settings, said | bins)
 
-    paths.SUBSETS.mkdir(parents=True, exist_ok=True)
     for name in names or methods:
         inputs, helpers, shortcut = (methods[name][k] for k in ("inputs", "helpers", "shortcut"))
         pools = pools_with(shortcut, tuple(helpers.items()))
@@ -56,6 +55,5 @@ def main(*names: str) -> None:
         # Without its column, a change to a helper reruns this method only if other rows are chosen.
         unread = [column for column in helpers if column not in inputs]
         rows = _measured(chosen.rows, pools, name).drop(columns=unread, errors="ignore")
-        with replacing(paths.subset(name)) as temporary:
-            rows.to_parquet(temporary, index=False)
+        write_table(paths.subset(name), rows)
         write_json(paths.subset(name).with_suffix(".json"), {"rows": len(rows), **chosen.counts})

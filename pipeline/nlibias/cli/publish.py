@@ -57,14 +57,9 @@ def _finished_runs(notes: list[str]) -> "FinishedRuns":
 
     settings = load_settings()
     gaps = find_gaps(settings)
-    if not (runs := [run for run in settings.scored_runs() if run not in gaps]):
-        raise InputError(
-            f"No model has finished and been predicted with the settings of {paths.PARAMS}, so "
-            "there is nothing to publish. Run `nlibias run` or `dvc repro` first."
-        )
     if outdated := [str(run) for run, gap in gaps.items() if gap == OUTDATED]:
         notes.append(f"Left out, since they are out of date: {', '.join(outdated)}.")
-    return FinishedRuns(settings, runs)
+    return FinishedRuns.without(settings, gaps, "publish")
 
 
 def _opened_or_started(lock: "OutputLock", folder: Path, finished: "FinishedRuns") -> "StudyFolder":

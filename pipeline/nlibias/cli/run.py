@@ -1,6 +1,7 @@
 """`nlibias run`: `dvc repro`, in parallel."""
 
 import sys
+import time
 from contextlib import ExitStack, chdir
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
@@ -14,8 +15,6 @@ from nlibias.runtime.errors import InputError, RunError, printable
 if TYPE_CHECKING:
     from dvc.stage import Stage
     from networkx import DiGraph
-
-    from nlibias.study.params.settings import Settings
 
 
 def run(
@@ -81,14 +80,14 @@ def run(
         stack.enter_context(chdir(repo.root_dir if is_study(repo) else "."))
         graph, tables = stage_graph(repo, targets or [], backbone or [], seed or [])
         if dry:
-            if settings := load_settings() if is_study(repo) else None:
-                check_named_files(settings)
+            if is_study(repo):
+                check_named_files(load_settings())
             reasons = forecast(graph, graph)
             for stage, reason in reasons.items():
                 print(printable(f"{stage.addressing} ({reason})"))
             print(f"Up to {len(reasons)} of {len(graph)} stages would run.", flush=True)
-            if reasons and settings:
-                _estimate(settings, graph, reasons, shares(workers))
+            if reasons and is_study(repo):
+                _estimate(graph, reasons, shares(workers))
             return
         cluster = start_local(shares(workers)) if scheduler is None else join(scheduler)
         code = Coordinator(graph, cache(lambda: stack.enter_context(cluster)), trust).run()
@@ -102,17 +101,16 @@ def run(
     raise typer.Exit(code)
 
 
-def _estimate(
-    settings: "Settings",
-    graph: "DiGraph",
-    reasons: dict["Stage", str],
-    shares: list[dict[str, str]],
-) -> None:
+def _estimate(graph: "DiGraph", reasons: dict["Stage", str], shares: list[dict[str, str]]) -> None:
+    started = time.monotonic()  # Each stage that runs a model begins with the same imports.
+    import torch
+
     from nlibias.study.cluster.estimate import estimate
 
-    threads = int(shares[0]["OMP_NUM_THREADS"])
+    import_seconds = time.monotonic() - started
+    torch.set_num_threads(int(shares[0]["OMP_NUM_THREADS"]))
     try:
-        lines = list(estimate(settings, graph, reasons, len(shares), threads))
+        lines = list(estimate(graph, reasons, len(shares), import_seconds))
     except (InputError, RunError) as error:
         lines = [f"No estimate of steps, disk and hours: {error}"]
     print(printable("\n".join(["", *lines])))

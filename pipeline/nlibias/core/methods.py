@@ -25,6 +25,10 @@ class Method(ScheduleChanges):
     # For a method among the tuned ones that needs the baseline's answers, but not its weights.
     start: Literal["baseline", "pretrained"] = "baseline"
 
+    def helper_for(self, column: str) -> str:
+        """Return the name of the helper model whose answers it reads under a column's name."""
+        return {"forgettable": "forgettables", "weak": self.helper or "weak"}.get(column, column)
+
 
 def schedule_changes(changes: ScheduleChanges) -> dict[str, Any]:
     """Return the keys that were set. A length in either unit replaces a length in the other."""

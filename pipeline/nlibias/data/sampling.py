@@ -9,10 +9,7 @@ import pandas as pd
 from nlibias.core.labels import ENTAILMENT, NON_ENTAILMENT, THREE_WAY
 from nlibias.runtime.errors import RemediableError
 
-_SAMPLE, _OFTEN = (
-    500,
-    0.1,
-)  # the rows that `is_common` looks at, and the share that it needs
+_SAMPLE, _OFTEN = 500, 0.1  # the rows that `is_common` looks at, and the share that it needs
 
 
 def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:

@@ -84,9 +84,9 @@ def facts(*command: str) -> Path:
     return SPLITS / "facts" / plan(*command).relative_to(PLANS)
 
 
-def helper(column: str) -> Path:
-    """Return what a helper model says of each training row."""
-    return {"weak": WEAK, "forgettable": FORGETTABLES}.get(column, HELPERS / f"{column}.parquet")
+def helper(name: str) -> Path:
+    """Return the file whose one column is what a helper model says of each training row."""
+    return {"weak": WEAK, "forgettables": FORGETTABLES}.get(name, HELPERS / f"{name}.parquet")
 
 
 def helper_record(name: str) -> Path:

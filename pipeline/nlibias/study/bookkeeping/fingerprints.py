@@ -27,7 +27,7 @@ from nlibias.runtime.plugins import module_names
 SOURCE = Path(nlibias.__file__).parent.parent
 # These give messages, progress lines and a record's commit, and nothing to compute with.
 _FOR_PEOPLE = {f"nlibias.runtime.{name}" for name in ("errors", "git", "gpus", "progress")}
-_OBJECTIVES = "nlibias.objectives"
+_OBJECTIVES, _SHORTCUTS = "nlibias.objectives", "nlibias.shortcuts"
 _ALL_OPTIONS = "*options"  # what code uses that names none of an objective's options
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -247,20 +247,19 @@ def fingerprint(root: str, source: Path = SOURCE, *, whole: bool = False) -> dic
     return dict(sorted(hashes.items()))
 
 
-def code_of_stage(stage: str) -> dict[str, str]:
-    """Return a hash of a stage's code, and of each module that the stage finds by its name."""
-    if stage == "download":  # The files' own hashes fix what it gives.
-        return {}
-    hashes = {f"stages.{stage}": fingerprint(f"stages.{stage}")}
-    if stage == "subsets":
-        for package in ("nlibias.rows", "nlibias.data.edits"):
-            modules = [f"{package}.{name}" for name in module_names(package)]
-            hashes |= {module: fingerprint(module) for module in modules}
-    if stage in ("subsets", "evaluate"):  # A user's functions may be here, and no code names them.
-        for file in sorted((SOURCE / "nlibias" / "shortcuts").rglob("*.py")):
-            module = ".".join(file.relative_to(SOURCE).with_suffix("").parts)
-            hashes[module] = fingerprint(module, whole=True)
-    return {module: key_of(parts)[:16] for module, parts in hashes.items()}
+@cache
+def code_of_package(package: str) -> dict[str, str]:
+    """Return a hash for each module of a package in which modules are found by their names."""
+    modules = [f"{package}.{name}" for name in module_names(package)]
+    if package == _SHORTCUTS:  # A user's functions may be here, and no code names them.
+        files = sorted(SOURCE.joinpath(*package.split(".")).rglob("*.py"))
+        modules = [".".join(file.relative_to(SOURCE).with_suffix("").parts) for file in files]
+    return {module: code_of(module, whole=package == _SHORTCUTS) for module in modules}
+
+
+def code_of(module: str, *, whole: bool = False) -> str:
+    """Return one short hash of a module's fingerprint."""
+    return key_of(fingerprint(module, whole=whole))[:16]
 
 
 def _data_files(folder: Path, names: set[str], source: Path) -> dict[str, str]:

@@ -12,10 +12,11 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import sha256
 from nlibias.runtime.records import read_record
-from nlibias.study.bookkeeping.plans import as_written, run_plan
+from nlibias.study.bookkeeping.plans import run_plan
 from nlibias.study.data.stage_files import DataFacts, RunInputs, filled, read_plan
 from nlibias.study.params.backbones import TUNED_FAMILIES
 from nlibias.study.params.settings import Settings, read_yaml
+from nlibias.study.params.validation import as_written
 
 UNTRAINED, OUTDATED, UNPREDICTED = "not trained", "out of date", "not predicted"
 

@@ -10,7 +10,6 @@ from nlibias.core.plan import (
     BiLSTMArchitecture,
     HelperPlan,
     Plan,
-    Section,
     TransformerArchitecture,
 )
 from nlibias.data.row_kind import HELPER_COLUMNS, find_row_kind
@@ -120,11 +119,6 @@ def helper_plan(name: str, helper: Helper, backbone: Backbone) -> HelperPlan:
     return HelperPlan(**dict(plan), seed=helper.seed, **view)
 
 
-def as_written(settings: Section) -> dict[str, Any]:
-    """Return settings as JSON without their defaults, so that a new setting changes no plan."""
-    return settings.model_dump(mode="json", exclude_defaults=True)
-
-
 class ModelPlans:
     """The plan of each helper, and of each backbone with each of its methods."""
 
@@ -143,7 +137,7 @@ class ModelPlans:
         method = self.settings.method(name)
         read = {*plan.inputs, *self.settings.row_kinds[name].inputs}
         columns = [c for c in (*HELPER_COLUMNS, *sorted(self.settings.helpers)) if c in read]
-        helpers = {c: method.helper if method.helper and c == "weak" else c for c in columns}
+        helpers = {column: method.helper_for(column) for column in columns}
         return {"inputs": plan.inputs, "helpers": helpers, "shortcut": method.shortcut}
 
     def is_trained(self, helper: str) -> bool:

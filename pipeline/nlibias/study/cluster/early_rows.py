@@ -11,16 +11,8 @@ from collections import defaultdict
 import networkx as nx
 from dvc.stage import PipelineStage, Stage
 
-from nlibias.study.cluster.graph import command_of, forecast, run_of
+from nlibias.study.cluster.graph import command_of, forecast, helper_of, run_of
 from nlibias.study.data.stage_files import read_plan
-
-
-def _helper_of(stage: Stage) -> str | None:
-    """Return the name of the column that a helper's stage writes."""
-    command, arguments = command_of(stage)
-    if command == "helper":
-        return arguments[0]
-    return {"forgettables": "forgettable", "weak": "weak"}.get(command)
 
 
 def add_early_rows(graph: nx.DiGraph) -> list[Stage]:
@@ -32,7 +24,7 @@ def add_early_rows(graph: nx.DiGraph) -> list[Stage]:
     if subsets is None:
         return []
     before = nx.ancestors(graph, subsets)
-    if not any(map(_helper_of, forecast(graph, [stage for stage in graph if stage in before]))):
+    if not any(map(helper_of, forecast(graph, [stage for stage in graph if stage in before]))):
         return []
     methods, parents = read_plan("subsets")["methods"], list(graph.pred[subsets])
     readers = defaultdict(list)
@@ -49,7 +41,7 @@ def add_early_rows(graph: nx.DiGraph) -> list[Stage]:
             cmd=f"{subsets.cmd} {names}",
             name=f"subsets@{'+'.join(sorted(helpers)) or 'no-helper'}",
         )
-        graph.add_edges_from((p, step) for p in parents if _helper_of(p) in (None, *helpers))
+        graph.add_edges_from((p, step) for p in parents if helper_of(p) in (None, *helpers))
         graph.add_edges_from((step, model) for model, _ in models)
         steps.append(step)
     early = [model for step in steps for model in graph[step]]

@@ -6,7 +6,7 @@ It counts the rows of each stage, times a few seconds of each backbone, and adds
 import math
 import shutil
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 import pandas as pd
+import torch
 from dvc.stage import Stage
 from rich.filesize import decimal
 from safetensors.numpy import save_file
@@ -37,12 +38,13 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, quantity
 from nlibias.runtime.files import read_json, write_json
 from nlibias.runtime.paths import VOCABULARY, WEIGHTS
+from nlibias.study.bookkeeping.gaps import UNPREDICTED, find_gaps
 from nlibias.study.bookkeeping.plans import ModelPlans, make_plan
-from nlibias.study.cluster.graph import STALE, command_of, run_of
+from nlibias.study.cluster.graph import STALE, command_of, helper_of, run_of
 from nlibias.study.data.datasets import read_dataset, read_pools
 from nlibias.study.data.stage_files import read_plan
 from nlibias.study.models.fitting import open_start
-from nlibias.study.params.settings import Settings
+from nlibias.study.params.settings import Settings, load_settings
 from nlibias.training.fit import prepare
 from nlibias.training.history import DEV_SHARE
 
@@ -104,11 +106,11 @@ class Amounts:
         path = paths.helper(name)
         # The file of a helper that nothing read holds `null`.
         is_there = self.is_prepared and path.exists() and path.read_bytes().strip() != b"null"
-        if is_there and len(said := pd.read_parquet(path)[name]) == len(train):
+        if is_there and len(said := pd.read_parquet(path).iloc[:, 0]) == len(train):
             return said.to_numpy()
         self.has_guessed = True
         is_wrong = np.random.default_rng(0).random(len(train)) < GUESSED_SHARE
-        if name == "forgettable":
+        if name == "forgettables":
             return is_wrong
         answers = (pd.Index(THREE_WAY).get_indexer(train["label"]) + is_wrong) % len(THREE_WAY)
         return list(np.log(0.1 + 0.7 * np.eye(len(THREE_WAY))[answers]))
@@ -117,8 +119,8 @@ class Amounts:
         """Return the rows that a method trains on."""
         kind, pools = self.settings.row_kinds[method], self.pools
         if kind.inputs:
-            helper = {"weak": self.settings.method(method).helper or "weak"}
-            said = {name: self._said(helper.get(name, name)) for name in kind.inputs}
+            helper_for = self.settings.method(method).helper_for
+            said = {column: self._said(helper_for(column)) for column in kind.inputs}
             pools = replace(pools, train=pools.train.assign(**said))
         return len(draw_quotas(kind.choose(pools, method).rows, seed=0))
 
@@ -225,19 +227,17 @@ class Costs:
         cost = self._training(helper.backbone, plan, min(rows, plan.rows or rows), rows)
         return cost._replace(bytes=rows * _ANSWER_BYTES)
 
-    def of(self, command: str, arguments: Sequence[str]) -> Cost | None:
+    def of(self, stage: Stage) -> Cost | None:
         """Return a stage's cost, or None if it runs no model."""
-        if command in ("train", "predict"):
-            run = paths.Run(arguments[0], arguments[1], int(arguments[2]))
-            if command == "train":
-                plan, rows = self.plans.arms[run[:2]], self.amounts.rows(run.method)
-                return self._training(run.backbone, plan, rows, rows * (BASELINE in plan.inputs))
+        command, run, helper = command_of(stage)[0], run_of(stage), helper_of(stage)
+        if run and command == "train":
+            plan, rows = self.plans.arms[run[:2]], self.amounts.rows(run.method)
+            return self._training(run.backbone, plan, rows, rows if BASELINE in plan.inputs else 0)
+        if run and command == "predict":
             rows, length = self.amounts.test_size(run.backbone)
             seconds = length * self.timing(run.backbone).seconds_per_character
             return Cost(run.backbone, 0, 0, _ANSWER_BYTES * rows, self.start_seconds + seconds)
-        name = arguments[0] if command == "helper" else command
-        is_helper = command in ("helper", "forgettables", "weak") and self.plans.is_trained(name)
-        return self._helper(name) if is_helper else None
+        return self._helper(helper) if helper and self.plans.is_trained(helper) else None
 
 
 _DATA_STAGES = ("download", "generate", "pairs", "splits", "bal", "stress", "challenge")
@@ -258,11 +258,6 @@ def wall_seconds(graph: nx.DiGraph, seconds: Mapping[Stage, float], workers: int
 
 def _sure_to_run(settings: Settings, reasons: Mapping[Stage, str]) -> set[Stage]:
     """Return the stale stages, and those of runs that have no answers for today's settings."""
-    from nlibias.study.bookkeeping.gaps import (  # it imports torch, which `estimate` times
-        UNPREDICTED,
-        find_gaps,
-    )
-
     gaps = find_gaps(settings)
 
     def has_gap(stage: Stage) -> bool:
@@ -272,7 +267,7 @@ def _sure_to_run(settings: Settings, reasons: Mapping[Stage, str]) -> set[Stage]
     return {stage for stage, reason in reasons.items() if reason == STALE or has_gap(stage)}
 
 
-def _total(graph: nx.DiGraph, costs: Mapping[Stage, "Cost"], workers: int) -> str:
+def _total(graph: nx.DiGraph, costs: Mapping[Stage, Cost], workers: int) -> str:
     at_once = sorted((cost.checkpoint_bytes for cost in costs.values()), reverse=True)[:workers]
     size = sum(cost.bytes for cost in costs.values()) + sum(at_once)
     seconds = wall_seconds(graph, {stage: cost.seconds for stage, cost in costs.items()}, workers)
@@ -282,7 +277,7 @@ def _total(graph: nx.DiGraph, costs: Mapping[Stage, "Cost"], workers: int) -> st
     )
 
 
-def _table(costs: Collection["Cost"]) -> Iterator[str]:
+def _table(costs: Collection[Cost]) -> Iterator[str]:
     yield f"{'Backbone':16}{'Models':>8}{'Steps':>14}{'Disk':>12}{'Worker hours':>14}"
     for backbone in dict.fromkeys(cost.backbone for cost in costs):
         its_costs = [cost[1:5] for cost in costs if cost.backbone == backbone]
@@ -291,21 +286,17 @@ def _table(costs: Collection["Cost"]) -> Iterator[str]:
 
 
 def estimate(
-    settings: Settings, graph: nx.DiGraph, reasons: Mapping[Stage, str], workers: int, threads: int
+    graph: nx.DiGraph, reasons: Mapping[Stage, str], workers: int, start: float
 ) -> Iterator[str]:
+    """Yield the estimate's lines. A stage that runs a model takes `start` seconds to begin."""
+    settings = load_settings()
     stale = {command_of(stage)[0] for stage, reason in reasons.items() if reason == STALE}
     is_prepared = not stale & set(_DATA_STAGES) and all(
         path.exists() for path in settings.test_sets.values()
     )
-    amounts, started = Amounts(settings, is_prepared), time.monotonic()
-
-    import torch  # timed, since each stage that runs a model begins with the same imports
-
-    from nlibias.study.cluster.estimate import Costs
-
-    torch.set_num_threads(threads)
-    known = Costs(settings, amounts, time.monotonic() - started)
-    costs = {stage: cost for stage in reasons if (cost := known.of(*command_of(stage)))}
+    amounts = Amounts(settings, is_prepared)
+    known = Costs(settings, amounts, start)
+    costs = {stage: cost for stage in reasons if (cost := known.of(stage))}
     sure = _sure_to_run(settings, reasons)
     if certain := {stage: cost for stage, cost in costs.items() if stage in sure}:
         yield from _table(certain.values())
@@ -318,8 +309,8 @@ def estimate(
     if costs:
         yield (
             f"{decimal(shutil.disk_usage('.').free)} of disk is free. Speeds were timed here, with "
-            f"{quantity(threads, 'thread')} and the plain loss. Downloads, data and the "
-            "report are not counted."
+            f"{quantity(torch.get_num_threads(), 'thread')} and the plain loss. Downloads, data "
+            "and the report are not counted."
         )
     if amounts.has_guessed:
         yield "A helper that is not trained yet is taken to get a third of the rows wrong."

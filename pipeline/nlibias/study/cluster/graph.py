@@ -44,6 +44,14 @@ def run_of(stage: Stage) -> Run | None:
     return None
 
 
+def helper_of(stage: Stage) -> str | None:
+    """Return the name of the helper model that a stage trains."""
+    match command_of(stage):
+        case ("helper", [name, _]) | ("forgettables" | "weak" as name, _):
+            return name
+    return None
+
+
 def is_study(repo: Repo) -> bool:
     return any(map(run_of, repo.index.stages))
 

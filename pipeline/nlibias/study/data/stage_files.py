@@ -88,6 +88,11 @@ def filled(test_sets: Mapping[str, Path | str]) -> dict[str, Path]:
     return {name: Path(p) for name, p in test_sets.items() if pq.read_metadata(p).num_rows}
 
 
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    with replacing(path) as temporary:
+        table.to_parquet(temporary, index=False)
+
+
 def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:
     """Write a column of probabilities for each label, in the model's order, which settles
     any tie.
@@ -96,8 +101,7 @@ def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any])
     table = pd.DataFrame(probabilities.astype(np.float32), columns=names)
     table = table[list(answers.attrs["labels"])]
     table.attrs = {PROVENANCE: provenance}
-    with replacing(path) as temporary:
-        table.to_parquet(temporary, index=False)
+    write_table(path, table)
 
 
 def read_answers(run: paths.Run, test_set: str) -> pd.DataFrame:

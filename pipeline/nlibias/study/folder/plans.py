@@ -22,6 +22,7 @@ from nlibias.study.params.backbones import (
     TransformerBackbone,
 )
 from nlibias.study.params.settings import BatchScoring, Settings
+from nlibias.study.params.validation import as_written
 
 BY_OTHER_CODE = {"made_by": "other code"}  # the plan of predictions that the pipeline did not make
 _SCHEDULE = set(ScheduleChanges.model_fields)
@@ -32,13 +33,9 @@ _BACKBONES: dict[str, Any] = {
 }
 
 
-def _plain(section: Any, leave_out: Iterable[str] = ()) -> dict[str, Any]:
-    return section.model_dump(mode="json", exclude_defaults=True, exclude=set(leave_out))
-
-
 def _network(backbone: Backbone) -> dict[str, Any]:
     """Each machine may keep a model or its vectors in another folder, so only the name counts."""
-    values = {"kind": backbone.kind} | _plain(backbone, ["training"])
+    values = {"kind": backbone.kind} | as_written(backbone, "training")
     return values | {key: Path(values[key]).name for key in ("model", "vectors") if key in values}
 
 
@@ -50,21 +47,21 @@ def plan_of(settings: Settings, run: Run, helpers: Iterable[str] = ()) -> dict[s
         plan["backbone"] = _network(backbone)
     if trained in settings.methods:
         method, rows = settings.method(trained), settings.row_kinds[trained]
-        plan["method"] = _plain(method, ["like", *_SCHEDULE]) | {"rows": _plain(rows)}
+        plan["method"] = as_written(method, "like", *_SCHEDULE) | {"rows": as_written(rows)}
         if backbone:
-            plan["schedule"] = _plain(schedule_of(backbone.training, method))
+            plan["schedule"] = as_written(schedule_of(backbone.training, method))
     for family, listed in settings.families():
         if listed[:2] == (run.backbone, trained):
             plan["from_baseline"] = family in TUNED_FAMILIES
     for name in helpers:
         if helper := settings.every_helper.get(name):
             network = settings.backbones[helper.backbone]
-            plan[f"helper {name}"] = _plain(helper, ["backbone", *_SCHEDULE]) | {
+            plan[f"helper {name}"] = as_written(helper, "backbone", *_SCHEDULE) | {
                 "backbone": _network(network),
-                "schedule": _plain(schedule_of(network.training, helper)),
+                "schedule": as_written(schedule_of(network.training, helper)),
             }
     if run.method in settings.in_batches:
-        plan["batches"] = {"of": trained} | _plain(settings.in_batches[run.method][1])
+        plan["batches"] = {"of": trained} | as_written(settings.in_batches[run.method][1])
     if run.method == CALIBRATED:
         plan["budget"] = settings.runs.calibrate.budget
     return plan

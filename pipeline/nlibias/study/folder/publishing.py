@@ -1,6 +1,6 @@
 """Add a repository's finished runs to a study's folder."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from nlibias.core.answers import provenance_of
 from nlibias.core.plan import BASELINE
 from nlibias.models.revisions import weights_hash
 from nlibias.runtime import paths
+from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.paths import Run
 from nlibias.runtime.records import read_record
@@ -35,7 +36,6 @@ Probabilities = dict[str, pd.DataFrame]  # for each test set, a column for each 
 _FROM_TRAINING = ["commit", "device", "device_name", "threads", "precision", "versions"]
 _FROM_TRAINING += ["steps", "seconds", "finished"]
 _OF_FORGETTABLES = ("forgettables", "learned")
-_HELPER_OF_COLUMN = {"forgettable": "forgettables"}
 
 
 @dataclass
@@ -87,6 +87,16 @@ class FinishedRuns:
         self.settings, self.runs, self.with_facts = settings, runs, with_facts
         self.explanations: dict[Run, dict[str, Any]] = {}
         self._families = {run: family for family, run in settings.families()}
+
+    @classmethod
+    def without(cls, settings: Settings, gaps: Container[Run], purpose: str) -> "FinishedRuns":
+        """Return the runs that are not gaps. `purpose` is the verb for a message if none is."""
+        if runs := [run for run in settings.scored_runs() if run not in gaps]:
+            return cls(settings, runs)
+        raise InputError(
+            f"No model has finished and been predicted with the settings of {paths.PARAMS}, so "
+            f"there is nothing to {purpose}. Run `nlibias run` or `dvc repro` first."
+        )
 
     @cached_property
     def test_sets(self) -> dict[str, pd.DataFrame]:
@@ -174,12 +184,9 @@ class FinishedRuns:
 
     def _helpers(self, run: Run, training: Mapping[str, Any]) -> list[str]:
         """Return the helper models whose answers the run's objective or rows read."""
-        read = [
-            *training.get("plan", {}).get("inputs", ()),
-            *self.settings.row_kinds[run.method].inputs,
-        ]
-        names = _HELPER_OF_COLUMN | {"weak": self.settings.method(run.method).helper or "weak"}
-        return [names.get(column, column) for column in read]
+        of_objective = training.get("plan", {}).get("inputs", ())
+        columns = [*of_objective, *self.settings.row_kinds[run.method].inputs]
+        return [self.settings.method(run.method).helper_for(column) for column in columns]
 
     def _facts(self, run: Run, planned: Settings) -> dict[str, Any]:
         facts = {

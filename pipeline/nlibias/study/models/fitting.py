@@ -31,6 +31,7 @@ from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.git import commit
 from nlibias.runtime.records import FORMAT
 from nlibias.study.data.stage_files import RunInputs
+from nlibias.study.params.validation import as_written
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.fit import fit
 from nlibias.training.helpers import log_probabilities, viewed
@@ -155,7 +156,7 @@ def write_record(
         "dev_rows": len(history.gold),
         "dev_accuracy": final["dev_accuracy"],
         "collapsed": final["dev_commonest"] == 1,
-        "plan": plan.model_dump(mode="json", exclude_defaults=True),
+        "plan": as_written(plan),
         **made_from,
     }
     write_json(folder / paths.RUN, record)

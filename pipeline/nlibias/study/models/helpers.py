@@ -8,7 +8,7 @@ import pandas as pd
 from nlibias.core.plan import HelperPlan
 from nlibias.data.sampling import at_most
 from nlibias.runtime import paths
-from nlibias.study.data.stage_files import RunInputs, read_model_plan
+from nlibias.study.data.stage_files import RunInputs, read_model_plan, write_table
 from nlibias.study.models.fitting import fitted
 from nlibias.training.helpers import log_probabilities, viewed
 from nlibias.training.loop import Training
@@ -35,4 +35,4 @@ def write_helper_answers(
     """Train a helper, and store its log-probabilities on the training rows."""
     with fitted_helper(command, backbone, objective) as (training, rows):
         answers = pd.DataFrame({command[-1]: log_probabilities(training.model, rows)})
-        answers.to_parquet(paths.helper(command[-1]), index=False)
+        write_table(paths.helper(command[-1]), answers)

@@ -1,4 +1,4 @@
-"""From plain values to typed settings, with errors that name the key."""
+"""From plain values to typed settings, with errors that name the key, and back."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, get_args
@@ -40,6 +40,11 @@ def _locate(model: type[BaseModel], location: tuple) -> tuple[list[str], list[st
     return keys + [str(part) for part in location[-1:]], [
         name for section in sections for name in section.model_fields
     ]
+
+
+def as_written(settings: BaseModel, *left_out: str) -> dict[str, Any]:
+    """Return settings as JSON without their defaults, so that a new setting changes no plan."""
+    return settings.model_dump(mode="json", exclude_defaults=True, exclude=set(left_out))
 
 
 def validate(model: type[M], values: Any, place: str, prefix: str = "") -> M:

@@ -87,13 +87,7 @@ def redraw(path: Path) -> str:
 
 def write_partial(settings: Settings, gaps: dict[paths.Run, str]) -> str:
     """Make reports/partial a study of the runs that are not gaps, and return its summary."""
-    runs = [run for run in settings.scored_runs() if run not in gaps]
-    if not runs:
-        raise InputError(
-            f"No model has finished and been predicted with the settings of {paths.PARAMS}, so "
-            "there is nothing to report. Run `nlibias run` or `dvc repro` first."
-        )
-    finished = FinishedRuns(settings, runs)
+    finished = FinishedRuns.without(settings, gaps, "report")
     with _replacing_report(paths.PARTIAL, PAGE) as new:
         study, evaluated = scored_study(finished.as_new_study(new))
         # The repository also knows why a run is missing, and has the sentences of its data.
