@@ -118,9 +118,7 @@ def support_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
 
 
 def contradiction_of(answers: pd.DataFrame) -> NDArray[np.floating] | None:
-    """Return a score that rises with P(contradiction). With two labels that is minus
-    the support.
-    """
+    """Return a score that rises with P(contradiction): with two labels, minus the support."""
     if (support := support_of(answers)) is None:
         return None
     column = probability_column(CONTRADICTION)
@@ -193,9 +191,7 @@ def is_three_way(pairs: pd.DataFrame, answers: pd.DataFrame) -> bool:
 
 
 def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
-    """Return which rows are right. The answers are in the order of the pairs, and none
-    is missing.
-    """
+    """Return which rows are right. Every pair must have an answer, in the same order."""
     given = answers["prediction"]
     binary = is_accepted(answers) == is_entailed(pairs)
     if not is_three_way(pairs, answers):

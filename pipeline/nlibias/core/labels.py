@@ -50,16 +50,12 @@ def label_named(spelling: str) -> str | None:
 
 
 def label_of_column(name: str) -> str | None:
-    """Return what 1, true or yes means in a column such as `is_hallucinated`
-    or `meta.supported`.
-    """
+    """Return what 1, true or yes means in a column with a name such as `is_hallucinated`."""
     return label_named(re.sub(r"^\W*(is|has|contains)", "", name.lower().rpartition(".")[2]))
 
 
 def either_order(flag: str, first: str = "0", second: str = "1") -> str:
-    """Return advice that offers both meanings of two values, since a user shown one would
-    paste it.
-    """
+    """Return advice with both meanings of two values, since a user shown one would paste it."""
     keys = ("", "") if (first, second) == ("0", "1") else (f"{first}=", f"{second}=")
     one, other = (shlex.quote(f"{keys[0]}{a},{keys[1]}{b}") for a, b in (BINARY, reversed(BINARY)))
     return (
@@ -92,9 +88,7 @@ def listed(names: str | Sequence[str] | None) -> list[str]:
 
 
 def output_labels(spellings: Sequence[str]) -> tuple[str, ...] | None:
-    """Return what a system's one, two or three outputs stand for; None if their names do
-    not say.
-    """
+    """Return the labels of a system's one to three outputs, or None if their names are unclear."""
     names = [label_named(str(spelling)) for spelling in spellings]
     if len(names) == 3:
         return tuple(map(str, names)) if set(names) == set(THREE_WAY) else None

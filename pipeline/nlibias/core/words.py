@@ -169,9 +169,7 @@ def measure(premises: Iterable[str], hypotheses: Iterable[str]) -> dict[str, NDA
 
 
 def overlap(premise: str, hypothesis: str) -> float | None:
-    """Return the share of the hypothesis's words that occur in the premise; None if it has no
-    words.
-    """
+    """Return the share of the hypothesis's words in the premise, or None if it has no words."""
     shared, total, _ = count_shared([premise], [hypothesis])
     return float(shared[0] / total[0]) if total[0] else None
 

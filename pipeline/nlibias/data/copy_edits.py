@@ -105,9 +105,7 @@ def _first_verb(parts: list[str]) -> int | None:
 
 
 def _number(text: str, premise: str, rng: Random) -> str | None:
-    """Put a larger number in a number's place. A smaller might be true: who has three also
-    has two.
-    """
+    """Replace a number with a larger one. A smaller might be true: who has three also has two."""
     exact = [each for each in _NUMBER.finditer(text) if not is_vague(text[: each.start()][-25:])]
     if not exact or is_negative(text):
         return None

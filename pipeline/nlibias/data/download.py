@@ -31,9 +31,7 @@ def _status(error: BaseException) -> int | None:
 
 
 def _may_pass(error: BaseException) -> bool:
-    """Return whether another try could succeed: not offline, and not after a refusal such
-    as 404.
-    """
+    """Return whether another try could succeed. None can offline, or after an error like 404."""
     status = _status(error)
     refused = status is not None and status < 500 and status not in (408, 429)
     return isinstance(error, Exception) and not (
@@ -103,9 +101,7 @@ def download_file(source: File, folder: Path, setting: str) -> Path:
 
 
 def model_folder(model: str, pin: Pin | None, setting: str) -> Path:
-    """Return a local folder with a model's weights and tokenizer, downloaded if `model` is a Hub
-    name.
-    """
+    """Return the folder with a model's weights and tokenizer. A Hub model is downloaded first."""
     if Path(model).is_dir():
         return Path(model)
     folder = BY_HAND / model

@@ -22,9 +22,7 @@ def at_most(rows: pd.DataFrame, count: int | None, seed: int) -> pd.DataFrame:
 
 
 def at_most_per_cell(rows: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """Return a sample of each large cell, and every row of each small one, in the
-    original order.
-    """
+    """Return up to `count` random rows of each cell, in the original order."""
     drawn = shuffled(rows, seed)
     return drawn.groupby([drawn["bin"], drawn["label"] == ENTAILMENT]).head(count).sort_index()
 

@@ -111,9 +111,7 @@ def is_rare(word: str) -> bool:
 
 
 def names_in(text: str) -> list[str]:
-    """Return runs of capitalised words inside a sentence, without those that are also
-    common words.
-    """
+    """Return the runs of capitalised words inside a sentence that are not also common words."""
     found = _NAME.findall(text)
     return [name for name in found if tag_of(last := name.split()[-1]) == "NNP" and is_rare(last)]
 
@@ -143,8 +141,6 @@ def statement_of(text: str) -> Statement | None:
 
 @cache
 def replacements(path: Path) -> dict[str, list[str]]:
-    """Return from lines of `word: other, other`, each of which can stand for it in nearly any
-    sentence.
-    """
+    """Read lines of `word: other, other`, which list what can replace a word almost anywhere."""
     lines = (line.split(": ") for line in path.read_text(encoding="utf-8").splitlines())
     return {word: others.split(", ") for word, others in lines}

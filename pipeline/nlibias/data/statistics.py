@@ -17,9 +17,7 @@ def bin_counts(pairs: pd.DataFrame) -> dict[str, dict[str, int]]:
 
 
 def examples(pairs: pd.DataFrame) -> list[dict[str, str | int]]:
-    """Return for each label, a short pair at full overlap, just under it, just over none, and at
-    none.
-    """
+    """Return a short pair of each label from the two highest and two lowest bins of overlap."""
     readable = pairs[pairs["premise"].str.len().between(30, 100)]
     readable = readable if len(readable) else pairs
     chosen = []
@@ -34,9 +32,7 @@ def examples(pairs: pd.DataFrame) -> list[dict[str, str | int]]:
 
 
 def word_label_counts(hypotheses: Iterable[str], labels: Iterable[str]) -> pd.DataFrame:
-    """Return for each word, how many hypotheses of each label contain it; the most
-    frequent first.
-    """
+    """Count the hypotheses of each label that contain each word. Frequent words come first."""
     counts: dict[str, Counter[str]] = {label: Counter() for label in THREE_WAY}
     for hypothesis, label in zip(hypotheses, labels, strict=True):
         counts[label].update(set(words(hypothesis)))

@@ -5,9 +5,7 @@ import subprocess
 
 
 def visible_gpus() -> list[str]:
-    """Return the devices in CUDA_VISIBLE_DEVICES or, if that is not set, all that the
-    driver lists.
-    """
+    """Return the devices in CUDA_VISIBLE_DEVICES or, without it, all that the driver lists."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]

@@ -10,9 +10,7 @@ T = TypeVar("T")
 
 
 def module_names(package: str) -> list[str]:
-    """Return the names of a package's modules. One that starts with an underscore is only
-    a helper.
-    """
+    """Return the names of a package's modules, except those that start with an underscore."""
     found = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return [module.name for module in found if not module.name.startswith("_")]
 

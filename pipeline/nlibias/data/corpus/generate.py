@@ -52,9 +52,7 @@ _TRIES = 12
 
 
 def generate_corpus(sizes: Mapping[str, int], seed: int) -> dict[str, pd.DataFrame]:
-    """Return a table of exactly the given size for each name. No pair occurs twice in
-    the corpus.
-    """
+    """Return a table of the given size for each name. No pair occurs twice in the corpus."""
     for name, size in sizes.items():
         if name not in NAMES:
             raise InputError(f"The generated corpus has no set {name!r}. {suggest(name, NAMES)}")

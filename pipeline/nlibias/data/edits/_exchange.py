@@ -8,9 +8,7 @@ from nlibias.data.statements import is_negative
 
 
 def exchanged(pair: Pair, old: str, new: str) -> list[Pair]:
-    """Put `new` in place of `old` in an entailment: once in the hypothesis alone, and once
-    in both.
-    """
+    """Replace `old` with `new` in an entailment: in its hypothesis alone, and in both texts."""
     place = re.compile(rf"(?<![\w,.-]){re.escape(old)}(?![\w-]|[,.]\d)")
     if pair.label != ENTAILMENT or is_negative(pair.hypothesis):
         return []

@@ -55,9 +55,7 @@ class _Silence(ast.NodeTransformer):
 
 
 def _spelled(node: Any) -> str:
-    """Spell a tree as `ast.dump` does, but without empty parts, which differ between Python
-    versions.
-    """
+    """Spell a tree like `ast.dump`, without the empty parts that differ between Pythons."""
     if isinstance(node, list):
         return f"[{','.join(map(_spelled, node))}]"
     if isinstance(node, ast.Constant):

@@ -25,9 +25,7 @@ class Job:
 
 
 def execute(job: Job) -> int | None:
-    """Run the commands, and return their exit code, or None if they were stopped and deserve
-    another try.
-    """
+    """Run the commands and return their exit code. None means stopped, and worth another try."""
     try:
         log = job.log.open("xb")
     except FileExistsError:

@@ -72,9 +72,7 @@ class RunInputs(NamedTuple):
 
 
 def splits_have_three_labels() -> bool:
-    """Return whether the training, dev and test sets all tell a contradiction from a
-    neutral pair.
-    """
+    """Return whether the training, dev and test sets all have the three labels."""
     return set(read_json(paths.SPLIT_LABELS).values()) == {3}
 
 
@@ -94,9 +92,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:
-    """Write a column of probabilities for each label, in the model's order, which settles
-    any tie.
-    """
+    """Write a column of probabilities for each label, in the order of the model's outputs."""
     probabilities, names = probabilities_of(answers)
     table = pd.DataFrame(probabilities.astype(np.float32), columns=names)
     table = table[list(answers.attrs["labels"])]

@@ -55,9 +55,7 @@ def _corrected(
 
 
 def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
-    """Return the two models that LIME explains on each test set: a baseline, and the first with
-    HEX.
-    """
+    """Return, by test set, the models that LIME explains: the first with HEX and its baseline."""
     with_hex = [run for family, run in settings.families() if family == "hex"]
     return {
         name: (run._replace(method=BASELINE), run)
@@ -70,9 +68,7 @@ def explained(settings: Settings) -> dict[str, tuple[paths.Run, paths.Run]]:
 
 
 def explained_hashes(settings: Settings) -> dict[str, list[str]]:
-    """Return the hashes of those models' predictions, which change with the models and
-    the pairs.
-    """
+    """Return the hashes of the explained models' predictions, which change when they do."""
     models = explained(settings).items()
     return {name: [sha256(run.predictions(name)) for run in runs] for name, runs in models}
 

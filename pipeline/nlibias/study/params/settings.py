@@ -247,9 +247,7 @@ class Settings(Section):
         }
 
     def kind_of(self, *tables: str) -> str:
-        """Return `generated`, `real` or `mixed` for the data sets that these tables are
-        made from.
-        """
+        """Return whether the data behind these tables are `generated`, `real` or `mixed`."""
         sources = (source for name in tables for source in self.made_from(name))
         return kind_of(is_generated(self.datasets[name].path) for name in sources)
 

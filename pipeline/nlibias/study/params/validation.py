@@ -20,9 +20,7 @@ def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _locate(model: type[BaseModel], location: tuple) -> tuple[list[str], list[str]]:
-    """Return the keys that lead to an error, without pydantic's tags, and the valid keys at its
-    end.
-    """
+    """Return the path of keys to an error, less pydantic's tags, and the keys valid there."""
     sections, keys = [model], list[str]()
     for part in location[:-1]:
         tagged = [

@@ -16,9 +16,7 @@ def paper_settings() -> Settings:
 
 
 def departures(settings: Settings) -> list[str]:
-    """Return the kinds of setting that differ. Running fewer or further methods is
-    no difference.
-    """
+    """Return the kinds of setting that differ. The choice of methods to run does not count."""
     paper = paper_settings()
     runs = [run for _, run in settings.families()]
     backbones = {run.backbone for run in runs} & set(paper.backbones)
