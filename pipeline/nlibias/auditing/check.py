@@ -160,7 +160,7 @@ class RowSet(NamedTuple):
 
 
 class Check(Generic[Measured]):
-    """A check needs `record`, `applies` and `measure`. The other methods add nothing by default."""
+    """A check needs `record` and `measure`. By default it always applies, and adds nothing else."""
 
     record: type[Measured]
     position: ClassVar[int] = 100  # checks with lower numbers come earlier in a report
@@ -185,14 +185,8 @@ class Check(Generic[Measured]):
         """Return `extra_pairs` and their answers. Stored predictions have none."""
         return case.system.extra.get((case.test_set.name, self.name))
 
-    def stored_in(self, scores: DatasetScores) -> Measured | None:
-        """Return what it measured, from a record. If all its keys are optional, none is needed."""
-        found = scores.part(self.record)
-        is_optional = not any(each.is_required() for each in self.record.model_fields.values())
-        return self.record() if found is None and is_optional else found
-
     def applies(self, case: Case) -> bool:
-        raise NotImplementedError
+        return True
 
     def measure(self, case: Case) -> Measured:
         raise NotImplementedError

@@ -233,9 +233,12 @@ def _each_system(record: AuditRecord, name: str) -> list[Shown]:
 
 
 def _drawn_by_checks(shown: Shown) -> Iterator[Block]:
+    """A check whose keys are all optional is drawn even if the record has none of them."""
     for check in all_checks():
-        if (found := check.stored_in(shown.scores)) is not None:
-            yield from check.show(found, shown)
+        if (measured := shown.scores.part(check.record)) is not None:
+            yield from check.show(measured, shown)
+        elif not any(key.is_required() for key in check.record.model_fields.values()):
+            yield from check.show(check.record(), shown)
 
 
 def _notes_on_rows(scores: DatasetScores) -> list[str]:

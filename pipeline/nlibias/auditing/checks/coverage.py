@@ -44,9 +44,6 @@ class Coverage(Record):
 class CoverageCheck(Check[Coverage]):
     record, position = Coverage, 10
 
-    def applies(self, case: Case) -> bool:
-        return True
-
     def measure(self, case: Case) -> Coverage:
         found, read = Coverage(), case.test_set.pairs
         if case.systems and "windows" in case.answers:

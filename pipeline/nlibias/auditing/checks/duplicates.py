@@ -31,9 +31,6 @@ class Duplicates(Record):
 class DuplicatesCheck(Check[Duplicates]):
     record, position = Duplicates, 65
 
-    def applies(self, case: Case) -> bool:
-        return True
-
     def measure(self, case: Case) -> Duplicates:
         frame, hashes = case.test_set.frame, case.test_set.hashes
         rows = pd.DataFrame({"pair": hashes, "label": pd.Categorical(frame["label"]).codes})

@@ -21,9 +21,6 @@ class Groups(Record):
 class GroupsCheck(Check[Groups]):
     record, position = Groups, 60
 
-    def applies(self, case: Case) -> bool:
-        return True
-
     def measure(self, case: Case) -> Groups:
         groups = {}
         for column in case.test_set.groups:

@@ -44,9 +44,6 @@ class Lengths(Record):
 class LengthsCheck(Check[Lengths]):
     record, position = Lengths, 70
 
-    def applies(self, case: Case) -> bool:
-        return True
-
     def measure(self, case: Case) -> Lengths:
         table = case.score(slices.lengths(case.graded_pairs))
         found = Lengths(lengths=ranked_cells_of(table, slices.LENGTH))
