@@ -54,9 +54,7 @@ class AccuracyCheck(Check[Overall]):
             return
         scores = case.scores
         yield from _one_sided(case, "It")
-        if scores.collapsed:
-            yield warning("It gives the same label to every pair.")
-        elif scores.rows >= MIN_ROWS and _is_below_chance(scores):
+        if not scores.collapsed and scores.rows >= MIN_ROWS and _is_below_chance(scores):
             yield warning("It does worse than guessing. Check the order of the labels.")
         if order := found.label_order:
             remedy = {"model_labels": ",".join(order.outputs)} if order.outputs else {}
@@ -68,8 +66,6 @@ class AccuracyCheck(Check[Overall]):
             return
         name = case.system.name
         yield from _one_sided(case, name)
-        if case.scores.collapsed:
-            yield warning(f"{name} gives the same label to every pair.")
         if found.label_order:
             yield warning(f"{name}: {_order_text(found.label_order)}")
 
@@ -110,6 +106,8 @@ def _one_sided(case: Case, name: str) -> Iterator[Finding]:
         text = f"{name} {verb} nearly everything, even {rate}% of the {failed.n:,} {kind} claims."
         rows = "" if case.position else TRUE_CLAIMS if rejects else FALSE_CLAIMS
         yield warning(text + advice_for(case, rejects=rejects), rows=rows)
+    if case.scores.collapsed:
+        yield warning(f"{name} gives the same label to every pair.")
 
 
 def _better_order(pairs: pd.DataFrame, answers: pd.DataFrame) -> LabelOrder | None:

@@ -7,7 +7,7 @@ from pydantic import Field
 from nlibias.auditing.check import Case, Check
 from nlibias.auditing.record import Finding
 from nlibias.auditing.wording import try_these, warning
-from nlibias.core.answers import is_entailed
+from nlibias.core.answers import has_label
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.runtime.records import Record
@@ -53,12 +53,11 @@ class CoverageCheck(Check[Coverage]):
             absent = read.frame.drop(case.pairs.index)
             found.first_missing = read.table.place(absent.index.min())
             found.unreadable = _unreadable(case)
-            entailed = is_entailed(absent)
             found.missing_by_cell = [
                 MissingInCell(bin=name, label=label, n=n)
                 for name in (BINS if read.labelled else ())
-                for label, side in zip(BINARY, (entailed, ~entailed), strict=True)
-                if (n := int((absent["bin"][side] == name).sum()))
+                for label in BINARY
+                if (n := int(has_label(absent[absent["bin"] == name], label).sum()))
             ]
         return found
 

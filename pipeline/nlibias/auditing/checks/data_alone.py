@@ -83,18 +83,15 @@ class DataAloneCheck(Check[Giveaways]):
         yield _probe_finding("Word overlap", "overlap", probes.overlap_only)
         yield _probe_finding("The hypothesis", "hypothesis", probes.hypothesis_only)
         if probes.cue_words:
-            listed = ", ".join(
-                f"“{w.word[:40]}” ({percent(w.share, 0)}%)" for w in probes.cue_words
-            )
+            listed = _words_text(probes.cue_words)
             label = CONTRADICTION if CONTRADICTION in probes.words else NON_ENTAILMENT
             text = f"The commonest cue words, with their shares of {label}s: {listed}."
             yield Finding(kind="bias", text=text, bias="hypothesis")
-        for label, own in probes.words.items():
-            if own:
-                listed = ", ".join(f"“{w.word[:40]}” ({percent(w.share, 0)}%)" for w in own[:4])
-                base = f"{percent(own[0].base, 0)}% of all pairs"
-                text = f"Words that give away {label} ({base}): {listed}."
-                yield Finding(kind="bias", text=text, bias="hypothesis", rows=_title(own[0]))
+        for label, clues in probes.words.items():
+            if clues:
+                base = f"{percent(clues[0].base, 0)}% of all pairs"
+                text = f"Words that give away {label} ({base}): {_words_text(clues[:4])}."
+                yield Finding(kind="bias", text=text, bias="hypothesis", rows=_title(clues[0]))
 
     def row_sets(self, found: Giveaways, case: Case) -> Iterator[RowSet]:
         sample = _sample(case)
@@ -145,6 +142,10 @@ def _sample(case: Case) -> pd.DataFrame:
 
 def _title(word: Word) -> str:
     return f"Claims with the word “{word.word[:40]}”"
+
+
+def _words_text(clues: list[Word]) -> str:
+    return ", ".join(f"“{clue.word[:40]}” ({percent(clue.share, 0)}%)" for clue in clues)
 
 
 def _entailed_by_overlap(pairs: pd.DataFrame) -> dict[str, Accuracy | None]:

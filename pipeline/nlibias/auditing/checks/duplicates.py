@@ -44,7 +44,7 @@ class DuplicatesCheck(Check[Duplicates]):
             )
             for same in (frame[hashes == pair] for pair in conflicts[:_SHOWN_PAIRS])
         ]
-        repeated = int(rows["pair"].duplicated().sum())
+        repeated = int((~case.test_set.is_first).sum())
         counts = Counts(repeated_rows=repeated, conflicting_pairs=len(conflicts), examples=examples)
         return Duplicates(duplicates=counts)
 

@@ -35,9 +35,8 @@ class ShortcutScores(Record):
     bal: Accuracy
     bal_hr: Accuracy  # on the half of it where that label is wrong
     bal_others: Accuracy  # on the pairs of the other bins where it is
-    pulls: (
-        SpuriousFeatures | None
-    )  # None without a system, and for overlap, which has findings of its own
+    # None without a system, and for overlap, which has findings of its own.
+    pulls: SpuriousFeatures | None
 
 
 class NamedShortcuts(Record):
@@ -48,7 +47,7 @@ class ShortcutsCheck(Check[NamedShortcuts]):
     record, position = NamedShortcuts, 47
 
     def applies(self, case: Case) -> bool:
-        return bool(case.test_set.shortcuts) and case.test_set.pairs.labelled
+        return bool(case.test_set.shortcuts)  # which only a labelled test set has
 
     def measure(self, case: Case) -> NamedShortcuts:
         return NamedShortcuts(
