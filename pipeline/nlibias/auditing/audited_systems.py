@@ -83,14 +83,11 @@ def gather_answers(
     followed by its uncalibrated self, which costs no second run. With `gating`, the first is
     judged only on answers that it gives now, to rows that it was not fitted on.
     """
+    stored = []
     if predictions:
         stored = _from_files(predictions, test_sets, prediction_options)
-    else:
-        stored = (
-            _from_columns(test_sets, prediction_options)
-            if prediction_options.columns or not models
-            else []
-        )
+    elif prediction_options.columns or not models:
+        stored = _from_columns(test_sets, prediction_options)
     loaded = load_models(models, model_options, calibration)
     systems = [AuditedSystem(model._record, parameters=model._parameters) for model in loaded]
     systems += stored
@@ -233,10 +230,8 @@ def _with_calibration(
         return replace(system, record=record, answers=answers, extra=extra)
 
     shifted = under(calibration)
-    shifted.record.name, shifted.record.calibration = (
-        f"{system.name}, calibrated",
-        calibration.shift,
-    )
+    shifted.record.name = f"{system.name}, calibrated"
+    shifted.record.calibration = calibration.shift
     if system.record.threshold == calibration.threshold:
         return [shifted, system]
     return [shifted, under(calibration.model_copy(update={"shift": NO_SHIFT}))]

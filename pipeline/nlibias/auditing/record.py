@@ -217,9 +217,8 @@ class AuditRecord(Record):
     notes: list[str]
     datasets: dict[str, DatasetScores]  # the first system's
     comparisons: dict[str, Comparison]
-    choice: dict[str, list[ChoiceRow]] = Field(
-        default_factory=dict
-    )  # by test set, if there are several systems
+    # By test set, if there are several systems.
+    choice: dict[str, list[ChoiceRow]] = Field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -57,15 +57,15 @@ def _row_list(
         pairs, answers = pairs[~is_missing], answers[~is_missing]
     marks, doubt = _marks(pairs, answers, test_set), _doubt(pairs, answers)
     members: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # positions of mistakes, and of the rest
-    for each in sets:
-        own = pairs.index.get_indexer(each.rows)
-        if len(own := own[own >= 0]):
-            right = (
-                (marks.correct if each.is_three_way else marks.correct_binary) if marks else None
-            )
-            wrong = own[:0] if right is None else own[~right[own]]
-            rest = own if right is None else own[right[own]]
-            members[each.title] = wrong[np.argsort(doubt[wrong], kind="stable")], rest
+    for row_set in sets:
+        positions = pairs.index.get_indexer(row_set.rows)
+        if len(positions := positions[positions >= 0]):
+            is_right = np.ones(len(positions), dtype=bool)
+            if marks:
+                correct = marks.correct if row_set.is_three_way else marks.correct_binary
+                is_right = correct[positions]
+            wrong, rest = positions[~is_right], positions[is_right]
+            members[row_set.title] = wrong[np.argsort(doubt[wrong], kind="stable")], rest
 
     # The sets take turns to add rows, so that each gets some if not all fit. A row's turn is its
     # earliest place in any set, among that set's mistakes or among its other rows.
@@ -145,14 +145,15 @@ def _texts(row: dict[str, Any]) -> Iterator[str]:
 
 def _note(row: dict[str, Any]) -> str:
     parts = [f"gold {row['label']}"] if isinstance(row.get("label"), str) else []
-    parts += [f"predicted {row['prediction']}"] if "prediction" in row else []
+    if "prediction" in row:
+        parts.append(f"predicted {row['prediction']}")
     if "p_entailment" in row:
         parts.append(f"P(entailment) {percent(row['p_entailment'])}%")
     elif "score" in row:
         parts.append(f"score {row['score']:.3g}")
-    return ", ".join(
-        parts + ([f"overlap {percent(row['overlap'], 0)}%"] if "overlap" in row else [])
-    )
+    if "overlap" in row:
+        parts.append(f"overlap {percent(row['overlap'], 0)}%")
+    return ", ".join(parts)
 
 
 def closest_sentence(premise: str, hypothesis: str) -> str:

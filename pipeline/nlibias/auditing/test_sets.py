@@ -14,13 +14,7 @@ from numpy.typing import NDArray
 
 from nlibias.auditing.documents import with_documents
 from nlibias.auditing.record import RowPlace
-from nlibias.core.labels import (
-    CONTRADICTION,
-    ENTAILMENT,
-    NEUTRAL,
-    NON_ENTAILMENT,
-    THREE_WAY,
-)
+from nlibias.core.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NON_ENTAILMENT, THREE_WAY
 from nlibias.core.words import count_shared
 from nlibias.data.challenge.twins import DESIGN, RELATION, twins_set
 from nlibias.data.matching import pair_hashes

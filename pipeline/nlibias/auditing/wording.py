@@ -138,12 +138,10 @@ def accuracy_entry(cell: Accuracy, rows: str = "") -> Entry:
     """
     if cell.accuracy is None:
         return Entry(f"{cell.n:,}" if cell.n else NO_VALUE, rows=rows)
-    text, detail = (
-        f"{percent(cell.accuracy)}%",
-        f"{percent(cell.low, 0)} to {percent(cell.high, 0)}",
-    )
+    text = f"{percent(cell.accuracy)}%"
+    detail = f"{percent(cell.low, 0)} to {percent(cell.high, 0)}, n={cell.n:,}"
     style = "few" if cell.counted < MIN_ROWS else ""
-    return Entry(text, f"{detail}, n={cell.n:,}", style, f"{text} of {cell.n:>6,}", rows)
+    return Entry(text, detail, style, f"{text} of {cell.n:>6,}", rows)
 
 
 def share_bar(label: str, cell: Accuracy, rows: str = "", *, is_marked: bool = False) -> Bar:

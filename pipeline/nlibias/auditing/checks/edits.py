@@ -118,10 +118,9 @@ class EditsCheck(Check[Edits]):
         sizes = {name: edits[name].judged.n if name in edits else 0 for name in (COPIED, *EDITS)}
         faults = [name for name in sizes if name in edits and edits[name].is_fault]
         for name in faults:
-            finding = (
-                _on_copies(edits, case) if name == COPIED else _on_edit(name, edits[name], case)
-            )
-            harm = round(edits[name].judged.n * edits[name].judged.wrong.value)
+            scores = edits[name]
+            finding = _on_copies(edits, case) if name == COPIED else _on_edit(name, scores, case)
+            harm = round(scores.judged.n * scores.judged.wrong.value)
             yield finding.model_copy(update={"edit": name, "harm": harm, "rows": _title(name)})
         others = [name for name in sizes if name not in faults]
         if passed := [name for name in others if sizes[name] >= MIN_ROWS]:
@@ -207,11 +206,8 @@ def _edit_scores(rows: pd.DataFrame, answers: pd.DataFrame) -> dict[str, EditSco
         if name == COPIED:
             scores.threshold = _better_threshold(rows, answers[known])
             continue
-        kept, n, is_true = (
-            int(right[accepted].sum()),
-            int(accepted.sum()),
-            scores.label == ENTAILMENT,
-        )
+        kept, n = int(right[accepted].sum()), int(accepted.sum())
+        is_true = scores.label == ENTAILMENT
         scores.paired = accuracy_of(kept, n)
         scores.flipped = accuracy_of(n - kept if is_true else kept, n)
         if is_true:  # a sentence alone is expected to win copies, and any other edit to lose them

@@ -60,13 +60,10 @@ class MistakesCheck(Check[Mistakes]):
 def _quote(case: Case, row: int) -> Quote:
     pair, answer = case.pairs.loc[row], case.answers.loc[row]
     hypothesis, premise = pair["hypothesis"], answer.get("best_evidence", pair["premise"])
-    label, wanted = (
-        TEXT_LABELS["premise" if premise == pair["premise"] else "best_evidence"],
-        set(words(hypothesis)),
-    )
+    label = TEXT_LABELS["premise" if premise == pair["premise"] else "best_evidence"]
     if len(premise) > _SHOWN_CHARACTERS:
         premise = closest_sentence(premise, hypothesis)
-    shared = wanted & set(words(premise))
+    shared = set(words(hypothesis)) & set(words(premise))
     texts = {
         label: _marked(premise, shared),
         TEXT_LABELS["hypothesis"]: _marked(hypothesis, shared),

@@ -105,14 +105,12 @@ class StressCheck(Check[MadeSets]):
             Row(
                 [
                     _TITLES[name],
-                    *map(
-                        accuracy_entry,
-                        (each.all, each.hard, each.reference),
-                        ("", _title(name), ""),
-                    ),
+                    accuracy_entry(scores.all),
+                    accuracy_entry(scores.hard, _title(name)),
+                    accuracy_entry(scores.reference),
                 ]
             )
-            for name, each in found.sets.items()
+            for name, scores in found.sets.items()
         ]
         if rows:
             title = "Sets made from these pairs, on which a shortcut fails"
@@ -137,10 +135,10 @@ def _sample(pairs: pd.DataFrame, count: int) -> pd.DataFrame:
 
 def _bal_scores(pairs: pd.DataFrame, answers: pd.DataFrame) -> dict[str, SetScores]:
     sample, sets = _sample(pairs, _BAL_SAMPLE), {}
-    if is_three_way(pairs, answers) and len(
-        cwb := cwb_bal_at_most(sample, _PER_SIDE, _SMALLEST, 0)
-    ):
-        sets["cwb_bal"] = cwb
+    if is_three_way(pairs, answers):
+        cwb = cwb_bal_at_most(sample, _PER_SIDE, _SMALLEST, 0)
+        if len(cwb):
+            sets["cwb_bal"] = cwb
     entailed = int(is_entailed(sample).sum())
     size = min(_PER_SIDE, entailed // _WOB_SHARE, (len(sample) - entailed) // _WOB_SHARE)
     if size >= _SMALLEST:

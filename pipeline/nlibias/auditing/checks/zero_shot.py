@@ -145,11 +145,9 @@ class ZeroShotCheck(Check[ZeroShot]):
         rows = _outcomes_of(case.system, case.test_set)
         winners, wrong = rows[rows["wins"]], rows[~rows["is_gold"]]
         named = _is_named(wrong)
-        yield from map(
-            RowSet,
-            (_WINNERS, _NAMED, _UNNAMED),
-            (winners.index, wrong.index[named], wrong.index[~named]),
-        )
+        yield RowSet(_WINNERS, winners.index)
+        yield RowSet(_NAMED, wrong.index[named])
+        yield RowSet(_UNNAMED, wrong.index[~named])
         for name, own in winners.groupby(GOLD_CLASS):
             yield RowSet(f"{_WINNERS} of class {name}", own.index)
 
