@@ -67,10 +67,10 @@ def page(
         replace(headline(record), details=_headlines(record)),
         *(Paragraph(note, "warning") for note in record.notes),
         *_gates_on_page(record),
-        *[Paragraph(f"On {_title(record, first)}:", "note")] * (len(lead) * (len(drawn) > 1)),
-        linked(first, 0, lead),
-        *filter(None, [step]),
     ]
+    if lead and len(drawn) > 1:
+        blocks.append(Paragraph(f"On {_title(record, first)}:", "note"))
+    blocks += [linked(first, 0, lead), *filter(None, [step])]
     for name, systems in record.choice.items():
         blocks += [Heading(f"Systems on {_title(record, name)}"), _choice_table(systems)]
     if record.choice:
@@ -107,7 +107,8 @@ def summary(record: AuditRecord, step: NextStep | None = None) -> Document:
     for name in record.datasets:
         first, *_ = _each_system(record, name)
         blocks += [Heading(f"{first.system.name} on {name}" if first.system else name)]
-        blocks += [_findings(record, name), *filter(_is_key, _drawn_by_checks(first))]
+        findings = [Item(f.text, f.kind) for f in record.findings if f.dataset == name]
+        blocks += [Items(findings), *filter(_is_key, _drawn_by_checks(first))]
         blocks.append(_notes(_notes_on_rows(first.scores)))
     gates = []
     for verdict in record.gates:
@@ -202,10 +203,6 @@ def _subject(record: AuditRecord) -> str:
 
 def _title(record: AuditRecord, name: str) -> str:
     return name + (" (rule-generated)" if record.datasets[name].rule_generated else "")
-
-
-def _findings(record: AuditRecord, name: str) -> Items:
-    return Items([Item(each.text, each.kind) for each in record.findings if each.dataset == name])
 
 
 def _notes(texts: Sequence[str]) -> Items:

@@ -176,10 +176,6 @@ class Document:
     blocks: Sequence[Block]
     title: str = ""  # of a browser's tab
 
-    def shown_blocks(self) -> list[Block]:
-        """Return the blocks that have something to show."""
-        return [block for block in self.blocks if block != Items([])]
-
 
 def with_note(table: Table, sentences: str) -> Table:
     """Return a copy of a table whose note ends with these sentences."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from nlibias.render.document import Document, Linked
+from nlibias.render.document import Document, Items, Linked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +23,8 @@ _FOLDER = Path(__file__).parent
 
 def to_html(document: Document) -> str:
     """Return the page. The template has a macro for each class of block, and escapes all text."""
-    blocks, script = document.shown_blocks(), (_FOLDER / "page.js").read_text(encoding="utf-8")
+    blocks = [block for block in document.blocks if block != Items([])]
+    script = (_FOLDER / "page.js").read_text(encoding="utf-8")
     lists = {id(each): each for b in blocks if isinstance(b, Linked) for each in b.lists}
     numbers = {key: number for number, key in enumerate(lists)}
 

@@ -22,7 +22,7 @@ _PREFIXES = {
 
 def to_markdown(document: Document) -> str:
     """Return the headings, paragraphs, lists and tables. The other blocks are for pages."""
-    parts = ("\n".join(_lines(block)) for block in document.shown_blocks())
+    parts = ("\n".join(_lines(block)) for block in document.blocks)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -31,7 +31,7 @@ _PREFIXES = {
 
 def to_terminal(document: Document) -> str:
     """Return the text and the tables. Figures, quotes and folded blocks are for pages."""
-    parts = ("\n".join(_lines(block)) for block in document.shown_blocks())
+    parts = ("\n".join(_lines(block)) for block in document.blocks)
     return "\n\n".join(filter(None, parts))
 
 
