@@ -7,7 +7,6 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.runtime.errors import printable
 from nlibias.systems.options import CONCURRENCY, TIMEOUT
 
 
@@ -54,4 +53,4 @@ def calibrate(
     from nlibias.auditing.calibrate import calibrate
 
     options.show(str(calibrate(**arguments)))
-    options.show(printable(f"\nWrote {out}. Test it on other data with `audit --calibration`."))
+    options.show(f"\nWrote {out}. Test it on other data with `audit --calibration`.")

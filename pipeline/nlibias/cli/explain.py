@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from nlibias.cli.options import MODEL_HELP, ModelLabels, Prompt, TrustRemoteCode, option, show
-from nlibias.runtime.errors import InputError, printable, suggest
+from nlibias.runtime.errors import InputError, suggest
 
 
 def explain(
@@ -43,4 +43,4 @@ def explain(
         place = f"{feature.sentence} {feature.position}"
         lines.append(f"  {feature.weight:+.3f}  {place:<15}{feature.word}")
     lines += ["", f"These words account for R² = {found.r2:.2f} of the model's behaviour nearby."]
-    show(printable("\n".join(lines)))
+    show("\n".join(lines))

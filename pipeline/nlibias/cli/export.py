@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nlibias.cli.options import option, show
-from nlibias.runtime.errors import InputError, printable, suggest
+from nlibias.runtime.errors import InputError, suggest
 
 
 def export(
@@ -36,6 +36,6 @@ def export(
         writers[out.suffix.lower()](temporary)
         check_replaceable(out, lambda path: path.read_bytes() == temporary.read_bytes(), "that set")
     show(
-        f"Wrote {len(pairs):,} rule-generated pairs to {printable(str(out))}. Score predictions "
+        f"Wrote {len(pairs):,} rule-generated pairs to {out}. Score predictions "
         f"that keep their ids with `nlibias audit --data {data} --predictions FILE`."
     )

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from nlibias.runtime.errors import printable
+
 
 def option(name: str, metavar: str, text: str, panel: str | None = None) -> typer.models.OptionInfo:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
@@ -164,6 +166,6 @@ Limit = Annotated[int | None, _data("--limit", "Use a seeded sample of this many
 
 
 def show(text: str) -> None:
-    """Print, even where the terminal's encoding lacks a character."""
+    """Print with control characters spelled out, even where the encoding lacks a character."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding))
+    print(printable(text).encode(encoding, "replace").decode(encoding))

@@ -7,7 +7,7 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.runtime.errors import GATE_NOT_MET, printable
+from nlibias.runtime.errors import GATE_NOT_MET
 
 _FILES, _TRAINING = "More pairs", "Training"
 
@@ -93,6 +93,6 @@ def repair(
     options.show(str(result))
     if not result.improved:
         raise typer.Exit(GATE_NOT_MET)
-    options.show(printable(f"\nModel: {out}\nReport: {out / PAGE}"))
+    options.show(f"\nModel: {out}\nReport: {out / PAGE}")
     if (quotes := quotes_beside(out.resolve())).exists():
-        options.show(printable(f"The same with examples of your pairs: {quotes}"))
+        options.show(f"The same with examples of your pairs: {quotes}")
