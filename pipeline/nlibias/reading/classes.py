@@ -52,7 +52,7 @@ def load_classes(
     if not texts.str.strip().ne("").any():
         raise InputError(f"{table.origin}: no row has a text in {text!r}. Use --premise-column.")
     asked = np.tile(list(names.values()), len(rows))
-    own = {
+    columns = {
         "premise": texts.repeat(count).array,
         "hypothesis": [template.replace("{}", name) for name in asked],
         "label": np.where(gold == "", "", np.where(gold == asked, *BINARY)),
@@ -60,37 +60,28 @@ def load_classes(
         CLASS: asked,
         GOLD_CLASS: gold,
     }
-    others = table.frame.drop(columns=[text, label]).iloc[rows.repeat(count)]
-    others = others.rename(columns=lambda name: free_name(name, own, table.frame))
-    frame = others.reset_index(drop=True).assign(**own)
+    repeated = table.with_rows_repeated(count, without=[text, label])
+    others = repeated.frame.rename(columns=lambda name: free_name(name, columns, table.frame))
+    frame = others.assign(**columns)
     pairs = load_pairs(
         frame, premise="premise", hypothesis="hypothesis", label="label", documents=True
     )
-    places = [(words, numbers.repeat(count)) for words, numbers in table.places]
-    table = replace(table, frame=pairs.table.frame, places=places, class_names={})
+    table = replace(repeated, frame=pairs.table.frame, class_names={})
     dropped = {reason: n // count for reason, n in pairs.dropped.items()}
     layout = replace(pairs.layout, pairs_in_a_row=count)
     return replace(pairs, table=table, dropped=dropped, notes=[*table.notes], layout=layout)
 
 
 def _columns(table: Table, text: str | None, label: str | None) -> tuple[str, str]:
-    columns = list(table.frame)
-
-    def find(given: str | None, usual: Sequence[str]) -> str | None:
-        return (
-            first_of(usual, columns)
-            if given is None
-            else column_named(columns, given, table.origin)
-        )
-
-    text, label = find(text, _TEXTS), find(label, _CLASSES)
-    if len(rest := [name for name in columns if name not in (text, label)]) == 1 and (
-        text or label
-    ):
+    columns, origin = list(table.frame), table.origin
+    text = first_of(_TEXTS, columns) if text is None else column_named(columns, text, origin)
+    label = first_of(_CLASSES, columns) if label is None else column_named(columns, label, origin)
+    rest = [name for name in columns if name not in (text, label)]
+    if len(rest) == 1 and (text or label):
         text, label = text or rest[0], label or rest[0]
     if text is None or label is None or text == label:
         raise InputError(
-            f"{table.origin}: found no text and class among the columns {', '.join(columns[:30])}. "
+            f"{origin}: found no text and class among the columns {', '.join(columns[:30])}. "
             "Name the texts with --premise-column and their classes with --label-column."
         )
     return text, label

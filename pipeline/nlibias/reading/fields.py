@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import accumulate, chain, combinations, islice, takewhile
+from itertools import chain, combinations, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -69,20 +69,13 @@ def one_row_an_item(
             + "--premise-column {} --hypothesis-column {}".format(*map(shlex.quote, first))
         )
     # Any other object of the row, such as a run's settings, would be repeated for each item.
-    frame = with_nested(table, outside).frame
-    kept = [name for name in frame if name in outside or not _fields_in(frame[name].iloc[0])]
-    frame = frame[kept].iloc[np.arange(len(frame)).repeat(counts)].reset_index(drop=True)
-    ends = list(accumulate(len(numbers) for _, numbers in table.places))
-    by_file = zip(table.places, np.split(counts, ends[:-1]), strict=True)
-    places = [(words, numbers.repeat(own)) for (words, numbers), own in by_file]
+    table = with_nested(table, outside)
+    objects = [name for name, column in table.frame.items() if _fields_in(column.iloc[0])]
+    table = table.with_rows_repeated(counts, [name for name in objects if name not in outside])
+    table.frame[outer] = column_of(list(chain.from_iterable(items)))
+    table.notes = [*table.notes, f"Each item that {'.'.join(shared)!r} lists was read as a pair."]
     if len(counts) == 1:
-        places = [(f"{table.origin}, item", np.arange(1, len(frame) + 1))]
-    table = replace(
-        table,
-        frame=frame.assign(**{outer: column_of(list(chain.from_iterable(items)))}),
-        places=places,
-        notes=[*table.notes, f"Each item that {'.'.join(shared)!r} lists was read as a pair."],
-    )
+        table.places = [(f"{table.origin}, item", np.arange(1, len(table.frame) + 1))]
     return one_row_an_item(table, premise, hypothesis, label)  # an item may have such a list too
 
 
@@ -176,16 +169,12 @@ def one_pair_a_row(table: Table, labels: dict[str, str]) -> tuple[Table, str, st
     table = with_nested(table, labels)
     names = [column_named(list(table.frame), name, table.origin) for name in labels]
     rows, hypothesis, label = len(table.frame), " and ".join(names), f"label of {names[0]}"
-    frame = table.frame.drop(columns=names).iloc[np.arange(rows).repeat(len(names))]
     columns = {
         hypothesis: column_of(table.frame[names].to_numpy(dtype=object).ravel()),
         label: pd.Series([*labels.values()] * rows),
         "hypothesis_column": pd.Series(names * rows),
     }
-    table = replace(
-        table,
-        frame=frame.reset_index(drop=True).assign(**columns),
-        places=[(words, numbers.repeat(len(names))) for words, numbers in table.places],
-        notes=[*table.notes, f"Each row gave its pairs in this order: {', '.join(names)}."],
-    )
+    table = table.with_rows_repeated(len(names), without=names)
+    table.frame = table.frame.assign(**columns)
+    table.notes = [*table.notes, f"Each row gave its pairs in this order: {', '.join(names)}."]
     return table, hypothesis, label

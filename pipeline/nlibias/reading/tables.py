@@ -3,8 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +48,10 @@ class Table:
     name: str
     origin: str
     sha256: str
-    class_names: dict[str, list[str]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    class_names: dict[str, list[str]]
+    notes: list[str]
     # For each file in turn: words such as "dev.csv, line", and the number of each of its rows.
-    places: list[tuple[str, NDArray[np.int64]]] = field(default_factory=list, repr=False)
+    places: list[tuple[str, NDArray[np.int64]]] = field(repr=False)
 
     def place(self, row: int) -> str:
         """Return where the row at a position of `frame` is in the source, as in "dev.csv,
@@ -62,6 +62,16 @@ class Table:
                 return f"{words} {numbers[row]}"
             row -= len(numbers)
         return self.origin
+
+    def with_rows_repeated(self, counts: int | Sequence[int], without: list[str]) -> "Table":
+        """Return copies of each row, which keep its place in the source, `without` some columns."""
+        rows = np.arange(len(self.frame)).repeat(counts)
+        frame = self.frame.drop(columns=without).iloc[rows].reset_index(drop=True)
+        ends = np.cumsum([len(numbers) for _, numbers in self.places])
+        counts_by_file = np.split(np.broadcast_to(counts, len(self.frame)), ends[:-1])
+        by_file = zip(self.places, counts_by_file, strict=True)
+        places = [(words, numbers.repeat(copies)) for (words, numbers), copies in by_file]
+        return replace(self, frame=frame, places=places)
 
 
 def read_table(source: Any, *, recognise: Recognise | None = None) -> Table:
