@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -102,9 +103,7 @@ def _from_arrow(table: pa.Table, origin: str, class_names: dict[str, list[str]])
     check_names(table.column_names, origin)
     table = table.select([n for n in table.column_names if not n.startswith("__index_level_")])
     frame = table.replace_schema_metadata().to_pandas(integer_object_nulls=True)
-    sheet = from_frame(frame, origin)
-    sheet.class_names = class_names
-    return sheet
+    return replace(from_frame(frame, origin), class_names=class_names)
 
 
 def _stored_class_names(schema: pa.Schema) -> dict[str, list[str]]:

@@ -19,6 +19,8 @@ from nlibias.runtime.errors import InputError
 ROW = "row"  # in --id-column, the order of the rows
 _COUNTERS = ("index", "idx", "rowid")
 _MOST = 0.5
+_TEXT = (("premise", "sentence1"), ("hypothesis", "sentence2"))
+_FEW_ROWS = 3  # so few class numbers may be consecutive
 
 
 class Ids(NamedTuple):
@@ -79,9 +81,8 @@ def asked_ids(data: Table, given: Table, asked: str) -> Ids:
     if ours and (theirs or "0" in given.frame):
         return Ids(ours, theirs or "0")
     if ours or theirs:
-        found = _alike(data, given, [ours] if ours else None, [theirs] if theirs else None)
-        if found:
-            return found
+        if ids := _alike(data, given, [ours] if ours else None, [theirs] if theirs else None):
+            return ids
         if theirs and counts_of(given.frame[theirs]) is not None:
             return Ids(None, theirs)
     left, _, right = asked.partition("=")
@@ -142,7 +143,7 @@ def _check_one_meaning(data: Table, given: Table, ids: Ids) -> None:
     counts = counts_of(theirs)
     if plain(ours.name) == plain(theirs.name) or counts is None or counts.min() > 1:
         return
-    agree = is_ascending(counts_of(ours)) or keys_of(ours).array.equals(keys_of(theirs).array)
+    agree = is_ascending(counts_of(ours)) or _agree(keys_of(ours), keys_of(theirs))
     if len(ours) == len(theirs) and keys_of(theirs).iloc[0].isdigit() and not agree:
         meanings = {
             f"{ids.ours}={ids.theirs}": f"it holds the ids of {data.origin}",
@@ -155,10 +156,6 @@ def _is_word(value: object) -> bool:
     """Return whether it is a text such as `ex-12`, which is neither a number nor a sentence."""
     text = value if isinstance(value, str) else ""
     return " " not in text and text.strip("0123456789.,-+e") != ""
-
-
-_TEXT = (("premise", "sentence1"), ("hypothesis", "sentence2"))
-_FEW_ROWS = 3  # so few class numbers may be consecutive
 
 
 def match_rows(
