@@ -16,13 +16,11 @@ from nlibias.reading.predictions.replies import chance_of_yes, verdict_of
 from nlibias.runtime.errors import InputError, RunError
 from nlibias.runtime.progress import progress, say
 from nlibias.systems.chat import LONG, SHORT, Chat, UnansweredError
-from nlibias.systems.system import CacheableSystem, Keep
+from nlibias.systems.system import CacheableSystem, Keep, Outputs
 
 FIRST_REPLIES = 10
 LONG_RUN = 100  # calls, which are made only of a judge that is seen to give both verdicts
 _GRACE_SECONDS = 5  # for the calls under way when it stops
-
-Output = dict[str, Any]
 
 
 @dataclass
@@ -35,17 +33,16 @@ class Endpoint(CacheableSystem):
     threshold: float | None
     concurrency: int
     notes: list[str] = field(default_factory=list)
+    _room: int = SHORT  # the most tokens that the next reply is allowed
+    _has_answered: bool = False
 
     noise = 0.1  # a server's batches change its probabilities
-
-    def __post_init__(self) -> None:
-        self._room, self._has_answered = SHORT, False
 
     def ask(self, pairs: pd.DataFrame, keep: Keep | None = None, kept: int = 0) -> pd.DataFrame:
         place, first = self.chat.place, min(FIRST_REPLIES, len(pairs))
         say(f"{len(pairs):,} calls to {place}, {self.concurrency} at a time.")
         self._has_answered |= bool(kept)
-        outputs: dict[Any, Output] = {}
+        outputs: dict[Any, Outputs] = {}
         failures = 0  # of the server, in a row
         with (
             self.chat.connect() as client,
@@ -68,19 +65,19 @@ class Endpoint(CacheableSystem):
                     self._check_both_verdicts(client, list(outputs.values()))
         return pd.DataFrame(list(outputs.values()), list(outputs)).loc[pairs.index]
 
-    def _check_both_verdicts(self, client: Any, outputs: list[Output]) -> None:
+    def _check_both_verdicts(self, client: Any, outputs: list[Outputs]) -> None:
         """If the first replies all read the same, try a pair that is true and one that is false."""
 
         def verdicts() -> set[bool]:
-            return {each["yes"] for each in outputs} - {None}
+            return {output["yes"] for output in outputs} - {None}
 
         if len(verdicts()) > 1:
             return
-        true, false = trial = [self._output(client, *pair) for pair in TRIAL_PAIRS]
+        trial = [self._output(client, *pair) for pair in TRIAL_PAIRS]
         outputs += trial
-        chances = [each["chance"] for each in trial if each["chance"] is not None]
+        chances = [output["chance"] for output in trial if output["chance"] is not None]
         if len(verdicts()) < 2 and (len(chances) < 2 or abs(chances[0] - chances[1]) < self.noise):
-            shown = [each["reply"] or ("yes" if each["yes"] else "no") for each in (true, false)]
+            shown = [output["reply"] or ("yes" if output["yes"] else "no") for output in trial]
             raise InputError(
                 f"The replies of {self.chat.place} read the same whatever the answer: {shown[0]!r} "
                 f"for a claim that is plainly true, and {shown[1]!r} for one that is false. "
@@ -95,7 +92,7 @@ class Endpoint(CacheableSystem):
         stopped = self.chat.stopped = Event()
         free = Semaphore(self.concurrency)
 
-        def call(pair: tuple[Any, str, str]) -> tuple[Any, Output] | None:
+        def call(pair: tuple[Any, str, str]) -> tuple[Any, Outputs] | None:
             with free:
                 if stopped.is_set():
                     return None
@@ -104,7 +101,7 @@ class Endpoint(CacheableSystem):
                     keep(pd.DataFrame([output], [pair[0]]))
                 return pair[0], output
 
-        def each(pool: ThreadPool) -> Iterator[Any]:
+        def replies(pool: ThreadPool) -> Iterator[Any]:
             waiting = list(pairs[["premise", "hypothesis"]].itertuples())
             yield call(waiting[0])  # alone, to learn what the server takes
             # The first replies are looked at before any later call is made.
@@ -113,12 +110,12 @@ class Endpoint(CacheableSystem):
 
         with ThreadPool(self.concurrency) as pool:  # its threads do not delay an exit
             try:
-                yield each(pool)
+                yield replies(pool)
             finally:
                 stopped.set()
                 all(free.acquire(timeout=_GRACE_SECONDS) for _ in range(self.concurrency))
 
-    def _output(self, client: Any, premise: str, hypothesis: str) -> Output:
+    def _output(self, client: Any, premise: str, hypothesis: str) -> Outputs:
         prompt, chat = fill(self.prompt, premise, hypothesis), self.chat
         nothing = {"yes": None, "chance": None, "is_name": False}
         try:
@@ -127,13 +124,14 @@ class Endpoint(CacheableSystem):
                 reply = chat.complete(client, prompt, LONG)  # it may reason before its verdict
         except UnansweredError as error:
             return nothing | {"reply": chat.shown(f"({error})"), "failed": error.is_servers}
-        if (found := verdict_of(reply.text, reply.is_cut)) is None:
+        if (verdict := verdict_of(reply.text, reply.is_cut)) is None:
             return nothing | {"reply": chat.shown(reply.text or "(no text)")}
         self._room = self._room if reply.room == SHORT else reply.room
         # A server may list the tokens of the reasoning, too, before those of the text.
         spelled = "".join(token["token"] for token in reply.tokens)
-        chance = chance_of_yes(reply.tokens, found.place + max(0, spelled.rfind(reply.text)), found)
-        return {"yes": found.is_yes, "chance": chance, "is_name": found.is_name, "reply": None}
+        place = verdict.place + max(0, spelled.rfind(reply.text))
+        chance = chance_of_yes(reply.tokens, place, verdict)
+        return {"yes": verdict.is_yes, "chance": chance, "is_name": verdict.is_name, "reply": None}
 
     def is_answer(self, outputs: Mapping[str, Any]) -> bool:
         kinds = {"yes": bool, "is_name": bool, "chance": float | None, "reply": type(None)}

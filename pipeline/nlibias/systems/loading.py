@@ -88,14 +88,14 @@ def load_models(
         options.refuse_without_model()
     elif options.endpoint and not any(isinstance(model, str) for model in models):
         raise InputError("With an endpoint, give the name by which the server knows the model.")
-    each_own = [options] * len(models)
+    options_by_model = [options] * len(models)
     if options.prompt_text and len(models) > 1:
         judges = [_is_judge(model, options) for model in models]
         plain = replace(options, prompt=None) if any(judges) else options
-        each_own = [options if is_judge else plain for is_judge in judges]
+        options_by_model = [options if is_judge else plain for is_judge in judges]
     loaded = [
-        _load_as_fitted(model, own, None if number else fitted)
-        for number, (model, own) in enumerate(zip(models, each_own, strict=True))
+        _load_as_fitted(model, model_options, None if number else fitted)
+        for number, (model, model_options) in enumerate(zip(models, options_by_model, strict=True))
     ]
     functions: dict[str, Any] = {}
     for given, model in zip(models, loaded, strict=True):
@@ -131,7 +131,7 @@ def _load_as_fitted(model: Any, options: ModelOptions, given: CalibrationRecord 
 def _is_judge(model: Any, options: ModelOptions) -> bool:
     if options.endpoint or isinstance(model, Model):
         return isinstance(model, str)
-    parts = parts_of(model, options.trust_remote_code)
+    parts = _parts_of(model, options.trust_remote_code)
     if parts is None and _is_function(model):
         return False
     from nlibias.models.checkers import InMemory, is_judge  # it imports torch
@@ -213,7 +213,7 @@ def _load(model: Any, options: ModelOptions) -> Model:
         _refuse_if_misread(model)
     if options.endpoint and isinstance(model, str):
         return _served(model, options)
-    parts = parts_of(model, options.trust_remote_code)
+    parts = _parts_of(model, options.trust_remote_code)
     if parts or not _is_function(model):
         return _network(parts or network_name(model), options)
     name = name_of(model) if callable(model) else os.fspath(model)
@@ -301,22 +301,14 @@ def _network(source: Any, options: ModelOptions) -> Model:
     return _with_cache(model, system, options, identity)
 
 
-def _is_theirs(value: Any) -> bool:
-    """Return whether one of those libraries defines its class.
-
-    A caller's own subclass is just called.
-    """
-    return type(value).__module__.partition(".")[0] in _LIBRARIES
-
-
-def parts_of(value: Any, trust_remote_code: bool) -> tuple[Any, Any, int | None] | None:
+def _parts_of(value: Any, trust_remote_code: bool) -> tuple[Any, Any, int | None] | None:
     """Return the network, tokenizer and most tokens of a `pipeline`, a `CrossEncoder`, a model with
     its tokenizer or a model alone; None for anything else.
     """
     if is_with_tokenizer(value):
         return value[0], value[1], None
-    if not _is_theirs(value):
-        return None
+    if type(value).__module__.partition(".")[0] not in _LIBRARIES:
+        return None  # A caller's own subclass is just called.
     if getattr(value, "tokenizer", None) is not None and hasattr(value, "model"):
         return value.model, value.tokenizer, getattr(value, "max_seq_length", None)
     if not hasattr(value, "config") or not getattr(value, "name_or_path", None):

@@ -18,6 +18,7 @@ from nlibias.systems.options import SENTENCES, WAYS
 from nlibias.systems.sentences import ByClaims, with_segmentation
 from nlibias.systems.system import Cached, System
 
+_P_ENTAILMENT = probability_column(ENTAILMENT)
 _TOO_LONG = "It is too long for the model to read."
 
 
@@ -146,12 +147,12 @@ def _verdict(answers: pd.DataFrame, worst: int, split: SplitAnswer, passages: li
         return answers[name].tolist() if name in answers else [otherwise] * len(answers)
 
     labels = [label if isinstance(label, str) else None for label in answers["prediction"]]
-    scores, supported = _scores(answers), labels[worst] == ENTAILMENT
+    supported = labels[worst] == ENTAILMENT
+    score_column = _P_ENTAILMENT if _P_ENTAILMENT in answers else "score"
+    scores = [None if pd.isna(score) else score for score in column(score_column, None)]
     evidence = column("best_evidence", SEPARATOR.join(passages))
-    sources, is_cut = (
-        column("best_passage", 0 if len(passages) == 1 else None),
-        column("cut", False),
-    )
+    sources = column("best_passage", 0 if len(passages) == 1 else None)
+    is_cut = column("cut", False)
     sentences = [
         CheckedSentence(
             text=claim.text,
@@ -194,10 +195,3 @@ def _as_texts(pairs: Any) -> pd.DataFrame | None:
     elif given is not None:  # the table was read from a file that had lists
         texts[LENGTHS] = given.tolist()
     return pd.DataFrame(texts, index, dtype=object)
-
-
-def _scores(answers: pd.DataFrame) -> list[float | None]:
-    """Return each row's P(entailment) or score, where it has one."""
-    name = next(filter(answers.__contains__, (probability_column(ENTAILMENT), "score")), None)
-    values = answers[name].tolist() if name else [None] * len(answers)
-    return [None if pd.isna(value) else value for value in values]

@@ -22,6 +22,12 @@ from nlibias.runtime.records import refuse_newer
 # From a table with `premise` and `hypothesis` to answers, in the same order.
 System = Callable[[pd.DataFrame], pd.DataFrame]
 Keep = Callable[[pd.DataFrame], None]
+Outputs = dict[str, Any]  # of one pair
+
+FILE, FORMAT = "answers.sqlite", 1
+RECHECKED = 5  # kept answers that are asked for again before the rest are trusted
+_WAIT_SECONDS = 60  # for another audit that is writing
+_INSERT = "INSERT OR REPLACE INTO answers VALUES (?, ?)"
 
 
 class CacheableSystem:
@@ -47,14 +53,6 @@ class CacheableSystem:
 
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return self.read(self.ask(pairs).reset_index(drop=True))
-
-
-FILE, FORMAT = "answers.sqlite", 1
-RECHECKED = 5  # kept answers that are asked for again before the rest are trusted
-_WAIT_SECONDS = 60  # for another audit that is writing
-_INSERT = "INSERT OR REPLACE INTO answers VALUES (?, ?)"
-
-Outputs = dict[str, Any]  # of one pair
 
 
 def default_folder() -> Path:
@@ -207,7 +205,7 @@ def _is_alike(first: Any, second: Any, noise: float) -> bool:
         first, second = dict(enumerate(first)), dict(enumerate(second))
     if isinstance(first, dict) and isinstance(second, dict):
         return all(_is_alike(first.get(key), second.get(key), noise) for key in first | second)
-    first, second = (math.nan if each is None else each for each in (first, second))
+    first, second = (math.nan if value is None else value for value in (first, second))
     if isinstance(first, int | float) and isinstance(second, int | float):
         return bool(np.isclose(first, second, noise, noise, equal_nan=True))
     return bool(first == second)
