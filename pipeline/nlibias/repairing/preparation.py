@@ -103,8 +103,8 @@ def _split(inputs: RepairInputs, aim: Aim, seed: int, logs: pd.DataFrame | None 
     needed = 0 if rate is None else false_claims_needed(rate, RISK / choices)
     parts = split(inputs, seed, None if aim.is_budget else needed, logs)
     false = int((~is_entailed(parts.held_out) & parts.held_out["random"]).sum())
-    found = f"There are {false:,} distinct false claims in {parts.held_from}"
-    check_promise(false, found, aim, choices, "")
+    count_text = f"There are {false:,} distinct false claims in {parts.held_from}"
+    check_promise(false, count_text, aim, choices)
     return parts
 
 

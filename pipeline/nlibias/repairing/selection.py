@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from nlibias.core.answers import is_accepted, is_entailed, mark, probabilities_of
+from nlibias.core.answers import is_entailed, mark, probabilities_of
 from nlibias.models.base import PairModel
 from nlibias.repairing.folder import Work
 from nlibias.repairing.passages import Segmentation, checker
@@ -28,7 +28,7 @@ from nlibias.scoring.calibration import (
 )
 from nlibias.scoring.cells import Cell, worst_cell
 from nlibias.scoring.estimates import MIN_ROWS, SLACK
-from nlibias.scoring.operating_point import RISK, true_accepted
+from nlibias.scoring.operating_point import RISK, acceptance_rates, true_accepted
 from nlibias.scoring.scorer import Rules, score
 from nlibias.scoring.shift import NO_SHIFT, Shift, worth_of_accepting
 from nlibias.training.batches import CELLS
@@ -59,27 +59,8 @@ def worst_of(pairs: pd.DataFrame, answers: pd.DataFrame) -> Cell:
     return worst
 
 
-def _kept(pairs: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> Kept:
-    changed = before["prediction"].to_numpy() != after["prediction"].to_numpy()
-    sure = probabilities_of(before)[0].max(axis=1) >= SURE
-    known = pairs["label"].notna().to_numpy()
-    return Kept(
-        n=len(pairs),
-        changed=int(changed.sum()),
-        sure=int(sure.sum()),
-        sure_changed=int(changed[sure].sum()),
-        accuracy=float(mark(pairs[known], after[known]).correct.mean()) if known.any() else None,
-    )
-
-
-def _rates(pairs: pd.DataFrame, answers: pd.DataFrame) -> tuple[float, float]:
-    """Return the shares of the true claims and of the false ones that are accepted."""
-    accepted, entailed = is_accepted(answers), is_entailed(pairs)
-    return float(accepted[entailed].mean()), float(accepted[~entailed].mean())
-
-
 def _balanced(pairs: pd.DataFrame, answers: pd.DataFrame) -> float:
-    true, false = _rates(pairs, answers)
+    true, false = acceptance_rates(pairs, answers)
     return (true - false + 1) / 2
 
 
@@ -109,6 +90,7 @@ class Selection:
     ) -> None:
         self.model, self.held_out, self.kept = model, held_out, kept
         self.aim, self.given, self.segmentation, self.work = aim, given, segmentation, work
+        self.choices = most_candidates(aim, kept is not None)
         self.asked = pd.concat([held_out, kept], ignore_index=True)
         self.random = held_out["random"].to_numpy()
         self.start = {k: v.to("cpu", copy=True) for k, v in model.state_dict().items()}
@@ -133,14 +115,12 @@ class Selection:
 
     def check_promise(self, origin: str) -> None:
         """Refuse, before any training, a rate for which the rows are about too few documents."""
-        choices = most_candidates(self.aim, self.kept is not None)
-        check_groups(self.scored(self.untrained)[self.random], origin, self.aim, choices, "")
+        check_groups(self.scored(self.untrained)[self.random], origin, self.aim, self.choices)
 
     def _passes(self, scored: Scored, original: Scored) -> int:
         """Return how many of the false claims may pass. Without a rate that is no more than the
         original passes, and fewer where more would cost balanced accuracy."""
-        risk = RISK / most_candidates(self.aim, self.kept is not None)
-        passes = most_passes(scored, original, self.aim, risk)
+        passes = most_passes(scored, original, self.aim, RISK / self.choices)
         if self.aim.max_false_pass is None:
             return min(passes, _best_balanced_passes(scored))
         return passes
@@ -157,7 +137,7 @@ class Selection:
         return (1, shift) if shift else None
 
     def _beside_original(self, name: str) -> list[Scored]:
-        return [self.scored(each)[self.random] for each in (ORIGINAL, name)]
+        return [self.scored(ORIGINAL)[self.random], self.scored(name)[self.random]]
 
     def shift_of(self, name: str) -> Shift | None:
         """Return the shift with which some weights keep to the aim, if there is one."""
@@ -185,24 +165,30 @@ class Selection:
         if self.kept is None:
             return None
         pairs = self.asked.tail(len(self.kept))
-        before, after = (
-            Scored.read_by(pairs, self.work.read(each), {}) for each in (self.untrained, name)
-        )
-        return _kept(
-            pairs, before.answers(), (before if name == ORIGINAL else after).answers(shift)
+        # The original's answers count as unchanged, even if the candidates read in another way.
+        compared = self.untrained if name == ORIGINAL else name
+        before = Scored.read_by(pairs, self.work.read(self.untrained), {}).answers()
+        after = Scored.read_by(pairs, self.work.read(compared), {}).answers(shift)
+        changed = before["prediction"].to_numpy() != after["prediction"].to_numpy()
+        sure = probabilities_of(before)[0].max(axis=1) >= SURE
+        known = pairs["label"].notna().to_numpy()
+        accuracy = float(mark(pairs[known], after[known]).correct.mean()) if known.any() else None
+        return Kept(
+            n=len(pairs),
+            changed=int(changed.sum()),
+            sure=int(sure.sum()),
+            sure_changed=int(changed[sure].sum()),
+            accuracy=accuracy,
         )
 
     def candidate(self, name: str) -> Candidate:
         """Return the scores of weights that have been tried, and whether they can be chosen."""
         shift = NO_SHIFT if name == ORIGINAL else self.shift_of(name)
-        before, after = (
-            self.scored(ORIGINAL).answers(),
-            self.scored(name).answers(shift or NO_SHIFT),
-        )
-        was, now = (
-            mark(self.held_out, each).correct[self.random].mean() for each in (before, after)
-        )
-        found = Candidate(
+        before = self.scored(ORIGINAL).answers()
+        after = self.scored(name).answers(shift or NO_SHIFT)
+        was = mark(self.held_out, before).correct[self.random].mean()
+        now = mark(self.held_out, after).correct[self.random].mean()
+        result = Candidate(
             name=name,
             accuracy=float(now),
             worst_cell=worst_of(self.held_out, after),
@@ -210,17 +196,17 @@ class Selection:
             refused=None,
         )
         if self.aim.is_budget:
-            is_better = found.worst_cell.right.value > worst_of(self.held_out, before).right.value
+            is_better = result.worst_cell.right.value > worst_of(self.held_out, before).right.value
         else:
-            pairs, before, after = (each[self.random] for each in (self.held_out, before, after))
-            found.true_accepted, found.false_passed = _rates(pairs, after)
-            found.intercept = shift.intercept if shift else None
-            found.at_equal_rate = self._at_equal_rate(name)
-            is_better = (found.at_equal_rate, _balanced(pairs, after)) > (
+            pairs, before, after = (table[self.random] for table in (self.held_out, before, after))
+            result.true_accepted, result.false_passed = acceptance_rates(pairs, after)
+            result.intercept = shift.intercept if shift else None
+            result.at_equal_rate = self._at_equal_rate(name)
+            is_better = (result.at_equal_rate, _balanced(pairs, after)) > (
                 self._at_equal_rate(self.untrained),
                 _balanced(pairs, before),
             )
-        kept, budget = found.keep, self.aim.budget
+        kept, budget = result.keep, self.aim.budget
         faults = {
             "cannot keep to the rate": shift is None,
             "over the budget": budget is not None and was - now > budget + SLACK,
@@ -228,8 +214,8 @@ class Selection:
             NO_BETTER: not is_better,
         }
         if name not in (ORIGINAL, REREAD):
-            found.refused = next((fault for fault, holds in faults.items() if holds), None)
-        return found
+            result.refused = next((fault for fault, holds in faults.items() if holds), None)
+        return result
 
     def _try(self, name: str) -> Candidate:
         self.work.write(name, self._answers(name))
@@ -240,9 +226,9 @@ class Selection:
 
         Among equals, which few rows often give, and among refused steps, the later is higher.
         """
-        found = self._try(f"step {step}")
-        merit = found.worst_cell.right.value if found.at_equal_rate is None else found.at_equal_rate
-        return (-1 if found.refused else merit) - _TIE / step
+        tried = self._try(f"step {step}")
+        merit = tried.worst_cell.right.value if tried.at_equal_rate is None else tried.at_equal_rate
+        return (-1 if tried.refused else merit) - _TIE / step
 
     def choose(self, training: Training) -> tuple[list[Candidate], str | None]:
         """Return every candidate, and the name of the one whose weights the model is left with.
@@ -256,7 +242,7 @@ class Selection:
         if not self.candidate(f"step {best}").refused:
             return tried, f"step {best}"
         trained = {k: v.to("cpu", copy=True) for k, v in self.model.state_dict().items()}
-        for share in BLENDS[: most_candidates(self.aim, self.kept is not None) - CHECKS]:
+        for share in BLENDS[: self.choices - CHECKS]:
             if tried[-1].refused == NO_BETTER:
                 break
             self.model.load_state_dict(

@@ -42,6 +42,7 @@ from nlibias.scoring.cells import Cell, worst_cell
 from nlibias.scoring.estimates import MIN_ROWS, SLACK, Key
 from nlibias.scoring.operating_point import (
     RISK,
+    acceptance_rates,
     check_rate,
     claims_to_allow,
     false_claims_needed,
@@ -139,7 +140,7 @@ class Effect(Record):
             [table] = score(pairs, [answers], wanted, rules)
             accuracy, worst = table[Key(slices.ACCURACY)].value, worst_cell(table)
             assert accuracy is not None and worst
-            true, false = (is_accepted(answers)[rows].mean() for rows in (entailed, ~entailed))
+            true, false = acceptance_rates(pairs, answers)
             return Outcome(
                 accuracy=accuracy, worst_cell=worst, true_accepted=true, false_passed=false
             )
@@ -218,9 +219,8 @@ class SystemRecord(Record):
     revision: str | None
     calibration: Shift | None  # the shift that the answers already hold
     threshold: float | None  # None stands for the likeliest label
-    setup: dict[str, str] = Field(
-        default_factory=dict
-    )  # its prompt's hash, and how long texts were split
+    # Its prompt's hash, and how long texts were split.
+    setup: dict[str, str] = Field(default_factory=dict)
     code: str | None = None  # the hash of a function's code
     # The hash of the weights that it is an untrained copy of, as a study's baseline may be.
     copy_of: str | None = Field(default=None, exclude=True)
@@ -413,8 +413,8 @@ def check_rows(pairs: pd.DataFrame, origin: str, aim: Aim, candidates: int = 1) 
     """Refuse pairs that are too few for this aim, whatever a system says of them."""
     distinct = pairs[~pd.Index(pair_hashes(pairs)).duplicated()]
     false = int((~is_entailed(distinct)).sum())
-    found = f"{origin} has {false:,} distinct false claims"
-    check_promise(false, found, aim, candidates, _fewer_without_choice(aim, candidates))
+    count_text = f"{origin} has {false:,} distinct false claims"
+    check_promise(false, count_text, aim, candidates, _fewer_without_choice(aim, candidates))
     both = balancing_weights(distinct).sum() / 2 if aim.is_budget else len(distinct) - false
     if min(both, false) < MIN_ROWS - 0.25:
         where = " at the same overlaps" if aim.is_budget else ""
@@ -431,16 +431,17 @@ def _fewer_without_choice(aim: Aim, candidates: int) -> str:
     return f" With --claims or --evidence given, no reading is chosen, and {needed:,} are enough."
 
 
-def check_promise(claims: float, found: str, aim: Aim, choices: int, advice: str) -> None:
+def check_promise(claims: float, count_text: str, aim: Aim, choices: int, advice: str = "") -> None:
     """Refuse a false-pass rate that so many independent false claims cannot show.
 
-    The rows also pick one of several `choices`, such as segmentations or sets of weights.
+    The rows also pick one of several `choices`, such as segmentations or sets of weights. The
+    message begins with `count_text`, which says how many claims there are and where.
     """
     rate = aim.max_false_pass
     if rate is not None and claims < (needed := false_claims_needed(rate, RISK / choices)):
         raise InputError(
-            f"{found}, and a false-pass rate of {rate:g} needs at least {needed:,} to be promised "
-            "with 95% confidence. Label false claims about more documents, or raise "
+            f"{count_text}, and a false-pass rate of {rate:g} needs at least {needed:,} to be "
+            "promised with 95% confidence. Label false claims about more documents, or raise "
             f"--max-false-pass.{advice}"
         )
 
@@ -532,9 +533,9 @@ def fit_checker(candidates: Sequence[Scored], aim: Aim) -> tuple[int, Shift] | N
         given = original.pairs, original.probabilities, original.names
         return 0, fit_shift(*given, budget=aim.budget, threshold=original.threshold)
     best = _best(candidates)
-    unchanged = [(0, NO_SHIFT)] if aim.max_false_pass is None else []
-    found = [(best, shift) for shift in _shifts(candidates[best], original, aim, len(candidates))]
-    return max(unchanged + found, key=lambda each: candidates[each[0]].worth(each[1]), default=None)
+    fits = [(0, NO_SHIFT)] if aim.max_false_pass is None else []
+    fits += [(best, shift) for shift in _shifts(candidates[best], original, aim, len(candidates))]
+    return max(fits, key=lambda fit: candidates[fit[0]].worth(fit[1]), default=None)
 
 
 def _shifts(scored: Scored, original: Scored, aim: Aim, candidates: int) -> Iterator[Shift]:
@@ -579,7 +580,7 @@ def shortfall(scored: Scored, shift: Shift, rate: float, candidates: int) -> Sho
     )
 
 
-def check_groups(scored: Scored, origin: str, aim: Aim, choices: int, advice: str) -> None:
+def check_groups(scored: Scored, origin: str, aim: Aim, choices: int, advice: str = "") -> None:
     """Refuse a promise for which the false claims are too closely related."""
     if aim.max_false_pass is None:
         return
@@ -587,11 +588,11 @@ def check_groups(scored: Scored, origin: str, aim: Aim, choices: int, advice: st
     related = groupings(false.pairs)
     worth = independent_claims(false.margin, related, aim.max_false_pass)
     groups = min(len(pd.unique(numbers)) for numbers in related)
-    found = (
+    count_text = (
         f"The {len(false.pairs):,} false claims of {origin} are about {groups:,} documents or "
         f"distinct claims, so they count as {int(worth):,} independent ones"
     )
-    check_promise(worth, found, aim, choices, advice)
+    check_promise(worth, count_text, aim, choices, advice)
 
 
 def cross_validated(

@@ -107,13 +107,11 @@ def spurious_words(pairs: pd.DataFrame, answers: pd.DataFrame) -> SpuriousFeatur
     A word is tried wherever a hypothesis has it, and again where it is new to the premise, since a
     word that is merely repeated often misleads no one.
     """
-    hypotheses, known = (
-        list(map(words, pairs["hypothesis"])),
-        lru_cache(256)(lambda text: set(words(text))),
-    )
+    hypotheses = list(map(words, pairs["hypothesis"]))
+    words_in = lru_cache(256)(lambda text: set(words(text)))
     features = [
-        {*own, *(_NEW + word for word in set(own) - known(premise))}
-        for own, premise in zip(hypotheses, pairs["premise"], strict=True)
+        {*hypothesis, *(_NEW + word for word in set(hypothesis) - words_in(premise))}
+        for hypothesis, premise in zip(hypotheses, pairs["premise"], strict=True)
     ]
     # A system that errs on long hypotheses would otherwise seem to go by "and".
     lengths = pd.Series(list(map(len, hypotheses))).rank(pct=True)

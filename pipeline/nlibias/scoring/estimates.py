@@ -8,7 +8,7 @@ wider an interval is for their being few.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -98,9 +98,9 @@ class Estimate:
     units: float = math.inf  # the effective number of those that were resampled
 
     @classmethod
-    def of_count(cls, right: float, n: int, replicates: Any = None) -> "Estimate":
+    def of_count(cls, right: float, n: int) -> "Estimate":
         """Return the share that so many are of n independent rows, with Wilson's interval."""
-        return cls(n, right / n, *wilson(right, n), replicates) if n else cls(0)
+        return cls(n, right / n, *wilson(right, n)) if n else cls(0)
 
     @classmethod
     def of_rows(
@@ -183,12 +183,14 @@ class Estimate:
         return Estimate(n, value, low, high, replicates, units=units)
 
     def as_accuracy(self) -> Accuracy:
-        counts: dict[str, Any] = {
-            "n": self.n,
-            "distinct": self.distinct,
-            "independent": self.independent,
-        }
-        return Accuracy(accuracy=self.value, low=self.low, high=self.high, **counts)
+        return Accuracy(
+            n=self.n,
+            accuracy=self.value,
+            low=self.low,
+            high=self.high,
+            distinct=self.distinct,
+            independent=self.independent,
+        )
 
     def as_difference(self) -> Difference:
         return Difference(n=self.n, value=self.value, low=self.low, high=self.high, p=self.p)

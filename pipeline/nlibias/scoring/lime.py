@@ -64,14 +64,13 @@ def explain(
     seed: int = 0,
 ) -> Explanation:
     """Explain the probability of `label`, by default the one that the model predicts."""
-    spans = [word_spans(text) for text in (premise, hypothesis)]
-    found = [
-        [text[a:b] for a, b in own] for text, own in zip((premise, hypothesis), spans, strict=True)
-    ]
-    for sentence, words in zip(_TEXTS, found, strict=True):
-        if not words:
+    spans, places = [word_spans(premise), word_spans(hypothesis)], []
+    for sentence, text, text_spans in zip(_TEXTS, (premise, hypothesis), spans, strict=True):
+        if not text_spans:
             raise InputError(f"The {sentence} has no words, so there is nothing to explain.")
-    split, size = len(found[0]), len(found[0]) + len(found[1])
+        for position, (start, end) in enumerate(text_spans, start=1):
+            places.append((sentence, position, text[start:end]))
+    split, size = len(spans[0]), len(places)
 
     # Each sample drops a uniform number of random words. The first is the pair itself.
     rng = np.random.default_rng(seed)
@@ -93,11 +92,6 @@ def explain(
     top = np.argsort(-np.abs(everything.coef_), kind="stable")[:features]
     fit = Ridge(alpha=1).fit(presence[:, top], target, sample_weight=closeness)
 
-    places = [
-        (sentence, position, word)
-        for sentence, words in zip(_TEXTS, found, strict=True)
-        for position, word in enumerate(words, start=1)
-    ]
     chosen = [
         Feature(*places[int(i)], float(weight)) for i, weight in zip(top, fit.coef_, strict=True)
     ]

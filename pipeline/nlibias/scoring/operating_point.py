@@ -8,9 +8,10 @@ a rate is to hold on new rows.
 import math
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.answers import Mask
+from nlibias.core.answers import Mask, is_accepted, is_entailed
 from nlibias.runtime.errors import InputError
 from nlibias.scoring.estimates import (
     MIN_UNITS,
@@ -35,6 +36,12 @@ def promise_text(rate: float) -> str:
     return f"With 95% confidence, at most {100 * rate:g}% of new false claims like these pass."
 
 
+def acceptance_rates(pairs: pd.DataFrame, answers: pd.DataFrame) -> tuple[float, float]:
+    """Return the shares of the true claims and of the false ones that are accepted."""
+    accepted, entailed = is_accepted(answers), is_entailed(pairs)
+    return float(accepted[entailed].mean()), float(accepted[~entailed].mean())
+
+
 def true_accepted(
     support: NDArray, entailed: Mask, passes: NDArray[np.integer], weights: NDArray | None = None
 ) -> NDArray:
@@ -53,7 +60,7 @@ def false_claims_needed(rate: float, risk: float = RISK) -> int:
     return math.ceil(math.log(risk) / math.log1p(-rate) - 1e-9)
 
 
-def highest_rate(passes: float | NDArray, claims: float | NDArray, risk: float = RISK) -> NDArray:
+def highest_rate(passes: float | NDArray, claims: float | NDArray, risk: float) -> NDArray:
     """Return the exact binomial upper bound on a rate (Clopper and Pearson 1934)."""
     from scipy.special import betaincinv  # slow to import
 
@@ -105,7 +112,7 @@ def passes_allowed(
     return int((highest_rate(passes * worth / len(support), worth, risk) <= rate).sum()) - 1
 
 
-def claims_to_allow(share: float, rate: float, risk: float = RISK) -> float:
+def claims_to_allow(share: float, rate: float, risk: float) -> float:
     """Return how many independent false claims it takes before a promise of the rate lets that
     smaller share of them pass."""
     counts = np.geomspace(10, 1e7, 400)
