@@ -11,12 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.auditing.test_sets import TestSet, unique_name
-from nlibias.core.answers import (
-    Mask,
-    is_accepted,
-    is_entailed,
-    support_of,
-)
+from nlibias.core.answers import Mask, is_accepted, is_entailed, support_of
 from nlibias.core.labels import BINARY
 from nlibias.core.passages import LENGTHS
 from nlibias.core.words import BINS
@@ -98,10 +93,10 @@ def further_sets(
     held_out: pd.DataFrame, edits: Iterable[str], tests: Sequence[TestSet], seed: int
 ) -> Iterator[ShownSet]:
     """Yield the sets that do not choose the weights: each test set, and edits of held-out pairs."""
-    for each in tests:
-        pairs = each.frame.filter([*COLUMNS, LENGTHS, GROUP, CLAIM]).reset_index(drop=True)
-        name = unique_name(each.name, [HELD_OUT, EDITS])
-        yield ShownSet(name, "test", pairs, each.generated)
+    for test_set in tests:
+        pairs = test_set.frame.filter([*COLUMNS, LENGTHS, GROUP, CLAIM]).reset_index(drop=True)
+        name = unique_name(test_set.name, [HELD_OUT, EDITS])
+        yield ShownSet(name, "test", pairs, test_set.generated)
     material = Material(held_out)
     parts = [part for name in edits if len(part := edited(material, name, _PER_EDIT, seed))]
     if parts:
@@ -121,35 +116,28 @@ def compare_on(
     the repaired model's threshold, the calibration is fitted on the held-out rows and scored on
     them too. A shift for each fold would mix scales, and make the control's AUC look too low.
     """
-    held_out, before = sets[0].pairs, originals[0].by_set
-    candidates = [each.scored(sets[0])[held_out["random"].to_numpy()] for each in originals]
+    held_out = sets[0].pairs
+    random = held_out["random"].to_numpy()
+    candidates = [original.scored(sets[0])[random] for original in originals]
     best, shift = fit_checker(candidates, aim) or (0, NO_SHIFT)
-    answers = {
-        each.name: [
-            before[each.name],
-            originals[best].scored(each).answers(shift),
-            after[each.name],
-        ]
-        for each in sets
-    }
+    answers, scores, accepted = {}, {}, {}
+    for shown in sets:
+        name, before = shown.name, originals[0].by_set[shown.name]
+        answers[name] = [before, originals[best].scored(shown).answers(shift), after[name]]
+        scores[name] = SetScores(
+            role=shown.role,
+            generated=shown.generated,
+            slices=compare(shown.pairs, answers[name]),
+            model_labelled=shown.model_labelled,
+        )
+        accepted[name] = newly_accepted(shown.pairs, before, after[name])
     tables = score(held_out, answers[HELD_OUT], slices.bins(held_out), Rules())
     worst = worst_of(held_out, answers[HELD_OUT][1])
     return Compared(
         CalibrationAlone(shift=shift, worst_cell=worst, setup=dict(originals[best].segmentation)),
         {s: ranked_cells_of(t, slices.BIN) for s, t in zip(SYSTEMS, tables, strict=True)},
-        {
-            each.name: SetScores(
-                role=each.role,
-                generated=each.generated,
-                slices=compare(each.pairs, answers[each.name]),
-                model_labelled=each.model_labelled,
-            )
-            for each in sets
-        },
-        {
-            each.name: newly_accepted(each.pairs, before[each.name], after[each.name])
-            for each in sets
-        },
+        scores,
+        accepted,
     )
 
 
@@ -162,7 +150,7 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame]) -> dict[str, Slice
     wanted = [slices.Slice(slices.PART, name, rows, _MEASURES) for name, rows in parts.items()]
     tables = score(pairs, answers, wanted, Rules(resamples=RESAMPLES, unit=GROUP, bundles=5000))
     was, calibrated, now = map(is_accepted, answers)
-    support, changed, found = support_of(answers[0]), tables[-1].minus(tables[0]), {}
+    support, changed, by_slice = support_of(answers[0]), tables[-1].minus(tables[0]), {}
     assert support is not None
     for name, rows in parts.items():
         before, calibration, after = (
@@ -173,7 +161,7 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame]) -> dict[str, Slice
         by_threshold = None
         if true.any() and false.any():
             by_threshold = float(true_accepted(support[rows], entailed[rows], now[false].sum()))
-        found[name] = SliceScores(
+        by_slice[name] = SliceScores(
             n=int(rows.sum()),
             before=before,
             calibration=calibration,
@@ -185,7 +173,7 @@ def compare(pairs: pd.DataFrame, answers: list[pd.DataFrame]) -> dict[str, Slice
             wrong_claims_by_calibration=ChangedClaims.between(was[false], calibrated[false]),
             verdict=_verdict(changes),
         )
-    return found
+    return by_slice
 
 
 def newly_accepted(
@@ -203,10 +191,10 @@ def newly_accepted(
 def _recorded(change: Estimate) -> Difference | None:
     if change.value is None:
         return None
-    found = change.as_difference()
-    if found.low is None:  # too few rows or groups rule nothing out
-        found.low, found.high = -1.0, 1.0
-    return found
+    difference = change.as_difference()
+    if difference.low is None:  # too few rows or groups rule nothing out
+        difference.low, difference.high = -1.0, 1.0
+    return difference
 
 
 def _verdict(changes: dict[str, Estimate]) -> str:
@@ -229,8 +217,8 @@ def _parts(pairs: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
     else:
         parts = {name: pairs["bin"].isin(bins) for name, bins in RANGES.items()}
     for name, part in parts.items():
-        if 0 < (own := rows & part.to_numpy(dtype=bool)).sum() < rows.sum():
-            yield name, own
+        if 0 < (inside := rows & part.to_numpy(dtype=bool)).sum() < rows.sum():
+            yield name, inside
 
 
 def _estimates(table: Scores, name: str) -> dict[str, Estimate]:

@@ -10,12 +10,7 @@ import pandas as pd
 
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import replacing
-from nlibias.runtime.outputs import (
-    OutputLock,
-    begins_with,
-    check_replaceable,
-    is_record,
-)
+from nlibias.runtime.outputs import OutputLock, begins_with, check_replaceable, is_record
 from nlibias.runtime.progress import say
 from nlibias.runtime.records import read_record
 from nlibias.systems.repaired import REPAIR_RECORD
@@ -45,11 +40,11 @@ def check_destination(given: Path, model: str, inputs: Iterable[Any]) -> list[st
         if isinstance(source, str | os.PathLike) and Path(source).resolve().is_relative_to(out):
             raise InputError(f"{given} holds {source}, which would be lost. {_REMEDY}")
     check_replaceable(given / RECORD, is_record("repair", "training"), _OURS)
-    own = []
+    earlier_files = []
     if (out / RECORD).exists():
-        own = read_record(out / RECORD, "repair", "training").get("files", [])
+        earlier_files = read_record(out / RECORD, "repair", "training").get("files", [])
     for path in sorted(given.glob("*")):
-        check_replaceable(path, lambda path: path.name in own, _OURS)
+        check_replaceable(path, lambda path: path.name in earlier_files, _OURS)
     check_replaceable(quotes_beside(out), begins_with(QUOTES_MARK), _OURS)
     return [path.name for path in out.glob("*")]
 
@@ -65,10 +60,9 @@ class Work:
                 f"data or options. That one is kept in {lock.work}; its own command resumes it."
             )
 
-    def write(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+    def write(self, name: str, table: pd.DataFrame) -> None:
         with replacing(self.folder / f"{name}.parquet") as temporary:
             table.to_parquet(temporary)
-        return table
 
     def read(self, name: str) -> pd.DataFrame:
         return pd.read_parquet(self.folder / f"{name}.parquet")

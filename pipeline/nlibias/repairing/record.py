@@ -128,9 +128,8 @@ class RepairRecord(Record):
     notes: list[str]
     # The rest are there only if some weights were chosen.
     calibration: CalibrationAlone | None = None
-    cells: dict[str, dict[str, RankedCells]] = Field(
-        default_factory=dict
-    )  # of the held-out pairs, by system and bin
+    # The cells of the held-out pairs, by system and bin.
+    cells: dict[str, dict[str, RankedCells]] = Field(default_factory=dict)
     needs_calibration: bool = False  # since its weights alone do not give its answers
     sets: dict[str, SetScores] = Field(default_factory=dict)
     files: list[str] = Field(default_factory=list)  # that the repair wrote into its folder

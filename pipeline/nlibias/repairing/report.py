@@ -87,18 +87,18 @@ def page(
         Heading(title, 1),
         _banner(record),
         *(Paragraph(note, "warning") for note in record.notes),
-        *(_bars(where, found) for where, found in list(_judged(record).items())[:1]),
+        _bars(record),
         _next_step(record, folder),
         Items(list(map(Item, _about_the_model(record)))),
     ]
-    for name, found in sorted(record.sets.items(), key=lambda each: each[1].role != "test"):
-        about = _ROLES[found.role]
-        if found.role == "held_out" and not record.test:
+    for name, scores in sorted(record.sets.items(), key=lambda item: item[1].role != "test"):
+        about = _ROLES[scores.role]
+        if scores.role == "held_out" and not record.test:
             about += " Give --test a file for scores that do not."
-        changes = filter(None, (slice_text(*each) for each in found.slices.items()))
-        blocks += [Heading(_title(name, found)), Paragraph(about, "note")]
-        blocks.append(Items([*map(Item, changes), Item(_false_claims_text(found))]))
-        if found.role == "held_out":
+        changes = filter(None, (slice_text(*item) for item in scores.slices.items()))
+        blocks += [Heading(_title(name, scores)), Paragraph(about, "note")]
+        blocks.append(Items([*map(Item, changes), Item(_false_claims_text(scores))]))
+        if scores.role == "held_out":
             blocks.append(
                 Figure(
                     lambda: _figure(record),
@@ -107,11 +107,11 @@ def page(
                     f"The bars are 95% intervals. {ABOUT_SMALL_CELLS}",
                 )
             )
-        table: list[Block] = [_full_table(found), Paragraph(_CONTROLS, "note")]
+        table: list[Block] = [_full_table(scores), Paragraph(_CONTROLS, "note")]
         blocks.append(Details("Every score, beside the two controls", table))
         if rows := (examples or {}).get(name, [])[:_EXAMPLES]:
             summary = f"False claims newly accepted: the {len(rows)} surest"
-            blocks.append(Details(summary, list(map(_quote, rows)), is_open=found.role != "edits"))
+            blocks.append(Details(summary, list(map(_quote, rows)), is_open=scores.role != "edits"))
     blocks += [
         Heading("How it was trained"),
         Paragraph(
@@ -142,8 +142,8 @@ def summary(record: RepairRecord) -> Document:
         blocks.append(
             Paragraph("The tables give percentages as before / calibration alone / after.")
         )
-    for name, found in record.sets.items():
-        blocks += [_short_table(name, found), Paragraph(_false_claims_text(found))]
+    for name, scores in record.sets.items():
+        blocks += [_short_table(name, scores), Paragraph(_false_claims_text(scores))]
     return Document([*blocks, Items([Item(note, "note") for note in record.notes])])
 
 
@@ -170,9 +170,9 @@ def slice_text(name: str, part: SliceScores) -> str | None:
     )
 
 
-def _title(name: str, found: SetScores) -> str:
-    title = f"{name} (generated)" if found.generated else name
-    return f"{title} (model-labelled)" if found.model_labelled else title
+def _title(name: str, scores: SetScores) -> str:
+    title = f"{name} (generated)" if scores.generated else name
+    return f"{title} (model-labelled)" if scores.model_labelled else title
 
 
 def _cell_text(cell: Cell) -> str:
@@ -181,10 +181,10 @@ def _cell_text(cell: Cell) -> str:
 
 def _judged(record: RepairRecord) -> dict[str, SliceScores]:
     """Return the scores that the verdict is about: the test sets', or else the held-out pairs'."""
-    tests = {_title(name, own): own for name, own in record.sets.items() if own.role == "test"}
+    tests = {_title(name, test): test for name, test in record.sets.items() if test.role == "test"}
     held_out = record.sets[HELD_OUT]
     judged = tests or {_title("the held-out pairs", held_out): held_out}
-    return {where: found.slices[ALL_PAIRS] for where, found in judged.items()}
+    return {where: scores.slices[ALL_PAIRS] for where, scores in judged.items()}
 
 
 def _banner(record: RepairRecord) -> Banner:
@@ -201,8 +201,9 @@ def _banner(record: RepairRecord) -> Banner:
     return Banner(" ".join(texts), "good" if verdicts == {BETTER} else "open", details)
 
 
-def _bars(where: str, whole: SliceScores) -> Bars:
+def _bars(record: RepairRecord) -> Bars:
     """Return the two rates of the original and of the repaired model, with the control between."""
+    where, whole = next(iter(_judged(record).items()))
     before, after = whole.before, whole.after
     true = {
         "before": before.entailment,
@@ -317,8 +318,8 @@ def _checker_texts(record: RepairRecord) -> Iterator[str]:
         )
 
 
-def _false_claims_text(found: SetScores) -> str:
-    whole = found.slices[ALL_PAIRS]
+def _false_claims_text(scores: SetScores) -> str:
+    whole = scores.slices[ALL_PAIRS]
     wrong, alone = whole.wrong_claims, whole.wrong_claims_by_calibration
     return (
         f"Of {wrong.n:,} false claims, it newly accepts {wrong.newly_accepted:,} and newly "
@@ -327,47 +328,46 @@ def _false_claims_text(found: SetScores) -> str:
     )
 
 
-def _short_table(name: str, found: SetScores) -> Table:
+def _short_table(name: str, scores: SetScores) -> Table:
     rows = []
-    for title, part in found.slices.items():
+    for title, part in scores.slices.items():
         three = (part.before, part.calibration, part.after)
-        true = " / ".join(f"{percent(each.entailment):>5}" for each in three)
-        false = " / ".join(f"{percent(each.non_entailment):>5}" for each in three)
+        true = " / ".join(f"{percent(system.entailment):>5}" for system in three)
+        false = " / ".join(f"{percent(system.non_entailment):>5}" for system in three)
         areas = f"{auc_text(part.before.auc)} → {auc_text(part.after.auc)}"
         rows.append(Row([title, true, false, areas, part.verdict]))
     columns = ["", "True claims accepted", "False claims rejected", "AUC", ""]
-    return Table(_title(name, found), columns, rows, prose=(4,))
+    return Table(_title(name, scores), columns, rows, prose=(4,))
 
 
-def _full_table(found: SetScores) -> Table:
-    def shown(own: Measures[float | None]) -> list[str]:
-        shares = (own.entailment, own.non_entailment, own.balanced, own.accuracy)
-        return [*map(percent, shares), auc_text(own.auc)]
+def _full_table(scores: SetScores) -> Table:
+    def shown(measures: Measures[float | None]) -> list[str]:
+        shares = (
+            measures.entailment,
+            measures.non_entailment,
+            measures.balanced,
+            measures.accuracy,
+        )
+        return [*map(percent, shares), auc_text(measures.auc)]
 
     rows = []
-    for title, part in found.slices.items():
+    for title, part in scores.slices.items():
         true, false = part.entailment_by_threshold, part.after.non_entailment
-        by_threshold = Measures[float | None](
-            entailment=true,
-            non_entailment=false,
-            balanced=None if true is None or false is None else (true + false) / 2,
-            accuracy=None,
-            auc=part.before.auc,
-        )
+        balanced = None if true is None or false is None else (true + false) / 2
+        by_threshold = [*map(percent, (true, false, balanced)), NO_VALUE, auc_text(part.before.auc)]
         change, sizes = part.change, f"{part.true_claims.n:,} true, {part.wrong_claims.n:,} false"
         shares = (change.entailment, change.non_entailment, change.balanced, change.accuracy)
         changes = [*map(_change_entry, shares), _change_entry(change.auc, "{:+.3f}".format)]
         rows += [
             Row([title, _NAMES["before"], *shown(part.before)]),
             Row([sizes, _NAMES["calibration"], *shown(part.calibration)], "further"),
-            Row(["", "Threshold alone", *shown(by_threshold)], "further"),
+            Row(["", "Threshold alone", *by_threshold], "further"),
             Row([part.verdict, _NAMES["after"], *shown(part.after)], "further strong"),
             Row(["", "After − before", *changes], "further"),
         ]
     columns = ["True claims accepted", "False claims rejected", "Balanced", "Accuracy"]
-    return Table(
-        "", ["Slice", "Model", *(f"{each} (%)" for each in columns), "AUC"], rows, labels=2
-    )
+    heads = ["Slice", "Model", *(f"{column} (%)" for column in columns), "AUC"]
+    return Table("", heads, rows, labels=2)
 
 
 def _change_entry(change: Difference | None, form: Callable[[float], str] = points) -> Entry:
@@ -380,21 +380,23 @@ def _change_entry(change: Difference | None, form: Callable[[float], str] = poin
 def _candidates_table(record: RepairRecord) -> Table:
     by_rate = record.candidates[0].at_equal_rate is not None
 
-    def entries(each: Candidate) -> list[str]:
+    def entries(tried: Candidate) -> list[str]:
         if by_rate:
-            return list(map(percent, (each.true_accepted, each.false_passed, each.at_equal_rate)))
-        cell = each.worst_cell
+            return list(
+                map(percent, (tried.true_accepted, tried.false_passed, tried.at_equal_rate))
+            )
+        cell = tried.worst_cell
         return [percent(cell.accuracy), f"{cell.label} in bin {cell.bin}, n={cell.n}"]
 
     columns = ["Worst cell (%)", "Which cell"]
     if by_rate:
         columns = ["True accepted (%)", "False passed (%)", "True at an equal rate (%)"]
     columns = ["Weights", "Accuracy (%)", *columns, "Outcome"]
-    outcomes = {each.name: each.refused or "" for each in record.candidates}
+    outcomes = {tried.name: tried.refused or "" for tried in record.candidates}
     outcomes[str(record.chosen)] = "chosen"
     rows = [
-        Row([each.name, percent(each.accuracy), *entries(each), outcomes[each.name]])
-        for each in record.candidates
+        Row([tried.name, percent(tried.accuracy), *entries(tried), outcomes[tried.name]])
+        for tried in record.candidates
     ]
     return Table("", columns, rows, prose=(5,) if by_rate else (3, 4))
 
