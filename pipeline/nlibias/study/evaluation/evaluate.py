@@ -26,7 +26,8 @@ from nlibias.study.scores.threshold_curve import (
 _CONFIDENCE_ROWS = 10_000  # sampled for the figure of confidence
 _PLACES = 6  # of a score in scores.csv
 
-Scored = tuple[str, list[Run], NamedScores]  # a test set, runs that answer the same rows, scores
+# A test set, some runs that answer the same rows of it, and their scores.
+ScoredRuns = tuple[str, list[Run], NamedScores]
 
 
 class Evaluated(NamedTuple):
@@ -51,7 +52,7 @@ def _answered_rows(study: StudyFolder, name: str, answers: pd.DataFrame) -> pd.D
     return study.test_sets[name].iloc[answers.index].reset_index(drop=True)
 
 
-def _scores(study: StudyFolder, collapsed: dict[str, list[str]]) -> Iterator[Scored]:
+def _scores(study: StudyFolder, collapsed: dict[str, list[str]]) -> Iterator[ScoredRuns]:
     settings = study.settings
     for name in study.test_sets:
         by_rows = defaultdict(list)
@@ -86,8 +87,8 @@ def _threshold_curves(study: StudyFolder) -> dict[Run, Curve]:
 
 
 def _by_threshold(
-    study: StudyFolder, curves: dict[Run, Curve], scored: list[Scored]
-) -> Iterator[Scored]:
+    study: StudyFolder, curves: dict[Run, Curve], scored: list[ScoredRuns]
+) -> Iterator[ScoredRuns]:
     """Yield the score on HANS that a moved threshold gives at each run's accuracy.
 
     The curve is that of the run's parent. A run without one has the mean of its backbone's curves.

@@ -16,12 +16,13 @@ from nlibias.study.scores.stand_ins import StandIns
 def method_scores(settings: Settings) -> dict[str, str]:
     """Return the few that `dvc metrics show` has room for, by their keys in a method's file."""
     test, dev = prefix(settings.splits.test), prefix(settings.splits.dev)
-    names = [test, "hans_neg", "wanli", "cwb_bal_hr", "wob_bal_hr", *_own_sets(settings)]
+    names = [test, "hans_neg", "wanli", "cwb_bal_hr", "wob_bal_hr", *own_test_sets(settings)]
     cells = {"worst_cell": f"{prefix(settings.overlap_set)}_worst_cell"}
     return {name: name for name in names} | cells | {"dev_mean_cell": f"{dev}_mean_cell"}
 
 
-def _own_sets(settings: Settings) -> list[str]:
+def own_test_sets(settings: Settings) -> list[str]:
+    """Return the test sets that the user has added to the standard ones."""
     return [n for n in settings.datasets if n in settings.test_sets and n not in paths.STANDARD]
 
 
@@ -39,7 +40,7 @@ def headline_scores(settings: Settings, came_fine_tuned: bool = False) -> dict[s
         "wob_bal_hr",
         "reverse",
     ]
-    names += _own_sets(settings)
+    names += own_test_sets(settings)
     if came_fine_tuned:  # someone else's model has seen the rows that CWB Bal borrows
         names.append("cwb_bal_hr_dev")
     if settings.challenge.twins:

@@ -161,13 +161,6 @@ class Study:
     def overlap_name(self) -> str:
         return self.set_name(self.settings.overlap_set)
 
-    @property
-    def own_test_sets(self) -> list[str]:
-        scored = self.settings.test_sets
-        return [
-            name for name in self.settings.datasets if name in scored and name not in paths.STANDARD
-        ]
-
     def source_datasets(self, scores: Iterable[str]) -> tuple[str, ...]:
         """Return the tables of pairs that these scores rest on: the training set, and their test
         sets.
@@ -289,12 +282,9 @@ class Study:
     def finished(self, arms: list[Arm]) -> list[Arm]:
         return [arm for arm in arms if arm in self.results.seeds]
 
-    def arms(self, *groups: str, transformers: bool | None = None) -> list[Arm]:
-        return self.finished(self.lineup.arms(*groups, transformers=transformers))
-
     def baselines(self) -> list[Arm]:
         """Return the baselines; or, in a run without any, the first arm."""
-        return self.arms("baseline") or self.results.arms[:1]
+        return self.finished(self.lineup.arms("baseline")) or self.results.arms[:1]
 
     def with_cells(self, arms: list[Arm]) -> list[Arm]:
         """Return the arms that are scored on the overlap set, which other code's may not be."""

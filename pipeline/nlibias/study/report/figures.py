@@ -20,6 +20,7 @@ from nlibias.render.overlap_figure import BIN_AXIS, draw_across_bins, draw_overl
 from nlibias.render.style import ABOUT_SMALL_CELLS, LABEL_COLOURS, MARKERS, PALETTE
 from nlibias.scoring.cells import Cells
 from nlibias.scoring.estimates import MIN_ROWS, Accuracy, accuracy_of
+from nlibias.scoring.seeds import Measured
 from nlibias.scoring.statistics import wilson
 from nlibias.study.report.contents import Study
 from nlibias.study.scores.results import Arm
@@ -44,6 +45,14 @@ def styles() -> Iterator[dict[str, Any]]:
     for turn, (fill, line) in cycle(enumerate((("full", "-"), ("none", "--"), ("left", ":")))):
         for colour, marker in zip(PALETTE, MARKERS[turn:] + MARKERS[:turn], strict=True):
             yield {"color": colour, "marker": marker, "fillstyle": fill, "linestyle": line}
+
+
+def draw_point(axes: Axes, x: Measured, y: Measured, **style: Any) -> None:
+    """Draw one point in percent, with a bar for its interval along each axis."""
+    across, up = (100 * np.array(measured[:3]) for measured in (x, y))
+    errors = [np.abs(values[1:, None] - values[0]) for values in (up, across)]
+    style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
+    axes.errorbar(across[0], up[0], *errors, **style)
 
 
 def overlap_of(study: Study, arm: Arm) -> dict[str, Cells]:
@@ -84,10 +93,8 @@ def confidence_plots(study: Study) -> Iterator[Plot]:
         gold=np.where(entailed, ENTAILMENT, NON_ENTAILMENT),
         confidence=np.where(entailed, rows["entailment"], 1 - rows["entailment"]),
     )
-    groups = [
-        g for g in rows.groupby("backbone", sort=False) if g[0] in study.settings.transformers
-    ]
-    groups = groups or list(rows.groupby("backbone", sort=False))
+    groups = list(rows.groupby("backbone", sort=False))
+    groups = [group for group in groups if group[0] in study.settings.transformers] or groups
     figure, grid = panels(1, len(groups), (6.2, 3.8))
     for axes, (backbone, data) in zip(grid.flat, groups, strict=True):
         common = {"x": "degree", "y": "confidence", "hue": "gold", "order": order, "ax": axes}
@@ -195,18 +202,12 @@ def tradeoff_plot(study: Study) -> Plot:
     worst = {"worst_cell": "Worst of 14 cells (%)", "worst_low_cell": "Worst under 40% overlap (%)"}
     for row, (backbone, members) in zip(grid, backbones.items(), strict=True):
         for axes, (score, name) in zip(row, worst.items(), strict=True):
-            for arm, style in zip(members, styles(), strict=False):
-                estimates = [
-                    study.results.get(arm, s)
-                    for s in (study.main, f"{study.overlap_scores}_{score}")
-                ]
-                if all(estimates):
-                    x, y = (100 * np.array(e.interval[:3]) for e in estimates if e)
-                    errors = [np.abs(v[1:, None] - v[0]) for v in (y, x)]
-                    style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
+            cells = [study.results.get(arm, f"{study.overlap_scores}_{score}") for arm in members]
+            for arm, cell, style in zip(members, cells, styles(), strict=False):
+                if cell and (overall := study.results.get(arm, study.main)):
                     style["zorder"] = 3 if arm.method == BASELINE else 2  # never hidden
-                    axes.errorbar(x[0], y[0], *errors, label=study.label(arm.method), **style)
-            cells = (study.results.get(arm, f"{study.overlap_scores}_{score}") for arm in members)
+                    label = study.label(arm.method)
+                    draw_point(axes, overall.interval, cell.interval, label=label, **style)
             n = min((cell.n for cell in cells if cell), default=MIN_ROWS)
             few = f" (a worst cell has n = {n})" if n < MIN_ROWS else ""
             axes.set(title=backbone + few, xlabel=f"{accuracy} accuracy (%)", ylabel=name)
@@ -245,12 +246,10 @@ def _draw(axes: Axes, explanation: dict[str, Any]) -> None:
 
 
 def lime_plots(study: Study) -> Iterator[Plot]:
+    if study.explanations is None or study.statistics.get("binary"):
+        return
     for test_set, number in _FIGURES.items():
-        if (
-            study.explanations is None
-            or study.is_left_out(test_set)
-            or study.statistics.get("binary")
-        ):
+        if study.is_left_out(test_set):
             continue
         case, name = study.explanations.get(test_set), study.set_name(test_set)
         if case and case["corrected"]:

@@ -51,9 +51,8 @@ class Ranking:
         self.area = f"{study.main}_mean_auc"
         if not all(self.results.get(arm, self.area) for arm in arms):
             self.area = f"{study.main}_auc"
-        self.names = [
-            study.set_name(n) for n in (study.settings.splits.dev, study.settings.splits.test)
-        ]
+        self.dev_name = study.set_name(study.settings.splits.dev)
+        self.test_name = study.set_name(study.settings.splits.test)
 
     def _scores(self) -> tuple[str, str]:
         ending = "" if self.by == _ACCURACY else f"_{self.by}"
@@ -95,10 +94,9 @@ class Ranking:
             "Accuracy minus baseline": (BASELINE, study.main),
         }
         heads = ["Rank", "Backbone", "Method", "Dev", "Test", *gaps]
-        title, sources = (
-            f"Methods ranked by {self.measure}",
-            study.source_datasets((self.dev, self.test)),
-        )
+        gaps_in_csv = (BASELINE, CALIBRATED, "baseline_auc", "baseline_accuracy")
+        title = f"Methods ranked by {self.measure}"
+        sources = study.source_datasets((self.dev, self.test))
         table, covered = ReportTable(title, heads, name="ranking", sources=sources, labels=3), set()
         for backbone in dict.fromkeys(arm.backbone for arm in study.lineup.all):
             ranked = self.ranked(backbone)
@@ -121,20 +119,16 @@ class Ranking:
                 table.rows.append(Row(entries, values=means_from(3, ours), group=backbone))
                 line = {"rank": rank, **arm._asdict(), "seeds": self.results.seeds.get(arm, 0)}
                 line |= {"dev": ours[0] and ours[0].mean, "test": ours[1] and ours[1].mean}
-                for name, gap in zip(
-                    (BASELINE, CALIBRATED, "baseline_auc", "baseline_accuracy"),
-                    measured,
-                    strict=True,
-                ):
+                for name, gap in zip(gaps_in_csv, measured, strict=True):
                     line |= difference_columns(name, gap)
                 table.for_csv.append(line)
                 covered |= {gap.covers for gap in measured if gap}
         has_dagger = any(map(study.lineup.saw_dev, study.lineup.all))
         within = " within the overlap bins" if self.area.endswith("_mean_auc") else ""
         sentences = [
-            f"The order is that of the gains over the baseline on the dev set, {self.names[0]}. "
-            f"The differences are in points on the test set, {self.names[1]}, which has no say in "
-            "it.",
+            f"The order is that of the gains over the baseline on the dev set, {self.dev_name}. "
+            f"The differences are in points on the test set, {self.test_name}, which has no say "
+            "in it.",
             self.note,
             f"A gain that calibrated matches, with no gain in AUC{within}, is a moved threshold.",
             ABOUT_MARKS,
@@ -152,25 +146,22 @@ class Ranking:
         assert score
         yield (
             f"For {first.backbone}, {first.method} ranks first, with {percent(score.mean)} "
-            f"for {self.measure} on {self.names[0]}."
+            f"for {self.measure} on {self.dev_name}."
         )
-        gain, lead = (
-            self.results.gap(first, rival, self.test) for rival in (BASELINE, second.method)
-        )
+        gain = self.results.gap(first, BASELINE, self.test)
+        lead = self.results.gap(first, second.method, self.test)
         if gain:
             outcome = (
                 "beats" if gain.low > 0 else "is below" if gain.high < 0 else "is not shown to beat"
             )
-            yield f"On {self.names[1]} it {outcome} the baseline: {said(gain)}."
+            yield f"On {self.test_name} it {outcome} the baseline: {said(gain)}."
         if lead and second.method != BASELINE:
             outcome = (
                 "holds" if lead.low > 0 else "is reversed" if lead.high < 0 else "may be chance"
             )
             yield f"Its lead over {second.method} {outcome}: on the test set it is {said(lead)}."
-        area, beyond = (
-            self.results.gap(first, BASELINE, self.area),
-            self.results.gap(first, CALIBRATED, self.test),
-        )
+        area = self.results.gap(first, BASELINE, self.area)
+        beyond = self.results.gap(first, CALIBRATED, self.test)
         if beyond and beyond.high < 0 and not (gain and gain.low > 0 and area):
             yield f"It is {said(beyond)} from a threshold alone, which has no rank."
         if gain and gain.low > 0 and area:

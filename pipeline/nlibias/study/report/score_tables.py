@@ -90,8 +90,7 @@ def score_table(
             reference = arm._replace(method=method)
             if arm.method in (BASELINE, method) or {arm, reference} - set(study.results.seeds):
                 continue
-            others = [study.results.get(reference, score) for score in scores]
-            gaps = [a.minus(b) if a and b else None for a, b in zip(ours, others, strict=True)]
+            gaps = [study.results.gap(arm, method, score) for score in scores]
             for line, gap in zip(lines, gaps, strict=True):
                 line |= difference_columns(method, gap)
             covers = next((gap.covers for gap in gaps if gap), Covers.SEEDS)

@@ -14,6 +14,7 @@ from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.scoring.seeds import Measured, Seeded, combine, contrast_terms
 from nlibias.scoring.twins import BIASES
+from nlibias.study.evaluation.metrics import own_test_sets
 from nlibias.study.params.settings import OwnTable
 from nlibias.study.report.caveats import file_of, training_set
 from nlibias.study.report.contents import ReportTable, Study
@@ -65,9 +66,8 @@ def rajaee_tables(study: Study) -> Iterator[ReportTable]:
         return score_table(study, f"rajaee_{number}", heading, with_main(study, _RAJAEE), **more)
 
     note = f"{study.main_name} is three-way; the others are binary."
-    note = (
-        "All are binary." if {"train", "test"} & set(study.statistics.get("binary", ())) else note
-    )
+    if {"train", "test"} & set(study.statistics.get("binary", ())):
+        note = "All are binary."
     yield table(2, "debiasing methods", note=note)
     title = f"Rajaee et al., Table 3: {study.overlap_name} by overlap and label"
     yield cell_table(study, "rajaee_3", title)
@@ -130,20 +130,15 @@ def further_tables(study: Study) -> Iterator[ReportTable]:
         "cwb_stress_not_hr": "{cwb_stress} Acc_hr, on “not”",
         "reverse_pos": "Reverse+",
         "reverse_neg": "Reverse−",
-    } | {name: name for name in study.own_test_sets}
+    } | {name: name for name in own_test_sets(study.settings)}
     note = "Reverse+ is the reverse set's entailments, and Reverse− the rest."
     yield score_table(study, "other_scores", "Other scores", headings(study, others), (), note)
     yield cell_table(study, "cells", f"The 14 cells of {study.overlap_name}")
     for name, slices in study.statistics.get("slices", {}).items():
         scores = {s["score"]: f"{s['column']} = {s['value']} (n = {s['n']:,})" for s in slices}
         note = "Accuracy on each slice; scores.csv also has each label's, and the AUC."
-        yield score_table(
-            study,
-            f"slices_{name}",
-            f"Slices of {study.stand_ins.shown_set(name)}",
-            scores,
-            note=note,
-        )
+        title = f"Slices of {study.stand_ins.shown_set(name)}"
+        yield score_table(study, f"slices_{name}", title, scores, note=note)
 
 
 _AREAS = {name.replace("_hr", "_auc"): text.replace("Acc_hr", "AUC") for name, text in HARD.items()}
@@ -184,15 +179,9 @@ def _effects_table(study: Study) -> ReportTable:
     columns = {text: [score] for score, text in with_main(study, HARD).items()}
     columns |= {"Mean Acc_hr": list(HARD), "Mean AUC": list(_AREAS)}
     heads = ["Backbone", "Effect of", "Comparison", *columns]
-    title, sources = "The effects of HEX's scoring and of its projection", [study.main, *HARD]
-    table = ReportTable(
-        title,
-        heads,
-        name="hex_effects",
-        sources=study.source_datasets(sources),
-        labels=3,
-        prose=(2,),
-    )
+    title = "The effects of HEX's scoring and of its projection"
+    sources = study.source_datasets([study.main, *HARD])
+    table = ReportTable(title, heads, name="hex_effects", sources=sources, labels=3, prose=(2,))
     covered = set()
     for change, arm, other in _comparisons(study):
         effects = {text: _effect(study, arm, other, scores) for text, scores in columns.items()}
@@ -257,10 +246,10 @@ def twins_table(study: Study) -> ReportTable:
     return table
 
 
-def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
+def _own_table(study: Study, name: str, wanted: OwnTable) -> ReportTable:
     results, arms = study.results, study.lineup.tables[name]
     names, scores = study.stand_ins, {}
-    for given, heading in own.scores.items():
+    for given, heading in wanted.scores.items():
         if (score := names.internal(given)) not in results.test_sets:
             raise InputError(
                 f"{paths.PARAMS}: tables.{name}.scores: there is no score {given!r}. "
@@ -271,14 +260,14 @@ def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
     labels = 1 + (len({arm.backbone for arm in arms}) > 1)
     heads = [*["Backbone", "Method"][-labels:], *scores.values()]
     table = ReportTable(
-        own.title or name, heads, name=name, sources=study.source_datasets(scores), labels=labels
+        wanted.title or name, heads, name=name, sources=study.source_datasets(scores), labels=labels
     )
     covered = set()
     for arm in arms:
         ours = [results.get(arm, score) for score in scores]
         shown = [
-            own.backbones.get(arm.backbone, arm.backbone),
-            own.methods[arm.method] + study.gap(arm),
+            wanted.backbones.get(arm.backbone, arm.backbone),
+            wanted.methods[arm.method] + study.gap(arm),
         ]
         entries = shown[-labels:]
         for score, estimate in zip(scores, ours, strict=True):
@@ -290,8 +279,8 @@ def _table(study: Study, name: str, own: OwnTable) -> ReportTable:
             table.for_csv.append(line | difference_columns(BASELINE, gap))
             covered |= {gap.covers} if gap else set()
         table.rows.append(Row(entries, values=means_from(labels, ours), group=arm.backbone))
-    for method in [name for name in own.methods if name not in {arm.method for arm in arms}]:
-        entries = ["", f"{own.methods[method]} (not in runs)"][-labels:]
+    for method in [name for name in wanted.methods if name not in {arm.method for arm in arms}]:
+        entries = ["", f"{wanted.methods[method]} (not in runs)"][-labels:]
         table.rows.append(Row(entries + [marked(None)] * len(scores)))
     table.note = ABOUT_SCORES
     if covered:
@@ -320,7 +309,7 @@ def shortcut_tables(study: Study) -> Iterator[ReportTable]:
 
 def own_tables(study: Study) -> Iterator[ReportTable]:
     for name, table in study.settings.tables.items():
-        yield _table(study, name, table)
+        yield _own_table(study, name, table)
 
 
 def examples_table(study: Study) -> ReportTable:

@@ -13,7 +13,7 @@ from nlibias.render.overlap_figure import tidy
 from nlibias.render.table import Row
 from nlibias.scoring.seeds import Covers, Measured, combine
 from nlibias.study.report.contents import ReportTable, Study
-from nlibias.study.report.figures import Plot, panels, styles
+from nlibias.study.report.figures import Plot, draw_point, panels, styles
 from nlibias.study.report.score_text import ABOUT_MARKS, about_covers, direction, with_interval
 from nlibias.study.scores.results import Arm
 from nlibias.study.scores.threshold_curve import BY_THRESHOLD
@@ -49,10 +49,8 @@ def position(study: Study, arm: Arm) -> Position | None:
 
 
 def positions(study: Study) -> dict[Arm, Position]:
-    positions = {
-        arm: position(study, arm) for arm in study.finished(study.lineup.tables["threshold"])
-    }
-    return {arm: place for arm, place in positions.items() if place}
+    arms = study.finished(study.lineup.tables["threshold"])
+    return {arm: place for arm in arms if (place := position(study, arm))}
 
 
 def _sources(study: Study) -> tuple[str, ...]:
@@ -110,11 +108,9 @@ def _draw(axes: Axes, study: Study, points: pd.DataFrame, places: dict[Arm, Posi
     axes.plot(0, 0, "o", color="0.25", label=BASELINE)
     lowest, heights = 0.0, [0.0]
     for (arm, place), style in zip(places.items(), styles(), strict=False):
-        x, y = (100 * np.array(change[:3]) for change in (place.accuracy, place.hans))
-        errors = [np.abs(values[1:, None] - values[0]) for values in (y, x)]
-        style |= {"linestyle": "none", "elinewidth": 0.7, "markersize": 7}
-        axes.errorbar(x[0], y[0], *errors, label=study.label(arm.method), **style)
-        lowest, heights = min(lowest, x[1]), [*heights, *y]
+        draw_point(axes, place.accuracy, place.hans, label=study.label(arm.method), **style)
+        lowest = min(lowest, 100 * place.accuracy.low)
+        heights += [100 * change for change in place.hans[:3]]
     heights += list(mean[mean[:, 0] >= lowest - _MARGIN, 1])
     axes.set(xlim=(lowest - _MARGIN, None), ylim=(min(heights) - 1, max(heights) + 1))
     axes.set_xlabel(study.with_set_names("Change on {main} (points)"))
