@@ -7,7 +7,7 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.runtime.errors import GATE_NOT_MET
+from nlibias.runtime.errors import GATE_NOT_MET, show
 from nlibias.systems.options import CONCURRENCY, TIMEOUT
 
 _WHAT, _OUTPUT, _ZERO_SHOT = "What to audit", "Output", "Zero-shot classifiers"
@@ -146,6 +146,6 @@ def audit(
     result = run.audit(**arguments)
     folder = result._destination(out)
     kept = "" if folder == out else f"The baseline in {out} was kept.\n"
-    options.show(f"{result}\n\n{kept}Report: {folder / PAGE}")
+    show(f"{result}\n\n{kept}Report: {folder / PAGE}")
     if not result.passed:
         raise typer.Exit(GATE_NOT_MET)

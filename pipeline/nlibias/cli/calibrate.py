@@ -7,6 +7,7 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
+from nlibias.runtime.errors import show
 from nlibias.systems.options import CONCURRENCY, TIMEOUT
 
 
@@ -52,5 +53,5 @@ def calibrate(
     arguments = dict(locals())  # which have the names of the Python function's
     from nlibias.auditing.calibrate import calibrate
 
-    options.show(str(calibrate(**arguments)))
-    options.show(f"\nWrote {out}. Test it on other data with `audit --calibration`.")
+    show(str(calibrate(**arguments)))
+    show(f"\nWrote {out}. Test it on other data with `audit --calibration`.")

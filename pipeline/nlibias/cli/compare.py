@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nlibias.runtime import paths
-from nlibias.runtime.errors import InputError, printable
+from nlibias.runtime.errors import InputError, show
 from nlibias.runtime.files import write_text
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def compare(
         with locked_output(out) as lock:
             check_replaceable(out, begins_with("data_a,data_b,"), "an earlier comparison")
             write_text(lock.path, comparison_csv(*sides, compared))
-    print(printable("\n".join(comparison_lines(*sides, compared))))
+    show("\n".join(comparison_lines(*sides, compared)))
 
 
 def _unrun_change(side: "Side") -> str | None:

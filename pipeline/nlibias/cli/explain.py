@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from nlibias.cli.options import MODEL_HELP, ModelLabels, Prompt, TrustRemoteCode, option, show
-from nlibias.runtime.errors import InputError, suggest
+from nlibias.cli.options import MODEL_HELP, ModelLabels, Prompt, TrustRemoteCode, option
+from nlibias.runtime.errors import InputError, show, suggest
 
 
 def explain(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from nlibias.cli.options import option, show
-from nlibias.runtime.errors import InputError, suggest
+from nlibias.cli.options import option
+from nlibias.runtime.errors import InputError, show, suggest
 
 
 def export(

@@ -30,11 +30,7 @@ from nlibias.runtime.process import tune_process
 _READ_THE_STUDY = ("profile", "run", "publish", "report", "compare")
 _STUDY_PACKAGES = ("dvc", "distributed", "seaborn")
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _needing_the_study(command: Callable[..., None]) -> Callable[..., None]:

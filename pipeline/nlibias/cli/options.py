@@ -1,12 +1,9 @@
 """Options and output that several commands share."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from nlibias.runtime.errors import printable
 
 
 def option(name: str, metavar: str, text: str, panel: str | None = None) -> typer.models.OptionInfo:
@@ -71,9 +68,7 @@ IdColumn = Annotated[
 ModelLabels = Annotated[
     str | None,
     _outputs(
-        "--model-labels",
-        "The labels of outputs that have no names, in order, with commas.",
-        "LIST",
+        "--model-labels", "The labels of outputs that have no names, in order, with commas.", "LIST"
     ),
 ]
 Threshold = Annotated[
@@ -163,9 +158,3 @@ MaxFalsePass = Annotated[
     ),
 ]
 Limit = Annotated[int | None, _data("--limit", "Use a seeded sample of this many rows.", "N")]
-
-
-def show(text: str) -> None:
-    """Print with control characters spelled out, even where the encoding lacks a character."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(printable(text).encode(encoding, "replace").decode(encoding))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nlibias.runtime import paths
-from nlibias.runtime.errors import InputError, printable
+from nlibias.runtime.errors import InputError, show
 
 if TYPE_CHECKING:
     from nlibias.runtime.outputs import OutputLock
@@ -98,7 +98,7 @@ def _tell(folder: Path, outcome: "Outcome", notes: list[str]) -> None:
         lines.append(f"There already: {listed_runs(outcome.already_there)}.")
     if outcome.added:
         notes = [*notes, f"`nlibias report {shlex.quote(str(folder))}` draws the study's report."]
-    print(printable("\n".join([*lines, *notes])))
+    show("\n".join([*lines, *notes]))
     if outcome.refused:
         by_cause: dict[str, list[paths.Run]] = {}
         for run, cause in outcome.refused.items():

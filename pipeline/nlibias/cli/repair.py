@@ -7,7 +7,7 @@ import typer
 
 from nlibias.cli import options
 from nlibias.cli.options import option
-from nlibias.runtime.errors import GATE_NOT_MET
+from nlibias.runtime.errors import GATE_NOT_MET, show
 
 _FILES, _TRAINING = "More pairs", "Training"
 
@@ -90,9 +90,9 @@ def repair(
     from nlibias.repairing.folder import PAGE, quotes_beside
 
     result = run.repair(**arguments)
-    options.show(str(result))
+    show(str(result))
     if not result.improved:
         raise typer.Exit(GATE_NOT_MET)
-    options.show(f"\nModel: {out}\nReport: {out / PAGE}")
+    show(f"\nModel: {out}\nReport: {out / PAGE}")
     if (quotes := quotes_beside(out.resolve())).exists():
-        options.show(f"The same with examples of your pairs: {quotes}")
+        show(f"The same with examples of your pairs: {quotes}")

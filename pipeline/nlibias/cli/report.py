@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nlibias.runtime.errors import printable
+from nlibias.runtime.errors import show
 
 
 def report(
@@ -22,11 +22,11 @@ def report(
     from nlibias.study.report.from_folder import redraw, write_partial
 
     if folder is not None:
-        print(printable(redraw(folder)))
+        show(redraw(folder))
         return
 
     from nlibias.study.bookkeeping.gaps import find_gaps
     from nlibias.study.params.settings import load_settings
 
     settings = load_settings()
-    print(printable(write_partial(settings, find_gaps(settings))))
+    show(write_partial(settings, find_gaps(settings)))

@@ -10,7 +10,7 @@ import typer
 
 from nlibias.cli.report import report
 from nlibias.runtime import paths
-from nlibias.runtime.errors import InputError, RunError, printable
+from nlibias.runtime.errors import InputError, RunError, show
 
 if TYPE_CHECKING:
     from dvc.stage import Stage
@@ -84,7 +84,7 @@ def run(
                 check_named_files(load_settings())
             reasons = forecast(graph, graph)
             for stage, reason in reasons.items():
-                print(printable(f"{stage.addressing} ({reason})"))
+                show(f"{stage.addressing} ({reason})")
             print(f"Up to {len(reasons)} of {len(graph)} stages would run.", flush=True)
             if reasons and is_study(repo):
                 _estimate(graph, reasons, shares(workers))
@@ -113,4 +113,4 @@ def _estimate(graph: "DiGraph", reasons: dict["Stage", str], shares: list[dict[s
         lines = list(estimate(graph, reasons, len(shares), import_seconds))
     except (InputError, RunError) as error:
         lines = [f"No estimate of steps, disk and hours: {error}"]
-    print(printable("\n".join(["", *lines])))
+    show("\n".join(["", *lines]))

@@ -37,9 +37,7 @@ def dot_product(
 
 
 def joined(blocks: list[Tensor]) -> Tensor:
-    """Return a kernel's results for consecutive blocks of queries, laid out as `attend`
-    needs them.
-    """
+    """Run a kernel on each block of queries in turn, and lay out its results for `attend`."""
     if len(blocks) == 1:
         return blocks[0]
     return torch.cat([block.transpose(1, 2) for block in blocks], dim=1).transpose(1, 2)

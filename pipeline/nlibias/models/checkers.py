@@ -14,11 +14,7 @@ from nlibias.models.judge import NEEDS_PROMPT, Judge, is_generative
 from nlibias.models.loading import head_labels, open_model
 from nlibias.models.manifest import MANIFEST
 from nlibias.models.prompt_tokens import PromptTokens
-from nlibias.models.transformer import (
-    USUAL_LENGTH,
-    TransformerClassifier,
-    length_limit,
-)
+from nlibias.models.transformer import USUAL_LENGTH, TransformerClassifier, length_limit
 from nlibias.runtime.errors import InputError
 
 # Checkers whose files hold no template.

@@ -92,9 +92,7 @@ class SentenceModel(PairModel):
         return Windows(self.encode(firsts, seconds), [len(part) for part in parts], cut)
 
     def collate(self, encoded: Encoded, rows: NDArray[np.int64]) -> Tokens:
-        """Return a batch with each sentence as a sequence: all the premises, then all the
-        hypotheses.
-        """
+        """Return a batch of sentences: all the premises, and then all the hypotheses."""
         starts, splits = encoded.starts[rows], encoded.splits[rows]
         lengths = np.concatenate([splits, encoded.lengths[rows] - splits])
         apart = Encoded(encoded.ids, np.concatenate([starts, starts + splits]), lengths, lengths)

@@ -118,9 +118,7 @@ def state_hash(network: Any) -> str:
 
 
 def architecture_of(name: str) -> str:
-    """Return the class that saved the network; empty if that cannot be read, which loading
-    explains.
-    """
+    """Return the class that saved the network, or an empty name if that cannot be read."""
     from transformers import PretrainedConfig
 
     source, revision = split_revision(name)

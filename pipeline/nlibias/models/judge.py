@@ -55,9 +55,7 @@ class Judge(PairModel):
         return text, True
 
     def _verdict_tokens(self, tokenizer: Any, has_prompt: bool) -> tuple[list[int], list[int]]:
-        """Return the tokens of yes and no, unless the model clearly answers in another pair of
-        words.
-        """
+        """Return the tokens of yes and no, or of two words that the model clearly prefers."""
         encoded = self.encode_windows(*zip(*TRIAL_PAIRS, strict=True)).encoded
         trial = to_device(self.collate(encoded, np.arange(len(TRIAL_PAIRS))), self.device)
         was_training = self.network.training

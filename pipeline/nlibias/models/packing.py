@@ -68,9 +68,7 @@ class Tokens:
         return slots if self.in_order else slots.index_select(0, self.unpad)
 
     def by_sequence(self, parts: list[Tensor]) -> Tensor:
-        """Join the groups' tensors of (members, …) into one of (sequences, …), in the batch's
-        order.
-        """
+        """Join the groups' (members, …) tensors into (sequences, …), in the batch's order."""
         return torch.cat(parts)[torch.cat([group.members for group in self.groups]).argsort()]
 
     def filled(self) -> "Tokens":

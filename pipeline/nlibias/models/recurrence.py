@@ -59,10 +59,8 @@ class _Recurrence(torch.autograd.Function):
             torch.mul(let_in, _tanh_from_sigmoid(new), out=cell)
             if last_state is not None:
                 cell.addcmul_(kept, last_cell[:, :size])
-            last_cell, last_state = (
-                cell,
-                torch.mul(let_out, torch.tanh(cell, out=squash), out=state),
-            )
+            last_state = torch.mul(let_out, torch.tanh(cell, out=squash), out=state)
+            last_cell = cell
         context.steps = steps
         context.save_for_backward(weights, gates, cells, squashed, states)
         return states.view(2 * count, -1).index_select(0, steps.places).view(count, -1)

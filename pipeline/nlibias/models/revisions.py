@@ -13,9 +13,7 @@ def split_revision(name: str) -> tuple[str, str | None]:
 
 
 def local_folder(name: str, commit: str | None = None) -> Path | None:
-    """Return the folder itself, or that of a Hub model in the cache, which is named after its
-    commit.
-    """
+    """Return the folder itself, or a Hub model's cached one, which is named for its commit."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import try_to_load_from_cache

@@ -36,11 +36,8 @@ def pair_template(tokenizer: Any) -> Template:
         raise InputError(f"The tokenizer of {tokenizer.name_or_path} cannot encode a pair.")
     if "token_type_ids" not in tokenizer.model_input_names:
         types = [0] * len(ids)
-    between, second_type, ends = (
-        ids[first[-1] + 1 : second[0]],
-        types[second[0]],
-        (types[0], types[-1]),
-    )
+    between = ids[first[-1] + 1 : second[0]]
+    second_type, ends = types[second[0]], (types[0], types[-1])
     end_types = None if ends == (0, second_type) else ends
     return Template(ids[: first[0]], between, [], ids[second[-1] + 1 :], second_type, end_types)
 

@@ -194,9 +194,7 @@ class Transformer(PairModel):
         return Output(*(batch.by_sequence(list(parts)) for parts in zip(*outputs, strict=True)))
 
     def _read(self, logits: Tensor, features: Tensor, batch: Tokens, call: Call) -> Output:
-        """Return a row for each of the call's pairs, from what the network and its last
-        layer got.
-        """
+        """Return a row for each pair, from the inputs of the network and its last layer."""
         raise NotImplementedError
 
     def _save(self, folder: Path, kind: str, **settings: Any) -> None:

@@ -35,9 +35,7 @@ def class_names(classes: str | Sequence[str]) -> dict[str, str]:
 def load_classes(
     source: Any, names: dict[str, str], template: str, text: str | None, label: str | None
 ) -> Pairs:
-    """Return a pair for each text and class, which is an entailment if the class is the
-    text's own.
-    """
+    """Pair each text with each class. The pair with the text's own class is an entailment."""
     if template.count("{}") != 1:
         raise InputError(f"--template {template!r} needs one {{}}, where the class's name goes.")
 

@@ -90,9 +90,7 @@ def _text(value: Any, table: Table, name: str, row: int) -> list[str]:
 
 
 def storable(table: Table, name: str) -> pd.Series:
-    """Return the column itself if it has one type, or is lists of one type. Otherwise text
-    or JSON.
-    """
+    """Return a column of one type, or of lists of one, as it is; any other as text or JSON."""
     column = table.frame[name]
     if column.dtype != object and column.dtype.kind != "c":
         return column

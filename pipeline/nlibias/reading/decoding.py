@@ -45,9 +45,7 @@ class Text:
             ) from None
 
     def lines(self) -> Iterator[str]:
-        """Yield each line with its line end. A Markdown fence around the text becomes
-        empty lines.
-        """
+        """Yield each line with its ending, and blank lines in place of a Markdown fence."""
         with self.open() as file:
             fenced = False
             read_line = partial(file.readline, limits.ROW_CHARACTERS + 1)

@@ -150,17 +150,13 @@ def with_deepeval_faithfulness(table: Table) -> Table:
 
 
 def labelled_columns(hypothesis: str | None) -> dict[str, str]:
-    """Return the columns and labels of `right=entailment,wrong=non-entailment`; none for a plain
-    name.
-    """
+    """Read `right=entailment,wrong=non-entailment` as labels by column. A plain name has none."""
     parts = [item.rpartition("=") for item in listed(str(hypothesis))]
     return {name: label for name, _, label in parts} if all(part[0] for part in parts) else {}
 
 
 def one_pair_a_row(table: Table, labels: dict[str, str]) -> tuple[Table, str, str]:
-    """Return each row once for each of these columns, and the new columns of hypotheses
-    and labels.
-    """
+    """Repeat each row for each column in `labels`, and name the new hypotheses and labels."""
     for label in labels.values():
         if label_named(label) is None:
             raise InputError(

@@ -50,9 +50,7 @@ _KNOWN_ORDERS = (
 def gold_labels(
     values: pd.Series, table: Table, layout: Layout, label_names: LabelNames | None
 ) -> tuple[pd.Series, list[str]]:
-    """Return each value's label, or null where there is no gold label, and notes on what was
-    assumed.
-    """
+    """Return each value's gold label, or null if it has none, and notes on what was assumed."""
     column = str(values.name)
     spelled = values.map(str, na_action="ignore") if values.dtype == object else values
     keys = {value: _key(value) for value in spelled.dropna().unique()}
@@ -150,9 +148,7 @@ def _split(text: str, keys: set[str]) -> list[str]:
 
 
 def _assumed_order(keys: set[str], table: Table, layout: Layout) -> tuple[Sequence[str], str]:
-    """Return the names of 0, 1, … if the columns settle them, and the reason; otherwise
-    no names.
-    """
+    """Return the names of 0, 1, … with the reason, or none if the columns leave them open."""
     present = keys - _NO_GOLD
     integers = {_BOOLEANS.get(key, key) for key in present}
     # In a column of -1 and 1, -1 is a class and not a missing label.

@@ -12,14 +12,7 @@ import pandas as pd
 from nlibias.reading import limits
 from nlibias.reading.decoding import Text
 from nlibias.reading.shapes import rows_of
-from nlibias.reading.sheets import (
-    BATCH_ROWS,
-    Recognise,
-    Sheet,
-    column_of,
-    stack,
-    whole_characters,
-)
+from nlibias.reading.sheets import BATCH_ROWS, Recognise, Sheet, column_of, stack, whole_characters
 from nlibias.runtime.errors import InputError
 
 _GAP = re.compile(r"(?:[\s,\ufeff]|(?://|```)[^\r\n]*)*+")

@@ -149,9 +149,7 @@ def likely_labels(columns: Iterable[str]) -> list[str]:
 
 
 def _likely_flags(columns: Sequence[str], premise: str | None) -> str:
-    """Return flags for the user to paste, going by the last part of each name, as
-    in `doc.premise`.
-    """
+    """Suggest flags to paste, from the last part of each name, such as that of `doc.premise`."""
     objects = {name.partition(".")[0] for name in columns if "." in name}
     columns = [name for name in columns if name not in objects]
     endings = {re.split(r"[\W_]+", name.lower())[-1]: name for name in reversed(columns)}

@@ -58,9 +58,7 @@ def rows_of(
 
 
 def _is_prediction(value: Any, keys: int) -> bool:
-    """Return whether it is a label, a score, or a list of scores that is too short to be
-    a column.
-    """
+    """Return whether a value is a label, a score, or too few scores to be a column."""
     if isinstance(value, list):
         return len(value) <= len(THREE_WAY) < keys
     return entry_kind(str(value)) != "text"

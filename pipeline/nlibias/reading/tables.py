@@ -54,9 +54,7 @@ class Table:
     places: list[tuple[str, NDArray[np.int64]]] = field(repr=False)
 
     def place(self, row: int) -> str:
-        """Return where the row at a position of `frame` is in the source, as in "dev.csv,
-        line 17".
-        """
+        """Return where a row of `frame` is in the source, such as "dev.csv, line 17"."""
         for words, numbers in self.places:
             if row < len(numbers):
                 return f"{words} {numbers[row]}"
@@ -183,9 +181,7 @@ def _expect_no_part(path: Path, part: str | None) -> None:
 
 
 def _shards(folder: Path, part: str | None) -> tuple[Path, list[Path], list[str]]:
-    """Return the folder that holds the table, its files in name order, and a note on those left
-    out.
-    """
+    """Return the table's folder, its files in name order, and a note on any left out."""
     if (folder / "dataset_dict.json").is_file():
         splits = sorted(state.parent.name for state in folder.glob("*/state.json"))
         folder /= choose(splits, part, "split", str(folder))

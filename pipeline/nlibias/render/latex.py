@@ -103,9 +103,7 @@ def _tabulars(table: Table, widths: dict[int, float], size: int) -> Iterator[lis
 
 
 def to_latex(table: Table) -> str:
-    """Return a table as a float labelled `tab:NAME`. What does not fit goes on in
-    further floats.
-    """
+    """Return a table as a float labelled `tab:NAME`, and further floats if it does not fit."""
     whole = table.width(_PADDING)
     choices = [
         (float_, name, size, room)

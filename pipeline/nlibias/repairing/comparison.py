@@ -38,14 +38,9 @@ RANGES = {
     "40 to 80% overlap": BINS[3:5],
     "80% overlap or more": slices.HIGH_BINS,
 }
-BETTER, WORSE, THRESHOLD, UNCLEAR, SAME, FEW = (
-    "ranks better",
-    "ranks worse",
-    "only a moved threshold",
-    "may be only a threshold",
-    "no clear change",
-    "too few rows",
-)
+BETTER, WORSE = "ranks better", "ranks worse"
+THRESHOLD, UNCLEAR = "only a moved threshold", "may be only a threshold"
+SAME, FEW = "no clear change", "too few rows"
 SAME_AUC = 0.02  # a threshold is the whole story if the AUC surely changed by less
 _MOVED_LEVEL = 0.005  # for each label, so that with the AUC's 5% few equal models seem to differ
 _MEASURES = (slices.ACCURACY, slices.BY_LABEL, slices.BALANCED, slices.AUC)

@@ -136,7 +136,7 @@ def announce(
         f"with {len(held_out):,} held out. "
         f"From here to the end that takes about {quantity(minutes, 'minute')} here, "
         f"on {device_text(model.device, model.precision_on(model.device))}. "
-        "If it is stopped, the same command goes on from there.",
+        "If it is stopped, the same command goes on from there."
     )
 
 

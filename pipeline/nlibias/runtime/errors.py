@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 GATE_NOT_MET = 1
 BAD_INPUT = 2
@@ -75,8 +76,13 @@ def exit_on_error() -> Iterator[None]:
             message = f"{type(error).__name__}: {error} (NLIBIAS_DEBUG=1 shows the traceback)"
         if not isinstance(error, InputError | RunError):
             message = _own_code(error) + message
-        print(f"Error: {printable(message)}", file=sys.stderr)
+        show(f"Error: {message}", sys.stderr)
         raise SystemExit(BAD_INPUT if isinstance(error, InputError) else FAILURE) from None
+
+
+def show(text: str, stream: TextIO | None = None) -> None:
+    """Print a text that may quote a user's data, by default to the standard output."""
+    print(printable(text), file=stream, flush=True)
 
 
 def printable(text: str) -> str:

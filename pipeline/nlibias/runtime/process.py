@@ -4,6 +4,8 @@ They affect everything in the process, so a program that imports nlibias does no
 """
 
 import os
+import sys
+from io import TextIOWrapper
 
 # Long enough to span the gap between two small operations, which a sleep would slow by a fifth.
 _SPINS = 400
@@ -11,6 +13,8 @@ _SPINS = 400
 
 def tune_process() -> None:
     """Call this before torch and transformers are imported, since they read their settings once."""
+    if isinstance(sys.stdout, TextIOWrapper):  # Its encoding may lack a character such as −.
+        sys.stdout.reconfigure(errors="replace")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     # Threads that spin while they wait make training ten times slower beside another process.
     if "OMP_WAIT_POLICY" not in os.environ:

@@ -10,7 +10,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from nlibias.runtime.errors import printable
+from nlibias.runtime.errors import show
 
 _LOG_SECONDS = 30
 _is_shown = ContextVar("is_shown", default=False)
@@ -47,7 +47,7 @@ def without_progress() -> Iterator[None]:
 
 def say(text: str) -> None:
     """Print a line beside the progress, for whoever waits."""
-    print(printable(text), file=sys.stderr, flush=True)
+    show(text, sys.stderr)
 
 
 @contextmanager

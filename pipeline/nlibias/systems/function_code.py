@@ -152,8 +152,6 @@ def _parts_of(function: Any) -> tuple[Any, CodeType | None, list[str]]:
 
 
 def _settings(values: Iterable[Any]) -> list[str]:
-    """Return those values that are texts, numbers or paths, and the name of any Hugging
-    Face model.
-    """
+    """Return the values that are texts, numbers or paths, and any Hugging Face model's name."""
     named = (getattr(getattr(value, "model", value), "name_or_path", value) for value in values)
     return [repr(value) for value in named if isinstance(value, str | int | float | Path)]

@@ -59,9 +59,7 @@ def import_function(name: str) -> Callable[..., Any]:
 
 
 def _exited(what: str, error: SystemExit) -> RunError:
-    """Return the error for a function that called sys.exit, whose code must not pass for the
-    audit's.
-    """
+    """Return the error for a call of sys.exit, whose code must not pass for the audit's."""
     return RunError(
         f"{what} called sys.exit({error.code!r}) before the pairs were answered. Remove that call, "
         'or put a script\'s own work under `if __name__ == "__main__":`.'

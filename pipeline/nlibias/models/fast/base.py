@@ -39,9 +39,7 @@ class FastPass:
         raise NotImplementedError
 
     def word_features(self, tokens: Tokens, types: Tensor) -> Tensor:
-        """Return what a masked language model multiplies by each word's vector, as (pairs, 1,
-        width).
-        """
+        """Return the (pairs, 1, width) states by which a masked model scores each word."""
         raise NotImplementedError
 
     def freeze(self, precision: torch.dtype) -> None:

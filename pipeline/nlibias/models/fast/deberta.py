@@ -118,9 +118,7 @@ class Deberta(FastPass):
         return own.pos_key_proj(table), own.pos_query_proj(table)
 
     def _rows(self, longest: int) -> Tensor:
-        """Return the table's row for each distance that a sequence can hold. Far ones
-        share rows.
-        """
+        """Return the table's row for each possible distance. Far distances share rows."""
         from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
         encoder, buckets = self.base.encoder, torch.arange(1 - longest, longest)

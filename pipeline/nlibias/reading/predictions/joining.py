@@ -259,9 +259,7 @@ def _check_order(pairs: Pairs, given: Table, rows: NDArray[np.intp], used: str |
 
 
 def _in_order(pairs: Pairs, count: int) -> NDArray[np.intp] | None:
-    """Return the rows by position, if the predictions cover all the rows or all that can
-    be scored.
-    """
+    """Match rows by position, if the predictions cover all of them or all that can be scored."""
     if count == len(pairs.table.frame):
         return pairs.frame.index.to_numpy()
     return np.arange(count) if count == len(pairs.frame) else None

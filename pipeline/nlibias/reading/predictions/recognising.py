@@ -139,9 +139,7 @@ def _is_copy(column: pd.Series, pairs: Pairs, of: str | None = None) -> bool:
 
 
 def _is_gold(column: pd.Series, pairs: Pairs) -> bool:
-    """Return whether it is the gold labels, under any name, as the data spells them or by their
-    names.
-    """
+    """Return whether a column repeats the gold labels, as the data spells them or by name."""
     if pairs.labelled and _is_copy(column, pairs, pairs.layout.label):
         return True
     if not holds_labels(column):
@@ -152,9 +150,7 @@ def _is_gold(column: pd.Series, pairs: Pairs) -> bool:
 
 
 def _is_confidence(numbers: pd.DataFrame, pairs: Pairs, reader: OutputReader) -> bool:
-    """Return whether a score beside the right labels is high for all of them, as a
-    confidence is.
-    """
+    """Return whether a score is high whatever the label beside it, as a confidence is."""
     if plain(numbers.columns[0]) not in _MAYBE_CONFIDENCE or reader.threshold is not None:
         return False
     score = pd.to_numeric(numbers.iloc[:, 0], errors="coerce")
@@ -179,9 +175,7 @@ def _gives(
 def _with_numbers(
     decision: pd.DataFrame, outputs: pd.DataFrame, reader: OutputReader
 ) -> pd.DataFrame:
-    """Read the predicted labels, and any numbers beside them whose meaning is clear, for
-    the AUC.
-    """
+    """Read the predicted labels and, for the AUC, any numbers whose meaning is clear."""
     names = [plain(frame.columns[0]) for frame in (decision, outputs)]
     if names == _MINICHECK and not reader.model_labels:
         reader = replace(reader, model_labels=BINARY[::-1])

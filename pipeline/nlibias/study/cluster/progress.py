@@ -8,9 +8,8 @@ from collections.abc import Sized
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import TextIO
 
-from nlibias.runtime.errors import printable
+from nlibias.runtime.errors import show
 
 TAIL_LINES = 15
 TAIL_BYTES = 8192
@@ -28,7 +27,7 @@ class Progress:
         total = len(self._stages)
         count = f"{self._outcomes.total():{len(str(total))}}/{total}"
         suffix = f" ({detail})" if detail else ""
-        _say(f"{time.strftime('%H:%M:%S')} [{count}] {what:8} {stage}{suffix}", sys.stdout)
+        show(f"{time.strftime('%H:%M:%S')} [{count}] {what:8} {stage}{suffix}")
 
     def settle(self, outcome: str, stage: str, detail: str = "") -> None:
         self._outcomes[outcome] += 1
@@ -44,7 +43,7 @@ class Progress:
             report += f"\n  Log: {os.path.relpath(log)}"
             tail = [f"  | {line}" for line in _last_lines(log)]
         self._failures.append(report)
-        _say("\n".join([report, *tail]), sys.stderr)
+        show("\n".join([report, *tail]), sys.stderr)
 
     def pass_on_warnings(self, log: Path) -> None:
         """Show the warnings that a stage has logged since the last call."""
@@ -61,16 +60,16 @@ class Progress:
     def note_once(self, text: str) -> None:
         if text not in self._notes:
             self._notes.add(text)
-            _say(text, sys.stdout)
+            show(text)
 
     def summarise(self) -> None:
         """Count the outcomes, and repeat the failures, which may have scrolled away hours ago."""
         left = len(self._stages) - self._outcomes.total()
         counts = {**self._outcomes, "left for the next run": left}
         parts = [f"{count} {outcome}" for outcome, count in counts.items() if count]
-        _say(f"Stages: {', '.join(parts)}.", sys.stdout)
+        show(f"Stages: {', '.join(parts)}.")
         for report in self._failures:
-            _say(report, sys.stderr)
+            show(report, sys.stderr)
 
 
 def _last_lines(log: Path) -> list[str]:
@@ -78,9 +77,3 @@ def _last_lines(log: Path) -> list[str]:
         file.seek(max(0, log.stat().st_size - TAIL_BYTES))
         lines = file.read().decode(errors="replace").expandtabs().splitlines()
     return [line for line in lines if line.strip()][-TAIL_LINES:]
-
-
-def _say(text: str, stream: TextIO) -> None:
-    # Ctrl-C also ends the `tee` of `nlibias run | tee log`, and there is work left to record.
-    with suppress(BrokenPipeError):
-        print(printable(text), file=stream, flush=True)

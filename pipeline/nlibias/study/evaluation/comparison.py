@@ -73,9 +73,7 @@ def matched_arms(first: Side, second: Side) -> list[tuple[Arm, Arm]]:
 
 
 def chosen_scores(first: Side, second: Side, patterns: Sequence[str]) -> list[str]:
-    """Return the scores of both sides that match the patterns, or else the headline ones
-    and AUCs.
-    """
+    """Return the shared scores that match the patterns; by default the headlines and AUCs."""
     shared = [name for name in second.results.test_sets if name in first.results.test_sets]
     if not patterns:
         main = prefix(second.settings.splits.test)

@@ -21,12 +21,7 @@ from nlibias.study.data.statistics import data_statistics
 from nlibias.study.folder.contents import FACTS, RUNS, TEST_SETS, StudyFolder
 from nlibias.study.folder.plans import plan_of
 from nlibias.study.folder.runs import FORMAT, RunRecord, coarse_log_odds, write_run
-from nlibias.study.folder.test_sets import (
-    rows_hash,
-    stored_shortcuts,
-    stored_slices,
-    without_text,
-)
+from nlibias.study.folder.test_sets import rows_hash, stored_shortcuts, stored_slices, without_text
 from nlibias.study.params.backbones import TUNED_FAMILIES
 from nlibias.study.params.settings import Settings
 from nlibias.study.profiles.params_text import portable_text

@@ -138,9 +138,7 @@ class Study:
         )
 
     def is_left_out(self, score: str, arms: Sequence[Arm] = ()) -> bool:
-        """Return whether this study's data cannot give its set, or none of the arms is scored on
-        that.
-        """
+        """Return whether the data cannot give a score's test set, or no arm is scored on it."""
         unscored = [
             prefix(name)
             for name in self.settings.test_sets
@@ -162,9 +160,7 @@ class Study:
         return self.set_name(self.settings.overlap_set)
 
     def source_datasets(self, scores: Iterable[str]) -> tuple[str, ...]:
-        """Return the tables of pairs that these scores rest on: the training set, and their test
-        sets.
-        """
+        """Return the tables that these scores rest on: the training set and their test sets."""
         known = self.results.test_sets
         return (self.train, *dict.fromkeys(known[score] for score in scores if score in known))
 
@@ -173,7 +169,7 @@ class Study:
         return self._real_sets.issuperset(self.source_datasets(scores))
 
     @property
-    def behind_overlap(self) -> tuple[str, ...]:
+    def overlap_datasets(self) -> tuple[str, ...]:
         return self.train, self.settings.overlap_set
 
     @property

@@ -95,9 +95,7 @@ class BackboneScores:
         self.study, self.backbone = study, backbone
 
     def methods(self, *groups: str) -> list[str]:
-        """Return the methods of a group, even unfinished ones, so that no claim is judged on a
-        part.
-        """
+        """Return a group's methods, even unfinished ones, so that no claim rests on a part."""
         arms = self.study.lineup.arms(*groups)
         return [arm.method for arm in arms if arm.backbone == self.backbone]
 

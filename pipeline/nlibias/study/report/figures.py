@@ -80,7 +80,7 @@ def overlap_plot(study: Study) -> Plot:
     caption = f"An unbiased model would have two level lines. {ABOUT_SMALL_CELLS} "
     caption += study.about_intervals(arms)
     title = f"Accuracy on {study.overlap_name} by overlap and label"
-    return Plot("overlap", title, caption, figure, study.behind_overlap)
+    return Plot("overlap", title, caption, figure, study.overlap_datasets)
 
 
 def confidence_plots(study: Study) -> Iterator[Plot]:
@@ -115,7 +115,7 @@ def confidence_plots(study: Study) -> Iterator[Plot]:
         "95% bootstrap intervals, which cover the rows only."
     )
     title = "Rajaee et al., Figure 1: confidence by overlap"
-    yield Plot("rajaee_1", title, caption, figure, study.behind_overlap)
+    yield Plot("rajaee_1", title, caption, figure, study.overlap_datasets)
 
 
 def _draw_shares(axes: Axes, series: Mapping[str, list[int]], totals: Mapping[str, int]) -> None:
@@ -176,7 +176,7 @@ def _across_bins(study: Study, name: str, title: str, arms: list[Arm]) -> Plot:
             axes.set_title(f"{backbone}: {label}")
         row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     caption = f"Accuracy on {study.overlap_name}. {ABOUT_SMALL_CELLS} {study.about_intervals(arms)}"
-    return Plot(name, title, caption, figure, study.behind_overlap)
+    return Plot(name, title, caption, figure, study.overlap_datasets)
 
 
 def forgettables_plots(study: Study) -> Iterator[Plot]:
@@ -221,7 +221,7 @@ def tradeoff_plot(study: Study) -> Plot:
     )
     title = "Every method: accuracy against the worst cell"
     return Plot(
-        "tradeoff", title, caption, figure, (*study.behind_overlap, study.settings.splits.test)
+        "tradeoff", title, caption, figure, (*study.overlap_datasets, study.settings.splits.test)
     )
 
 

@@ -128,10 +128,8 @@ def _settings_text(study: Study) -> str:
 
 
 def _write_dvc_plot(study: Study, path: Path) -> None:
-    arm, kind = (
-        study.with_cells(study.baselines())[0],
-        study.settings.kind_of(*study.behind_overlap),
-    )
+    arm = study.with_cells(study.baselines())[0]
+    kind = study.settings.kind_of(*study.overlap_datasets)
     rows = [
         # DVC's plots need a number on the x axis: each bin stands at its middle.
         {"data": kind, "system": str(arm), "bin": name, "overlap": middle}

@@ -53,9 +53,7 @@ def score_table(
     note: str = "",
     counts: tuple[str, ...] = (),
 ) -> ReportTable:
-    """Return a table with rows for each method: its scores, its differences, and the published
-    ones.
-    """
+    """Return a table of each method's scores, their differences, and the published ones."""
     arms = study.lineup.tables[name]
     scores = {score: shown for score, shown in scores.items() if not study.is_left_out(score, arms)}
     heads = ["Backbone", "Method", "", *scores.values(), *(_COUNTS[count] for count in counts)]
@@ -127,7 +125,9 @@ def cell_table(study: Study, name: str, title: str) -> ReportTable:
     heads = [head for label in labels for head in ("n", label, "Published")[: 2 + beside]]
     note += f" {study.published_caveat(name, arms)}" if beside else ""
     heads = ["Backbone", "Method", "Overlap", *heads, "AUC"]
-    table = ReportTable(title, heads, name=name, note=note, sources=study.behind_overlap, labels=3)
+    table = ReportTable(
+        title, heads, name=name, note=note, sources=study.overlap_datasets, labels=3
+    )
     for arm in arms:
         for overlap_bin in reversed(BINS):
             names = (arm.backbone, study.row_label(arm))

@@ -34,12 +34,7 @@ from nlibias.study.report.score_text import (
 from nlibias.study.scores.results import Arm
 
 # Scores and their headings, in which `Study.with_set_names` fills the braces.
-_RAJAEE = {
-    "hans": "{hans}",
-    "hans_pos": "{hans}+",
-    "hans_neg": "{hans}−",
-    "wanli": "{wanli}",
-}
+_RAJAEE = {"hans": "{hans}", "hans_pos": "{hans}+", "hans_neg": "{hans}−", "wanli": "{wanli}"}
 ZHOU = {
     bias: {
         name + ending: f"{{{name}}}{measure}"

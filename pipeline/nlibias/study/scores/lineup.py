@@ -50,9 +50,7 @@ class Lineup:
         return arm.method == CALIBRATED or isinstance(self.settings.row_kinds[arm.method], HeldOut)
 
     def is_papers(self, method: str) -> bool:
-        """Return whether it has the name, the objective and the kind of rows of a
-        paper's method.
-        """
+        """Return whether it has the name, objective and kind of rows of a paper's method."""
         if method in self.settings.in_batches:
             method = self.settings.trained_as(method)
         if method not in paper_settings().methods or method not in self.settings.methods:

@@ -111,9 +111,7 @@ def _view(name: str, pairs: pd.DataFrame) -> tuple[list[Slice], dict[str, Key]]:
 
 
 def own_slices(pairs: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[str, str, Slice]]:
-    """Yield each slice that `datasets.NAME.slices` asks for: how its scores go on, and
-    its column.
-    """
+    """Yield each slice of `datasets.NAME.slices`, with its part of score names and its column."""
     for column in columns:
         for group in slices.groups(slices.few_values(pairs[column]), (ACCURACY, BY_LABEL, AUC)):
             yield f"_{column}_{group.name}", column, group
