@@ -1,4 +1,4 @@
-"""Options and output that several commands share."""
+"""Options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated

@@ -85,6 +85,9 @@ class BiLSTMArchitecture(BagOfWordsArchitecture):
     pair_dropout: bool = True  # whether dropout also reaches [u; v; u−v; u*v]
 
 
+Architecture = TransformerArchitecture | BagOfWordsArchitecture | BiLSTMArchitecture
+
+
 class Plan(Section):
     """All that decides how one backbone is trained by one method, apart from rows and seed.
 
@@ -97,9 +100,7 @@ class Plan(Section):
     options: dict[str, Any] = Field(default_factory=dict)
     inputs: tuple[str, ...] = ()  # the per-row columns that the objective reads
     # What to build on pretrained weights. Without it, the start is a model as it is.
-    architecture: TransformerArchitecture | BagOfWordsArchitecture | BiLSTMArchitecture | None = (
-        None
-    )
+    architecture: Architecture | None = None
     prompt: tuple[str, ...] = ()  # a word for each label, if the masked-word head answers
     binary: bool = False  # the training set has two labels, and so has a new head
     # Of the objective's code, and of the dev set if the schedule selects on it.

@@ -26,7 +26,7 @@ def _training_gap(
     family: str,
     run: paths.Run,
     data: DataFacts,
-    locked: Callable[[], dict[str, set[str]]] = dict,
+    locked: Callable[[], dict[str, set[str]]],
 ) -> str | None:
     file = run.under(paths.RECORDS) / paths.RUN
     if not file.exists():  # a model of release 0.1 has no record, and is taken on trust
@@ -74,9 +74,8 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
             said = provenance_of(run.predictions(name))
             sample = settings.sample_size(run.backbone, name)
             wanted = weights | {"pairs_hash": pairs_hash, "sample": sample}
-            if not run.predictions(name).exists() or any(
-                said.get(k, v) != v for k, v in wanted.items()
-            ):
+            is_other = any(said.get(key, value) != value for key, value in wanted.items())
+            if is_other or not run.predictions(name).exists():
                 return False
         return True
 

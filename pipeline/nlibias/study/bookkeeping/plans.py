@@ -4,30 +4,17 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from nlibias.core.methods import Method, schedule_changes, schedule_of
-from nlibias.core.plan import (
-    BASELINE,
-    BagOfWordsArchitecture,
-    BiLSTMArchitecture,
-    HelperPlan,
-    Plan,
-    TransformerArchitecture,
-)
+from nlibias.core.plan import BASELINE, HelperPlan, Plan
 from nlibias.data.row_kind import HELPER_COLUMNS, find_row_kind
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
 from nlibias.runtime.files import key_of
 from nlibias.study.bookkeeping.fingerprints import fingerprint
 from nlibias.study.params.backbones import TUNED_FAMILIES, Backbone
-from nlibias.study.params.settings import Helper, NamedHelper, Settings
+from nlibias.study.params.settings import Helper, Settings
 from nlibias.study.params.validation import validate
 from nlibias.training.batches import INPUTS
 from nlibias.training.objective import PACKAGE, find_objective
-
-_ARCHITECTURES: dict[str, Any] = {
-    "transformer": TransformerArchitecture,
-    "bow": BagOfWordsArchitecture,
-    "bilstm": BiLSTMArchitecture,
-}
 
 
 def _check_inputs(
@@ -87,11 +74,9 @@ def make_plan(
             "With `start: pretrained` it is still trained afresh."
         )
     options = validate(objective.Options, method.options, place, "options.")
-    schedule = schedule_of(backbone.training, method)
-    network = _ARCHITECTURES[backbone.kind]
-    architecture = network.model_validate(backbone.model_dump(include=set(network.model_fields)))
+    architecture: Any = backbone.model_dump(exclude={"model", "vectors", "training"})
     return Plan(
-        schedule=schedule,
+        schedule=schedule_of(backbone.training, method),
         objective=method.objective,
         options=options.model_dump(mode="json", exclude_defaults=True),
         inputs=objective.inputs,
@@ -113,10 +98,7 @@ def helper_plan(name: str, helper: Helper, backbone: Backbone) -> HelperPlan:
     """
     plan = make_plan(name, Method(**schedule_changes(helper)), backbone, False)
     del plan.hashes["objective"]
-    view: Any = (
-        {"sees": helper.sees, "rows": helper.rows} if isinstance(helper, NamedHelper) else {}
-    )
-    return HelperPlan(**dict(plan), seed=helper.seed, **view)
+    return HelperPlan(**dict(plan), **helper.model_dump(include={"seed", "sees", "rows"}))
 
 
 class ModelPlans:

@@ -29,18 +29,8 @@ def own_test_sets(settings: Settings) -> list[str]:
 def headline_scores(settings: Settings, came_fine_tuned: bool = False) -> dict[str, str]:
     """Return the names of the headline scores, by their keys in metrics.json."""
     test, dev = prefix(settings.splits.test), prefix(settings.splits.dev)
-    names = [
-        test,
-        dev,
-        "hans",
-        "hans_pos",
-        "hans_neg",
-        "wanli",
-        "cwb_bal_hr",
-        "wob_bal_hr",
-        "reverse",
-    ]
-    names += own_test_sets(settings)
+    names = [test, dev, "hans", "hans_pos", "hans_neg", "wanli", "cwb_bal_hr", "wob_bal_hr"]
+    names += ["reverse", *own_test_sets(settings)]
     if came_fine_tuned:  # someone else's model has seen the rows that CWB Bal borrows
         names.append("cwb_bal_hr_dev")
     if settings.challenge.twins:

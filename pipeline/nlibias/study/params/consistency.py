@@ -39,10 +39,9 @@ def _names_exist(settings: "Settings") -> None:
     known("single_runs", tuple(settings.single_runs), "method", methods)
     for name, single in settings.single_runs.items():
         known(f"single_runs.{name}.backbone", (single.backbone,), "backbone", settings.backbones)
-    for name, helper in (("weak", settings.weak), ("forgettables", settings.forgettables)):
-        known(f"{name}.backbone", (helper.backbone,), "backbone", settings.backbones)
-    for name, helper in settings.helpers.items():
-        known(f"helpers.{name}.backbone", (helper.backbone,), "backbone", settings.backbones)
+    for name, helper in settings.every_helper.items():
+        place = f"helpers.{name}" if name in settings.helpers else name
+        known(f"{place}.backbone", (helper.backbone,), "backbone", settings.backbones)
     for name, table in settings.tables.items():
         scored = {**methods, **settings.in_batches, CALIBRATED: None}
         known(f"tables.{name}.methods", tuple(table.methods), "method", scored)

@@ -1,4 +1,4 @@
-"""Which data are generated: for each table of pairs, and for a result that rests on several."""
+"""Which data are generated: for each file of pairs, and for a result that rests on several."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,17 +6,6 @@ from pathlib import Path
 from nlibias.runtime import paths
 
 GENERATED, REAL, MIXED = "generated", "real", "mixed"
-
-
-def made_from(name: str, train: str, dev: str, test: str) -> tuple[str, ...]:
-    """Return the data sets whose pairs a table holds: none for a set that rules write."""
-    path = paths.BUILT_TEST_SETS.get(name)
-    if path is None:
-        return (name,)
-    if path.parent not in (paths.BAL, paths.STRESS):
-        return ()
-    source = dev if name.endswith("_mismatched") else test
-    return (source, train) if name == "cwb_bal" else (source,)
 
 
 def is_generated(file: str) -> bool:

@@ -37,7 +37,7 @@ from nlibias.runtime.paths import Run
 from nlibias.runtime.records import refuse_newer
 from nlibias.study.params.backbones import SINGLE, Backbone, Encoder, TransformerBackbone
 from nlibias.study.params.consistency import check_consistency
-from nlibias.study.params.data_kinds import is_generated, kind_of, made_from
+from nlibias.study.params.data_kinds import is_generated, kind_of
 from nlibias.study.params.validation import validate
 
 FORMAT = 1
@@ -252,9 +252,13 @@ class Settings(Section):
         return kind_of(is_generated(self.datasets[name].path) for name in sources)
 
     def made_from(self, table: str) -> tuple[str, ...]:
-        if table in self.datasets:
+        """Return the data sets whose pairs a table holds: none for a set that rules write."""
+        if table in self.datasets or table not in paths.BUILT_TEST_SETS:
             return (table,)
-        return made_from(table, self.splits.train, self.splits.dev, self.splits.test)
+        if paths.BUILT_TEST_SETS[table].parent not in (paths.BAL, paths.STRESS):
+            return ()
+        source = self.splits.dev if table.endswith("_mismatched") else self.splits.test
+        return (source, self.splits.train) if table == "cwb_bal" else (source,)
 
     @property
     def overlap_set(self) -> str:

@@ -35,9 +35,8 @@ def _locate(model: type[BaseModel], location: tuple) -> tuple[list[str], list[st
         fields = [] if named else [s.model_fields[part] for s in sections if part in s.model_fields]
         sections = [s for field in fields for s in _sections(field.annotation)] or sections
         keys.append(str(part))
-    return keys + [str(part) for part in location[-1:]], [
-        name for section in sections for name in section.model_fields
-    ]
+    valid = [name for section in sections for name in section.model_fields]
+    return keys + [str(part) for part in location[-1:]], valid
 
 
 def as_written(settings: BaseModel, *left_out: str) -> dict[str, Any]:

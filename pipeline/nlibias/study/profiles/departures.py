@@ -1,10 +1,12 @@
 """How a run's settings differ from the papers' set-up."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from nlibias.core.methods import catalogue, schedule_changes
+from nlibias.core.plan import Section
 from nlibias.runtime import paths
 from nlibias.study.params.settings import Settings, read_yaml
 
@@ -13,6 +15,10 @@ from nlibias.study.params.settings import Settings, read_yaml
 def paper_settings() -> Settings:
     """Return the profile `paper`, with every method of the catalogue."""
     return Settings(**read_yaml(Path(__file__).with_name("paper.yaml")) | {"methods": catalogue()})
+
+
+def _without(sections: Mapping[str, Section], key: str) -> dict[str, Any]:
+    return {name: section.model_dump(exclude={key}) for name, section in sections.items()}
 
 
 def departures(settings: Settings) -> list[str]:
@@ -27,26 +33,13 @@ def departures(settings: Settings) -> list[str]:
     def aspects(of: Settings) -> dict[str, Any]:
         chosen = {name: of.backbones[name] for name in backbones}
         helpers = (of.weak, of.forgettables)
+        standard = {name: source for name, source in of.datasets.items() if name in paths.STANDARD}
         return {
-            "data": (
-                of.model_dump(
-                    include={"datasets": set(paths.STANDARD)},
-                    exclude={"datasets": {"__all__": {"label_names"}}},
-                ),
-                of.splits,
-                of.bal,
-                of.stress,
-            ),
-            "models": (
-                {
-                    name: backbone.model_dump(exclude={"training"})
-                    for name, backbone in chosen.items()
-                },
-                [of.backbones[helper.backbone] for helper in helpers],
-            ),
+            "data": (_without(standard, "label_names"), of.splits, of.bal, of.stress),
+            "models": (_without(chosen, "training"), [of.backbones[h.backbone] for h in helpers]),
             "training": (
                 {name: backbone.training for name, backbone in chosen.items()},
-                {name: of.method(name).model_dump(exclude={"rows"}) for name in methods},
+                _without({name: of.method(name) for name in methods}, "rows"),
                 {name: of.row_kinds[name] for name in methods},
                 [schedule_changes(helper) for helper in helpers],
             ),
@@ -54,8 +47,6 @@ def departures(settings: Settings) -> list[str]:
         }
 
     ours, theirs = aspects(settings), aspects(paper)
-    return [
-        aspect
-        for aspect in ours
-        if ours[aspect] != theirs[aspect] or (aspect == "models" and others)
-    ]
+    differing = {aspect: ours[aspect] != theirs[aspect] for aspect in ours}
+    differing["models"] |= bool(others)
+    return [aspect for aspect, differs in differing.items() if differs]

@@ -43,9 +43,8 @@ def comparison_lines(first: Side, second: Side, compared: Compared) -> Iterator[
     if same:
         yield f"Unchanged: {', '.join(str(arm) for arm, _ in same)}."
     for side, used in ((first, {a for a, _ in compared}), (second, {b for _, b in compared})):
-        if not (first.method or second.method) and (
-            alone := [str(a) for a in side.arms if a not in used]
-        ):
+        alone = [str(arm) for arm in side.arms if arm not in used]
+        if alone and not (first.method or second.method):
             yield f"Only in {side.name}: {', '.join(alone)}."
     if every := [change for changes in shown.values() for change in changes]:
         yield f"{ABOUT_MARKS} Each has one chance in 20 of doing so by luck."
