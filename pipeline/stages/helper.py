@@ -15,8 +15,6 @@ def main(name: str, backbone: str) -> None:
         print(f"No method in `runs` reads the helper {name}, so it is not trained.")
         return
 
-    # These imports are slow, so they wait until there is work.
-    from nlibias.objectives.cross_entropy import CrossEntropy
-    from nlibias.study.models.helpers import write_helper_answers
+    from nlibias.study.models.helpers import write_helper_answers  # slow, so only if needed
 
-    write_helper_answers(("helper", name), backbone, CrossEntropy)
+    write_helper_answers(("helper", name), backbone)

@@ -19,7 +19,6 @@ def main(backbone: str, method: str, seed: str) -> None:
     plan = read_model_plan(Plan, "train", backbone, method)
     inputs, record = RunInputs.of(run, plan), run.under(paths.RECORDS)
     rows = draw_quotas(pd.read_parquet(inputs.rows), run.seed)
-    with fitted(
-        paths.plan("train", backbone, method), str(run), plan, inputs, rows, run.seed, record
-    ) as training:
+    plan_file = paths.plan("train", backbone, method)
+    with fitted(plan_file, str(run), plan, inputs, rows, run.seed, record) as training:
         training.model.cpu().save(run.under(paths.MODELS))

@@ -4,9 +4,8 @@ Its log-probabilities on the training rows go to data/weak.parquet. objectives/p
 the main model's.
 """
 
-from nlibias.objectives.cross_entropy import CrossEntropy
 from nlibias.study.models.helpers import write_helper_answers
 
 
 def main(backbone: str) -> None:
-    write_helper_answers(("weak",), backbone, CrossEntropy)
+    write_helper_answers(("weak",), backbone)

@@ -20,6 +20,7 @@ from nlibias.reading.pairs import likely_gold
 from nlibias.reading.predictions.recognising import likely_outputs
 from nlibias.render.document import NextStep
 from nlibias.scoring.cells import pooled
+from nlibias.scoring.shift import BUDGET
 from nlibias.systems.options import several
 
 TEACHER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -32,7 +33,6 @@ _SYSTEM = (*_NETWORK, "threshold", "prompt", "endpoint", "api_key_env", "cache")
 _GATES = (*(gate.name for gate in fields(Gates)), "baseline", "no_worse_than")
 _REPEATED = {"template": "--template", "groups": "--group", "shortcuts": "--shortcut"}
 _NO_BASELINE = {"baseline": None, "no_worse_than": None, "max_drop": None}  # for other data
-_USUAL_BUDGET = 0.01
 
 
 def next_step(
@@ -60,7 +60,7 @@ def next_step(
     for_audit["template"] = next(iter(several(arguments["template"])), None)
     aim = {"max_false_pass": arguments["max_false_pass"] or None}  # no fit can promise a rate of 0
     if arguments["min_worst_cell"] and arguments["max_false_pass"] is None:
-        aim = {"budget": _USUAL_BUDGET}
+        aim = {"budget": BUDGET}
     for_repair = {key: given[key] for key in ("model", *_DATA, *_NETWORK)}
     for_calibrate = given | aim | {"data": "YOUR_DEV_FILE", "limit": None}
     if given["predictions"] is not None:

@@ -1,6 +1,6 @@
 """The sentences, advice and table entries that several checks share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from nlibias.auditing.record import DatasetScores, Finding
@@ -148,13 +148,15 @@ def share_bar(label: str, cell: Accuracy, rows: str = "", *, is_marked: bool = F
     return Bar(label, cell.right.value, f"of {cell.n:,}", is_marked, rows)
 
 
-def change_entry(change: Difference) -> Entry:
-    """Return a difference in points. It is bold if its interval excludes zero."""
+def change_entry(change: Difference | None, form: Callable[[float], str] = points) -> Entry:
+    """Return a difference, by default in points. It is bold if its interval excludes zero."""
+    if change is None or change.value is None:
+        return Entry(NO_VALUE, style="few")
     if change.interval is None:
-        return Entry(NO_VALUE if change.value is None else points(change.value), style="few")
+        return Entry(form(change.value), style="few")
     value, low, high = change.interval
     style = "strong" if low > 0 or high < 0 else ""
-    return Entry(points(value), f"{points(low)} to {points(high)}", style)
+    return Entry(form(value), f"{form(low)} to {form(high)}", style)
 
 
 def cells_table(

@@ -38,9 +38,8 @@ def balanced_cells(rows: pd.DataFrame, count: int, balance: float, seed: int) ->
     cells = drawn.groupby([drawn["bin"], drawn["label"] == ENTAILMENT])
     sizes = cells.size()
     weights = sizes.astype(float) ** (1 - balance)
-    weights *= sizes.groupby(level=0).transform("sum") ** 0.5 / weights.groupby(level=0).transform(
-        "sum"
-    )
+    bin_sizes, bin_weights = (part.groupby(level=0).transform("sum") for part in (sizes, weights))
+    weights *= bin_sizes**0.5 / bin_weights
     quotas = (count * weights / weights.sum()).clip(upper=sizes * 2 * math.ceil(count / len(rows)))
     places = [np.resize(cells.indices[cell], round(quota)) for cell, quota in quotas.items()]
     return drawn.iloc[np.concatenate(places)]

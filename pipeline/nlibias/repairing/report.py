@@ -1,8 +1,9 @@
 """A repair's record as two documents: its page, and its summary for a terminal."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from nlibias.auditing.wording import change_entry
 from nlibias.core.labels import BINARY
 from nlibias.core.words import BINS
 from nlibias.render.document import (
@@ -31,7 +32,7 @@ from nlibias.render.style import (
     points,
     shortened,
 )
-from nlibias.render.table import Entry, Row, Table
+from nlibias.render.table import Row, Table
 from nlibias.repairing.comparison import (
     ALL_PAIRS,
     BETTER,
@@ -47,7 +48,7 @@ from nlibias.repairing.comparison import (
 from nlibias.repairing.record import Candidate, Measures, RepairRecord, SetScores, SliceScores
 from nlibias.scoring.calibration import segmentation_text
 from nlibias.scoring.cells import Cell
-from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS, Difference
+from nlibias.scoring.estimates import MIN_ROWS, MIN_UNITS
 from nlibias.scoring.operating_point import promise_text
 
 _NAMES = dict(zip(SYSTEMS, ("Before", "Calibration alone", "After"), strict=True))
@@ -357,7 +358,7 @@ def _full_table(scores: SetScores) -> Table:
         by_threshold = [*map(percent, (true, false, balanced)), NO_VALUE, auc_text(part.before.auc)]
         change, sizes = part.change, f"{part.true_claims.n:,} true, {part.wrong_claims.n:,} false"
         shares = (change.entailment, change.non_entailment, change.balanced, change.accuracy)
-        changes = [*map(_change_entry, shares), _change_entry(change.auc, "{:+.3f}".format)]
+        changes = [*map(change_entry, shares), change_entry(change.auc, "{:+.3f}".format)]
         rows += [
             Row([title, _NAMES["before"], *shown(part.before)]),
             Row([sizes, _NAMES["calibration"], *shown(part.calibration)], "further"),
@@ -368,13 +369,6 @@ def _full_table(scores: SetScores) -> Table:
     columns = ["True claims accepted", "False claims rejected", "Balanced", "Accuracy"]
     heads = ["Slice", "Model", *(f"{column} (%)" for column in columns), "AUC"]
     return Table("", heads, rows, labels=2)
-
-
-def _change_entry(change: Difference | None, form: Callable[[float], str] = points) -> Entry:
-    if change is None or change.interval is None:
-        return Entry(NO_VALUE)
-    value, low, high = map(form, change.interval)
-    return Entry(value, f"{low} to {high}")
 
 
 def _candidates_table(record: RepairRecord) -> Table:

@@ -148,7 +148,7 @@ def _end_delivery(folder: Path) -> None:
     if current.is_dir() and not current.is_symlink():  # without links, the record arrives last
         for name in files_in(delivery / "to-remove"):
             (folder / name).unlink(missing_ok=True)
-        for name in sorted(files_in(current), key=_is_record):
+        for name in sorted(files_in(current), key=lambda name: name.endswith(".json")):
             (current / name).replace(_with_parent(folder / name))
     for name in {*files_in(delivery / "old"), *files_in(delivery / "new")}:
         path = folder / name
@@ -176,10 +176,6 @@ def _with_parent(path: Path) -> Path:
 def files_in(folder: Path) -> Iterator[str]:
     """Yield the path of each file within a folder, at any depth."""
     return (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
-
-
-def _is_record(name: str) -> bool:
-    return name.endswith(".json")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
 
@@ -27,12 +27,9 @@ def progress(
     if _is_shown.get():
         yield lambda amount: None
         return
-    token = _is_shown.set(alone)
-    try:
-        with _shown(description, total, unit, done) as advance:
-            yield advance
-    finally:
-        _is_shown.reset(token)
+    hiding_parts = without_progress() if alone else nullcontext()
+    with hiding_parts, _shown(description, total, unit, done) as advance:
+        yield advance
 
 
 @contextmanager

@@ -126,14 +126,12 @@ def _take_settings(node: ast.stmt, sections: set[str]) -> Iterator[tuple[str, as
 def _uses_options_whole(node: ast.AST) -> bool:
     """Return whether an objective does anything with its options but read one of them by name."""
     for parent in ast.walk(node):
-        reads_one = isinstance(parent, ast.Attribute) and not parent.attr.startswith(
-            ("_", "model_")
-        )
+        attribute = parent.attr if isinstance(parent, ast.Attribute) else "_"
+        reads_one = not attribute.startswith(("_", "model_"))
         hands_up = isinstance(parent, ast.Call) and ast.unparse(parent.func) == "super().__init__"
         for child in () if reads_one or hands_up else ast.iter_child_nodes(parent):
-            if isinstance(child, ast.Name | ast.Attribute) and re.fullmatch(
-                r"(self\.)?options", ast.unparse(child)
-            ):
+            is_name = isinstance(child, ast.Name | ast.Attribute)
+            if is_name and ast.unparse(child) in ("options", "self.options"):
                 return True
     return False
 

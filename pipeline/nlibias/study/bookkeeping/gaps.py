@@ -1,7 +1,6 @@
 """Which runs of a study have no answers that its settings would give, and why."""
 
 import hashlib
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -19,15 +18,10 @@ from nlibias.study.params.settings import Settings, read_yaml
 from nlibias.study.params.validation import as_written
 
 UNTRAINED, OUTDATED, UNPREDICTED = "not trained", "out of date", "not predicted"
+_LOCK = Path("dvc.lock")
 
 
-def _training_gap(
-    settings: Settings,
-    family: str,
-    run: paths.Run,
-    data: DataFacts,
-    locked: Callable[[], dict[str, set[str]]],
-) -> str | None:
+def _training_gap(settings: Settings, family: str, run: paths.Run, data: DataFacts) -> str | None:
     file = run.under(paths.RECORDS) / paths.RUN
     if not file.exists():  # a model of release 0.1 has no record, and is taken on trust
         return None if any(run.under(paths.MODELS).glob("*.safetensors")) else UNTRAINED
@@ -48,13 +42,14 @@ def _training_gap(
         return OUTDATED
     digest = hashlib.md5(written.read_bytes(), usedforsecurity=False).hexdigest()
     is_current = read_plan("train", *run[:2]) == as_written(plan)
-    return None if is_current and digest in locked().get(f"{family}@{run}", ()) else OUTDATED
+    locked = _locked_inputs(sha256(_LOCK)) if _LOCK.exists() else {}
+    return None if is_current and digest in locked.get(f"{family}@{run}", ()) else OUTDATED
 
 
-def _locked_inputs() -> dict[str, set[str]]:
+@cache  # by the file's hash, since it is slow to read
+def _locked_inputs(_hash: str) -> dict[str, set[str]]:
     """Return the hashes of each stage's inputs, as dvc.lock records them."""
-    lock = Path("dvc.lock")
-    stages = read_yaml(lock)["stages"] if lock.exists() else {}
+    stages = read_yaml(_LOCK)["stages"]
     return {name: {d.get("md5") for d in stage.get("deps", ())} for name, stage in stages.items()}
 
 
@@ -64,7 +59,6 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
     if not all(path.exists() for path in (paths.SPLIT_LABELS, *tables.values())):
         return dict.fromkeys(settings.scored_runs(), UNPREDICTED)
     data, hashes = DataFacts.read(), {name: sha256(path) for name, path in filled(tables).items()}
-    locked = cache(_locked_inputs)  # slow to read, and seldom needed
     families = {run: family for family, run in settings.families()}
 
     def has_answers(run: paths.Run, model: paths.Run) -> bool:
@@ -81,7 +75,7 @@ def find_gaps(settings: Settings) -> dict[paths.Run, str]:
 
     @cache
     def training_gap(run: paths.Run) -> str | None:
-        gap = _training_gap(settings, families[run], run, data, locked)
+        gap = _training_gap(settings, families[run], run, data)
         baseline = run._replace(method=BASELINE)
         is_after = families[run] in TUNED_FAMILIES and training_gap(baseline)
         return gap or (OUTDATED if is_after else None)

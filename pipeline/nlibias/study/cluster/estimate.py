@@ -73,9 +73,8 @@ def _from_sources(settings: Settings) -> tuple[Pools, dict[str, pd.DataFrame]]:
     for bias in PHRASES:
         tests[f"{bias}_bal"] = at_most(test, 2 * settings.bal.per_side, 0)
         for rows, ending in ((test, ""), (dev, "_mismatched")):
-            tests[f"{bias}_stress{ending}"] = stress_set(
-                at_most(rows, settings.stress.rows, 0), bias
-            )
+            sample = at_most(rows, settings.stress.rows, 0)
+            tests[f"{bias}_stress{ending}"] = stress_set(sample, bias)
     tests["reverse"] = at_most(reverse_set(), settings.challenge.rows, 0)
     tests |= {"twins": twins_set()} if settings.challenge.twins else {}
     return Pools(train, dev, test, settings.bal.not_jaccard, settings.row_kinds, tables), tests
@@ -291,10 +290,8 @@ def estimate(
     """Yield the estimate's lines. A stage that runs a model takes `start` seconds to begin."""
     settings = load_settings()
     stale = {command_of(stage)[0] for stage, reason in reasons.items() if reason == STALE}
-    is_prepared = not stale & set(_DATA_STAGES) and all(
-        path.exists() for path in settings.test_sets.values()
-    )
-    amounts = Amounts(settings, is_prepared)
+    has_tables = all(path.exists() for path in settings.test_sets.values())
+    amounts = Amounts(settings, is_prepared=has_tables and stale.isdisjoint(_DATA_STAGES))
     known = Costs(settings, amounts, start)
     costs = {stage: cost for stage in reasons if (cost := known.of(stage))}
     sure = _sure_to_run(settings, reasons)

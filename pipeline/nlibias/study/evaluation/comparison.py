@@ -161,9 +161,8 @@ def _contents(version: str) -> tuple[list[bytes], list[dict[str, str]]]:
     try:
         files = LocalFileSystem() if version == WORKSPACE else DVCFileSystem(".", rev=version)
         contents = [files.read_bytes(path.as_posix()) for path in _FILES]
-        return contents, [
-            json.loads(files.read_bytes(r)) if files.exists(r) else {} for r in records
-        ]
+        stored = [json.loads(files.read_bytes(r)) if files.exists(r) else {} for r in records]
+        return contents, stored
     except RevError:
         raise UnknownVersionError(f"There is no commit or experiment {version!r}.") from None
     except (OSError, DvcException) as error:
@@ -225,5 +224,5 @@ def open_side(name: str) -> Side:
     except UnknownVersionError:
         raise InputError(
             f"{name!r} is no method, commit, experiment or study's folder. "
-            f" {suggest(name, [*methods, WORKSPACE])}"
+            f"{suggest(name, [*methods, WORKSPACE])}"
         ) from None

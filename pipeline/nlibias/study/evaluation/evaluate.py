@@ -103,9 +103,7 @@ def _by_threshold(
         baselines = [baseline for baseline in curves if baseline.backbone == run.backbone]
         parents = [other for other in baselines if lineages[str(other)] == lineages[str(run)]]
         if baselines and (accuracy := accuracies[run].replicates) is not None:
-            reached = np.mean(
-                [curves[parent].hans_at(accuracy) for parent in parents or baselines], 0
-            )
+            reached = np.mean([curves[base].hans_at(accuracy) for base in parents or baselines], 0)
             estimate = Estimate.resampled(on_hans.n, reached, on_hans.units)
             yield "hans", [run], {BY_THRESHOLD: [estimate]}
 

@@ -131,9 +131,8 @@ class StudyFolder:
         copies: dict[Run, list[StoredRun]] = defaultdict(list)
         for stored in self.stored:
             copies[stored.record.run].append(stored)
-        children = Counter(
-            parent for _, parent in {(s.record.run, s.record.parent) for s in self.stored}
-        )
+        links = {(stored.record.run, stored.record.parent) for stored in self.stored}
+        children = Counter(parent for _, parent in links)
         counted: dict[Run, StoredRun] = {}
         chosen_weights: set[str | None] = set()
 
@@ -176,9 +175,7 @@ class StudyFolder:
     def lineages(self) -> Lineages:
         """By each run's name, the hash of the weights whose luck in training it shares."""
         records = [stored.record for stored in self.stored]
-        untrained = {
-            record.weights for record in records if record.steps == 0 and not record.parent
-        }
+        untrained = {one.weights for one in records if one.steps == 0 and not one.parent}
         lineages: dict[str, str | None] = {}
         for record in self.records:
             has_trained_parent = record.parent and record.parent not in untrained

@@ -33,9 +33,8 @@ def _places(table: Table, test_set: pd.DataFrame, rows: pd.DataFrame, name: str)
                 f"{len(test_set):,}. Add the columns premise and hypothesis to match them by."
             )
         return rows.index.to_numpy()
-    hashes = pd.Index(
-        pair_hashes(*(text_column(table, side) for side in ("premise", "hypothesis")))
-    )
+    texts = (text_column(table, side) for side in ("premise", "hypothesis"))
+    hashes = pd.Index(pair_hashes(*texts))
     is_first = ~hashes.duplicated()
     places = hashes[is_first].get_indexer(rows["hash"])
     if missing := int((places < 0).sum()):

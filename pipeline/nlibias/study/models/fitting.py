@@ -66,10 +66,8 @@ def fitted(
     """Train, and keep the checkpoint until the block has written the stage's outputs."""
     refuse_unusable_gpu()
     hashes = inputs.hashes()
-    made_from = {
-        "commit": commit(),
-        "parent_weights": inputs.parent and weights_hash(inputs.parent),
-    }
+    parent_weights = inputs.parent and weights_hash(inputs.parent)
+    made_from = {"commit": commit(), "parent_weights": parent_weights, "inputs": hashes}
     key = key_of(seed, plan.model_dump_json(exclude_defaults=True), hashes, plan_file)
     checkpoints = Checkpoints(paths.CHECKPOINTS / name, key)
     dev = pd.read_parquet(paths.split("dev"), columns=COLUMNS)
@@ -90,7 +88,7 @@ def fitted(
         model, rows, plan, seed, dev=chooser, watch=dev, checkpoints=checkpoints, description=name
     )
     yield training
-    summary = write_record(record, training, plan, seed, made_from | {"inputs": hashes})
+    summary = write_record(record, training, plan, seed, made_from)
     print(f"{name}: {summary}")
     checkpoints.clear()
 

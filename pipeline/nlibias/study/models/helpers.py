@@ -7,6 +7,7 @@ import pandas as pd
 
 from nlibias.core.plan import HelperPlan
 from nlibias.data.sampling import at_most
+from nlibias.objectives.cross_entropy import CrossEntropy
 from nlibias.runtime import paths
 from nlibias.study.data.stage_files import RunInputs, read_model_plan, write_table
 from nlibias.study.models.fitting import fitted
@@ -29,10 +30,8 @@ def fitted_helper(
         yield training, seen
 
 
-def write_helper_answers(
-    command: tuple[str, ...], backbone: str, objective: type[Objective]
-) -> None:
-    """Train a helper, and store its log-probabilities on the training rows."""
-    with fitted_helper(command, backbone, objective) as (training, rows):
+def write_helper_answers(command: tuple[str, ...], backbone: str) -> None:
+    """Train a helper by cross-entropy, and store its log-probabilities on the training rows."""
+    with fitted_helper(command, backbone, CrossEntropy) as (training, rows):
         answers = pd.DataFrame({command[-1]: log_probabilities(training.model, rows)})
         write_table(paths.helper(command[-1]), answers)

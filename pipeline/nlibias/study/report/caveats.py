@@ -44,11 +44,8 @@ def kinds_in_words(study: Study, sources: tuple[str, ...]) -> str:
 def caveat(study: Study, sources: tuple[str, ...]) -> str:
     """Return what stands beside a table or figure that rests on these tables of pairs."""
     sentences = [kinds_in_words(study, sources)]
-    sentences += [
-        f"The {name} set is rule-generated."
-        for name in sources
-        if not study.settings.made_from(name)
-    ]
+    by_rule = [name for name in sources if not study.settings.made_from(name)]
+    sentences += [f"The {name} set is rule-generated." for name in by_rule]
     for backbone in dict.fromkeys(arm.backbone for arm in study.results.arms):
         sizes = {name: study.settings.sample_size(backbone, name) for name in sources}
         if samples := [f"{n:,} of {study.set_name(name)}" for name, n in sizes.items() if n]:

@@ -64,10 +64,10 @@ def _published(part: Part) -> str:
     return NO_VALUE if part.published is None else points(part.published)
 
 
-def _one_for_each_model(found: list[Claim]) -> list[Claim]:
+def _one_for_each_model(verdicts: list[Claim]) -> list[Claim]:
     """Group the claims by their text. One that no backbone has run appears once."""
     by_text: dict[str, list[Claim]] = {}
-    for claim in found:
+    for claim in verdicts:
         by_text.setdefault(claim.text, []).append(claim)
     return [
         claim
@@ -76,9 +76,9 @@ def _one_for_each_model(found: list[Claim]) -> list[Claim]:
     ]
 
 
-def tally(found: list[Claim]) -> str:
+def tally(verdicts: list[Claim]) -> str:
     """Count the verdicts in a sentence. A claim has one for each model that it was tested on."""
-    tested = _one_for_each_model(found)
+    tested = _one_for_each_model(verdicts)
     if all(claim.is_generated for claim in tested if claim.parts):
         return "This run decides none of the papers' claims, since it rests on generated data."
     counts = Counter(claim.verdict for claim in tested if not claim.is_generated)
@@ -88,11 +88,11 @@ def tally(found: list[Claim]) -> str:
     return f"Verdicts on the papers' claims, for each model tested: {', '.join(listed)}."
 
 
-def decided(found: list[Claim]) -> Iterator[str]:
+def decided(verdicts: list[Claim]) -> Iterator[str]:
     """Yield a sentence with the claims that hold, and one with those that do not."""
     for verdict in (HOLDS, FAILS):
         models = defaultdict(list)
-        for claim in _one_for_each_model(found):
+        for claim in _one_for_each_model(verdicts):
             if claim.in_words == verdict:
                 models[claim.text].append(claim.backbone)
         if listed := [f"“{text}” ({', '.join(names)})" for text, names in models.items()]:
@@ -101,11 +101,11 @@ def decided(found: list[Claim]) -> Iterator[str]:
             yield f"{verdict.capitalize()}: {'; '.join(listed[:_NAMED_FIRST])}{rest}."
 
 
-def summary_tables(study: Study, found: list[Claim]) -> list[ReportTable]:
+def summary_tables(study: Study, verdicts: list[Claim]) -> list[ReportTable]:
     """Return a table for each paper, with each claim's verdict, its numbers and the paper's."""
     tables = []
     for name, paper in (("rajaee_claims", RAJAEE), ("zhou_claims", ZHOU_BANSAL)):
-        listed = _one_for_each_model([claim for claim in found if claim.paper == paper])
+        listed = _one_for_each_model([claim for claim in verdicts if claim.paper == paper])
         beside = any(part.published is not None for claim in listed for part in claim.shown)
         number_heads = ["Published", "Ours"] if beside else ["Ours"]
         heads = ["Claim", "Model", "Verdict", "Measured", *number_heads]
@@ -135,14 +135,14 @@ def summary_tables(study: Study, found: list[Claim]) -> list[ReportTable]:
     return tables
 
 
-def claims_table(study: Study, found: list[Claim]) -> ReportTable:
+def claims_table(study: Study, verdicts: list[Claim]) -> ReportTable:
     heads = ["Paper", "Backbone", "Claim", "Verdict", "Measured", "Points", "Needs", "Covers"]
     note = f"{RULE} {about_covers(set(Covers))}"
     title = "The papers' claims"
     table = ReportTable(
         title, heads, name="claims", note=note, sources=_sources(study), labels=4, prose=(2, 4)
     )
-    for claim in found:
+    for claim in verdicts:
         lead = [claim.paper, claim.backbone, claim.text, claim.in_words]
         if not claim.parts:
             table.rows.append(Row([*lead, "Its methods are not in this run", "", "", ""]))

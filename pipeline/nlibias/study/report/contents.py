@@ -202,10 +202,8 @@ class Study:
         """Return one backbone's scores as fractions, from the first table that has them all."""
         if not set(arms) <= set(self.lineup.all):
             return None
-        backbone = arms[0].backbone
-        for table in sorted(
-            _published_backbones(), key=lambda t: self.in_papers(t, arms[0]) != backbone
-        ):
+        first, tables = arms[0], _published_backbones()
+        for table in sorted(tables, key=lambda name: self.in_papers(name, first) != first.backbone):
             if all(numbers := [self.published(table, arm, score) for arm in arms]):
                 return [number[0] / 100 for number in numbers if number]
         return None

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
 from typing import NamedTuple
 
 from nlibias.core.plan import BASELINE
@@ -155,10 +154,9 @@ class BackboneScores:
         """Work out a contrast from the paper's tables. Each score is read from a single table."""
         weights: dict[str, dict[Arm, float]] = defaultdict(lambda: defaultdict(float))
         for summand in contrast:
-            for (method, weight), (score, factor) in product(
-                summand.weights, summand.measure.factors
-            ):
-                weights[score][Arm(self.backbone, method)] += weight * factor
+            for method, weight in summand.weights:
+                for score, factor in summand.measure.factors:
+                    weights[score][Arm(self.backbone, method)] += weight * factor
         total = 0.0
         for score, by_arm in weights.items():
             if (numbers := self.study.published_together(list(by_arm), score)) is None:

@@ -21,9 +21,8 @@ def findings(study: Study) -> Iterator[str]:
     for arm in study.baselines():
         overall, cells = study.results.get(arm, study.main), overlap_of(study, arm)
         right = percent(overall.mean if overall else None)
-        sentences = [
-            f"The {arm} gets {right}% of {study.set_name(study.settings.splits.test)} right."
-        ]
+        test_set = study.set_name(study.settings.splits.test)
+        sentences = [f"The {arm} gets {right}% of {test_set} right."]
         covers = ", rows only" if study.results.seeds[arm] == 1 else ""
         for name, label, template in (
             ("full", NON_ENTAILMENT, "accepts {} of the {} at full overlap"),
@@ -127,13 +126,11 @@ def warnings(study: Study) -> Iterator[str]:
             "its n; metrics.json does not."
         )
     if 1 in study.results.seeds.values():
+        assumed = (
+            " One marked “seed variance assumed” takes that luck to be as large as that of the "
+            "others in its comparison."
+        )
         yield (
             "Some methods have one seed. An interval or verdict marked “rows only” covers the "
             "choice of test rows, but not the luck of training, which can be larger."
-            + (
-                " One marked “seed variance assumed” takes that luck to be as large as that of "
-                "the others in its comparison."
-                if max(study.results.seeds.values()) > 1
-                else ""
-            )
-        )
+        ) + (assumed if max(study.results.seeds.values()) > 1 else "")

@@ -95,9 +95,8 @@ def _sections(study: Study) -> dict[str, list[str]]:
 def _write_tables(tables: list[ReportTable], study: Study, folder: Path) -> None:
     for table in tables:
         noted = with_note(table, caveat(study, table.sources))
-        write_text(
-            folder / f"{table.name}.csv", table.to_csv(study.settings.kind_of(*table.sources))
-        )
+        data_kind = study.settings.kind_of(*table.sources)
+        write_text(folder / f"{table.name}.csv", table.to_csv(data_kind))
         write_text(folder / f"{table.name}.md", to_markdown(Document([noted])))
         write_text(folder / f"{table.name}.tex", to_latex(noted))
     inputs = "\n".join(rf"\input{{{table.name}}}\clearpage" for table in tables)
@@ -129,18 +128,15 @@ def _settings_text(study: Study) -> str:
 
 def _write_dvc_plot(study: Study, path: Path) -> None:
     arm = study.with_cells(study.baselines())[0]
-    kind = study.settings.kind_of(*study.overlap_datasets)
+    kind, by_bin = study.settings.kind_of(*study.overlap_datasets), figures.overlap_of(study, arm)
+    middles = (0, 10, 30, 50, 70, 90, 100)  # of the bins, since DVC plots numbers on the x axis
     rows = [
-        # DVC's plots need a number on the x axis: each bin stands at its middle.
         {"data": kind, "system": str(arm), "bin": name, "overlap": middle}
         | {label: cells[label].accuracy for label in BINARY}
-        for (name, cells), middle in zip(
-            figures.overlap_of(study, arm).items(), (0, 10, 30, 50, 70, 90, 100), strict=True
-        )
+        for (name, cells), middle in zip(by_bin.items(), middles, strict=True)
     ]
-    write_text(
-        path, pd.DataFrame(rows).to_csv(index=False, float_format="%.4f", lineterminator="\n")
-    )
+    table = pd.DataFrame(rows)
+    write_text(path, table.to_csv(index=False, float_format="%.4f", lineterminator="\n"))
 
 
 def _opening(study: Study) -> Iterator[Block]:

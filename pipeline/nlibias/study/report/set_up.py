@@ -79,9 +79,7 @@ def contents_table(study: Study, shown: Collection[str]) -> ReportTable:
         for item, (what, key) in items.items():
             entries = [paper, item, what, _extent(study, key, shown)]
             table.rows.append(Row(entries))
-            table.for_csv.append(
-                dict(zip(("paper", "item", "shows", "here"), entries, strict=True))
-            )
+            table.for_csv.append({"paper": paper, "item": item, "shows": what, "here": entries[3]})
     return table
 
 
@@ -146,9 +144,8 @@ def _forgettables_schedule(settings: Settings) -> dict[str, Any]:
 def _forgettables_differences(study: Study) -> Iterator[tuple[str, str, str]]:
     """Compare the model that marks the forgettables with the one in Yaghoobzadeh et al.'s code."""
     settings, name = study.settings, "The forgettables' model"
-    if all(
-        settings.method(arm.method).rows["kind"] != "forgettables" for arm in study.results.arms
-    ):
+    kinds = {settings.method(arm.method).rows["kind"] for arm in study.results.arms}
+    if "forgettables" not in kinds:
         return
     backbone = settings.forgettables.backbone
     ours = f"the transformer {backbone}"

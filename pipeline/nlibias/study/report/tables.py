@@ -1,8 +1,6 @@
 """The tables of a study's report: the papers' own, further scores, the user's, and the data."""
 
-import operator
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 from nlibias.core.labels import BINARY, THREE_WAY
@@ -12,13 +10,13 @@ from nlibias.render.style import percent
 from nlibias.render.table import Row
 from nlibias.runtime import paths
 from nlibias.runtime.errors import InputError, suggest
-from nlibias.scoring.seeds import Measured, Seeded, combine, contrast_terms
+from nlibias.scoring.seeds import Measured
 from nlibias.scoring.twins import BIASES
 from nlibias.study.evaluation.metrics import own_test_sets
 from nlibias.study.params.settings import OwnTable
 from nlibias.study.report.caveats import file_of, training_set
 from nlibias.study.report.contents import ReportTable, Study
-from nlibias.study.report.contrasts import BackboneScores, mean, of
+from nlibias.study.report.contrasts import BackboneScores, gain, mean, of
 from nlibias.study.report.score_tables import cell_table, score_table
 from nlibias.study.report.score_text import (
     ABOUT_MARKS,
@@ -158,16 +156,10 @@ def _comparisons(study: Study) -> Iterator[tuple[str, Arm, Arm]]:
                 yield "the projection", arm, control
 
 
-def _mean(study: Study, arm: Arm, scores: Sequence[str]) -> Seeded | None:
-    seeded = [estimate.seeded for score in scores if (estimate := study.results.get(arm, score))]
-    return reduce(operator.add, seeded) * (1 / len(seeded)) if len(seeded) == len(scores) else None
-
-
 def _effect(study: Study, arm: Arm, other: Arm, scores: Sequence[str]) -> Measured | None:
-    first, second = _mean(study, arm, scores), _mean(study, other, scores)
-    if first is None or second is None:
-        return None
-    return combine(contrast_terms(first, second))
+    contrast = gain([arm.method], mean(*scores), over=other.method)
+    effect = BackboneScores(study, arm.backbone).measure(contrast)
+    return effect if isinstance(effect, Measured) else None
 
 
 def _effects_table(study: Study) -> ReportTable:

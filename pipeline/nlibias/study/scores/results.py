@@ -86,9 +86,8 @@ def tabulate(
                 numbers["cell"] = score.cell and f"{score.cell.name} {score.cell.label}"
                 rows.append({**run._asdict(), "test_set": test_set, "score": name, **numbers})
                 if score.replicates is not None:
-                    replicates.append(
-                        (*run, name, score.replicates.astype(np.float32), score.units)
-                    )
+                    resampled = score.replicates.astype(np.float32)
+                    replicates.append((*run, name, resampled, score.units))
     columns = [*Run._fields, "score", "replicates", "units"]
     return pd.DataFrame(rows), pd.DataFrame(replicates, columns=columns)
 
