@@ -161,7 +161,7 @@ def _contents(version: str) -> tuple[list[bytes], list[dict[str, str]]]:
     try:
         files = LocalFileSystem() if version == WORKSPACE else DVCFileSystem(".", rev=version)
         contents = [files.read_bytes(path.as_posix()) for path in _FILES]
-        stored = [json.loads(files.read_bytes(r)) if files.exists(r) else {} for r in records]
+        stored: list = [json.loads(files.read_bytes(r)) if files.exists(r) else {} for r in records]
         return contents, stored
     except RevError:
         raise UnknownVersionError(f"There is no commit or experiment {version!r}.") from None
