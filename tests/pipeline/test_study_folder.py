@@ -1,7 +1,9 @@
 """A study's folder, filled from one real `dvc repro`: what it keeps, takes, refuses and pairs."""
 
+import io
 import json
 import shutil
+import sys
 from contextlib import chdir
 
 import numpy as np
@@ -62,6 +64,13 @@ def test_the_folder_alone_gives_the_pipelines_scores_and_claims(finished, folder
     first, second = (scores["toy_copies"] for scores in finished.metrics()["bert"].values())
     [difference] = pd.read_csv("gap.csv")["difference"]
     assert (code, difference) == (0, pytest.approx(second - first, abs=2e-4)), output
+
+
+def test_an_encoding_without_a_minus_sign_stops_no_command(folder, cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    code, errors = cli(f"compare {folder}:baseline {folder}:forgettables")
+    assert code == 0, errors
+    assert b"B ? A [95% interval]" in stream.buffer.getvalue()
 
 
 def test_a_report_replaces_no_file_of_the_users(folder, cli):
