@@ -1,5 +1,7 @@
 """The study in docs/examples/reduced, as anyone can check it."""
 
+import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -28,7 +30,7 @@ def test_its_runs_are_those_that_the_profile_plans():
 
 
 @pytest.mark.slow
-def test_its_predictions_alone_give_its_scores_and_claims(cli, tmp_path):
+def test_its_predictions_alone_give_its_scores_its_claims_and_the_manuals_tables(cli, tmp_path):
     folder = shutil.copytree(PUBLISHED, tmp_path / "reduced")
     for name in ("scores.csv", "claims.csv"):
         (folder / name).unlink()
@@ -37,3 +39,14 @@ def test_its_predictions_alone_give_its_scores_and_claims(cli, tmp_path):
     for name in ("scores.csv", "claims.csv"):
         drawn, committed = pd.read_csv(folder / name), pd.read_csv(PUBLISHED / name)
         pd.testing.assert_frame_equal(drawn, committed, atol=2e-4)
+    page = (manual.ROOT / "docs/results.md").read_text(encoding="utf-8")
+    with_tables = runpy.run_path(manual.ROOT / "scripts/results.py")["with_tables"]
+    # Another machine's arithmetic may round a last digit the other way.
+    number = re.compile(r"[+−]?\d+\.\d")
+    drawn = with_tables(page, folder)
+    assert number.sub("", drawn) == number.sub("", page)
+    ours, printed = (
+        [float(text.replace("−", "-")) for text in number.findall(version)]
+        for version in (drawn, page)
+    )
+    assert ours == pytest.approx(printed, abs=0.11)
