@@ -98,9 +98,9 @@ class Estimate:
     units: float = math.inf  # the effective number of those that were resampled
 
     @classmethod
-    def of_count(cls, right: float, n: int) -> "Estimate":
+    def of_count(cls, right: float, n: int, replicates: NDArray | None = None) -> "Estimate":
         """Return the share that so many are of n independent rows, with Wilson's interval."""
-        return cls(n, right / n, *wilson(right, n)) if n else cls(0)
+        return cls(n, right / n, *wilson(right, n), replicates) if n else cls(0)
 
     @classmethod
     def of_rows(
