@@ -26,7 +26,7 @@ class Method(ScheduleChanges):
     start: Literal["baseline", "pretrained"] = "baseline"
 
     def helper_for(self, column: str) -> str:
-        """Return the name of the helper model whose answers it reads under a column's name."""
+        """Return the name of the helper model that fills one of this method's input columns."""
         return {"forgettable": "forgettables", "weak": self.helper or "weak"}.get(column, column)
 
 

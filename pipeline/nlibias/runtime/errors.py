@@ -81,7 +81,7 @@ def exit_on_error() -> Iterator[None]:
 
 
 def show(text: str, stream: TextIO | None = None) -> None:
-    """Print a text that may quote a user's data, by default to the standard output."""
+    """Print a text with its control characters spelled out, by default to standard output."""
     print(printable(text), file=stream, flush=True)
 
 

@@ -90,7 +90,7 @@ def _is_ours(line: socket.socket) -> bool:
 
 
 def _address(dvc: "Process") -> str:
-    """Return an address for this DVC run, folder and environment, which libraries read once."""
+    """Return an address for this DVC run. It covers what libraries read only at import."""
     variables = sorted(item for item in os.environ.items() if item[0] != _STAGE)
     key = dvc.pid, dvc.create_time(), sys.executable, Path.cwd(), variables
     return f"\0nlibias-{hashlib.sha256(ascii(key).encode()).hexdigest()}"

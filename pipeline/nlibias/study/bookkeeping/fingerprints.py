@@ -126,8 +126,8 @@ def _take_settings(node: ast.stmt, sections: set[str]) -> Iterator[tuple[str, as
 def _uses_options_whole(node: ast.AST) -> bool:
     """Return whether an objective does anything with its options but read one of them by name."""
     for parent in ast.walk(node):
-        attribute = parent.attr if isinstance(parent, ast.Attribute) else "_"
-        reads_one = not attribute.startswith(("_", "model_"))
+        not_options = ("_", "model_")  # Private and pydantic attributes can reach every option.
+        reads_one = isinstance(parent, ast.Attribute) and not parent.attr.startswith(not_options)
         hands_up = isinstance(parent, ast.Call) and ast.unparse(parent.func) == "super().__init__"
         for child in () if reads_one or hands_up else ast.iter_child_nodes(parent):
             is_name = isinstance(child, ast.Name | ast.Attribute)

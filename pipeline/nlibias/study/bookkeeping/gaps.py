@@ -46,7 +46,7 @@ def _training_gap(settings: Settings, family: str, run: paths.Run, data: DataFac
     return None if is_current and digest in locked.get(f"{family}@{run}", ()) else OUTDATED
 
 
-@cache  # by the file's hash, since it is slow to read
+@cache  # dvc.lock is slow to parse. The argument is its hash, and serves only as the cache's key.
 def _locked_inputs(_hash: str) -> dict[str, set[str]]:
     """Return the hashes of each stage's inputs, as dvc.lock records them."""
     stages = read_yaml(_LOCK)["stages"]

@@ -92,7 +92,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def write_answers(path: Path, answers: pd.DataFrame, provenance: dict[str, Any]) -> None:
-    """Write a column of probabilities for each label, in the order of the model's outputs."""
+    """Write each label's probabilities as a column, in the model's order, which settles ties."""
     probabilities, names = probabilities_of(answers)
     table = pd.DataFrame(probabilities.astype(np.float32), columns=names)
     table = table[list(answers.attrs["labels"])]

@@ -85,7 +85,7 @@ class FinishedRuns:
 
     @classmethod
     def without(cls, settings: Settings, gaps: Container[Run], purpose: str) -> "FinishedRuns":
-        """Return the runs that are not gaps. `purpose` is the verb for a message if none is."""
+        """Return the runs outside `gaps`, or fail with "there is nothing to `purpose`"."""
         if runs := [run for run in settings.scored_runs() if run not in gaps]:
             return cls(settings, runs)
         raise InputError(
