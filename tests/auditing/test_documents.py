@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from nlibias import InputError, audit, load_model, read_pairs
 from nlibias.core.sentences import split_sentences
-from nlibias.systems.evidence import evidence_for
+from nlibias.systems.evidence import _Coverage, _Letters, evidence_for
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 
@@ -62,6 +63,18 @@ def test_an_answer_is_as_good_as_its_worst_sentence(outputs, prediction, worst):
     model = load_model(lambda pairs: [by_claim[claim] for _, claim in pairs], claims="sentences")
     answer = model.predict([("A text.", "One. Two. Three.")]).iloc[0].replace({np.nan: None})
     assert (answer["prediction"], answer["worst_sentence"]) == (prediction, worst)
+
+
+@pytest.mark.parametrize("claim", ["The cat, the cat sat on it.", "It rained.", "他来了", "Qq"])
+def test_letters_that_are_counted_once_give_scikit_learns_tf_idf(claim):
+    sentences = ["The cat sat on the mat.", "It rained, and it rained.", "A cat.", "他来了。"]
+    vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
+    *own, wanted = vectoriser.fit_transform([*sentences, claim]).toarray()
+    letters = _Letters(sentences)
+    _Coverage(letters, "An earlier cat sat.")  # which must leave no trace
+    coverage = _Coverage(letters, claim)
+    assert coverage.likeness == pytest.approx(own @ wanted)
+    assert coverage.of([0, 3]) == pytest.approx((own[0] + own[3] > 0) @ wanted**2)
 
 
 def test_evidence_that_is_spread_is_put_together_and_a_repeat_does_not_crowd_it_out():

@@ -1,6 +1,9 @@
 """The parts of the sources that a claim is set against."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,21 +44,37 @@ class Evidence(NamedTuple):
     rest: dict[str, int]  # for a claim that the likely evidence does not support
 
 
-class _Coverage:
-    """How much of a claim each sentence holds.
+class _Letters:
+    """The runs of four letters in each of some sentences, counted once for all the claims.
 
-    They are matched by runs of four letters, which also finds other forms of a word, and works in
-    scripts without spaces.
+    Runs also find other forms of a word, and work in scripts without spaces.
     """
 
-    def __init__(self, sentences: Sequence[str], claim: str) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+    def __init__(self, sentences: Sequence[str]) -> None:
+        from sklearn.feature_extraction.text import CountVectorizer  # slow to import
 
-        vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
-        vectors = vectoriser.fit_transform([*sentences, claim])
-        wanted = vectors[-1]
-        shared = vectors[:-1, wanted.indices].toarray()
-        self.likeness, self.holds, self.weights = shared @ wanted.data, shared > 0, wanted.data**2
+        counter = CountVectorizer(analyzer="char_wb", ngram_range=(4, 4), dtype=float)
+        self.frequencies = counter.fit_transform(sentences).tocsc()
+        self.frequencies.data = 1 + np.log(self.frequencies.data)
+        self.runs_in, self.columns = counter.build_analyzer(), counter.vocabulary_
+
+
+class _Coverage:
+    """How much of a claim each sentence holds, by TF-IDF over the sentences and the claim."""
+
+    def __init__(self, letters: _Letters, claim: str) -> None:
+        frequencies, runs = letters.frequencies, Counter(letters.runs_in(claim))
+        # The last column stands for each run that only the claim has.
+        columns = np.array([letters.columns.get(run, -1) for run in runs], dtype=int)
+        texts_with = np.append(np.diff(frequencies.indptr), 0)
+        texts_with[columns] += 1
+        rarity = 1 + np.log((frequencies.shape[0] + 2) / (texts_with + 1))
+        wanted = (1 + np.log(list(runs.values()))) * rarity[columns]
+        wanted, columns = (wanted / np.linalg.norm(wanted))[columns >= 0], columns[columns >= 0]
+        lengths = np.sqrt(frequencies.power(2) @ rarity[:-1] ** 2)
+        shared = frequencies[:, columns].toarray(order="C")
+        self.likeness = shared @ (rarity[columns] * wanted) / lengths
+        self.holds, self.weights = shared > 0, wanted**2
 
     def of(self, places: Sequence[int]) -> float:
         """Return the share of the claim that these sentences hold together."""
@@ -73,18 +92,53 @@ class _Coverage:
         return places[chosen].tolist()
 
 
+class _Sources:
+    """The sentences of each passage that has any. All the claims of an answer share them."""
+
+    def __init__(self, passages: Passages) -> None:
+        self.split = {at: split_sentences(text) for at, text in enumerate(passages) if text.strip()}
+        self.words = sum(len(text.split()) for text in passages)
+        self.letters = cache(_Letters)
+
+    @cached_property
+    def stretches(self) -> dict[str, int]:
+        return {part: place for place, own in self.split.items() for part in _stretches(own)}
+
+    def ranked(self, claim: str) -> tuple[dict[int, float], dict[str, int]]:
+        """Return the share of the claim in each passage's best three sentences, the highest first.
+
+        With it comes one piece from several passages, if the claim needs that.
+        """
+        if len(self.split) == 1:
+            return dict.fromkeys(self.split, 1.0), {}
+        sentences = tuple(chain(*self.split.values()))
+        sizes = list(map(len, self.split.values()))
+        coverage = _Coverage(self.letters(sentences), claim)
+        spans = zip(self.split, pairwise(accumulate(sizes, initial=0)), strict=True)
+        shares = {place: coverage.of(coverage.best(3, range(*span))) for place, span in spans}
+        ranked = dict(sorted(shares.items(), key=lambda item: -item[1]))
+        chosen = coverage.best(3)
+        if coverage.of(chosen) < max(shares.values()) + _WORTH_JOINING:
+            return ranked, {}
+        owner = int(np.repeat(list(self.split), sizes)[chosen[0]])
+        return ranked, {_as_one([sentences[at] for at in sorted(chosen)]): owner}
+
+
+_sources = lru_cache(maxsize=8)(_Sources)
+
+
 def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Evidence:
     """Return the texts to set a claim against.
 
     The passage that holds most of the claim is read as it would be alone, so that unrelated ones
     beside it change nothing.
     """
-    split = {place: split_sentences(text) for place, text in enumerate(passages) if text.strip()}
-    if len(split) < 2:
+    sources = _sources(passages)
+    if len(split := sources.split) < 2:
         place = next(iter(split), 0)
         if way == PASSAGES or len(split.get(place, ())) < 2:
             return Evidence({passages[place]: place}, {})
-    ranked, joined = _ranked(split, claim) if len(split) > 1 else (dict.fromkeys(split, 1.0), {})
+    ranked, joined = sources.ranked(claim)
     sizes, least_covered, short_source = _WAYS[way]
     most = max(ranked.values())
     closest = [place for place in ranked if ranked[place] >= _NEARLY * most][:_MOST_PASSAGES]
@@ -95,37 +149,15 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
         joined, closest = {}, closest[:1]
     likely, covered = joined, 0.0
     for place in closest:
-        sentences, coverage = split[place], _Coverage(split[place], claim)
+        sentences, coverage = split[place], _Coverage(sources.letters(split[place]), claim)
         chosen = coverage.best(max(sizes))
         covered = max(covered, coverage.of(chosen))
         for size in sizes:
             likely.setdefault(_as_one([sentences[at] for at in sorted(chosen[:size])]), place)
-    is_short = sum(len(text.split()) for text in passages) <= short_source
-    if covered >= least_covered and not is_short:
+    if covered >= least_covered and sources.words > short_source:
         return Evidence(likely, {})
-    rest = {part: place for place, sentences in split.items() for part in _stretches(sentences)}
-    return Evidence(likely, {part: place for part, place in rest.items() if part not in likely})
-
-
-def _ranked(
-    split: dict[int, tuple[str, ...]], claim: str
-) -> tuple[dict[int, float], dict[str, int]]:
-    """Return the share of the claim in each passage's best three sentences, the highest first.
-
-    With it comes one piece from several passages, if the claim needs that.
-    """
-    sentences = [sentence for own in split.values() for sentence in own]
-    owners = np.repeat(list(split), [len(own) for own in split.values()])
-    coverage = _Coverage(sentences, claim)
-    shares = {
-        place: coverage.of(coverage.best(3, np.flatnonzero(owners == place).tolist()))
-        for place in split
-    }
-    ranked = dict(sorted(shares.items(), key=lambda item: -item[1]))
-    chosen = coverage.best(3)
-    if coverage.of(chosen) < max(shares.values()) + _WORTH_JOINING:
-        return ranked, {}
-    return ranked, {_as_one([sentences[at] for at in sorted(chosen)]): int(owners[chosen[0]])}
+    rest = sources.stretches.items()
+    return Evidence(likely, {part: place for part, place in rest if part not in likely})
 
 
 def _as_one(sentences: Sequence[str]) -> str:
