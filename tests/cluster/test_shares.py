@@ -1,5 +1,9 @@
+import json
+
+import manual
 import networkx as nx
 import pytest
+from ruamel.yaml import YAML
 
 from nlibias.study.cluster.estimate import wall_seconds
 from nlibias.study.cluster.workers import shares
@@ -47,6 +51,55 @@ def test_each_worker_gets_one_visible_gpu(two_gpus, monkeypatch, visible, worker
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert [share.get("CUDA_VISIBLE_DEVICES") for share in shares(workers, 8)] == devices
+
+
+H100, BASE = "81000, Default, Disabled", {"hidden_size": 768, "num_hidden_layers": 12}
+
+
+@pytest.mark.parametrize(
+    ("changes", "each"),
+    [
+        ({}, 4),
+        ({"told": [H100, "40000, Default, [N/A]"]}, 2),
+        ({"told": [H100, "24000, Default, [N/A]"]}, 1),
+        ({"told": [H100, "81000, Exclusive_Process, Disabled"]}, 1),
+        ({"told": ["81000, Default, Enabled"] * 2}, 1),
+        ({"told": ["[N/A], Default, [N/A]"] * 2}, 1),
+        ({"told": []}, 1),
+        ({"cores": 12}, 3),
+        ({"host_gigabytes": 32}, 2),
+        ({"config": BASE | {"hidden_size": 1024}}, 1),
+        ({"config": BASE | {"num_hidden_layers": 24}}, 1),
+        ({"config": {}}, 1),
+        ({"config": None}, 1),
+        ({"batch_size": 512}, 1),
+        ({"is_study": False}, 1),
+    ],
+    ids=str,
+)
+def test_small_runs_share_a_large_gpu(monkeypatch, tmp_path, changes, each):
+    case = {"told": [H100] * 2, "cores": 64, "host_gigabytes": 512, "config": BASE}
+    case |= {"batch_size": 32, "is_study": True, **changes}
+    driver = tmp_path / "nvidia-smi"
+    driver.write_text("\n".join(["#!/bin/sh", *(f"echo '{line}'" for line in case["told"])]))
+    driver.chmod(0o755)
+    (tmp_path / "model").mkdir()
+    if case["config"] is not None:
+        (tmp_path / "model/config.json").write_text(json.dumps(case["config"]))
+    yaml = YAML(typ="safe")
+    params = yaml.load(manual.ROOT / "params.yaml")
+    for backbone in params["transformers"].values():
+        backbone["model"] = "model"
+    params["methods"]["poe"]["batch_size"] = case["batch_size"]
+    yaml.dump(params, tmp_path / "params.yaml")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
+    monkeypatch.setattr(
+        "nlibias.study.cluster.workers.MEMORY_LIMIT", case["host_gigabytes"] * 10**9
+    )
+    found = shares(None, case["cores"], is_study=case["is_study"])
+    assert [share["CUDA_VISIBLE_DEVICES"] for share in found] == ["2", "5"] * each
+    assert len(shares(3, case["cores"], is_study=True)) == 3
 
 
 def test_the_hours_are_the_workers_share_or_the_longest_chain():

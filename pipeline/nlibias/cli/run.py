@@ -40,8 +40,8 @@ def run(
         typer.Option(
             min=1,
             metavar="N",
-            help="Run N stages at once on this machine. The default is one for each GPU, "
-            "or else one for each eight cores and at least two.",
+            help="Run N stages at once on this machine. The default is one to four for each "
+            "GPU, or else one for each eight cores and at least two.",
         ),
     ] = None,
     scheduler: Annotated[
@@ -79,6 +79,7 @@ def run(
     with locked_repository() as repo, ExitStack() as stack:
         stack.enter_context(chdir(repo.root_dir if is_study(repo) else "."))
         graph, tables = stage_graph(repo, targets or [], backbone or [], seed or [])
+        local = shares(workers, is_study=scheduler is None and is_study(repo))
         if dry:
             if is_study(repo):
                 check_named_files(load_settings())
@@ -87,9 +88,9 @@ def run(
                 show(f"{stage.addressing} ({reason})")
             print(f"Up to {len(reasons)} of {len(graph)} stages would run.", flush=True)
             if reasons and is_study(repo):
-                _estimate(graph, reasons, shares(workers))
+                _estimate(graph, reasons, local)
             return
-        cluster = start_local(shares(workers)) if scheduler is None else join(scheduler)
+        cluster = start_local(local) if scheduler is None else join(scheduler)
         code = Coordinator(graph, cache(lambda: stack.enter_context(cluster)), trust).run()
         if repo.scm_context.autostage:
             repo.scm_context.track_changed_files()

@@ -1,6 +1,7 @@
 """Start Dask workers on this machine, or join a cluster's."""
 
 import logging
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +11,19 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster
 from distributed.comm import resolve_address
+from distributed.system import MEMORY_LIMIT
 
+from nlibias.models.revisions import local_folder
 from nlibias.runtime.errors import InputError
-from nlibias.runtime.gpus import visible_gpus
+from nlibias.runtime.files import read_json
+from nlibias.runtime.gpus import bytes_to_share, visible_gpus
+from nlibias.study.params.settings import Settings, load_settings
 
 CONNECT_SECONDS = 10
 CORES_PER_WORKER = 8
+_BASE_SIZE, _SMALL_BATCH_TOKENS = {"hidden_size": 768, "num_hidden_layers": 12}, 16_384
+# Such a run holds about 3 GB of weights, gradients and moments, and at most 10 GB of activations.
+_GPU_BYTES_PER_RUN, _HOST_BYTES_PER_RUN, _MOST_PER_GPU = 16 * 10**9, 8 * 10**9, 4
 LOOPBACK = "127.0.0.1"
 LOCAL_SETTINGS: dict[str, object] = {
     # By default Dask gives its workers, and so our stages, one thread and a slower malloc.
@@ -30,9 +38,39 @@ LOCAL_SETTINGS: dict[str, object] = {
 }
 
 
-def shares(workers: int | None, cores: int = CPU_COUNT) -> list[dict[str, str]]:
+def _is_small(settings: Settings, name: str) -> bool:
+    """Return whether a transformer is known to be no larger than BERT-base, in usual batches."""
+    backbone = settings.transformers[name]
+    pinned = next((pin.revision for pin in settings.pins if pin.model == backbone.model), None)
+    folder = local_folder(backbone.model, pinned)
+    try:
+        config = read_json(folder / "config.json") if folder else {}
+    except (OSError, ValueError):  # The stage that reads it will say what is wrong.
+        return False
+    helpers = [helper for helper in settings.every_helper.values() if helper.backbone == name]
+    schedules = [backbone.training, *helpers, *map(settings.method, settings.methods)]
+    tokens = max(each.batch_size or 0 for each in schedules) * (backbone.max_length or math.inf)
+    is_base_size = all(config.get(key, math.inf) <= most for key, most in _BASE_SIZE.items())
+    return is_base_size and tokens <= _SMALL_BATCH_TOKENS
+
+
+def _runs_per_gpu(gpus: list[str], cores: int) -> int:
+    """A small run leaves a large GPU waiting for Python most of the time, so several share one."""
+    on_host = min(cores // 2, MEMORY_LIMIT // _HOST_BYTES_PER_RUN) // len(gpus)
+    count = min(_MOST_PER_GPU, on_host, bytes_to_share(gpus) // _GPU_BYTES_PER_RUN)
+    if count < 2:
+        return 1
+    settings = load_settings()
+    return count if all(_is_small(settings, name) for name in settings.transformers) else 1
+
+
+def shares(
+    workers: int | None, cores: int = CPU_COUNT, *, is_study: bool = False
+) -> list[dict[str, str]]:
     """Return the variables that give each local worker its GPU and its part of the cores."""
     gpus = visible_gpus()
+    if gpus and is_study and not workers:
+        workers = len(gpus) * _runs_per_gpu(gpus, cores)
     count = workers or len(gpus) or min(cores, max(2, cores // CORES_PER_WORKER))
     threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // count))}
     return [
