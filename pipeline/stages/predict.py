@@ -40,12 +40,14 @@ def main(backbone: str, method: str, seed: str, batches: str = "") -> None:
         refuse_unusable_gpu()
         return open_saved(saved)
 
-    def answer(pairs: pd.DataFrame, description: str) -> pd.DataFrame:
-        if way is None:
-            return system()(pairs, description)
+    def answer(name: str, pairs: pd.DataFrame, rows_key: str) -> pd.DataFrame:
         from nlibias.study.models.batch_scoring import answers_in_batches
+        from nlibias.study.models.stored_tokens import encode_once
 
-        return answers_in_batches(system(), pairs, description, **way)
+        encoded = encode_once(system().model, trained, name, pairs, rows_key)
+        if way is None:
+            return system().answer(encoded, f"{run} on {name}")
+        return answers_in_batches(system(), encoded, pairs["label"], f"{run} on {name}", **way)
 
     test_sets, samples = filled(settings["test_sets"]), settings["samples"]
     shortened, new = {}, []
@@ -56,7 +58,7 @@ def main(backbone: str, method: str, seed: str, batches: str = "") -> None:
         if (provenance := provenance_of(target)).get("key") != key:
             pairs = pd.read_parquet(path).reset_index(drop=True)
             sample = at_most(pairs, samples.get(name), seed=0)
-            answers = answer(sample, f"{run} on {name}")
+            answers = answer(name, sample, key_of(plan["code"], path, samples.get(name)))
             if answers["prediction"].isna().any():
                 raise RunError(f"{run} gives NaN on {name}. Try NLIBIAS_PRECISION=float32.")
             provenance = {**made_by, "origin": system().model.origin, "key": key}

@@ -8,6 +8,7 @@ from scipy.special import log_softmax, softmax
 from torch import nn
 
 from nlibias.models.loading import open_model
+from nlibias.models.predict import encode_pairs
 from nlibias.objectives.hex_released import PaddedBlock, ReleasedHex
 from nlibias.study.models.batch_scoring import answers_in_batches
 from nlibias.systems.network import NetworkSystem
@@ -132,7 +133,8 @@ def test_scoring_in_batches_scales_each_batch_by_its_own_rows(system):
         return softmax(logits, axis=1)
 
     def answers(size, by_label):
-        return answers_in_batches(system, rows, "", size, by_label, seed=0)[PROBABILITIES]
+        encoded, labels = encode_pairs(system.model, rows), rows["label"]
+        return answers_in_batches(system, encoded, labels, "", size, by_label, 0)[PROBABILITIES]
 
     by_label = expected(rows.groupby("label").indices.values())
     np.testing.assert_allclose(answers(24, False), expected([slice(None)]), atol=1e-5)

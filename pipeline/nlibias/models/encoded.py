@@ -39,6 +39,9 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def take(self, rows: NDArray[np.int64]) -> "Encoded":
+        return Encoded(self.ids, self.starts[rows], self.lengths[rows], self.splits[rows])
+
     def row(self, index: int) -> NDArray[np.int32]:
         return self.ids[self.starts[index] : self.starts[index] + self.lengths[index]]
 

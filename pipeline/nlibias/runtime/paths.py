@@ -45,6 +45,7 @@ HISTORY, RUN = "history.csv", "run.json"  # in each folder of RECORDS
 PARTIAL = REPORTS / "partial"
 # Not an output: DVC deletes a stage's outputs before it runs the stage again.
 CHECKPOINTS = Path(".checkpoints")
+TOKENS = Path("data/tokens")  # a cache, which several stages share
 
 TRAIN, MATCHED, MISMATCHED = "mnli_train", "mnli_matched", "mnli_mismatched"
 STANDARD = (TRAIN, MATCHED, MISMATCHED, "snli", "hans", "wanli")

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from nlibias.core.answers import LOGIT, from_logits, rejecting, softmax
 from nlibias.core.labels import ENTAILMENT
 from nlibias.models.base import PairModel
+from nlibias.models.encoded import Encoded
 from nlibias.models.loading import open_model
 from nlibias.models.predict import encode_pairs, for_prediction, predict_logits
 from nlibias.runtime.progress import progress
@@ -39,7 +40,10 @@ class NetworkSystem(CacheableSystem):
     def __call__(self, pairs: pd.DataFrame, description: str = "Predicting") -> pd.DataFrame:
         if self.in_windows:
             return self._with_details(*self._best_windows(pairs, description))
-        encoded = encode_pairs(self.model, pairs)
+        return self.answer(encode_pairs(self.model, pairs), description)
+
+    def answer(self, encoded: Encoded, description: str) -> pd.DataFrame:
+        """Return the answers to pairs that are encoded already, and cut if they were too long."""
         answers = self._answers(predict_logits(self.model, encoded, description))
         answers.attrs["shortened"] = encoded.truncated
         return answers
