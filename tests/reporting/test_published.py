@@ -25,9 +25,7 @@ def test_its_runs_are_those_that_the_profile_plans():
     study = StudyFolder(PUBLISHED, planned)
     assert study.warnings() == []
     assert planned.scored_runs() == StudyFolder(PUBLISHED).planned.scored_runs()
-    last_whole_seed = {"roberta": 3, "bilstm2": 3, "bert": 0}
-    complete = {run for run in planned.scored_runs() if run.seed <= last_whole_seed[run.backbone]}
-    assert complete <= set(study.counted) <= set(planned.scored_runs())
+    assert set(study.counted) == set(planned.scored_runs())
 
 
 @pytest.mark.slow
