@@ -54,9 +54,9 @@ def _of_data(settings: Settings, models: ModelPlans) -> Plans:
     for name, files in settings.downloads.items():
         is_read = any(path.is_relative_to(paths.RAW / name) for path in read)
         plans["download", name] = [as_written(file) for file in files if is_read]
-    pins = {pin.model: as_written(pin) for pin in reversed(settings.pins)}
     for name, backbone in settings.transformers.items():
-        plans["pretrained", name] = {"model": backbone.model, "pin": pins.get(backbone.model)}
+        pin = settings.pin_of(backbone.model)
+        plans["pretrained", name] = {"model": backbone.model, "pin": pin and as_written(pin)}
     for name, dataset in settings.datasets.items():
         shared = {"is_training_set": name == settings.splits.train, "labels": settings.task.labels}
         plans["pairs", name] = as_written(dataset) | shared

@@ -54,15 +54,16 @@ def main(backbone: str, method: str, seed: str, batches: str = "") -> None:
     for dropped in set(folder.glob("*")) - set(map(run.predictions, test_sets)):
         dropped.unlink()
     for name, path in test_sets.items():
-        key, target = key_of(model_key, path, samples.get(name)), run.predictions(name)
+        pairs_hash = sha256(path)
+        key, target = key_of(model_key, pairs_hash, samples.get(name)), run.predictions(name)
         if (provenance := provenance_of(target)).get("key") != key:
             pairs = pd.read_parquet(path).reset_index(drop=True)
             sample = at_most(pairs, samples.get(name), seed=0)
-            answers = answer(name, sample, key_of(plan["code"], path, samples.get(name)))
+            answers = answer(name, sample, key_of(plan["code"], pairs_hash, samples.get(name)))
             if answers["prediction"].isna().any():
                 raise RunError(f"{run} gives NaN on {name}. Try NLIBIAS_PRECISION=float32.")
             provenance = {**made_by, "origin": system().model.origin, "key": key}
-            provenance |= {"pairs_hash": sha256(path), "sample": samples.get(name)}
+            provenance |= {"pairs_hash": pairs_hash, "sample": samples.get(name)}
             provenance["shortened"] = answers.attrs["shortened"]
             write_answers(target, answers.set_axis(sample.index).reindex(pairs.index), provenance)
             new.append(name)

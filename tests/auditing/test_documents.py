@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from nlibias import InputError, audit, load_model, read_pairs
 from nlibias.core.sentences import split_sentences
-from nlibias.systems.evidence import _Coverage, _Letters, evidence_for
+from nlibias.systems.evidence import _Coverage, _Ngrams, evidence_for
 
 E, N, C, X = "entailment", "neutral", "contradiction", "non-entailment"
 
@@ -66,13 +66,13 @@ def test_an_answer_is_as_good_as_its_worst_sentence(outputs, prediction, worst):
 
 
 @pytest.mark.parametrize("claim", ["The cat, the cat sat on it.", "It rained.", "他来了", "Qq"])
-def test_letters_that_are_counted_once_give_scikit_learns_tf_idf(claim):
+def test_ngrams_that_are_counted_once_give_scikit_learns_tf_idf(claim):
     sentences = ["The cat sat on the mat.", "It rained, and it rained.", "A cat.", "他来了。"]
     vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
     *own, wanted = vectoriser.fit_transform([*sentences, claim]).toarray()
-    letters = _Letters(sentences)
-    _Coverage(letters, "An earlier cat sat.")  # which must leave no trace
-    coverage = _Coverage(letters, claim)
+    ngrams = _Ngrams(sentences)
+    _Coverage(ngrams, "An earlier cat sat.")  # which must leave no trace
+    coverage = _Coverage(ngrams, claim)
     assert coverage.likeness == pytest.approx(own @ wanted)
     assert coverage.of([0, 3]) == pytest.approx((own[0] + own[3] > 0) @ wanted**2)
 

@@ -40,6 +40,7 @@ class Encoded:
         return len(self.lengths)
 
     def take(self, rows: NDArray[np.int64]) -> "Encoded":
+        """Return these rows, in this order, without copying ids or counting the cut pairs."""
         return Encoded(self.ids, self.starts[rows], self.lengths[rows], self.splits[rows])
 
     def row(self, index: int) -> NDArray[np.int32]:

@@ -44,10 +44,10 @@ class Evidence(NamedTuple):
     rest: dict[str, int]  # for a claim that the likely evidence does not support
 
 
-class _Letters:
-    """The runs of four letters in each of some sentences, counted once for all the claims.
+class _Ngrams:
+    """The character 4-grams of each sentence, counted once for all the claims.
 
-    Runs also find other forms of a word, and work in scripts without spaces.
+    They also match other forms of a word, and work in scripts without spaces.
     """
 
     def __init__(self, sentences: Sequence[str]) -> None:
@@ -56,24 +56,24 @@ class _Letters:
         counter = CountVectorizer(analyzer="char_wb", ngram_range=(4, 4), dtype=float)
         self.frequencies = counter.fit_transform(sentences).tocsc()
         self.frequencies.data = 1 + np.log(self.frequencies.data)
-        self.runs_in, self.columns = counter.build_analyzer(), counter.vocabulary_
+        self.analyse, self.columns = counter.build_analyzer(), counter.vocabulary_
 
 
 class _Coverage:
     """How much of a claim each sentence holds, by TF-IDF over the sentences and the claim."""
 
-    def __init__(self, letters: _Letters, claim: str) -> None:
-        frequencies, runs = letters.frequencies, Counter(letters.runs_in(claim))
-        # The last column stands for each run that only the claim has.
-        columns = np.array([letters.columns.get(run, -1) for run in runs], dtype=int)
-        texts_with = np.append(np.diff(frequencies.indptr), 0)
-        texts_with[columns] += 1
-        rarity = 1 + np.log((frequencies.shape[0] + 2) / (texts_with + 1))
-        wanted = (1 + np.log(list(runs.values()))) * rarity[columns]
+    def __init__(self, ngrams: _Ngrams, claim: str) -> None:
+        frequencies, grams = ngrams.frequencies, Counter(ngrams.analyse(claim))
+        # The last column stands for each 4-gram that only the claim has.
+        columns = np.array([ngrams.columns.get(gram, -1) for gram in grams], dtype=int)
+        document_frequency = np.append(np.diff(frequencies.indptr), 0)
+        document_frequency[columns] += 1
+        idf = 1 + np.log((frequencies.shape[0] + 2) / (document_frequency + 1))
+        wanted = (1 + np.log(list(grams.values()))) * idf[columns]
         wanted, columns = (wanted / np.linalg.norm(wanted))[columns >= 0], columns[columns >= 0]
-        lengths = np.sqrt(frequencies.power(2) @ rarity[:-1] ** 2)
+        lengths = np.sqrt(frequencies.power(2) @ idf[:-1] ** 2)
         shared = frequencies[:, columns].toarray(order="C")
-        self.likeness = shared @ (rarity[columns] * wanted) / lengths
+        self.likeness = shared @ (idf[columns] * wanted) / lengths
         self.holds, self.weights = shared > 0, wanted**2
 
     def of(self, places: Sequence[int]) -> float:
@@ -98,7 +98,7 @@ class _Sources:
     def __init__(self, passages: Passages) -> None:
         self.split = {at: split_sentences(text) for at, text in enumerate(passages) if text.strip()}
         self.words = sum(len(text.split()) for text in passages)
-        self.letters = cache(_Letters)
+        self.ngrams = cache(_Ngrams)
 
     @cached_property
     def stretches(self) -> dict[str, int]:
@@ -113,7 +113,7 @@ class _Sources:
             return dict.fromkeys(self.split, 1.0), {}
         sentences = tuple(chain(*self.split.values()))
         sizes = list(map(len, self.split.values()))
-        coverage = _Coverage(self.letters(sentences), claim)
+        coverage = _Coverage(self.ngrams(sentences), claim)
         spans = zip(self.split, pairwise(accumulate(sizes, initial=0)), strict=True)
         shares = {place: coverage.of(coverage.best(3, range(*span))) for place, span in spans}
         ranked = dict(sorted(shares.items(), key=lambda item: -item[1]))
@@ -149,7 +149,7 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
         joined, closest = {}, closest[:1]
     likely, covered = joined, 0.0
     for place in closest:
-        sentences, coverage = split[place], _Coverage(sources.letters(split[place]), claim)
+        sentences, coverage = split[place], _Coverage(sources.ngrams(split[place]), claim)
         chosen = coverage.best(max(sizes))
         covered = max(covered, coverage.of(chosen))
         for size in sizes:

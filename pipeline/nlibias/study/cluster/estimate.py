@@ -134,8 +134,7 @@ def _weights(settings: Settings, name: str) -> Path:
     fetched, is_planned = paths.PRETRAINED / name, paths.plan("pretrained", name).exists()
     if fetched.exists() and is_planned and read_plan("pretrained", name)["model"] == model:
         return fetched
-    pin = next((pin for pin in settings.pins if pin.model == model), None)
-    return model_folder(model, pin, f"transformers.{name}.model")
+    return model_folder(model, settings.pin_of(model), f"transformers.{name}.model")
 
 
 def _open(settings: Settings, name: str, train: pd.DataFrame) -> PairModel:

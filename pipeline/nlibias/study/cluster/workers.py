@@ -41,8 +41,8 @@ LOCAL_SETTINGS: dict[str, object] = {
 def _is_small(settings: Settings, name: str) -> bool:
     """Return whether a transformer is known to be no larger than BERT-base, in usual batches."""
     backbone = settings.transformers[name]
-    pinned = next((pin.revision for pin in settings.pins if pin.model == backbone.model), None)
-    folder = local_folder(backbone.model, pinned)
+    pin = settings.pin_of(backbone.model)
+    folder = local_folder(backbone.model, pin.revision if pin else None)
     try:
         config = read_json(folder / "config.json") if folder else {}
     except (OSError, ValueError):  # The stage that reads it will say what is wrong.
@@ -55,7 +55,7 @@ def _is_small(settings: Settings, name: str) -> bool:
 
 
 def _runs_per_gpu(gpus: list[str], cores: int) -> int:
-    """A small run leaves a large GPU waiting for Python most of the time, so several share one."""
+    """Return how many stages share each GPU. One small run alone leaves it waiting for Python."""
     on_host = min(cores // 2, MEMORY_LIMIT // _HOST_BYTES_PER_RUN) // len(gpus)
     count = min(_MOST_PER_GPU, on_host, bytes_to_share(gpus) // _GPU_BYTES_PER_RUN)
     if count < 2:

@@ -302,6 +302,10 @@ class Settings(Section):
             for name, way in self.batch_scoring.items()
         }
 
+    def pin_of(self, model: str) -> Pin | None:
+        """Return the first entry of `pins` that names a model."""
+        return next((pin for pin in self.pins if pin.model == model), None)
+
     def sample_size(self, backbone: str, test_set: str) -> int | None:
         """Return how many rows of a test set a backbone is scored on; None for all of them."""
         return self.evaluation.samples.get(backbone, {}).get(test_set)
