@@ -7,7 +7,8 @@ import argparse
 import time
 from pathlib import Path
 
-from sklearn.metrics import roc_auc_score, roc_curve
+import harness
+from sklearn.metrics import roc_auc_score
 
 from nlibias import load_model, overlap, read_pairs
 from nlibias.systems.evidence import evidence_for
@@ -40,10 +41,7 @@ def main() -> None:
                 seconds = (time.process_time() - started) / len(pairs)
                 accepted = answers["prediction"] == "entailment"
                 area = roc_auc_score(true, answers["p_entailment"])
-                false_rates, true_rates, _ = roc_curve(
-                    true, answers["p_entailment"], drop_intermediate=False
-                )
-                at_a_tenth = true_rates[false_rates <= 0.1].max()
+                at_a_tenth = harness.true_at_a_tenth(true, answers["p_entailment"])
                 rates = accepted[true].mean(), accepted[~true].mean(), at_a_tenth
                 shares = (f"{100 * rate:.0f}" for rate in rates)
                 cells = [model.name, evidence, f"{area:.3f}", *shares, f"{seconds:.2f}"]

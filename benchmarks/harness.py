@@ -89,6 +89,14 @@ def plain_network(folder: Path) -> tuple[Any, Any]:
     return network, transformers.AutoTokenizer.from_pretrained(folder)
 
 
+def true_at_a_tenth(true: pd.Series, support: pd.Series) -> float:
+    """The share of true claims that are accepted where a tenth of the false ones pass."""
+    from sklearn.metrics import roc_curve
+
+    false_rates, true_rates, _ = roc_curve(true, support, drop_intermediate=False)
+    return float(true_rates[false_rates <= 0.1].max())
+
+
 def megabytes(max_rss: int) -> int:
     return round(max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 

@@ -1,27 +1,34 @@
-"""The time of one short pair, as a server pays it: `check`, beside CrossEncoder and ONNX Runtime.
+"""The time of one short pair, as a server pays it: `check`, beside CrossEncoder and the runtimes.
 
-All go from text to probabilities, in float32 and with our threads. They take turns on each pair, so
-that a busy spell slows all alike. The last line is JSON, with each one's median in milliseconds.
+All go from text to probabilities, with our threads and our precision, which NLIBIAS_PRECISION can
+set. `check` has its defaults, so it alone reads a text of several sentences in parts. They take
+turns, so that a busy spell slows all alike, and a turn has several pairs, since a server runs only
+one of them. The last line is JSON, with each one's median in milliseconds.
 """
 
-import copy
 import json
 import os
 import statistics
 import time
-import warnings
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import harness
+import pandas as pd
 import torch
-from predict import MODELS, OURS, SAME, installed_runtimes, softmax
+from predict import MODELS, OURS, SAME, installed_runtimes, runtime_forms, softmax
 
 from nlibias import load_model
+from nlibias.models.hardware import choose_device, choose_precision
 
-WARM_UP = 5
+WARM_UP, TURN = 200, 20  # pairs; each contender compiles code for a length when it first meets it
+
+
+def through_check(checker, premise, hypothesis):
+    """Return None if it read the pair in parts, since the others' answers may then differ."""
+    verdict = checker.check(premise, hypothesis)
+    read = [(sentence.evidence, sentence.text) for sentence in verdict.sentences]
+    return verdict.score if read == [(premise, hypothesis)] else None
 
 
 def through_runtime(run, tokenizer, entailment, premise, hypothesis):
@@ -33,34 +40,32 @@ def contenders(folder, runtimes):
     """Return functions from a premise and a hypothesis to P(entailment)."""
     from sentence_transformers import CrossEncoder
 
-    checker = load_model(folder, claims="whole", evidence="whole")  # as the others read a pair
-    encoder = CrossEncoder(str(folder), device="cpu")
     network, tokenizer = harness.plain_network(folder)
+    precision = choose_precision(choose_device(), network.config.hidden_size)
     entailment = network.config.label2id["entailment"]
+    checker = load_model(folder)
+    encoder = CrossEncoder(str(folder), device="cpu", model_kwargs={"dtype": precision})
     found = {
-        OURS: lambda *pair: checker.check(*pair).score,
+        OURS: partial(through_check, checker),
         "CrossEncoder": lambda *pair: encoder.predict([pair], apply_softmax=True)[0, entailment],
     }
-    example = tokenizer(["A man sleeps. " * 40, "So."], ["He rests."] * 2, padding=True)
-    example = {name: torch.tensor(ids) for name, ids in example.items()}
-    for name in filter(runtimes.__contains__, ["ONNX Runtime"]):
-        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-            forms = runtimes[name](copy.deepcopy(network), example, Path(scratch))
+    for name, forms in runtime_forms(runtimes, network, tokenizer, precision).items():
         for form, run in forms.items():
             found[f"{name}, {form}"] = partial(through_runtime, run, tokenizer, entailment)
-    return found
+    return found, precision
 
 
-def race(runners, pairs):
-    taken = defaultdict(list)
-    for pair in pairs[["premise", "hypothesis"]].itertuples(index=False, name=None):
-        answers = {}
+def race(runners, precision, pairs):
+    taken, answers = defaultdict(list), defaultdict(list)
+    for _, turn in pairs.groupby(pairs.index // TURN):
         for name, run in runners.items():
-            started = time.perf_counter()
-            answers[name] = run(*pair)
-            taken[name].append(time.perf_counter() - started)
-        if max(answers.values()) - min(answers.values()) > SAME:
-            raise SystemExit(f"The contenders disagree: {answers}")
+            for pair in zip(turn["premise"], turn["hypothesis"], strict=True):
+                started = time.perf_counter()
+                answers[name].append(run(*pair))
+                taken[name].append(time.perf_counter() - started)
+    found = pd.DataFrame(answers, dtype=float)
+    if precision == torch.float32 and (found.max(axis=1) - found.min(axis=1)).max() > SAME:
+        raise SystemExit("The contenders disagree.")
     return {name: round(1000 * statistics.median(t[WARM_UP:]), 1) for name, t in taken.items()}
 
 
@@ -69,14 +74,14 @@ def main():
     parser.add_argument("--model", action="append", help="a Hub name or a folder; may be repeated")
     parser.add_argument("--pairs", type=int, default=200)
     arguments = parser.parse_args()
-    os.environ |= {"NLIBIAS_PRECISION": "float32", "NLIBIAS_DEVICE": "cpu"}
+    os.environ["NLIBIAS_DEVICE"] = "cpu"
     runtimes, pairs = (
         installed_runtimes(),
         harness.sample(arguments.data, WARM_UP + arguments.pairs),
     )
     results = {}
     for model in arguments.model or MODELS[:2]:
-        results[model] = race(contenders(harness.folder_of(model), runtimes), pairs)
+        results[model] = race(*contenders(harness.folder_of(model), runtimes), pairs)
         print(model, *(f"  {name:<32}{ms:>7} ms" for name, ms in results[model].items()), sep="\n")
     print(json.dumps({"hardware": harness.hardware(), "milliseconds": results}))
 

@@ -1,6 +1,7 @@
 """Prediction speed, from text to labels, against ONNX Runtime, OpenVINO and the pipeline.
 
-All have our precision and our threads. The runtimes get batches sorted by length. Each rival is
+All have our threads and our precision, which NLIBIAS_PRECISION can set.
+ The runtimes get batches sorted by length. Each rival is
 first tried in its forms and batch sizes, and only its fastest goes on. Then the contenders
 take turns on new pairs, so that a busy spell slows all alike. A document is many premises joined,
 and cut at 512 tokens.
@@ -11,7 +12,6 @@ for each model. `ratio` is the same against the pipeline, on the model where it 
 
 import copy
 import json
-import os
 import time
 import warnings
 from collections import defaultdict
@@ -68,6 +68,16 @@ def through_runtime(run, tokenizer, size, rows):
     return softmax(logits[order.argsort()])
 
 
+def runtime_forms(runtimes, network, tokenizer, precision):
+    """For each runtime and each of its forms, a function from padded batches to their logits."""
+    example = tokenizer(["A man sleeps. " * 40, "So."], ["He rests."] * 2, padding=True)
+    example, forms = {name: torch.tensor(ids) for name, ids in example.items()}, {}
+    for name, build in runtimes.items():
+        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+            forms[name] = build(copy.deepcopy(network), example, precision, Path(scratch))
+    return forms
+
+
 def rivals_of(network, tokenizer, precision, runtimes):
     """For each rival and each of its forms, a function of a batch size and rows."""
     pipeline = transformers.pipeline(
@@ -77,11 +87,7 @@ def rivals_of(network, tokenizer, precision, runtimes):
         device=choose_device(),
     )
     rivals = {PIPELINE: {"as it comes": partial(through_pipeline, pipeline)}}
-    example = tokenizer(["A man sleeps. " * 40, "So."], ["He rests."] * 2, padding=True)
-    example = {name: torch.tensor(ids) for name, ids in example.items()}
-    for name, build in runtimes.items():
-        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-            forms = build(copy.deepcopy(network), example, Path(scratch))
+    for name, forms in runtime_forms(runtimes, network, tokenizer, precision).items():
         rivals[name] = {f: partial(through_runtime, run, tokenizer) for f, run in forms.items()}
     return rivals
 
@@ -168,7 +174,6 @@ def installed_runtimes():
     except ImportError as error:
         print(f"Without the runtimes ({error}): pip install -r benchmarks/requirements.txt")
         return {}
-    os.environ["NLIBIAS_PRECISION"] = "float32"  # which all of them have
     return RUNTIMES
 
 
@@ -177,7 +182,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=3, help="of one turn of ours")
     parser.add_argument("--rounds", type=int, default=4, help="turns of each contender")
     parser.add_argument("--no-documents", action="store_true", help="only short pairs")
-    parser.add_argument("--no-runtimes", action="store_true", help="in our usual precision")
+    parser.add_argument("--no-runtimes", action="store_true", help="only the pipeline")
     arguments = parser.parse_args()
     wanted = choose_device().type == "cpu" and not arguments.no_runtimes
     runtimes = installed_runtimes() if wanted else {}

@@ -1,6 +1,7 @@
-"""A network in ONNX Runtime and in OpenVINO, in float32 on a CPU.
+"""A network in ONNX Runtime and in OpenVINO, on a CPU.
 
 Each runtime comes in its two optimised forms, as functions from padded batches to their logits.
+ONNX Runtime has no bfloat16 on x86, so it always runs in float32.
 """
 
 import os
@@ -25,7 +26,7 @@ class Logits(torch.nn.Module):
         return self.network(**dict(zip(self.names, inputs, strict=True))).logits
 
 
-def onnx_runtime(network, example, scratch):
+def onnx_runtime(network, example, _precision, scratch):
     """With all its own optimisations, and after its optimiser for transformers as well."""
     plain, fused, names = scratch / "plain.onnx", scratch / "fused.onnx", list(example)
     # The transformer optimiser finds its patterns in the attention that is written out in full.
@@ -55,7 +56,7 @@ def onnx_runtime(network, example, scratch):
     return {"graph optimised": runner(plain), "layers fused": runner(fused)}
 
 
-def open_vino(network, example, _scratch):
+def open_vino(network, example, precision, _scratch):
     """With all the threads on one batch, and with a batch for each thread."""
     model = openvino.convert_model(
         Logits(network, list(example)).eval(), example_input=tuple(example.values())
@@ -64,11 +65,15 @@ def open_vino(network, example, _scratch):
 
     def runner(streams):
         settings = {
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if precision == torch.bfloat16 else "f32",
             "INFERENCE_NUM_THREADS": threads,
             "NUM_STREAMS": streams,
         }
-        queue = openvino.AsyncInferQueue(openvino.compile_model(model, "CPU", settings), streams)
+        compiled = openvino.compile_model(model, "CPU", settings)
+        if streams == 1:  # a queue would only add to the time of each call
+            request = compiled.create_infer_request()
+            return lambda batches: [request.infer([b[n] for n in example])[0] for b in batches]
+        queue = openvino.AsyncInferQueue(compiled, streams)
         queue.set_callback(lambda done, out: out.append(np.copy(done.get_output_tensor().data)))
 
         def run(batches):

@@ -1,8 +1,9 @@
 """Training speed against transformers.Trainer, on the same real pairs in the same batches.
 
 Each contender has its own process, for its own peak memory, and they take turns step by step, so
-that a busy machine slows all alike. The first step warms up and is not timed. The last line is
-JSON; `ratio` is our speed over the Trainer's with dynamic padding, on the model where it is least.
+that a busy machine slows all alike. The first half of the steps is not timed, since a process
+takes that long to get all its memory. The last line is JSON;
+ `ratio` is our speed over the Trainer's with dynamic padding, on the model where it is least.
 Each model also has `memory_ratio`, our peak memory over that Trainer's.
 """
 
@@ -20,7 +21,6 @@ from nlibias.core.labels import THREE_WAY
 from nlibias.core.plan import Plan, Schedule
 from nlibias.models.hardware import choose_device, choose_precision, precision_name
 from nlibias.models.loading import open_model
-from nlibias.runtime.files import read_json
 from nlibias.training.fit import prepare
 from nlibias.training.gold import Gold
 
@@ -30,7 +30,7 @@ MODELS = (
     "cross-encoder/nli-deberta-v3-xsmall",
 )
 SIZE, LENGTH, RATE, SEED = 32, 128, 2e-5, 1
-OURS, DYNAMIC, FIXED, GROUPED = "nlibias", "dynamic padding", "fixed padding", "length grouping"
+OURS, DYNAMIC, GROUPED = "nlibias", "dynamic padding", "length grouping"
 
 
 class Turns:
@@ -64,25 +64,22 @@ def run_ours(folder, rows, turns):
     turns.next()
 
 
-def run_trainer(recipe, folder, rows, turns):
+def run_trainer(recipe, folder, rows, warm_up, turns):
     import transformers
     from transformers.trainer_pt_utils import get_length_grouped_indices
 
     network, tokenizer = harness.plain_network(folder)
     precision = choose_precision(choose_device(), network.config.hidden_size)
-    options = {
-        "truncation": True,
-        "max_length": LENGTH,
-        "padding": recipe == FIXED and "max_length",
-    }
+    options = {"truncation": True, "max_length": LENGTH}
     examples = [
         {**tokenizer(row.premise, row.hypothesis, **options), "labels": int(label)}
         for row, label in zip(rows.itertuples(), Gold.of(rows, THREE_WAY).ids, strict=True)
     ]
     order = np.random.default_rng([SEED, 0]).permutation(len(rows))  # our first epoch's
     if recipe == GROUPED:
-        lengths = [len(examples[index]["input_ids"]) for index in order[SIZE:]]
-        order[SIZE:] = order[SIZE:][get_length_grouped_indices(lengths, SIZE, mega_batch_mult=50)]
+        timed = order[warm_up * SIZE :]
+        lengths = [len(examples[index]["input_ids"]) for index in timed]
+        timed[:] = timed[get_length_grouped_indices(lengths, SIZE, mega_batch_mult=50)]
 
     class InOrder(transformers.Trainer):
         def _get_train_sampler(self, *_):
@@ -118,20 +115,21 @@ def run_trainer(recipe, folder, rows, turns):
         trainer.train()
 
 
-def contend(name, folder, rows, pipe):
+def contend(name, folder, rows, warm_up, pipe):
     if name == OURS:
         run_ours(folder, rows, Turns(pipe))
     else:
-        run_trainer(name, folder, rows, Turns(pipe))
+        run_trainer(name, folder, rows, warm_up, Turns(pipe))
 
 
-def race(folder, rows, recipes):
+def race(folder, rows, warm_up, recipes):
     """Each contender's pairs per second and peak memory."""
     context, pipes, processes = multiprocessing.get_context("forkserver"), {}, []
     context.set_forkserver_preload(["nlibias", "torch"])
     for name in (OURS, *recipes):
         pipes[name], theirs = context.Pipe()
-        processes.append(context.Process(target=contend, args=(name, folder, rows, theirs)))
+        arguments = name, folder, rows, warm_up, theirs
+        processes.append(context.Process(target=contend, args=arguments))
         processes[-1].start()
         theirs.close()
     steps = {name: [pipe.recv()] for name, pipe in pipes.items()}  # all are ready
@@ -142,16 +140,17 @@ def race(folder, rows, recipes):
     for pipe, process in zip(pipes.values(), processes, strict=True):
         pipe.send(None)
         process.join()
+    pairs = len(rows) - warm_up * SIZE
     return {
         name: {
-            "pairs_per_second": round((len(rows) - SIZE) / sum(s for s, _ in timed[2:]), 2),
+            "pairs_per_second": round(pairs / sum(s for s, _ in timed[1 + warm_up :]), 2),
             "peak_megabytes": timed[-1][1],
         }
         for name, timed in steps.items()
     }
 
 
-def matrix_limit(folder, rows):
+def matrix_limit(folder, rows, warm_up):
     """Pairs per second if a step were only its linear layers' products, at the machine's best."""
     training = ours(folder, rows)
     model, batches = training.model.train(), training.batches
@@ -160,7 +159,7 @@ def matrix_limit(folder, rows):
         model(batches.batch(first).inputs).logits.sum().backward()
     counts = counter.get_flop_counts()["Global"]
     per_token = (counts[torch.ops.aten.mm] + counts[torch.ops.aten.addmm]) / lengths[first].sum()
-    flops = per_token * lengths[np.concatenate([r for _, r in batches.rows_from(1)])].mean()
+    flops = per_token * lengths[np.concatenate([r for _, r in batches.rows_from(warm_up)])].mean()
 
     width, inner = model.width, 4 * model.width
     on = {"device": training.device, "dtype": training.precision}
@@ -174,9 +173,9 @@ def matrix_limit(folder, rows):
     return 2 * left.numel() * inner / best / flops, precision_name(training.precision)
 
 
-def compare(model, folder, rows, recipes):
-    speeds = race(folder, rows, recipes)
-    limit, precision = matrix_limit(folder, rows)
+def compare(model, folder, rows, warm_up, recipes):
+    speeds = race(folder, rows, warm_up, recipes)
+    limit, precision = matrix_limit(folder, rows, warm_up)
     print(f"{model}, {precision}: the matrix-multiply limit is {limit:.1f} pairs/s")
     for name, found in speeds.items():
         print("  {:<16}{:>9.1f} pairs/s{:>8,} MB".format(name, *found.values()), flush=True)
@@ -191,15 +190,14 @@ def compare(model, folder, rows, recipes):
 
 def main():
     parser = harness.model_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=5, help="timed; thrice for a narrow model")
+    parser.add_argument("--steps", type=int, default=12, help="that are timed, after as many more")
     parser.add_argument("--only-dynamic", action="store_true", help="one rival, for a large model")
     arguments, results = parser.parse_args(), {}
-    recipes = (DYNAMIC,) if arguments.only_dynamic else (DYNAMIC, FIXED, GROUPED)
+    recipes = (DYNAMIC,) if arguments.only_dynamic else (DYNAMIC, GROUPED)
     with harness.subjects(arguments, MODELS) as (data, folders):
         for model, folder in folders.items():
-            is_narrow = read_json(folder / "config.json").get("hidden_size", 768) < 768
-            rows = harness.sample(data, SIZE * (1 + arguments.steps * (3 if is_narrow else 1)))
-            results[model] = compare(model, folder, rows, recipes)
+            rows = harness.sample(data, 2 * SIZE * arguments.steps)
+            results[model] = compare(model, folder, rows, arguments.steps, recipes)
     summary = {
         "ratio": min(result["ratio"] for result in results.values()),
         "data": "generated" if arguments.random else "real",

@@ -83,11 +83,11 @@ def test_a_layer_has_the_states_and_gradients_of_pytorchs_own(lengths):
     encoded = Encoded(np.zeros(lengths.sum(), np.int32), lengths.cumsum() - lengths, *[lengths] * 2)
     inputs, weights = torch.randn(2, lengths.sum(), 6, dtype=torch.float64)
     inputs, results = inputs[:, :4].requires_grad_(), []
-    for route in (layer, layer.padded):
+    for route in (layer, layer.packed, layer.padded):
         states = route(inputs, pack(encoded, np.arange(len(lengths)), 0.5))
         gradients = torch.autograd.grad((states * weights).sum(), [inputs, *layer.parameters()])
         results.append([states, *gradients])
-    torch.testing.assert_close(*results)
+    torch.testing.assert_close(results[:2], results[1:])
 
 
 def test_in_bfloat16_a_layer_stays_within_rounding_of_pytorchs_own_in_float32():

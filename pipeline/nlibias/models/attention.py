@@ -7,10 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from nlibias.models.dropout import dropout
+from nlibias.models.hardware import cpu_has_amx, cpu_has_bfloat16
 from nlibias.models.packing import Tokens
 
 # Queries, keys and values of one group as (members, heads, length, size), its mask, and a rate.
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None, float], Tensor]
+# Scores for each head: enough to repay the code that is compiled for a new shape, and few enough
+# to be held in memory at once.
+_UNFUSED_SCORES = range(2**14, 2**20 + 1)
 
 
 def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -18,6 +22,14 @@ def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
     if mask is not None and mask.dtype == torch.bool:
         mask = torch.where(mask, 0.0, -torch.inf).to(scores.dtype)
     return scores if mask is None else scores + mask
+
+
+def _is_quicker_unfused(query: Tensor, key: Tensor, rate: float) -> bool:
+    """A CPU's fused kernel has no dropout, and it multiplies in bfloat16 only with AMX."""
+    if not query.is_cpu or rate:
+        return query.is_cpu
+    is_half = query.dtype == torch.bfloat16 and cpu_has_bfloat16() and not cpu_has_amx()
+    return is_half and query.shape[0] * query.shape[2] * key.shape[2] in _UNFUSED_SCORES
 
 
 def dot_product(
@@ -29,11 +41,15 @@ def dot_product(
     scale: float | None = None,
 ) -> Tensor:
     """Compute the usual scaled dot-product attention, with a mask that `masked` takes."""
-    if rate == 0 or not query.is_cpu:
+    if not _is_quicker_unfused(query, key, rate):
         return F.scaled_dot_product_attention(query, key, value, mask, rate, scale=scale)
-    # A CPU has no fused kernel with dropout, and PyTorch's fallback is slower than this.
-    scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(2, 3)
-    return dropout(masked(scores, mask).softmax(dim=-1), rate) @ value
+    queries, keys, values = (states.flatten(0, 1) for states in (query, key, value))
+    groups, scale = query.shape[:2], scale or query.shape[-1] ** -0.5
+    scores = torch.baddbmm(query.new_empty(()), queries, keys.mT, beta=0, alpha=scale)
+    if mask is not None:
+        scores = masked(scores.unflatten(0, groups), mask).flatten(0, 1)
+    weights = scores.softmax(dim=-1, dtype=torch.float32).to(scores.dtype)  # quicker than in half
+    return torch.bmm(dropout(weights, rate) if rate else weights, values).unflatten(0, groups)
 
 
 def joined(blocks: list[Tensor]) -> Tensor:

@@ -14,7 +14,7 @@ def dropout(values: Tensor, rate: float) -> Tensor:
         return F.dropout(values, rate)
     bits = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
     draws = bits.view(torch.int16)[: values.numel()].view(values.shape)
-    kept = torch.ge(draws, dropped - _LEVELS // 2).view(torch.uint8)
+    kept = draws.ge_(dropped - _LEVELS // 2).to(values.dtype)
     return values * kept * (_LEVELS / (_LEVELS - dropped))
 
 

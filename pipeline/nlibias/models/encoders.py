@@ -1,5 +1,6 @@
 """Models that encode each sentence alone: the BiLSTM and the Siamese bag of words."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -18,10 +19,10 @@ from nlibias.data.stress import phrase_tail
 from nlibias.models.base import Output, PairModel
 from nlibias.models.dropout import Dropout
 from nlibias.models.encoded import Encoded, Windows, shorten, windows
-from nlibias.models.hardware import choose_precision
+from nlibias.models.hardware import choose_precision, to_device
 from nlibias.models.manifest import write_manifest
 from nlibias.models.packing import Tokens, pack
-from nlibias.models.recurrence import both_ways
+from nlibias.models.recurrence import Steps, both_ways
 from nlibias.models.scaling import StandardColumns, UnitColumns
 from nlibias.runtime.files import full_disk_named, write_json
 from nlibias.runtime.paths import VOCABULARY, WEIGHTS
@@ -137,22 +138,42 @@ class BagOfWords(SentenceModel):
 
 
 class BidirectionalLayer(nn.Module):
-    """Equal to nn.LSTM(bidirectional=True) on packed sequences.
-
-    On a GPU it is two LSTMs, each of which meets the padding last, where it changes no real state.
-    """
+    """Equal to nn.LSTM(bidirectional=True) on packed sequences."""
 
     def __init__(self, size: int, hidden: int) -> None:
         super().__init__()
         self.left_to_right = nn.LSTM(size, hidden, batch_first=True)
         self.right_to_left = nn.LSTM(size, hidden, batch_first=True)
+        self.hidden = hidden
 
     def forward(self, states: Tensor, batch: Tokens) -> Tensor:
-        if not states.is_cpu:
-            return self.padded(states, batch)
-        return both_ways((self.left_to_right, self.right_to_left), states, batch)
+        if states.is_cpu:
+            return both_ways((self.left_to_right, self.right_to_left), states, batch)
+        return self.padded(states, batch) if states.is_mps else self.packed(states, batch)
+
+    def packed(self, states: Tensor, batch: Tokens) -> Tensor:
+        """Take both directions through the real tokens in one call, which cuDNN can do."""
+        steps, start = Steps.of(batch), states.new_zeros(2, len(batch.focus), self.hidden)
+        left_to_right = [steps.order[: len(states)] // 2, steps.places[::2].contiguous()]
+        order, places = to_device(left_to_right, states.device)
+        with warnings.catch_warnings():  # cuDNN copies the two directions' weights into one block
+            warnings.filterwarnings("ignore", "RNN module weights are not part")
+            found = torch.lstm(
+                states.index_select(0, order),
+                torch.tensor(steps.sizes),
+                [start, start],
+                list(self.parameters()),
+                has_biases=True,
+                num_layers=1,
+                dropout=0.0,
+                train=self.training,
+                bidirectional=True,
+            )
+        return found[0].index_select(0, places)
 
     def padded(self, states: Tensor, batch: Tokens) -> Tensor:
+        """Run each direction so that it meets the padding last, where it changes no real state."""
+
         def run(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
             return batch.ungrouped([lstm(group)[0] for group in batch.grouped(inputs)])
 

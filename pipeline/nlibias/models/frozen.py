@@ -1,18 +1,27 @@
 """Encoder layers that are set up once, for a model that will only predict.
 
 Autocast copies every matrix on each call, which takes longer than scoring a few pairs, and a
-CPU then rearranges it for each product. Both are done here ahead of time.
+CPU then rearranges it for each product. Both are done here ahead of time, and the steps around a
+product are done with it, while its result is still in the cache.
 """
 
-from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from nlibias.models.casting import linear_layers
 from nlibias.models.hardware import cpu_has_bfloat16
 
 _USUAL_TOKENS = 1024  # a hint for the layout; any number works
+
+
+class Parts(NamedTuple):
+    """What a family calls the parts of a layer that can be done as one."""
+
+    widening: tuple[str, ...] = ()  # the widest linear layer, and the activation that follows
+    projections: tuple[str, ...] = ()  # to the queries, keys and values of the same states
+    outputs: tuple[str, ...] = ()  # each has a linear layer, to which it adds, and then normalises
 
 
 class ArrangedLinear(nn.Module):
@@ -24,15 +33,29 @@ class ArrangedLinear(nn.Module):
         self.bias, self.gelu = None if bias is None else bias.detach(), gelu
         self.eval()  # a copy is made by this method too, and must not turn dropout on
 
-    def forward(self, states: Tensor) -> Tensor:
+    def forward(self, states: Tensor, added: Tensor | None = None) -> Tensor:
+        product, states = torch.ops.mkldnn._linear_pointwise, states.to(self.weight.dtype)
+        if added is not None:
+            return product.binary(states, added.to(states.dtype), self.weight, self.bias, "add")
         activation, approximation = ("gelu", "none") if self.gelu else ("none", "")
-        return torch.ops.mkldnn._linear_pointwise(
-            states.to(self.weight.dtype), self.weight, self.bias, activation, [], approximation
-        )
+        return product.default(states, self.weight, self.bias, activation, [], approximation)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """That layout cannot be pickled or copied."""
-        return ArrangedLinear, (self.weight.to_dense(), self.bias, self.gelu)
+        return type(self), (self.weight.to_dense(), self.bias, self.gelu)
+
+
+class Projections(ArrangedLinear):
+    """It gives the queries, keys and values side by side."""
+
+
+class _Output(nn.Module):
+    def __init__(self, original: Any) -> None:
+        super().__init__()
+        self.linear, self.norm = original.dense, original.LayerNorm
+
+    def forward(self, states: Tensor, residual: Tensor) -> Tensor:
+        return self.norm(self.linear(states, residual))
 
 
 def _gains_by_arranging(weight: Tensor) -> bool:
@@ -43,22 +66,29 @@ def _gains_by_arranging(weight: Tensor) -> bool:
     return has_avx512 and is_native and torch.backends.mkldnn.is_available()
 
 
-def freeze_layers(
-    layers: list[Any], precision: torch.dtype, widening: tuple[str, str] | None
-) -> None:
-    """`widening` names a layer's widest linear layer and its activation, which are done as one.
+def _arrange(layer: nn.Module, parts: Parts, is_last: bool) -> None:
+    """The last layer's projections stay as they are, since a fast pass reads their weights."""
+    linear = linear_layers(layer)
+    three = [linear.pop(name) for name in parts.projections]
+    if three and not is_last:
+        weight, bias = torch.cat([m.weight for m in three]), torch.cat([m.bias for m in three])
+        stacked = Projections(weight, bias)
+        for name in parts.projections:
+            layer.set_submodule(name, stacked)
+    for name, part in linear.items():
+        activation = parts.widening[1] if name in parts.widening else ""
+        if gelu := type(layer.get_submodule(activation)).__name__ == "GELUActivation":
+            layer.set_submodule(activation, nn.Identity())
+        layer.set_submodule(name, ArrangedLinear(part.weight, part.bias, gelu))
+    for name in parts.outputs:
+        if type(output := layer.get_submodule(name)).__module__.startswith("transformers.models."):
+            layer.set_submodule(name, _Output(output))
 
-    The last layer keeps its usual layout, since a fast pass may read its weights.
-    """
+
+def freeze_layers(layers: list[Any], precision: torch.dtype, parts: Parts) -> None:
     for layer in layers:
-        for name in [name for name, m in layer.named_modules() if isinstance(m, nn.Linear)]:
-            linear = layer.get_submodule(name).to(precision)
-            if layer is layers[-1] or not _gains_by_arranging(linear.weight):
-                continue
-            gelu = False
-            if widening and name == widening[0]:
-                gelu = type(attrgetter(widening[1])(layer)).__name__ == "GELUActivation"
-                if gelu:
-                    layer.set_submodule(widening[1], nn.Identity())
-            layer.set_submodule(name, ArrangedLinear(linear.weight, linear.bias, gelu))
+        weights = [part.to(precision).weight for part in linear_layers(layer).values()]
+        is_last = layer is layers[-1]
+        if all(map(_gains_by_arranging, weights)) and (parts.projections or not is_last):
+            _arrange(layer, parts, is_last)
         layer.eval()

@@ -109,8 +109,14 @@ def device_text(device: torch.device, precision: torch.dtype) -> str:
     return f"{device} ({detail}) in {precision_name(precision)}"
 
 
+@cache
+def cpu_has_amx() -> bool:
+    return torch.cpu._is_amx_tile_supported()
+
+
+@cache
 def cpu_has_bfloat16() -> bool:
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.cpu._is_avx512_bf16_supported() or cpu_has_amx()
 
 
 def choose_precision(device: torch.device, width: int) -> torch.dtype:

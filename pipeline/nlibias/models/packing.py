@@ -43,6 +43,7 @@ class Tokens:
     groups: list[Group]
     pad: Tensor  # for each padded slot of the groups, the token that fills it
     unpad: Tensor  # for each token, its slot
+    host_lengths: NDArray[np.int64]  # which can be read without waiting for a GPU
     in_order: bool = False  # whether the groups are the tokens as they lie, with no padding
     few_shapes: bool = False
     real: Tensor | None = None  # which tokens are not the filling of `filled`
@@ -57,30 +58,37 @@ class Tokens:
 
     def grouped(self, states: Tensor) -> list[Tensor]:
         """(tokens, …) → for each group, (members, length, …), with the padding at the end."""
+        if self.in_order and len(self.groups) == 1 and self.real is None:
+            return [states.unflatten(0, (-1, self.longest))]
         sizes = [len(group.members) * group.length for group in self.groups]
-        slots = states if self.in_order else states.index_select(0, self.pad)
+        slots = states[: len(self.pad)] if self.in_order else states.index_select(0, self.pad)
         parts = zip(slots.split(sizes), self.groups, strict=True)
         return [part.unflatten(0, (-1, group.length)) for part, group in parts]
 
     def ungrouped(self, parts: list[Tensor]) -> Tensor:
         flat = [part.flatten(0, 1) for part in parts]
+        if self.in_order and self.real is not None:
+            flat.append(flat[0].new_zeros(len(self.ids) - len(self.pad), *flat[0].shape[1:]))
         slots = torch.cat(flat) if len(flat) > 1 else flat[0]
         return slots if self.in_order else slots.index_select(0, self.unpad)
 
     def by_sequence(self, parts: list[Tensor]) -> Tensor:
         """Join the groups' (members, …) tensors into (sequences, …), in the batch's order."""
+        if self.in_order:
+            return torch.cat(parts)
         return torch.cat(parts)[torch.cat([group.members for group in self.groups]).argsort()]
 
-    def filled(self) -> "Tokens":
-        """With `few_shapes`, add tokens at the end to round the shape up.
+    def filled(self, step: int = 1) -> "Tokens":
+        """Add tokens at the end, up to a multiple of `step`, or of a larger one with `few_shapes`.
 
         No group or sum holds them.
         """
-        if not self.few_shapes:
+        count, step = len(self.ids), _TOKEN_STEP if self.few_shapes else step
+        if not (self.few_shapes or count % step):
             return self
         per_token = {name: getattr(self, name) for name in _PER_TOKEN}
         per_token["real"] = torch.ones_like(self.in_hypothesis)
-        more = (0, -len(self.ids) % _TOKEN_STEP)
+        more = (0, -count % step)
         longer: dict[str, Any] = {name: F.pad(values, more) for name, values in per_token.items()}
         return replace(self, few_shapes=False, **longer)
 
@@ -133,6 +141,7 @@ def pack(
         groups=groups,
         pad=torch.from_numpy(pad),
         unpad=torch.from_numpy(unpad),
+        host_lengths=lengths,
         in_order=not few_shapes and np.array_equal(pad, np.arange(bounds[-1])),
         few_shapes=few_shapes,
     )

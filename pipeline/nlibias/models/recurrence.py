@@ -26,7 +26,10 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Tokens) -> "Steps":
-        lengths, owner, position = tokens.lengths, tokens.owner, tokens.position
+        """Its tensors are on the CPU, wherever the tokens are."""
+        lengths = torch.from_numpy(tokens.host_lengths)
+        owner = torch.repeat_interleave(lengths)
+        position = torch.arange(len(owner)) - (lengths.cumsum(0) - lengths)[owner]
         rank, sizes = lengths.argsort(descending=True, stable=True).argsort(), position.bincount()
         steps = torch.stack([position, lengths[owner] - 1 - position], dim=1)
         places = (sizes.cumsum(0) - sizes)[steps] + rank[owner, None]

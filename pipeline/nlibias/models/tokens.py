@@ -102,7 +102,8 @@ class PairTokens:
 
     def encode_windows(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Windows:
         firsts, seconds, counts, cut = [], [], [], []
-        for first, second in zip(self.ids(premises), self.ids(hypotheses), strict=True):
+        ids = self.ids([*premises, *hypotheses])
+        for first, second in zip(ids[: len(premises)], ids[len(premises) :], strict=True):
             parts = windows(first, window_size(self.room, len(second)))
             firsts += parts
             seconds += [second] * len(parts)

@@ -1,6 +1,6 @@
 """Hugging Face encoders as pair models: with a classifier, or answering a prompt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import get_ident
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from nlibias.core.labels import BINARY, ENTAILMENT, THREE_WAY
 from nlibias.core.prompts import TRIAL_PAIRS
 from nlibias.models.base import Output, PairModel
+from nlibias.models.casting import cast_together
 from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.encoded import Encoded, Windows
 from nlibias.models.fast import FastPass, fast_pass_of
@@ -32,6 +33,8 @@ _NO_LIMIT = 10**8  # tokenizers write a huge number for "not known"
 LONGEST, _LONGEST_EAGER = 32_768, 8192
 _TOLERANCE = 1e-3  # of a fast pass, as a share of the largest value
 USUAL_LENGTH = 512
+# A CPU multiplies whole blocks of rows more quickly, and compiles its code for each new number.
+_BLOCK, _MANY_TOKENS = 16, 512
 _FLOAT32_ONLY = {"deberta"}  # v1, whose mask overflows in half precision
 
 
@@ -184,6 +187,12 @@ class Transformer(PairModel):
             types[batch.bounds[:-1]], types[batch.bounds[1:] - 1] = template.end_types
         return types
 
+    def _fast(self, run: Callable[[Tokens, Tensor], Tensor], batch: Tokens) -> Tensor:
+        is_large = batch.ids.is_cpu and len(batch.ids) >= _MANY_TOKENS
+        batch = batch.filled(_BLOCK if is_large else 1)
+        with cast_together(self.fast.layers if self.fast and torch.is_grad_enabled() else ()):
+            return run(batch, self._types(batch))
+
     def _plain(self, batch: Tokens) -> Output:
         template, outputs = self.tokens.template, []
         types = self._types(batch) if template.second_type or template.end_types else None
@@ -226,9 +235,8 @@ class TransformerClassifier(Transformer):
 
     def forward(self, batch: Tokens) -> Output:
         if self.fast:
-            batch = batch.filled()
             with _inputs_of(self.classifier) as seen:
-                logits, features = self.fast.label_logits(batch, self._types(batch)), seen[-1]
+                logits, features = self._fast(self.fast.label_logits, batch), seen[-1]
         else:
             logits, features = self._plain(batch)
         return Output(F.pad(logits, (0, 1)) if self.has_lone_score else logits, features)
@@ -291,8 +299,7 @@ class PromptModel(Transformer):
     def forward(self, batch: Tokens) -> Output:
         if not self.fast:
             return self._plain(batch)
-        batch = batch.filled()
-        features, words = self.fast.word_features(batch, self._types(batch))[:, 0], self.classifier
+        features, words = self._fast(self.fast.word_features, batch)[:, 0], self.classifier
         bias = None if words.bias is None else words.bias[self.answers]
         # A table that the input shares has a whole gradient already, which a sparse one joins.
         is_sparse = features.is_cpu and words.weight is self.embeddings.weight

@@ -16,8 +16,7 @@ from nlibias.scoring.calibration import Scored, SegmentationTried
 from nlibias.systems.network import NetworkSystem
 from nlibias.systems.options import ModelOptions
 from nlibias.systems.repaired import carried_by, refuse_carried_shift
-from nlibias.systems.sentences import ByClaims, segmentations_to_try, with_segmentation
-from nlibias.systems.system import System
+from nlibias.systems.sentences import BySentences, segmentations_to_try
 
 Segmentation = Mapping[str, str]  # how `claims` and `evidence` are cut, if not left whole
 
@@ -39,10 +38,10 @@ def segmentation_given(model: str, options: ModelOptions) -> tuple[Segmentation,
     return (carried.setup if carried else {}), not (carried and carried.setup)
 
 
-def checker(model: PairModel, segmentation: Segmentation, description: str) -> System:
+def checker(model: PairModel, segmentation: Segmentation, description: str) -> BySentences:
     """Return the model as it is shipped, with whatever weights it has when it is called."""
     whole = partial(NetworkSystem(model, in_windows=True), description=description)
-    return with_segmentation(whole, segmentation)
+    return BySentences(whole, segmentation)
 
 
 def try_segmentations(model: PairModel, rows: pd.DataFrame, work: Work) -> list[SegmentationTried]:
@@ -82,10 +81,8 @@ def passages_of(
         return rows
     rows = at_most(rows, _MOST_ROWS, seed).reset_index(drop=True)
     system = checker(model, segmentation, "Finding the passages that it will read")
-    if isinstance(system, ByClaims):
-        claims = system.each_claim(rows)
-    else:
-        claims = system(rows).assign(row=rows.index)
+    claims, counts = system.each_claim(rows)
+    claims = claims.assign(row=rows.index.repeat(counts))
     is_worst = claims.index.isin(ranking(claims).groupby(claims["row"]).idxmin())
     claims = claims[is_worst | is_entailed(rows)[claims["row"]]]
     parts = {"premise": "best_evidence", "hypothesis": "worst_sentence"}

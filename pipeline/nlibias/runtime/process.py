@@ -3,12 +3,16 @@
 They affect everything in the process, so a program that imports nlibias does not get them.
 """
 
+import ctypes
 import os
+import platform
 import sys
 from io import TextIOWrapper
 
 # Long enough to span the gap between two small operations, which a sleep would slow by a fifth.
 _SPINS = 400
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # see mallopt(3)
+_MOST_KEPT = 2**30  # bytes
 
 
 def tune_process() -> None:
@@ -20,3 +24,8 @@ def tune_process() -> None:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
         os.environ.setdefault("GOMP_SPINCOUNT", str(_SPINS))
+    # glibc gives large blocks back to the system at once, so each batch would fault them in again.
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, _MOST_KEPT)

@@ -1,8 +1,8 @@
 """The parts of the sources that a claim is set against."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -27,12 +27,13 @@ class _Way(NamedTuple):
     sizes: tuple[int, ...]  # sentences in each piece of likely evidence
     least_covered: float = 0  # the rest is read if those hold a smaller share of the claim
     short_source: int = 0  # and in any source of at most so many words
+    most_reread: int | None = None  # the passages that the rest is from, the closest first
 
 
 _WAYS = {
     PASSAGES: _Way((), 0.35),
     ONE_SENTENCE: _Way((1,)),
-    SENTENCES: _Way((1, 3, 6), 0.35),
+    SENTENCES: _Way((1, 3, 6), 0.35, most_reread=_MOST_PASSAGES),
     THOROUGH: _Way((1, 3, 6), 0.5, 600),
 }
 
@@ -40,8 +41,8 @@ _WAYS = {
 class Evidence(NamedTuple):
     """Each piece of text, with the place of the passage that it is from, or mostly from."""
 
-    likely: dict[str, int]
-    rest: dict[str, int]  # for a claim that the likely evidence does not support
+    likely: Mapping[str, int | None]
+    rest: Mapping[str, int]  # for a claim that the likely evidence does not support
 
 
 class _Ngrams:
@@ -98,11 +99,7 @@ class _Sources:
     def __init__(self, passages: Passages) -> None:
         self.split = {at: split_sentences(text) for at, text in enumerate(passages) if text.strip()}
         self.words = sum(len(text.split()) for text in passages)
-        self.ngrams = cache(_Ngrams)
-
-    @cached_property
-    def stretches(self) -> dict[str, int]:
-        return {part: place for place, own in self.split.items() for part in _stretches(own)}
+        self.ngrams, self.stretches = cache(_Ngrams), cache(_stretches)
 
     def ranked(self, claim: str) -> tuple[dict[int, float], dict[str, int]]:
         """Return the share of the claim in each passage's best three sentences, the highest first.
@@ -139,7 +136,7 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
         if way == PASSAGES or len(split.get(place, ())) < 2:
             return Evidence({passages[place]: place}, {})
     ranked, joined = sources.ranked(claim)
-    sizes, least_covered, short_source = _WAYS[way]
+    sizes, least_covered, short_source, most_reread = _WAYS[way]
     most = max(ranked.values())
     closest = [place for place in ranked if ranked[place] >= _NEARLY * most][:_MOST_PASSAGES]
     if way == PASSAGES:
@@ -156,7 +153,8 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
             likely.setdefault(_as_one([sentences[at] for at in sorted(chosen[:size])]), place)
     if covered >= least_covered and sources.words > short_source:
         return Evidence(likely, {})
-    rest = sources.stretches.items()
+    reread = sorted(list(ranked)[:most_reread])
+    rest = ((part, place) for place in reread for part in sources.stretches(split[place]))
     return Evidence(likely, {part: place for part, place in rest if part not in likely})
 
 
@@ -165,11 +163,11 @@ def _as_one(sentences: Sequence[str]) -> str:
     return "; ".join([*(each.removesuffix(".") for each in sentences[:-1]), sentences[-1]])
 
 
-def _stretches(sentences: Sequence[str]) -> Iterator[str]:
-    stretch = sentences[0]
+def _stretches(sentences: Sequence[str]) -> list[str]:
+    stretches = [sentences[0]]
     for sentence in sentences[1:]:
-        if len((longer := f"{stretch} {sentence}").split()) > _STRETCH_WORDS:
-            yield stretch
-            longer = sentence
-        stretch = longer
-    yield stretch
+        if len((longer := f"{stretches[-1]} {sentence}").split()) > _STRETCH_WORDS:
+            stretches.append(sentence)
+        else:
+            stretches[-1] = longer
+    return stretches

@@ -6,16 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from nlibias.claims.splitting import Claim, Skipped, SplitAnswer, split_answers
+from nlibias.claims.splitting import Skipped, SplitAnswer
 from nlibias.core.answers import LOGIT, probability_column, ranking
 from nlibias.core.labels import ENTAILMENT
 from nlibias.core.passages import LENGTHS, SEPARATOR, lengths_of
 from nlibias.reading.conversion import as_passages
+from nlibias.reading.sheets import whole_characters
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.progress import without_progress
 from nlibias.scoring.calibration import CalibrationRecord, FittedOn, SystemRecord
 from nlibias.systems.options import SENTENCES, WAYS
-from nlibias.systems.sentences import ByClaims, with_segmentation
+from nlibias.systems.sentences import BySentences, Piece
 from nlibias.systems.system import Cached, System
 
 _P_ENTAILMENT = probability_column(ENTAILMENT)
@@ -94,7 +95,9 @@ class Model:
         if LOGIT in answers:
             del answers[LOGIT]
         self._finish()
-        return self._calibrated(answers, frame, self._setup)
+        if self.calibration is None:
+            return answers
+        return self.calibration.apply(answers, frame, self.name, self._setup)
 
     __call__ = predict
 
@@ -103,32 +106,23 @@ class Model:
 
         An empty answer, or one without sources, is not supported, and the model is not asked.
         """
-        passages = as_passages(sources)
-        pair = _as_texts([(passages, answer)])
-        if passages is None or pair is None or not isinstance(answer, str):
+        given = as_passages(sources)
+        if given is None or not isinstance(answer, str):
             raise InputError("Give the sources as a text or a list of texts, and then the answer.")
+        passages, answer = tuple(given), whole_characters(answer)
         if not answer.strip() or not any(text.strip() for text in passages):
             return Verdict(False, None, None, [])
         setup = self._check_segmentation | self._setup
-        system = with_segmentation(self._whole_pair_system or self.score, setup)
+        system = BySentences(self._whole_pair_system or self.score, setup)
+        split = system.split(answer, passages)
         with without_progress():
-            if isinstance(system, ByClaims):
-                [split] = split_answers(pair)
-                answers = system.each_claim(pair, [split])
-            else:
-                split, answers = SplitAnswer([Claim(answer, (0, len(answer)))], []), system(pair)
+            answers, evidence = system.judge([(passages, claim) for claim in split.claims])
         self._finish()
         worst = int(ranking(answers).argmin()) if len(answers) > 1 else 0
-        # The shift is that of the whole answer, so it is the same for each sentence.
-        answers = self._calibrated(answers, pair, setup)
-        return _verdict(answers, worst, split, passages)
-
-    def _calibrated(
-        self, answers: pd.DataFrame, pairs: pd.DataFrame, setup: dict[str, str]
-    ) -> pd.DataFrame:
-        if self.calibration is None:
-            return answers
-        return self.calibration.apply(answers, pairs, self.name, setup)
+        if self.calibration:  # Its shift is that of the whole answer, so each sentence's is equal.
+            pair = _as_texts([(given, answer)])
+            answers = self.calibration.apply(answers, pair, self.name, setup)
+        return _verdict(answers, worst, split, evidence)
 
     @property
     def _record(self) -> SystemRecord:
@@ -140,7 +134,9 @@ class Model:
             self._cache.finish()
 
 
-def _verdict(answers: pd.DataFrame, worst: int, split: SplitAnswer, passages: list[str]) -> Verdict:
+def _verdict(
+    answers: pd.DataFrame, worst: int, split: SplitAnswer, evidence: list[Piece]
+) -> Verdict:
     """`answers` has a row for each claim."""
 
     def column(name: str, otherwise: Any) -> list[Any]:
@@ -150,17 +146,15 @@ def _verdict(answers: pd.DataFrame, worst: int, split: SplitAnswer, passages: li
     supported = labels[worst] == ENTAILMENT
     score_column = _P_ENTAILMENT if _P_ENTAILMENT in answers else "score"
     scores = [None if pd.isna(score) else score for score in column(score_column, None)]
-    evidence = column("best_evidence", SEPARATOR.join(passages))
-    sources = column("best_passage", 0 if len(passages) == 1 else None)
     is_cut = column("cut", False)
     sentences = [
         CheckedSentence(
             text=claim.text,
             supported=supported or labels[row] == ENTAILMENT,
             score=scores[row],
-            evidence=evidence[row],
+            evidence=evidence[row][0],
             span=claim.span,
-            source=sources[row],
+            source=evidence[row][1],
             reason=claim.problem or (_TOO_LONG if is_cut[row] else None),
         )
         for row, claim in enumerate(split.claims)

@@ -1,6 +1,6 @@
-"""Systems that read long texts by sentences, as `--claims` and `--evidence` ask.
+"""Reading long texts by sentences, as `--claims` and `--evidence` ask.
 
-Each wraps another system, asks it about the parts of a pair, and keeps one part's answer.
+A system is asked about the parts of a pair, and one part's answer is kept.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,17 +10,20 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from nlibias.claims.splitting import SplitAnswer, needs_splitting, split_answers
-from nlibias.core.answers import ranking, rejecting
-from nlibias.core.labels import ENTAILMENT
-from nlibias.core.passages import COLUMNS_READ, LENGTHS, passages_in
+from nlibias.claims.splitting import Claim, SplitAnswer, needs_splitting, split_answer
+from nlibias.core.answers import Mask, is_accepted, ranking, rejecting
+from nlibias.core.passages import LENGTHS, SEPARATOR, Passages, passages_in
 from nlibias.core.sentences import split_sentences
 from nlibias.data.sampling import is_common
-from nlibias.systems.evidence import evidence_for
-from nlibias.systems.options import ONE_SENTENCE, SENTENCES
+from nlibias.systems.evidence import Evidence, evidence_for
+from nlibias.systems.options import ONE_SENTENCE, SENTENCES, WAYS
 from nlibias.systems.system import System
 
 _LONG_SOURCE = 100  # words
+_SIDES = pd.Index(["premise", "hypothesis"], dtype=object)  # made once, for a server's sake
+
+# Evidence, and the place of the passage that it is from; None if several were read whole.
+Piece = tuple[str, int | None]
 
 
 def segmentations_to_try(pairs: pd.DataFrame) -> list[dict[str, str]]:
@@ -40,92 +43,99 @@ def _has_long_source(pairs: pd.DataFrame) -> list[bool]:
     ]
 
 
-def _ask(
-    system: System, pairs: pd.DataFrame, side: str, parts: Sequence[Sequence[str]], name: str
-) -> pd.DataFrame:
-    """Return the answers with each of a pair's `parts` in place of one side, which column `name`
-    has.
+def _best_of_each(
+    answers: pd.DataFrame, counts: Sequence[int], sign: int = 1
+) -> tuple[pd.DataFrame, Sequence[int]]:
+    """Return the best of each run of answers, or with a sign of −1 the worst, and its place.
 
-    `row` is the pair's index. Each distinct pair is asked once.
+    `counts` has the length of each run. A part without an answer leaves its run without one,
+    unless another part settles it.
     """
-    counts, texts = list(map(len, parts)), [text for own in parts for text in own]
-    given = (column for column in COLUMNS_READ if column in pairs)
-    columns = {column: np.repeat(pairs[column].to_numpy(object), counts) for column in given}
-    distinct: dict[tuple, int] = {}
-    rows = zip(*(columns | {side: texts}).values(), strict=True)
-    places = [distinct.setdefault(row, len(distinct)) for row in rows]
-    answers = system(pd.DataFrame(list(distinct), columns=list(columns), dtype=object))
-    if len(distinct) < len(places):
-        answers = answers.iloc[places].reset_index(drop=True)
-    return answers.assign(row=pairs.index.repeat(counts), **{name: texts})
+    if len(answers) == len(counts):
+        return answers, range(len(counts))
+    starts, runs = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+    chosen = np.lexsort((-sign * ranking(answers), runs))[starts]
+    of_any_part = {
+        name: np.maximum.reduceat(answers[name].to_numpy(), starts)
+        for name in ("windows", "cut")
+        if name in answers
+    }
+    return answers.iloc[chosen].reset_index(drop=True).assign(**of_any_part), chosen.tolist()
 
 
-def _one_each(answers: pd.DataFrame, sign: int) -> pd.DataFrame:
-    """Return each pair's best answer, or with a sign of −1 its worst.
-
-    A part without an answer leaves the pair without one, unless another part settles it.
-    """
-    if answers["row"].is_unique:
-        return answers.set_index("row").rename_axis(None)
-    by_row = (sign * ranking(answers)).groupby(answers["row"])
-    chosen = answers.loc[by_row.idxmax()].set_index("row").rename_axis(None)
-    if "cut" in answers:
-        chosen = chosen.assign(**answers.groupby("row")[["windows", "cut"]].max())
-    return chosen
+def _is_rejected(answers: pd.DataFrame) -> Mask:
+    return ~is_accepted(answers) & answers["prediction"].notna().to_numpy()
 
 
 @dataclass
-class ByClaims:
-    """An answer is as good as its worst sentence."""
+class BySentences:
+    """An answer is as good as its worst claim, and a claim as good as the best evidence for it.
+
+    A side that the `segmentation` does not name is read whole.
+    """
 
     system: System
+    segmentation: Mapping[str, str]
 
     def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        return _one_each(self.each_claim(pairs), -1)
+        return _best_of_each(*self.each_claim(pairs), sign=-1)[0]
 
-    def each_claim(
-        self, pairs: pd.DataFrame, split: Sequence[SplitAnswer] | None = None
-    ) -> pd.DataFrame:
-        """Return a row for each claim, with its text as `worst_sentence` and its pair's `row`."""
-        pairs, split = pairs.reset_index(drop=True), split or split_answers(pairs)
-        texts = [[claim.text for claim in answer.claims] for answer in split]
-        answers = _ask(self.system, pairs, "hypothesis", texts, "worst_sentence")
-        has_problem = [bool(claim.problem) for answer in split for claim in answer.claims]
-        return rejecting(answers, np.array(has_problem))
+    def each_claim(self, pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[int]]:
+        """Return a row for each claim, with the texts that were read, and each pair's count."""
+        sources = passages_in(pairs)
+        split = [answer.claims for answer in map(self.split, pairs["hypothesis"], sources)]
+        asked = [(each, claim) for each, own in zip(sources, split, strict=True) for claim in own]
+        answers, evidence = self.judge(asked)
+        details: dict[str, list] = {}
+        if "evidence" in self.segmentation:
+            details["best_evidence"] = [text for text, _ in evidence]
+            if LENGTHS in pairs:
+                details["best_passage"] = [place for _, place in evidence]
+        if "claims" in self.segmentation:
+            details["worst_sentence"] = [claim.text for _, claim in asked]
+        return answers.assign(**details), list(map(len, split))
 
+    def split(self, answer: str, passages: Passages) -> SplitAnswer:
+        if "claims" in self.segmentation:
+            return split_answer(answer, passages)
+        return SplitAnswer([Claim(answer, (0, len(answer)))], [])
 
-@dataclass
-class ByEvidence:
-    """A claim is as good as the best evidence for it."""
-
-    system: System
-    way: str
-
-    def __call__(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        pairs = pairs.reset_index(drop=True)
-        claims = zip(passages_in(pairs), pairs["hypothesis"], strict=True)
-        found = [evidence_for(passages, claim, self.way) for passages, claim in claims]
-        answers = self._best(pairs, [each.likely for each in found])
-        labels = answers["prediction"].tolist()
-        rejected = (isinstance(label, str) and label != ENTAILMENT for label in labels)
-        if again := [row for row in compress(pairs.index, rejected) if found[row].rest]:
-            second = self._best(pairs.loc[again], [found[row].rest for row in again])
+    def judge(self, asked: Sequence[tuple[Passages, Claim]]) -> tuple[pd.DataFrame, list[Piece]]:
+        """Return the answer to each claim, and the evidence that decided it."""
+        claims = [claim.text for _, claim in asked]
+        found = [self._evidence(passages, claim.text) for passages, claim in asked]
+        answers, pieces = self._best(claims, [each.likely for each in found])
+        unsettled = [row for row, each in enumerate(found) if each.rest]
+        if unsettled and (again := list(compress(unsettled, _is_rejected(answers)[unsettled]))):
+            second, others = self._best([claims[r] for r in again], [found[r].rest for r in again])
             # The highest of many rejections is mostly noise, so only an acceptance counts.
-            second = second[second["prediction"].isna() | (second["prediction"] == ENTAILMENT)]
+            counts = ~_is_rejected(second)
+            second = second.set_axis(again)[counts]
             answers = pd.concat([answers.drop(second.index), second]).sort_index()
-        return answers
+            for row, piece in zip(second.index, compress(others, counts), strict=True):
+                pieces[row] = piece
+        return rejecting(answers, np.array([bool(claim.problem) for _, claim in asked])), pieces
 
-    def _best(self, pairs: pd.DataFrame, pieces: Sequence[Mapping[str, int]]) -> pd.DataFrame:
-        """`pieces` has each pair's evidence, with the place of the passage that it is from."""
-        single = pairs.drop(columns=LENGTHS) if LENGTHS in pairs else pairs
-        answers = _ask(self.system, single, "premise", list(map(list, pieces)), "best_evidence")
-        if LENGTHS in pairs:
-            answers["best_passage"] = [place for own in pieces for place in own.values()]
-        return _one_each(answers, 1)
+    def _evidence(self, passages: Passages, claim: str) -> Evidence:
+        if "evidence" in self.segmentation:
+            return evidence_for(passages, claim, self.segmentation["evidence"])
+        return Evidence({SEPARATOR.join(passages): 0 if len(passages) == 1 else None}, {})
+
+    def _best(
+        self, claims: Sequence[str], evidence: Sequence[Mapping[str, int | None]]
+    ) -> tuple[pd.DataFrame, list[Piece]]:
+        """Ask about each claim with each piece of its evidence, but about no pair twice."""
+        distinct: dict[tuple[str, str], int] = {}
+        pairs = ((text, claim) for claim, own in zip(claims, evidence, strict=True) for text in own)
+        places = [distinct.setdefault(pair, len(distinct)) for pair in pairs]
+        texts = np.array(list(distinct), dtype=object).reshape(-1, len(_SIDES))
+        answers = self.system(pd.DataFrame(texts, columns=_SIDES, dtype=object, copy=False))
+        if len(distinct) < len(places):
+            answers = answers.iloc[places].reset_index(drop=True)
+        answers, chosen = _best_of_each(answers, list(map(len, evidence)))
+        pieces = [piece for own in evidence for piece in own.items()]
+        return answers, [pieces[place] for place in chosen]
 
 
 def with_segmentation(system: System, segmentation: Mapping[str, str]) -> System:
-    """Wrap a system to read by sentences. Claims are split first, so each gets its own evidence."""
-    if "evidence" in segmentation:
-        system = ByEvidence(system, segmentation["evidence"])
-    return ByClaims(system) if "claims" in segmentation else system
+    return BySentences(system, segmentation) if segmentation.keys() & WAYS else system

@@ -8,6 +8,7 @@ from torch import Tensor
 from nlibias.models.attention import Kernel, dot_product
 from nlibias.models.dropout import dropout
 from nlibias.models.fast.base import Attention, FastPass
+from nlibias.models.frozen import Parts
 from nlibias.models.packing import Tokens
 
 
@@ -44,7 +45,7 @@ def _embedded(stack: Any, ids: Tensor, tokens: Tokens) -> Tensor:
 
 
 class Bart(FastPass):
-    widening = ("fc1", "activation_fn")
+    parts = Parts(widening=("fc1", "activation_fn"))
 
     @classmethod
     def fits(cls, network: Any) -> bool:

@@ -6,9 +6,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from nlibias.models.fast.base import Attention, FastPass
+from nlibias.models.frozen import Parts
 from nlibias.models.packing import Tokens
 
-WIDENING = ("intermediate.dense", "intermediate.intermediate_act_fn")
+PARTS = Parts(
+    widening=("intermediate.dense", "intermediate.intermediate_act_fn"),
+    projections=("attention.self.query", "attention.self.key", "attention.self.value"),
+    outputs=("attention.output", "output"),
+)
 
 
 def after_attention(layer: Any, context: Tensor, query_states: Tensor) -> Tensor:
@@ -17,7 +22,7 @@ def after_attention(layer: Any, context: Tensor, query_states: Tensor) -> Tensor
 
 
 class Bert(FastPass):
-    widening = WIDENING
+    parts = PARTS
 
     @classmethod
     def fits(cls, network: Any) -> bool:
@@ -37,9 +42,10 @@ class Bert(FastPass):
         hidden = self.base.embeddings(
             input_ids=tokens.ids[None], token_type_ids=types[None], position_ids=positions[None]
         ).squeeze(0)
-        for layer in self.layers:
-            own, heads = layer.attention.self, self.config.num_attention_heads
-            query_states = hidden[tokens.focus] if layer is self.layers[-1] else hidden
+        layers, heads = self.layers, self.config.num_attention_heads
+        for layer in layers:
+            own = layer.attention.self
+            query_states = hidden[tokens.focus] if layer is layers[-1] else hidden
             attention = Attention(own.query, own.key, own.value, heads, own.dropout.p)
             hidden = after_attention(layer, attention(query_states, hidden, tokens), query_states)
         return hidden[:, None]

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor
 
 from nlibias.models.attention import attend, dot_product, joined, masked
-from nlibias.models.fast.base import FastPass
-from nlibias.models.fast.bert import WIDENING, after_attention
+from nlibias.models.casting import for_products
+from nlibias.models.fast.base import Attention, FastPass
+from nlibias.models.fast.bert import PARTS, after_attention
 from nlibias.models.packing import Tokens
 
 _BLOCK = 64  # tokens that are multiplied by the same distances
@@ -88,11 +89,14 @@ def _from_focus(
 
 
 class Deberta(FastPass):
-    widening = WIDENING
+    parts = PARTS._replace(
+        projections=tuple(f"attention.self.{name}_proj" for name in ("query", "key", "value"))
+    )
 
     def __init__(self, network: Any) -> None:
         super().__init__(network)
         self._frozen: list[tuple[Tensor, Tensor]] = []  # each layer's projected table
+        self._widest: list[Distances] = []  # once frozen, those of the longest sequence so far
 
     @classmethod
     def fits(cls, network: Any) -> bool:
@@ -128,17 +132,25 @@ class Deberta(FastPass):
         count = encoder.rel_embeddings.num_embeddings
         return (buckets + count // 2).clamp(0, count - 1)
 
-    def _distances(self, tokens: Tokens) -> list[Distances]:
-        rows, projected = self._rows(tokens.longest), self._frozen
+    def _distances(self, longest: int) -> list[Distances]:
+        if not self._frozen:
+            return self._distances_within(longest)
+        widest = self._widest  # which another thread may replace
+        if not widest or widest[0].keys.shape[1] < 2 * longest - 1:
+            widest = self._widest = self._distances_within(longest + -longest % _BLOCK)
+        return widest
+
+    def _distances_within(self, longest: int) -> list[Distances]:
+        rows, projected = self._rows(longest), self._frozen
         if not projected:
             first, last = int(rows[0]), int(rows[-1])
             table, rows = self.base.encoder.get_rel_embedding()[first : last + 1], rows - first
             projected = [self._project(layer, table) for layer in self.layers]
-        rows, heads = rows.to(tokens.ids.device), self.config.num_attention_heads
+        rows, heads = rows.to(projected[0][0].device), self.config.num_attention_heads
 
         def spread(vectors: Tensor) -> Tensor:
             split = vectors.index_select(0, rows).unflatten(1, (heads, -1)).transpose(0, 1)
-            return split * _scale(split.shape[-1])
+            return for_products(split * _scale(split.shape[-1]))
 
         return [Distances(spread(keys).flip(1), spread(queries)) for keys, queries in projected]
 
@@ -153,18 +165,21 @@ class Deberta(FastPass):
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
         embedded = self.base.embeddings(tokens.ids[None], types[None], tokens.position[None])
         hidden = embedded = embedded.squeeze(0)
-        for layer, distances in zip(self.layers, self._distances(tokens), strict=True):
-            own, is_last = layer.attention.self, layer is self.layers[-1]
+        layers = self.layers
+        for layer, distances in zip(layers, self._distances(tokens.longest), strict=True):
+            own, is_last = layer.attention.self, layer is layers[-1]
             query_states = hidden[tokens.focus] if is_last else hidden
-            projected = own.query_proj(query_states), own.key_proj(hidden), own.value_proj(hidden)
-            query, key, value = (s.unflatten(1, (own.num_attention_heads, -1)) for s in projected)
-            rate = own.dropout.p if own.training else 0.0
+            attention = Attention(
+                own.query_proj, own.key_proj, own.value_proj, own.num_attention_heads, own.dropout.p
+            )
+            query, key, value = attention.projected(query_states, hidden)
+            rate = attention.dropout_rate
             if is_last:
                 context = _from_focus(distances, query, key, value, tokens, rate)
             else:
                 context = attend(query, key, value, tokens, rate, partial(_disentangled, distances))
             hidden = after_attention(layer, context, query_states)
-            if layer is self.layers[0] and self.base.encoder.conv is not None:
+            if layer is layers[0] and self.base.encoder.conv is not None:
                 hidden = self._convolved(embedded, hidden, tokens)
         return hidden[:, None]
 

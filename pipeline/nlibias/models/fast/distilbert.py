@@ -5,11 +5,15 @@ from typing import Any
 from torch import Tensor
 
 from nlibias.models.fast.base import Attention, FastPass
+from nlibias.models.frozen import Parts
 from nlibias.models.packing import Tokens
 
 
 class DistilBert(FastPass):
-    widening = ("ffn.lin1", "ffn.activation")
+    parts = Parts(
+        widening=("ffn.lin1", "ffn.activation"),
+        projections=("attention.q_lin", "attention.k_lin", "attention.v_lin"),
+    )
 
     @property
     def layers(self) -> list[Any]:
