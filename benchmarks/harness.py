@@ -19,12 +19,18 @@ import pandas as pd
 
 from nlibias import read_pairs
 from nlibias.data.download import model_folder
-from nlibias.runtime.process import tune_process
+from nlibias.runtime.process import SHAPE_CACHES, tune_process
 
 tune_process()  # as the commands do; it serves every contender alike
 
 ROOT = Path(__file__).parent.parent
 _MNLI = (ROOT / "data/raw/mnli_train", ROOT.parent / "shared/data/mnli_train.parquet")
+
+
+def as_a_server() -> None:
+    """Keep code for as many shapes as a program that imports nlibias does. Call this first."""
+    for name in SHAPE_CACHES:
+        del os.environ[name]
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -114,7 +120,11 @@ def timed_python(folder: Path, arguments: str) -> dict[str, float]:
     """The time and peak memory of `python ARGUMENTS` in that folder."""
     started = time.perf_counter()
     command = [sys.executable, *arguments.split()]
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    # DVC's stages call `python`, which has to be this one.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, env=os.environ | {"PATH": path}
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"python {arguments} failed.")

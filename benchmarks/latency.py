@@ -75,6 +75,7 @@ def main():
     parser.add_argument("--pairs", type=int, default=200)
     arguments = parser.parse_args()
     os.environ["NLIBIAS_DEVICE"] = "cpu"
+    harness.as_a_server()
     runtimes, pairs = (
         installed_runtimes(),
         harness.sample(arguments.data, WARM_UP + arguments.pairs),

@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=["1x1", "1x5", "8x30"])
     parser.add_argument("--claims", type=int, default=10_000, help="the most to check at each size")
     arguments = parser.parse_args()
+    harness.as_a_server()
     pairs, results = read_pairs(arguments.data), {}
     print("| Model | Size | True accepted | False passed | AUC | True at 10% | Seconds |")
     for model in map(load_model, arguments.models):

@@ -1,10 +1,11 @@
 """Training speed against transformers.Trainer, on the same real pairs in the same batches.
 
 Each contender has its own process, for its own peak memory, and they take turns step by step, so
-that a busy machine slows all alike. The first half of the steps is not timed, since a process
-takes that long to get all its memory. The last line is JSON;
- `ratio` is our speed over the Trainer's with dynamic padding, on the model where it is least.
-Each model also has `memory_ratio`, our peak memory over that Trainer's.
+that a busy machine slows all alike. The first half of the steps is not timed, since a process takes
+that long to get all its memory. The last line is JSON; `ratio` is our speed over the Trainer's with
+dynamic padding, on the model where it is least. Each model also has `memory_ratio`, our peak memory
+over that Trainer's. The limit is the speed of a step that did only its linear layers' products, at
+the best rate of a plain product, which takes its turn too.
 """
 
 import json
@@ -122,7 +123,7 @@ def contend(name, folder, rows, warm_up, pipe):
         run_trainer(name, folder, rows, warm_up, Turns(pipe))
 
 
-def race(folder, rows, warm_up, recipes):
+def race(folder, rows, warm_up, recipes, between_steps):
     """Each contender's pairs per second and peak memory."""
     context, pipes, processes = multiprocessing.get_context("forkserver"), {}, []
     context.set_forkserver_preload(["nlibias", "torch"])
@@ -137,6 +138,7 @@ def race(folder, rows, warm_up, recipes):
         for name, pipe in pipes.items():
             pipe.send(None)
             steps[name].append(pipe.recv())
+        between_steps()
     for pipe, process in zip(pipes.values(), processes, strict=True):
         pipe.send(None)
         process.join()
@@ -150,8 +152,8 @@ def race(folder, rows, warm_up, recipes):
     }
 
 
-def matrix_limit(folder, rows, warm_up):
-    """Pairs per second if a step were only its linear layers' products, at the machine's best."""
+def products_of(folder, rows, warm_up):
+    """The operations in the linear layers' products for a pair, their width and their precision."""
     training = ours(folder, rows)
     model, batches = training.model.train(), training.batches
     lengths, (_, first) = batches.encoded.lengths, next(batches.rows_from(0))
@@ -161,21 +163,26 @@ def matrix_limit(folder, rows, warm_up):
     per_token = (counts[torch.ops.aten.mm] + counts[torch.ops.aten.addmm]) / lengths[first].sum()
     flops = per_token * lengths[np.concatenate([r for _, r in batches.rows_from(warm_up)])].mean()
 
-    width, inner = model.width, 4 * model.width
-    on = {"device": training.device, "dtype": training.precision}
-    left, right = torch.randn(2048, width, **on), torch.randn(width, inner, **on)
-    out, best = left @ right, float("inf")
-    for _ in range(20):
+    return flops, model.width, training.precision
+
+
+def product_rate(width, precision):
+    """The operations a second of a large product, again and again on the same matrices."""
+    on = {"device": choose_device(), "dtype": precision}
+    left, right = torch.randn(2048, width, **on), torch.randn(width, 4 * width, **on)
+    out, taken = left @ right, []
+    for _ in range(5):
         started = time.perf_counter()
         torch.mm(left, right, out=out)
         harness.wait_for_device()
-        best = min(best, time.perf_counter() - started)
-    return 2 * left.numel() * inner / best / flops, precision_name(training.precision)
+        taken.append(time.perf_counter() - started)
+    return 2 * left.numel() * 4 * width / min(taken)
 
 
 def compare(model, folder, rows, warm_up, recipes):
-    speeds = race(folder, rows, warm_up, recipes)
-    limit, precision = matrix_limit(folder, rows, warm_up)
+    (flops, *shape), rates = products_of(folder, rows, warm_up), []
+    speeds = race(folder, rows, warm_up, recipes, lambda: rates.append(product_rate(*shape)))
+    limit, precision = np.mean(rates[warm_up:]) / flops, precision_name(shape[1])
     print(f"{model}, {precision}: the matrix-multiply limit is {limit:.1f} pairs/s")
     for name, found in speeds.items():
         print("  {:<16}{:>9.1f} pairs/s{:>8,} MB".format(name, *found.values()), flush=True)

@@ -11,6 +11,8 @@ from io import TextIOWrapper
 
 # Long enough to span the gap between two small operations, which a sleep would slow by a fifth.
 _SPINS = 400
+SHAPE_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+_SHAPES = 128  # more than one step has
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # see mallopt(3)
 _MOST_KEPT = 2**30  # bytes
 
@@ -24,6 +26,10 @@ def tune_process() -> None:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
         os.environ.setdefault("GOMP_SPINCOUNT", str(_SPINS))
+    # torch keeps oneDNN's code for 1,024 shapes, in two caches. Random batches seldom repeat a
+    # shape, and that code takes a gigabyte as a transformer trains.
+    for name in SHAPE_CACHES:
+        os.environ.setdefault(name, str(_SHAPES))
     # glibc gives large blocks back to the system at once, so each batch would fault them in again.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
