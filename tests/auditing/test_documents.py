@@ -101,6 +101,22 @@ def test_evidence_in_other_words_is_not_lost(sentences, decoys, way):
     assert proof in answers["best_evidence"][0]
 
 
+@pytest.mark.parametrize(("way", "reread"), [("sentences", 3), ("thorough", 30)])
+def test_a_rejected_claim_reads_the_closest_passages_again_or_all_if_thorough(way, reread):
+    """The third closest is too far for the first look, and the fourth shares no letters."""
+    claim = "The doctor bought a car in Lisbon during the long winter."
+    closest = ["A doctor slept. It rained.", "Lisbon is hilly. It is old.", "Winds blew. So be it."]
+    passages, asked = [*filler(27), *closest], []
+
+    def rejects(pairs):
+        asked.extend(source for source, _ in pairs)
+        return [0.1] * len(pairs)
+
+    assert not load_model(rejects, evidence=way).check(passages, claim)
+    assert set(closest) <= set(asked)
+    assert len(set(asked) & set(passages)) == reread
+
+
 def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
     """Each premise is hidden among 60 others of its genre, which makes about 1,400 words."""
     pairs = read_pairs(shared_data / "mnli_matched.parquet").dropna(subset="genre")

@@ -1,15 +1,20 @@
 """A batch gives what plain `transformers` gives for each pair alone, whatever the family."""
 
 import copy
+from contextlib import nullcontext
 
 import families
 import numpy as np
 import pytest
 import tiny
 import torch
+import torch.nn.functional as F
 import transformers
 from tokenizers.processors import TemplateProcessing
+from torch.utils._python_dispatch import TorchDispatchMode
 
+from nlibias.models.attention import dot_product
+from nlibias.models.casting import linear_layers
 from nlibias.models.loading import open_model
 from nlibias.models.packing import pack
 from nlibias.models.plain_pass import PADDED_AFTER, PADDED_BEFORE
@@ -137,6 +142,89 @@ def test_a_fast_pass_on_the_batches_of_a_gpu(name, prompt, few_shapes):
     ours = families.with_gradients(model, model(batch).logits)
     theirs = families.with_gradients(model, families.expected_logits(model, rows))
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "prompt"), HEADS)
+@pytest.mark.parametrize("training", [False, True])
+def test_the_tokens_that_round_up_a_large_batch_change_nothing(monkeypatch, name, prompt, training):
+    """A predictor's batch lies longest first, and a training batch in any order."""
+    monkeypatch.setattr("nlibias.models.transformer._MANY_TOKENS", 1)
+    monkeypatch.setattr("nlibias.models.transformer._BLOCK", 1009)
+    model, rows = families.fast_model(name, prompt).double(), families.pairs()
+    if training:
+        families.without_dropping(model)
+    else:
+        rows = rows.iloc[np.argsort(-encode_pairs(model, rows).lengths, kind="stable")]
+    batch = tiny.batch_of(model, rows)
+    assert (batch.in_order, len(batch.filled(1009).ids)) == (not training, 1009)
+    ours = families.with_gradients(model, model(batch).logits)
+    theirs = families.with_gradients(model, families.expected_logits(model, rows))
+    torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-5)
+
+
+class Casts(TorchDispatchMode):
+    """It counts the tensors that are copied to another type by a call of their own."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        self.count += operator is torch.ops.aten._to_copy.default
+        return operator(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("name", families.FAST)
+def test_weights_that_are_cast_together_get_autocasts_gradients_in_fewer_calls(monkeypatch, name):
+    model = families.without_dropping(families.fast_model(name))
+    batch, gradients, calls = tiny.batch_of(model, families.pairs()), [], []
+    held, *learning = (
+        weight
+        for layer in model.fast.layers
+        for part in linear_layers(layer).values()
+        for weight in part.parameters()
+    )
+    held.requires_grad_(False)
+    for _ in range(2):
+        model.zero_grad()
+        with Casts() as casts:
+            with torch.autocast("cpu", torch.bfloat16):
+                logits = model(batch).logits
+            logits.float().square().sum().backward()
+        gradients.append([weight.grad for weight in model.parameters()])
+        calls.append(casts.count)
+        monkeypatch.setattr("nlibias.models.transformer.cast_together", nullcontext)
+    torch.testing.assert_close(*gradients, atol=0, rtol=0)
+    assert calls[1] - calls[0] == 2 * len(learning)
+    assert held.grad is None
+    assert all(
+        isinstance(part.weight, torch.nn.Parameter) for part in linear_layers(model).values()
+    )
+
+
+@pytest.mark.parametrize("name", ["deberta v2", "deberta v3"])
+def test_a_frozen_deberta_reads_a_longer_pair_than_any_before(monkeypatch, name):
+    monkeypatch.setattr("nlibias.models.fast.deberta._BLOCK", 4)
+    model, rows = families.fast_model(name), families.pairs()
+    encoded, plain = encode_pairs(model, rows), families.expected_logits(model, rows).detach()
+    model, order = for_prediction(model), encoded.lengths.argsort()
+    for row in (*order, *order[::-1]):
+        logits = predict_logits(model, encoded.take(np.array([row])))
+        np.testing.assert_allclose(logits[0], plain[row], atol=2e-5)
+
+
+@pytest.mark.parametrize("kind", ["none", "seen", "added"])
+def test_unfused_attention_in_bfloat16_is_within_rounding_of_pytorchs(monkeypatch, kind):
+    monkeypatch.setattr("nlibias.models.attention.cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr("nlibias.models.attention.cpu_has_amx", lambda: False)
+    torch.manual_seed(0)
+    inputs, scores = (
+        torch.randn(3, 2, 100, 4, 8).bfloat16().transpose(2, 3),
+        torch.randn(2, 1, 1, 100),
+    )
+    mask = {"none": None, "seen": scores > 0, "added": scores}[kind]
+    expected = F.scaled_dot_product_attention(*inputs.float(), mask, scale=0.2)
+    monkeypatch.delattr(F, "scaled_dot_product_attention")
+    found = dot_product(*inputs, mask.bfloat16() if kind == "added" else mask, 0.0, 0.2)
+    assert (found - expected).norm() < 0.01 * expected.norm()
 
 
 @pytest.mark.parametrize("name", families.FAST)

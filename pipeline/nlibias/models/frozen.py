@@ -22,6 +22,7 @@ class Parts(NamedTuple):
     widening: tuple[str, ...] = ()  # the widest linear layer, and the activation that follows
     projections: tuple[str, ...] = ()  # to the queries, keys and values of the same states
     outputs: tuple[str, ...] = ()  # each has a linear layer, to which it adds, and then normalises
+    kept: tuple[str, ...] = ()  # in the last layer, since the fast pass reads their weights
 
 
 class ArrangedLinear(nn.Module):
@@ -67,10 +68,11 @@ def _gains_by_arranging(weight: Tensor) -> bool:
 
 
 def _arrange(layer: nn.Module, parts: Parts, is_last: bool) -> None:
-    """The last layer's projections stay as they are, since a fast pass reads their weights."""
     linear = linear_layers(layer)
-    three = [linear.pop(name) for name in parts.projections]
-    if three and not is_last:
+    if is_last:
+        linear = {name: part for name, part in linear.items() if name not in parts.kept}
+    elif parts.projections:
+        three = [linear.pop(name) for name in parts.projections]
         weight, bias = torch.cat([m.weight for m in three]), torch.cat([m.bias for m in three])
         stacked = Projections(weight, bias)
         for name in parts.projections:
@@ -88,7 +90,6 @@ def _arrange(layer: nn.Module, parts: Parts, is_last: bool) -> None:
 def freeze_layers(layers: list[Any], precision: torch.dtype, parts: Parts) -> None:
     for layer in layers:
         weights = [part.to(precision).weight for part in linear_layers(layer).values()]
-        is_last = layer is layers[-1]
-        if all(map(_gains_by_arranging, weights)) and (parts.projections or not is_last):
-            _arrange(layer, parts, is_last)
+        if all(map(_gains_by_arranging, weights)):
+            _arrange(layer, parts, is_last=layer is layers[-1])
         layer.eval()

@@ -45,7 +45,10 @@ def _embedded(stack: Any, ids: Tensor, tokens: Tokens) -> Tensor:
 
 
 class Bart(FastPass):
-    parts = Parts(widening=("fc1", "activation_fn"))
+    parts = Parts(
+        widening=("fc1", "activation_fn"),
+        kept=("self_attn.k_proj", "self_attn.v_proj", "encoder_attn.k_proj", "encoder_attn.v_proj"),
+    )
 
     @classmethod
     def fits(cls, network: Any) -> bool:

@@ -13,6 +13,7 @@ PARTS = Parts(
     widening=("intermediate.dense", "intermediate.intermediate_act_fn"),
     projections=("attention.self.query", "attention.self.key", "attention.self.value"),
     outputs=("attention.output", "output"),
+    kept=("attention.self.key", "attention.self.value"),
 )
 
 

@@ -89,9 +89,7 @@ def _from_focus(
 
 
 class Deberta(FastPass):
-    parts = PARTS._replace(
-        projections=tuple(f"attention.self.{name}_proj" for name in ("query", "key", "value"))
-    )
+    parts = PARTS._replace(projections=tuple(f"{n}_proj" for n in PARTS.projections), kept=())
 
     def __init__(self, network: Any) -> None:
         super().__init__(network)

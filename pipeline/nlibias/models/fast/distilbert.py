@@ -13,6 +13,7 @@ class DistilBert(FastPass):
     parts = Parts(
         widening=("ffn.lin1", "ffn.activation"),
         projections=("attention.q_lin", "attention.k_lin", "attention.v_lin"),
+        kept=("attention.k_lin", "attention.v_lin"),
     )
 
     @property
