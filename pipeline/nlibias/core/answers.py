@@ -5,6 +5,7 @@ gave none, and a probability for each label or else one unbounded `score`, if th
 """
 
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -190,14 +191,19 @@ def is_three_way(pairs: pd.DataFrame, answers: pd.DataFrame) -> bool:
     return has_three_labels(answers) and not (pairs["label"] == NON_ENTAILMENT).any()
 
 
+def mark_each(pairs: pd.DataFrame, systems: Iterable[pd.DataFrame]) -> Iterator[Marks]:
+    """Yield which rows each system has right. Every pair must have an answer, in the same order."""
+    codes, entailment = _PREDICTION.categories.get_indexer, LABELS.index(ENTAILMENT)
+    gold = codes(pairs["label"])
+    has_three = LABELS.index(NON_ENTAILMENT) not in gold
+    for answers in systems:
+        given = codes(answers["prediction"])
+        binary = (given == entailment) == (gold == entailment)
+        yield Marks(given == gold if has_three and has_three_labels(answers) else binary, binary)
+
+
 def mark(pairs: pd.DataFrame, answers: pd.DataFrame) -> Marks:
-    """Return which rows are right. Every pair must have an answer, in the same order."""
-    given = answers["prediction"]
-    binary = is_accepted(answers) == is_entailed(pairs)
-    if not is_three_way(pairs, answers):
-        return Marks(binary, binary)
-    codes = pd.Index(LABELS).get_indexer
-    return Marks(codes(given) == codes(pairs["label"]), binary)
+    return next(mark_each(pairs, [answers]))
 
 
 def provenance_of(source: Any) -> dict[str, Any]:

@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.answers import Mask, contradiction_of, has_label, is_entailed, mark, support_of
+from nlibias.core.answers import (
+    Mask,
+    contradiction_of,
+    has_label,
+    is_entailed,
+    mark_each,
+    support_of,
+)
 from nlibias.core.labels import BINARY, CONTRADICTION
 from nlibias.core.words import BINS
 from nlibias.data.related_rows import GROUP, groupings
@@ -85,7 +92,7 @@ class _Scorer:
         self.copies = None if units is None else pd.factorize(units)[0]
         has_groups = GROUP in pairs and are_many(pairs[GROUP].to_numpy())
         self.groupings = list(groupings(pairs)) if has_groups else []
-        marks = [mark(pairs, each) for each in answers]
+        marks = list(mark_each(pairs, answers))
         self.correct = np.array([each.correct for each in marks])
         self.binary = np.array([each.correct_binary for each in marks])
         self.pairs, self.answers = pairs, answers

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nlibias.core.passages import Passages
 from nlibias.core.sentences import split_sentences
@@ -77,20 +78,24 @@ class _Coverage:
         self.likeness = shared @ (idf[columns] * wanted) / lengths
         self.holds, self.weights = shared > 0, wanted**2
 
-    def of(self, places: Sequence[int]) -> float:
-        """Return the share of the claim that these sentences hold together."""
-        return float(self.holds[list(places)].any(axis=0) @ self.weights)
+    def of(self, places: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Return the share of the claim that each row of these sentences holds together."""
+        return self.holds[places].any(axis=-2) @ self.weights
 
-    def best(self, count: int, among: Sequence[int] | None = None) -> list[int]:
-        """Choose sentences in turn. Each next one adds most of what the others lack."""
-        places = np.arange(len(self.holds)) if among is None else np.array(among)
-        holds, lacking, chosen = self.holds[places], self.weights, list[int]()
-        for _ in range(min(count, len(places))):
-            gain = (holds @ lacking + 1e-6) * (0.5 + self.likeness[places])
-            gain[chosen] = -1
-            chosen.append(int(gain.argmax()))
-            lacking = np.where(holds[chosen[-1]], 0, lacking)
-        return places[chosen].tolist()
+    def best(self, count: int, sizes: Sequence[int] | None = None) -> NDArray[np.int64]:
+        """Choose sentences in turn. Each next one adds most of what the others lack.
+
+        With `sizes`, there is a row of them for each passage, in which a short one repeats some.
+        """
+        runs = sizes or [len(self.holds)]
+        owners, starts = np.repeat(np.arange(len(runs)), runs), np.cumsum(runs) - runs
+        lacking, chosen = np.tile(self.weights, (len(runs), 1)), list[NDArray[np.int64]]()
+        for _ in range(min(count, max(runs))):
+            gain = ((self.holds * lacking[owners]).sum(axis=1) + 1e-6) * (0.5 + self.likeness)
+            gain[np.array(chosen, dtype=int)] = -1
+            chosen.append(np.lexsort((-gain, owners))[starts])
+            lacking[self.holds[chosen[-1]]] = 0
+        return np.column_stack(chosen) if sizes else np.concatenate(chosen)
 
 
 class _Sources:
@@ -111,8 +116,7 @@ class _Sources:
         sentences = tuple(chain(*self.split.values()))
         sizes = list(map(len, self.split.values()))
         coverage = _Coverage(self.ngrams(sentences), claim)
-        spans = zip(self.split, pairwise(accumulate(sizes, initial=0)), strict=True)
-        shares = {place: coverage.of(coverage.best(3, range(*span))) for place, span in spans}
+        shares = dict(zip(self.split, coverage.of(coverage.best(3, sizes)).tolist(), strict=True))
         ranked = dict(sorted(shares.items(), key=lambda item: -item[1]))
         chosen = coverage.best(3)
         if coverage.of(chosen) < max(shares.values()) + _WORTH_JOINING:
@@ -148,7 +152,7 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
     for place in closest:
         sentences, coverage = split[place], _Coverage(sources.ngrams(split[place]), claim)
         chosen = coverage.best(max(sizes))
-        covered = max(covered, coverage.of(chosen))
+        covered = max(covered, float(coverage.of(chosen)))
         for size in sizes:
             likely.setdefault(_as_one([sentences[at] for at in sorted(chosen[:size])]), place)
     if covered >= least_covered and sources.words > short_source:
