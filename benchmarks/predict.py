@@ -160,7 +160,8 @@ def compare(name, folder, work, runtimes, arguments):
         speeds = race(ours, rivals, rows, sizes[kind], arguments)
         print(f"{name}, {precision_name(model.frozen_in)}, {kind}")
         for contender, found in speeds.items():
-            print(f"  {contender:<14}{found['pairs_per_second']:>9} a second  {found['form']}")
+            speed, same = found["pairs_per_second"], found["same_labels"]
+            print(f"  {contender:<14}{speed:>9} a second, {same:.1%} our labels  {found['form']}")
             if model.frozen_in == torch.float32 and found["largest_difference"] > SAME:
                 raise SystemExit(f"{contender} does not give our answers: {found}")
         ratios = {"ratio": ratio(speeds, [PIPELINE]), "ratio_to_runtimes": ratio(speeds, runtimes)}

@@ -14,7 +14,7 @@ from nlibias.models.packing import Tokens
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None, float], Tensor]
 # Scores for each head: enough to repay the code that is compiled for a new shape, and few enough
 # to be held in memory at once.
-_UNFUSED_SCORES = range(2**14, 2**20 + 1)
+_UNFUSED_SCORES = range(2**12, 2**20 + 1)
 
 
 def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -24,12 +24,9 @@ def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
     return scores if mask is None else scores + mask
 
 
-def _is_quicker_unfused(query: Tensor, key: Tensor, rate: float) -> bool:
-    """A CPU's fused kernel has no dropout, and it multiplies in bfloat16 only with AMX."""
-    if not query.is_cpu or rate:
-        return query.is_cpu
-    is_half = query.dtype == torch.bfloat16 and cpu_has_bfloat16() and not cpu_has_amx()
-    return is_half and query.shape[0] * query.shape[2] * key.shape[2] in _UNFUSED_SCORES
+def gains_by_unfusing(precision: torch.dtype | None) -> bool:
+    """A CPU's fused kernel uses the instructions for bfloat16 only if it has AMX."""
+    return precision == torch.bfloat16 and cpu_has_bfloat16() and not cpu_has_amx()
 
 
 def dot_product(
@@ -41,7 +38,9 @@ def dot_product(
     scale: float | None = None,
 ) -> Tensor:
     """Compute the usual scaled dot-product attention, with a mask that `masked` takes."""
-    if not _is_quicker_unfused(query, key, rate):
+    count = query.shape[0] * query.shape[2] * key.shape[2]
+    is_quicker = gains_by_unfusing(query.dtype) and count in _UNFUSED_SCORES
+    if not query.is_cpu or not (rate or is_quicker):  # a CPU's fused kernel has no dropout
         return F.scaled_dot_product_attention(query, key, value, mask, rate, scale=scale)
     queries, keys, values = (states.flatten(0, 1) for states in (query, key, value))
     groups, scale = query.shape[:2], scale or query.shape[-1] ** -0.5

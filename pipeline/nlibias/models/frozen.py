@@ -1,8 +1,7 @@
 """Encoder layers that are set up once, for a model that will only predict.
 
 Autocast copies every matrix on each call, which takes longer than scoring a few pairs, and a
-CPU then rearranges it for each product. Both are done here ahead of time, and the steps around a
-product are done with it, while its result is still in the cache.
+CPU then rearranges it for each product. Both are done here ahead of time.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +20,6 @@ class Parts(NamedTuple):
 
     widening: tuple[str, ...] = ()  # the widest linear layer, and the activation that follows
     projections: tuple[str, ...] = ()  # to the queries, keys and values of the same states
-    outputs: tuple[str, ...] = ()  # each has a linear layer, to which it adds, and then normalises
     kept: tuple[str, ...] = ()  # in the last layer, since the fast pass reads their weights
 
 
@@ -34,12 +32,11 @@ class ArrangedLinear(nn.Module):
         self.bias, self.gelu = None if bias is None else bias.detach(), gelu
         self.eval()  # a copy is made by this method too, and must not turn dropout on
 
-    def forward(self, states: Tensor, added: Tensor | None = None) -> Tensor:
-        product, states = torch.ops.mkldnn._linear_pointwise, states.to(self.weight.dtype)
-        if added is not None:
-            return product.binary(states, added.to(states.dtype), self.weight, self.bias, "add")
+    def forward(self, states: Tensor) -> Tensor:
         activation, approximation = ("gelu", "none") if self.gelu else ("none", "")
-        return product.default(states, self.weight, self.bias, activation, [], approximation)
+        return torch.ops.mkldnn._linear_pointwise.default(
+            states.to(self.weight.dtype), self.weight, self.bias, activation, [], approximation
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """That layout cannot be pickled or copied."""
@@ -48,15 +45,6 @@ class ArrangedLinear(nn.Module):
 
 class Projections(ArrangedLinear):
     """It gives the queries, keys and values side by side."""
-
-
-class _Output(nn.Module):
-    def __init__(self, original: Any) -> None:
-        super().__init__()
-        self.linear, self.norm = original.dense, original.LayerNorm
-
-    def forward(self, states: Tensor, residual: Tensor) -> Tensor:
-        return self.norm(self.linear(states, residual))
 
 
 def _gains_by_arranging(weight: Tensor) -> bool:
@@ -82,9 +70,6 @@ def _arrange(layer: nn.Module, parts: Parts, is_last: bool) -> None:
         if gelu := type(layer.get_submodule(activation)).__name__ == "GELUActivation":
             layer.set_submodule(activation, nn.Identity())
         layer.set_submodule(name, ArrangedLinear(part.weight, part.bias, gelu))
-    for name in parts.outputs:
-        if type(output := layer.get_submodule(name)).__module__.startswith("transformers.models."):
-            layer.set_submodule(name, _Output(output))
 
 
 def freeze_layers(layers: list[Any], precision: torch.dtype, parts: Parts) -> None:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from nlibias.core.labels import BINARY, ENTAILMENT, THREE_WAY
 from nlibias.core.prompts import TRIAL_PAIRS
+from nlibias.models.attention import gains_by_unfusing
 from nlibias.models.base import Output, PairModel
 from nlibias.models.casting import cast_together
 from nlibias.models.dropout import use_quick_dropout
@@ -161,10 +162,19 @@ class Transformer(PairModel):
         focus_on_split = isinstance(self, PromptModel)
         if not takes_padding(self.network):
             return pack(encoded, rows, 1.0, focus_on_split)
-        # A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups.
-        # A predictor's batches come sorted, so there its groups need no padding and are still few.
-        share = (0.6 if self.training else 1.0) if self.fast and self.device.type == "cpu" else 0.0
-        return pack(encoded, rows, share, focus_on_split, self.few_shapes and self.is_packed)
+        return pack(encoded, rows, self._share, focus_on_split, self.few_shapes and self.is_packed)
+
+    @property
+    def _share(self) -> float:
+        """Return the share of a group's longest pair that its shortest must have.
+
+        A CPU pays for padding and a GPU for calls, so only a CPU attends in several groups. A
+        predictor's batches come sorted, so its groups are few even without padding. But unfused
+        attention is compiled for each shape.
+        """
+        if not self.fast or self.device.type != "cpu":
+            return 0.0
+        return 0.6 if self.training else 0.8 if gains_by_unfusing(self.frozen_in) else 1.0
 
     def apart(self, batch: Tokens) -> Tokens:
         """Return a batch with each text beside an empty one: the premises, then the hypotheses."""

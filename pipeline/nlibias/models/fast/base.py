@@ -21,6 +21,7 @@ class FastPass:
 
     def __init__(self, network: Any) -> None:
         self.network, self.base, self.config = network, network.base_model, network.config
+        self.is_frozen = False
 
     @classmethod
     def fits(cls, network: Any) -> bool:
@@ -45,6 +46,12 @@ class FastPass:
     def freeze(self, precision: torch.dtype) -> None:
         """Get ready to predict. The network is on its device, and is not trained afterwards."""
         freeze_layers(self.layers, precision, self.parts)
+        self.is_frozen = True
+
+    def entering(self, embedded: Tensor) -> Tensor:
+        """Return a batch's first states. In a frozen model they stay in the products' precision."""
+        states = embedded.squeeze(0)
+        return for_products(states) if self.is_frozen else states
 
 
 class Attention(NamedTuple):

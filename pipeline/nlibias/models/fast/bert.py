@@ -12,7 +12,6 @@ from nlibias.models.packing import Tokens
 PARTS = Parts(
     widening=("intermediate.dense", "intermediate.intermediate_act_fn"),
     projections=("attention.self.query", "attention.self.key", "attention.self.value"),
-    outputs=("attention.output", "output"),
     kept=("attention.self.key", "attention.self.value"),
 )
 
@@ -40,9 +39,7 @@ class Bert(FastPass):
 
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
         positions = tokens.position + (self.config.pad_token_id + 1 if self.is_roberta else 0)
-        hidden = self.base.embeddings(
-            input_ids=tokens.ids[None], token_type_ids=types[None], position_ids=positions[None]
-        ).squeeze(0)
+        hidden = self.entering(self.base.embeddings(tokens.ids[None], types[None], positions[None]))
         layers, heads = self.layers, self.config.num_attention_heads
         for layer in layers:
             own = layer.attention.self
