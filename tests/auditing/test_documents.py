@@ -101,7 +101,7 @@ def test_evidence_in_other_words_is_not_lost(sentences, decoys, way):
     assert proof in answers["best_evidence"][0]
 
 
-@pytest.mark.parametrize(("way", "reread"), [("sentences", 3), ("thorough", 30)])
+@pytest.mark.parametrize(("way", "reread"), [("passages", 3), ("sentences", 3), ("thorough", 30)])
 def test_a_rejected_claim_reads_the_closest_passages_again_or_all_if_thorough(way, reread):
     """The third closest is too far for the first look, and the fourth shares no letters."""
     claim = "The doctor bought a car in Lisbon during the long winter."

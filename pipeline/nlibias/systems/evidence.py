@@ -28,14 +28,14 @@ class _Way(NamedTuple):
     sizes: tuple[int, ...]  # sentences in each piece of likely evidence
     least_covered: float = 0  # the rest is read if those hold a smaller share of the claim
     short_source: int = 0  # and in any source of at most so many words
-    most_reread: int | None = None  # the passages that the rest is from, the closest first
+    most_reread: int | None = _MOST_PASSAGES  # the closest passages, which the rest is from
 
 
 _WAYS = {
     PASSAGES: _Way((), 0.35),
     ONE_SENTENCE: _Way((1,)),
-    SENTENCES: _Way((1, 3, 6), 0.35, most_reread=_MOST_PASSAGES),
-    THOROUGH: _Way((1, 3, 6), 0.5, 600),
+    SENTENCES: _Way((1, 3, 6), 0.35),
+    THOROUGH: _Way((1, 3, 6), 0.5, 600, None),
 }
 
 
@@ -144,7 +144,7 @@ def evidence_for(passages: Passages, claim: str, way: str = SENTENCES) -> Eviden
     most = max(ranked.values())
     closest = [place for place in ranked if ranked[place] >= _NEARLY * most][:_MOST_PASSAGES]
     if way == PASSAGES:
-        others = list(ranked)[len(closest) :] if most < least_covered else []
+        others = list(ranked)[len(closest) : most_reread] if most < least_covered else []
         return Evidence(*({passages[at]: at for at in places} for places in (closest, others)))
     if way == ONE_SENTENCE:
         joined, closest = {}, closest[:1]
