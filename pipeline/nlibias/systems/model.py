@@ -138,15 +138,12 @@ def _verdict(
     answers: pd.DataFrame, worst: int, split: SplitAnswer, evidence: list[Piece]
 ) -> Verdict:
     """`answers` has a row for each claim."""
-
-    def column(name: str, otherwise: Any) -> list[Any]:
-        return answers[name].tolist() if name in answers else [otherwise] * len(answers)
-
-    labels = [label if isinstance(label, str) else None for label in answers["prediction"]]
+    names = answers.columns.tolist()
+    rows = [dict(zip(names, row, strict=True)) for row in answers.to_numpy(object).tolist()]
+    labels = [row["prediction"] if isinstance(row["prediction"], str) else None for row in rows]
     supported = labels[worst] == ENTAILMENT
-    score_column = _P_ENTAILMENT if _P_ENTAILMENT in answers else "score"
-    scores = [None if pd.isna(score) else score for score in column(score_column, None)]
-    is_cut = column("cut", False)
+    given = (row.get(_P_ENTAILMENT, row.get("score")) for row in rows)
+    scores = [None if pd.isna(score) else score for score in given]
     sentences = [
         CheckedSentence(
             text=claim.text,
@@ -155,7 +152,7 @@ def _verdict(
             evidence=evidence[row][0],
             span=claim.span,
             source=evidence[row][1],
-            reason=claim.problem or (_TOO_LONG if is_cut[row] else None),
+            reason=claim.problem or (_TOO_LONG if rows[row].get("cut") else None),
         )
         for row, claim in enumerate(split.claims)
     ]
