@@ -1,6 +1,6 @@
 """The time of each thing that users call, at its defaults, on a small input and on a large one.
 
-    python benchmarks/interfaces.py CLAIMS [--only predict check commands repair pipeline]
+    python benchmarks/interfaces.py CLAIMS [--only commands repair pipeline predict check]
 
 CLAIMS is a folder with fm2_dev.parquet and fm2_test.parquet. A command's time includes starting
 Python and loading the model; a call's does not. The last line is JSON, in seconds.
@@ -76,7 +76,8 @@ def pipeline(folder, _arguments):
     yield "dvc repro, a changed setting", harness.timed_python(study, repro)["seconds"]
 
 
-PARTS = {part.__name__: part for part in (predict, check, commands, repair, pipeline)}
+# The commands come first, because a child's peak memory starts from its parent's.
+PARTS = {part.__name__: part for part in (commands, repair, pipeline, predict, check)}
 
 
 def main():
