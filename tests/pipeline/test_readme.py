@@ -59,5 +59,7 @@ def test_an_experiment_runs_in_a_clone_that_has_no_cache(repository, tmp_path):
     repository.run("git clone . ../clone")
     clone = type(repository)(tmp_path / "clone")
     clone.run("dvc exp run --name part -S bal.per_side=9 bal")
-    clone.run("git checkout . && dvc exp run --name whole -S methods.forgettables.epochs=1")
+    clone.run("git checkout .")
+    # At the usual rate, its few steps may change no label.
+    clone.run("dvc exp run --name whole -S methods.forgettables.learning_rate=1e-2")
     assert "bert/forgettables" in methods_in(clone.run("dvc metrics diff HEAD whole"))
