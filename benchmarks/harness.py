@@ -20,6 +20,7 @@ import pandas as pd
 from nlibias import read_pairs
 from nlibias.data.download import model_folder
 from nlibias.runtime.process import SHAPE_CACHES, tune_process
+from nlibias.scoring.operating_point import true_accepted
 
 tune_process()  # as the commands do; it serves every contender alike
 
@@ -97,10 +98,7 @@ def plain_network(folder: Path) -> tuple[Any, Any]:
 
 def true_at_a_tenth(true: pd.Series, support: pd.Series) -> float:
     """The share of true claims that are accepted where a tenth of the false ones pass."""
-    from sklearn.metrics import roc_curve
-
-    false_rates, true_rates, _ = roc_curve(true, support, drop_intermediate=False)
-    return float(true_rates[false_rates <= 0.1].max())
+    return float(true_accepted(support.to_numpy(), true.to_numpy(bool), (~true).sum() // 10))
 
 
 def megabytes(max_rss: int) -> int:

@@ -1,10 +1,9 @@
 """Prediction speed, from text to labels, against ONNX Runtime, OpenVINO and the pipeline.
 
-All have our threads and our precision, which NLIBIAS_PRECISION can set.
- The runtimes get batches sorted by length. Each rival is
-first tried in its forms and batch sizes, and only its fastest goes on. Then the contenders
-take turns on new pairs, so that a busy spell slows all alike. A document is many premises joined,
-and cut at 512 tokens.
+All have our threads and our precision, which NLIBIAS_PRECISION can set. The runtimes get batches
+sorted by length. Each rival is first tried in its forms and batch sizes, and only its fastest goes
+on. Then the contenders take turns on new pairs, so that a busy spell slows all alike. A document is
+many premises joined, and cut at 512 tokens.
 
 The last line is JSON. `ratio_to_runtimes` is our speed on short pairs over the faster runtime's,
 for each model. `ratio` is the same against the pipeline, on the model where it is least.

@@ -197,7 +197,7 @@ def compare(model, folder, rows, warm_up, recipes):
 
 def main():
     parser = harness.model_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=12, help="that are timed, after as many more")
+    parser.add_argument("--steps", type=int, default=12, help="timed steps; as many again warm up")
     parser.add_argument("--only-dynamic", action="store_true", help="one rival, for a large model")
     arguments, results = parser.parse_args(), {}
     recipes = (DYNAMIC,) if arguments.only_dynamic else (DYNAMIC, GROUPED)

@@ -5,7 +5,7 @@ gave none, and a probability for each label or else one unbounded `score`, if th
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from nlibias.core.labels import BINARY, CONTRADICTION, ENTAILMENT, LABELS, NEUTRAL, NON_ENTAILMENT
 from nlibias.runtime.errors import InputError
@@ -134,6 +134,15 @@ def ranking(answers: pd.DataFrame) -> pd.Series:
     return 4 * (given == ENTAILMENT) + 2 * given.isna() + within.rank(pct=True)
 
 
+def highest_of_each(values: ArrayLike, counts: Sequence[int]) -> NDArray[np.int64]:
+    """Return the place of the highest value in each run of values. The first wins a tie.
+
+    `counts` has the length of each run, and none is empty.
+    """
+    runs = np.repeat(np.arange(len(counts)), counts)
+    return np.lexsort((-np.asarray(values), runs))[np.cumsum(counts) - counts]
+
+
 def has_three_labels(answers: pd.DataFrame) -> bool:
     binary = "score" in answers or probability_column(NON_ENTAILMENT) in answers
     return not binary and not (answers["prediction"] == NON_ENTAILMENT).any()
@@ -187,15 +196,18 @@ def prediction_at(answers: pd.DataFrame, row: int) -> str | None:
     return None if pd.isna(prediction) else prediction
 
 
+def _has_binary_gold(pairs: pd.DataFrame) -> bool:
+    return bool((pairs["label"] == NON_ENTAILMENT).any())
+
+
 def is_three_way(pairs: pd.DataFrame, answers: pd.DataFrame) -> bool:
-    return has_three_labels(answers) and not (pairs["label"] == NON_ENTAILMENT).any()
+    return has_three_labels(answers) and not _has_binary_gold(pairs)
 
 
 def mark_each(pairs: pd.DataFrame, systems: Iterable[pd.DataFrame]) -> Iterator[Marks]:
     """Yield which rows each system has right. Every pair must have an answer, in the same order."""
     codes, entailment = _PREDICTION.categories.get_indexer, LABELS.index(ENTAILMENT)
-    gold = codes(pairs["label"])
-    has_three = LABELS.index(NON_ENTAILMENT) not in gold
+    gold, has_three = codes(pairs["label"]), not _has_binary_gold(pairs)
     for answers in systems:
         given = codes(answers["prediction"])
         binary = (given == entailment) == (gold == entailment)

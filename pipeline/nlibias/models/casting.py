@@ -46,7 +46,7 @@ def linear_layers(layer: nn.Module) -> dict[str, nn.Linear]:
 
 @contextmanager
 def cast_together(layers: Iterable[nn.Module]) -> Iterator[None]:
-    """Under autocast, lend the linear layers that learn copies of their weights."""
+    """Under autocast, give the linear layers copies of their trainable weights, cast at once."""
     owned = [
         (part, name, weight)
         for layer in layers

@@ -144,7 +144,6 @@ class BidirectionalLayer(nn.Module):
         super().__init__()
         self.left_to_right = nn.LSTM(size, hidden, batch_first=True)
         self.right_to_left = nn.LSTM(size, hidden, batch_first=True)
-        self.hidden = hidden
 
     def forward(self, states: Tensor, batch: Tokens) -> Tensor:
         if states.is_cpu:
@@ -153,7 +152,8 @@ class BidirectionalLayer(nn.Module):
 
     def packed(self, states: Tensor, batch: Tokens) -> Tensor:
         """Take both directions through the real tokens in one call, which cuDNN can do."""
-        steps, start = Steps.of(batch), states.new_zeros(2, len(batch.focus), self.hidden)
+        steps = Steps.of(batch)
+        start = states.new_zeros(2, len(batch.focus), self.left_to_right.hidden_size)
         left_to_right = [steps.order[: len(states)] // 2, steps.places[::2].contiguous()]
         order, places = to_device(left_to_right, states.device)
         with warnings.catch_warnings():  # cuDNN copies the two directions' weights into one block

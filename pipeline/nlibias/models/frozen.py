@@ -16,11 +16,11 @@ _USUAL_TOKENS = 1024  # a hint for the layout; any number works
 
 
 class Parts(NamedTuple):
-    """What a family calls the parts of a layer that can be done as one."""
+    """A family's names for the modules of a layer that are fused, or that must be left alone."""
 
     widening: tuple[str, ...] = ()  # the widest linear layer, and the activation that follows
     projections: tuple[str, ...] = ()  # to the queries, keys and values of the same states
-    kept: tuple[str, ...] = ()  # in the last layer, since the fast pass reads their weights
+    kept: tuple[str, ...] = ()  # left alone in the last layer, where a pass reads their weights
 
 
 class ArrangedLinear(nn.Module):
@@ -44,7 +44,7 @@ class ArrangedLinear(nn.Module):
 
 
 class Projections(ArrangedLinear):
-    """It gives the queries, keys and values side by side."""
+    """The projections to queries, keys and values, stacked into one linear layer."""
 
 
 def _gains_by_arranging(weight: Tensor) -> bool:

@@ -16,7 +16,7 @@ from nlibias.core.labels import BINARY, ENTAILMENT, THREE_WAY
 from nlibias.core.prompts import TRIAL_PAIRS
 from nlibias.models.attention import gains_by_unfusing
 from nlibias.models.base import Output, PairModel
-from nlibias.models.casting import cast_together
+from nlibias.models.casting import cast_together, linear_layers
 from nlibias.models.dropout import use_quick_dropout
 from nlibias.models.encoded import Encoded, Windows
 from nlibias.models.fast import FastPass, fast_pass_of
@@ -34,7 +34,8 @@ _NO_LIMIT = 10**8  # tokenizers write a huge number for "not known"
 LONGEST, _LONGEST_EAGER = 32_768, 8192
 _TOLERANCE = 1e-3  # of a fast pass, as a share of the largest value
 USUAL_LENGTH = 512
-# A CPU multiplies whole blocks of rows more quickly, and compiles its code for each new number.
+# On a CPU, a batch of many tokens is rounded up to whole blocks. Matrix products are quicker on
+# those, and are compiled for fewer shapes.
 _BLOCK, _MANY_TOKENS = 16, 512
 _FLOAT32_ONLY = {"deberta"}  # v1, whose mask overflows in half precision
 
@@ -61,7 +62,7 @@ def last_linear(network: Any) -> tuple[str, nn.Linear]:
 
     XLM-RoBERTa lists its head before its encoder.
     """
-    layers = [(name, m) for name, m in network.named_modules() if isinstance(m, nn.Linear)]
+    layers = list(linear_layers(network).items())
     body = set(network.base_model.modules())
     return ([each for each in layers if each[1] not in body] or layers)[-1]
 

@@ -12,7 +12,7 @@ from io import TextIOWrapper
 # Long enough to span the gap between two small operations, which a sleep would slow by a fifth.
 _SPINS = 400
 SHAPE_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
-_SHAPES = 128  # more than one step has
+_SHAPES = 128  # more than any one training step uses
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # see mallopt(3)
 _MOST_KEPT = 2**30  # bytes
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nlibias.core.answers import highest_of_each
 from nlibias.core.passages import Passages
 from nlibias.core.sentences import split_sentences
 from nlibias.systems.options import ONE_SENTENCE, PASSAGES, SENTENCES, THOROUGH
@@ -28,7 +29,7 @@ class _Way(NamedTuple):
     sizes: tuple[int, ...]  # sentences in each piece of likely evidence
     least_covered: float = 0  # the rest is read if those hold a smaller share of the claim
     short_source: int = 0  # and in any source of at most so many words
-    most_reread: int | None = _MOST_PASSAGES  # the closest passages, which the rest is from
+    most_reread: int | None = _MOST_PASSAGES  # the rest is from so many passages, or from all
 
 
 _WAYS = {
@@ -85,15 +86,16 @@ class _Coverage:
     def best(self, count: int, sizes: Sequence[int] | None = None) -> NDArray[np.int64]:
         """Choose sentences in turn. Each next one adds most of what the others lack.
 
-        With `sizes`, there is a row of them for each passage, in which a short one repeats some.
+        `sizes` has each passage's number of sentences. With it they are chosen within each passage,
+        which gets a row of places. A passage that has too few repeats one.
         """
         runs = sizes or [len(self.holds)]
-        owners, starts = np.repeat(np.arange(len(runs)), runs), np.cumsum(runs) - runs
+        owners = np.repeat(np.arange(len(runs)), runs)
         lacking, chosen = np.tile(self.weights, (len(runs), 1)), list[NDArray[np.int64]]()
         for _ in range(min(count, max(runs))):
             gain = ((self.holds * lacking[owners]).sum(axis=1) + 1e-6) * (0.5 + self.likeness)
             gain[np.array(chosen, dtype=int)] = -1
-            chosen.append(np.lexsort((-gain, owners))[starts])
+            chosen.append(highest_of_each(gain, runs))
             lacking[self.holds[chosen[-1]]] = 0
         return np.column_stack(chosen) if sizes else np.concatenate(chosen)
 

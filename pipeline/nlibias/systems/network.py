@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nlibias.core.answers import LOGIT, from_logits, rejecting, softmax
+from nlibias.core.answers import LOGIT, from_logits, highest_of_each, rejecting, softmax
 from nlibias.core.labels import ENTAILMENT
 from nlibias.models.base import PairModel
 from nlibias.models.encoded import Encoded
@@ -82,8 +82,7 @@ class NetworkSystem(CacheableSystem):
         logits = predict_logits(self.model, encoded, description)
         if len(logits) > len(pairs):
             support = softmax(logits)[:, self.model.labels.index(ENTAILMENT)]
-            order = np.lexsort((-support, np.repeat(np.arange(len(pairs)), counts)))
-            logits = logits[order[np.cumsum(counts) - counts]]
+            logits = logits[highest_of_each(support, counts)]
         return logits, np.array(counts, dtype=np.int64), np.array(cut, dtype=bool)
 
     def _outputs(self, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nlibias.claims.splitting import Claim, SplitAnswer, needs_splitting, split_answer
-from nlibias.core.answers import Mask, is_accepted, ranking, rejecting
+from nlibias.core.answers import Mask, highest_of_each, is_accepted, ranking, rejecting
 from nlibias.core.passages import LENGTHS, SEPARATOR, Passages, passages_in
 from nlibias.core.sentences import split_sentences
 from nlibias.data.sampling import is_common
@@ -20,7 +20,7 @@ from nlibias.systems.options import ONE_SENTENCE, SENTENCES, WAYS
 from nlibias.systems.system import System
 
 _LONG_SOURCE = 100  # words
-_SIDES = pd.Index(["premise", "hypothesis"], dtype=object)  # made once, for a server's sake
+_SIDES = pd.Index(["premise", "hypothesis"], dtype=object)  # made once, since that is slow
 
 # Evidence, and the place of the passage that it is from; None if several were read whole.
 Piece = tuple[str, int | None]
@@ -53,8 +53,7 @@ def _best_of_each(
     """
     if len(answers) == len(counts):
         return answers, range(len(counts))
-    starts, runs = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
-    chosen = np.lexsort((-sign * ranking(answers), runs))[starts]
+    chosen, starts = highest_of_each(sign * ranking(answers), counts), np.cumsum(counts) - counts
     of_any_part = {
         name: np.maximum.reduceat(answers[name].to_numpy(), starts)
         for name in ("windows", "cut")
@@ -105,14 +104,14 @@ class BySentences:
         claims = [claim.text for _, claim in asked]
         found = [self._evidence(passages, claim.text) for passages, claim in asked]
         answers, pieces = self._best(claims, [each.likely for each in found])
-        unsettled = [row for row, each in enumerate(found) if each.rest]
-        if unsettled and (again := list(compress(unsettled, _is_rejected(answers)[unsettled]))):
+        with_rest = [row for row, each in enumerate(found) if each.rest]
+        if with_rest and (again := list(compress(with_rest, _is_rejected(answers)[with_rest]))):
             second, others = self._best([claims[r] for r in again], [found[r].rest for r in again])
             # The highest of many rejections is mostly noise, so only an acceptance counts.
-            counts = ~_is_rejected(second)
-            second = second.set_axis(again)[counts]
+            replaces = ~_is_rejected(second)
+            second = second.set_axis(again)[replaces]
             answers = pd.concat([answers.drop(second.index), second]).sort_index()
-            for row, piece in zip(second.index, compress(others, counts), strict=True):
+            for row, piece in zip(second.index, compress(others, replaces), strict=True):
                 pieces[row] = piece
         return rejecting(answers, np.array([bool(claim.problem) for _, claim in asked])), pieces
 

@@ -48,8 +48,8 @@ class FastPass:
         freeze_layers(self.layers, precision, self.parts)
         self.is_frozen = True
 
-    def entering(self, embedded: Tensor) -> Tensor:
-        """Return a batch's first states. In a frozen model they stay in the products' precision."""
+    def first_states(self, embedded: Tensor) -> Tensor:
+        """Return the first layer's input. A frozen model keeps it in the products' precision."""
         states = embedded.squeeze(0)
         return for_products(states) if self.is_frozen else states
 

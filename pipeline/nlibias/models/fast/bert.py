@@ -39,7 +39,9 @@ class Bert(FastPass):
 
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
         positions = tokens.position + (self.config.pad_token_id + 1 if self.is_roberta else 0)
-        hidden = self.entering(self.base.embeddings(tokens.ids[None], types[None], positions[None]))
+        hidden = self.first_states(
+            self.base.embeddings(tokens.ids[None], types[None], positions[None])
+        )
         layers, heads = self.layers, self.config.num_attention_heads
         for layer in layers:
             own = layer.attention.self

@@ -162,7 +162,7 @@ class Deberta(FastPass):
 
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
         embedded = self.base.embeddings(tokens.ids[None], types[None], tokens.position[None])
-        hidden = embedded = self.entering(embedded)
+        hidden = embedded = self.first_states(embedded)
         layers = self.layers
         for layer, distances in zip(layers, self._distances(tokens.longest), strict=True):
             own, is_last = layer.attention.self, layer is layers[-1]

@@ -22,7 +22,7 @@ class DistilBert(FastPass):
 
     def read(self, tokens: Tokens, types: Tensor) -> Tensor:
         ids, positions = tokens.ids[None], tokens.position[None]
-        hidden = self.entering(self.base.embeddings(ids, position_ids=positions))
+        hidden = self.first_states(self.base.embeddings(ids, position_ids=positions))
         for layer in self.layers:
             own = layer.attention
             attention = Attention(own.q_lin, own.k_lin, own.v_lin, own.n_heads, own.dropout.p)
