@@ -224,7 +224,8 @@ def test_a_threshold_that_is_only_too_high_is_lowered_at_no_cost(tmp_path):
     assert (
         audit(None, pairs, low, calibration=tmp_path / "c.json").datasets["data"]["accuracy"] == 1
     )
-    assert "changes no answer" in str(calibrate(None, pairs, low * 3))
+    said = str(calibrate(None, pairs, low * 3))
+    assert "changes no answer" in said and "newly accepted" not in said
 
 
 @pytest.mark.parametrize(

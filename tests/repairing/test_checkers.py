@@ -118,6 +118,30 @@ def test_a_promised_rate_is_in_the_weights_and_has_its_binomial_bound(
         assert ours.to_numpy() == pytest.approx(plain, abs=1e-5)
 
 
+@pytest.mark.usefixtures("always_chosen")
+def test_the_rows_that_a_repair_trained_on_neither_fit_it_nor_gate_it(cli, checkpoints, cued):
+    rows = noisy(cued(), "?")
+    for name, part in (("train", rows[:350]), ("dev", rows[350:550]), ("other", rows[550:])):
+        part.to_csv(f"{name}.csv", index=False)
+    promise, briefly = "--max-false-pass 0.2", "--steps 2 --data train.csv"
+    assert cli(f"repair {checkpoints / 'faulty'} {briefly} --dev dev.csv --out once")[0] == 0
+    code, said = cli("audit once --data train.csv --out seen")
+    assert (code, "these scores flatter it" in said, "nlibias repair" in said) == (0, True, False)
+    assert cli(f"calibrate once --data other.csv {promise} --out other.json")[0] == 0
+    assert cli("repair once --steps 2 --data other.csv --out twice")[0] == 0
+    for line in (
+        f"calibrate once --data train.csv {promise}",
+        f"calibrate --data train.csv --predictions seen/predictions.parquet {promise}",
+        f"calibrate twice --data train.csv {promise}",
+        f"calibrate twice --data other.csv {promise}",
+        f"repair once {briefly} --out again",
+        f"audit once --data train.csv {promise}",
+        f"audit once --data train.csv --calibration other.json {promise}",
+    ):
+        code, said = cli(line)
+        assert (code, "The model's repair used rows of" in said) == (2, True), line
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -15,7 +15,12 @@ from nlibias.data.matching import CHANCE_OVERLAP
 from nlibias.reading.predictions.recognising import usual_predictions
 from nlibias.reading.predictions.stored import PredictionOptions, StoredSystem, read_predictions
 from nlibias.runtime.errors import InputError
-from nlibias.scoring.calibration import CalibrationRecord, FittedOn, SystemRecord
+from nlibias.scoring.calibration import (
+    CalibrationRecord,
+    FittedOn,
+    SystemRecord,
+    refuse_training_rows,
+)
 from nlibias.scoring.shift import NO_SHIFT, Shift
 from nlibias.systems.loading import by_sentences, load_models
 from nlibias.systems.model import Model
@@ -76,12 +81,14 @@ def gather_answers(
     calibration: CalibrationRecord | None = None,
     extra: ExtraPairs | None = None,
     gating: Gating | None = None,
+    is_for_a_fit: bool = False,
 ) -> list[AuditedSystem]:
     """Return the models and then the stored predictions. The calibration is for the first of them.
 
     Stored ones are read first, so that a bad file fails before a long run. A calibrated system is
     followed by its uncalibrated self, which costs no second run. With `gating`, the first is
-    judged only on answers that it gives now, to rows that it was not fitted on.
+    judged only on answers that it gives now, to rows that it was not fitted on. A fit refuses
+    the rows that it was trained on.
     """
     stored = []
     if predictions:
@@ -98,10 +105,14 @@ def gather_answers(
         systems[0].notes += calibration.check(systems[0].record)
         calibrations[0] = calibration
     fit = calibration.fitted_on if calibration else loaded[0]._fitted_on if loaded else None
-    if fit:
+    trained_on = systems[0].record.trained_on if systems else []
+    if is_for_a_fit:
+        rows, remedy = test_sets[0], "Give --data other labelled pairs."
+        refuse_training_rows(trained_on, rows.frame, rows.name, remedy)
+    elif fit or trained_on:
         shift = calibrations[0].shift if calibrations[0] else NO_SHIFT
         is_refused = gating is not None and gating.is_flattered_by(shift)
-        systems[0].notes += _notes_on_seen_rows(fit, test_sets, is_refused)
+        systems[0].notes += _notes_on_seen_rows(fit, trained_on, test_sets, is_refused)
     if loaded and loaded[0]._cache:
         loaded[0]._cache.begin(is_for_a_gate=gating is not None)
     as_usual = {key: each.pairs for key, each in (extra or {}).items() if not each.segmentation}
@@ -125,11 +136,17 @@ def gather_answers(
     return found
 
 
-def _notes_on_seen_rows(fit: FittedOn, test_sets: list[TestSet], is_refused: bool) -> Iterator[str]:
+def _notes_on_seen_rows(
+    fit: FittedOn | None, trained_on: list[FittedOn], test_sets: list[TestSet], is_refused: bool
+) -> Iterator[str]:
     """Yield a note on each test set that has rows of a fit, unless such a set is refused."""
+    uses = [("The calibration was fitted on", fit)] if fit else []
+    uses += [("The model's repair used", rows) for rows in trained_on]
     for test_set in test_sets:
-        share = fit.share_of(test_set.hashes, test_set.pairs.table.sha256)
-        seen = f"The calibration was fitted on rows of {test_set.name} (about {share:.0%} of them)"
+        share, use = max(
+            (rows.share_of(test_set.hashes, test_set.pairs.table.sha256), use) for use, rows in uses
+        )
+        seen = f"{use} rows of {test_set.name} (about {share:.0%} of them)"
         if is_refused and share > CHANCE_OVERLAP:
             raise InputError(
                 f"{seen}, so they cannot test it. Give --data other labelled pairs, or leave out "

@@ -114,7 +114,9 @@ def calibrate(
             ways += [by_sentences(ways[0], each) for each in segmentations_to_try(pairs.frame)]
             check_rows(pairs.frame, pairs.table.origin, aim, len(ways))
         prediction_options = options_from(PredictionOptions, arguments)
-        systems = gather_answers(ways, stored, [test_set], prediction_options, ModelOptions())
+        systems = gather_answers(
+            ways, stored, [test_set], prediction_options, ModelOptions(), is_for_a_fit=True
+        )
         if not systems or (len(systems) > 1 and not models):
             raise InputError(_ONE_SYSTEM)
         systems[0].answered(test_set)  # which refuses a system that answered nothing
@@ -152,18 +154,20 @@ def _summary(record: CalibrationRecord, notes: Sequence[str]) -> Document:
         ]
         blocks.append(Table("", ["Reading", "AUC", ""], rows, prose=(2,)))
     items = [
-        *map(Item, _results(record)),
         *(Item(text, "warning") for text in _warnings(record)),
         *(Item(text, "note") for text in dict.fromkeys(notes)),
     ]
-    return Document(
-        [
-            *blocks,
-            Paragraph(f"Add to the entailment logit: {record.shift}"),
-            Paragraph(f"Cross-validated on {fitted_on.rows:,} pairs of {fitted_on.data}:"),
-            Items(items),
-        ]
-    )
+    blocks.append(Paragraph(f"Add to the entailment logit: {record.shift}"))
+    if not _changes_nothing(record):  # for then the folds' own small shifts would only mislead
+        blocks.append(
+            Paragraph(f"Cross-validated on {fitted_on.rows:,} pairs of {fitted_on.data}:")
+        )
+        items[:0] = map(Item, _results(record))
+    return Document([*blocks, Items(items)])
+
+
+def _changes_nothing(record: CalibrationRecord) -> bool:
+    return Aim(record.max_false_pass, record.budget) == Aim() and record.shift == NO_SHIFT
 
 
 def _results(record: CalibrationRecord) -> Iterator[str]:
@@ -197,7 +201,7 @@ def _warnings(record: CalibrationRecord) -> Iterator[str]:
     aim = Aim(record.max_false_pass, record.budget)
     if aim.is_budget and after.worst_cell.right.value <= before.worst_cell.right.value:
         yield "The shift does not lift the worst cell here, so it is not worth using."
-    if aim == Aim() and record.shift == NO_SHIFT:
+    if _changes_nothing(record):
         yield (
             "Nothing accepts more true claims without letting more false ones pass, so this file "
             "changes no answer. To allow a higher rate, give --max-false-pass."

@@ -95,7 +95,8 @@ def next_step(
         return step(reason, "audit", for_audit, template=templates) if is_new else None
 
     first = systems[0]
-    is_trainable = first.parameters is not None and "prompt" not in first.record.setup
+    is_repaired = bool(first.record.trained_on)  # so it has had what fitting can give
+    is_trainable = not (first.parameters is None or "prompt" in first.record.setup or is_repaired)
     if not scores.labelled and is_trainable and faults:
         reason = "Have a stronger model label these pairs, and train a copy of this one on them."
         return step(
@@ -115,9 +116,8 @@ def next_step(
     if can_calibrate and "budget" not in aim and (is_too_lenient or has_failed_rate):
         reason = f"On other labelled pairs, fit a threshold that keeps false passes to {rate:.0%}."
         return step(reason, "calibrate", for_calibrate, max_false_pass=rate)
-    if can_calibrate and any(
-        f.bias in ("overlap", "reverse") or f.kind == "warning" for f in faults
-    ):
+    is_misplaced = any(f.bias in ("overlap", "reverse") or f.kind == "warning" for f in faults)
+    if can_calibrate and is_misplaced and not is_repaired:
         gain = "accepts more true claims where it can, and lets no more false ones pass"
         if "budget" in aim:
             gain = "lifts the worst cell, though more false claims may pass"

@@ -1,6 +1,7 @@
 """Plain English statements, taken apart by their words' usual parts of speech.
 
-The patterns are strict: a sentence that might be misread is passed over.
+The patterns are strict: a sentence that might be misread is passed over. Even so, some edits of
+them read oddly, as in "The report published the agency".
 """
 
 import re

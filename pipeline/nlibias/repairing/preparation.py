@@ -39,6 +39,7 @@ class Prepared:
     segmentation: Segmentation
     readings: list[SegmentationTried]
     teacher: Teacher | None
+    whole_pairs: pd.DataFrame  # the training rows as the user gave them
 
 
 def prepare(
@@ -73,11 +74,12 @@ def prepare(
         labelled = len(logs := work.once("taught", ask))
         parts = _with_rows(parts, logs) if parts else _split(inputs, aim, seed, logs)
     assert parts
+    whole_pairs = parts.train
     if segmentation:
         train = work.once("passages", partial(passages_of, model, segmentation, parts.train, seed))
         parts = replace(parts, train=train)
     if teacher is None:
-        return Prepared(parts, segmentation, readings, None)
+        return Prepared(parts, segmentation, readings, None, whole_pairs)
 
     further = _apart(
         recombined(parts.train, min(len(parts.train), MOST_PAIRS), seed), inputs, parts
@@ -86,7 +88,7 @@ def prepare(
     about = Teacher(
         name=teacher.name, revision=teacher.revision, labelled=labelled, recombined=len(further)
     )
-    return Prepared(_with_rows(parts, further), segmentation, readings, about)
+    return Prepared(_with_rows(parts, further), segmentation, readings, about, whole_pairs)
 
 
 def _check_gold(inputs: RepairInputs, aim: Aim) -> None:

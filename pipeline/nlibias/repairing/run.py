@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 from nlibias.auditing.test_sets import DataOptions
@@ -47,18 +48,24 @@ from nlibias.repairing.methods import DEFAULT, UNDER_A_BUDGET, method_plan
 from nlibias.repairing.passages import checker, segmentation_given
 from nlibias.repairing.plan import RepairPlan, announce, plan_repair
 from nlibias.repairing.preparation import prepare
-from nlibias.repairing.record import Original, RepairRecord
+from nlibias.repairing.record import File, Original, RepairRecord
 from nlibias.repairing.selection import Selection
 from nlibias.repairing.teacher import identity_of, open_teacher
 from nlibias.runtime.errors import InputError
 from nlibias.runtime.files import key_of, write_json, write_text
 from nlibias.runtime.outputs import OutputLock, can_be_swapped, locked_output
 from nlibias.runtime.records import FORMAT
-from nlibias.scoring.calibration import Aim, CalibrationRecord, FittedOn, SystemRecord
+from nlibias.scoring.calibration import (
+    Aim,
+    CalibrationRecord,
+    FittedOn,
+    SystemRecord,
+    refuse_training_rows,
+)
 from nlibias.scoring.shift import NO_SHIFT, Shift
 from nlibias.systems.loading import network_name
 from nlibias.systems.options import ModelOptions, several
-from nlibias.systems.repaired import CARRIED, NEEDS_CALIBRATION
+from nlibias.systems.repaired import CARRIED, NEEDS_CALIBRATION, carried_by
 from nlibias.training.checkpoints import Checkpoints
 from nlibias.training.earlier import EARLIER, add_original_log_probs
 from nlibias.training.fit import fit
@@ -162,6 +169,9 @@ def repair(
         try:
             prepared = prepare(network, inputs, aim, given, is_open, labeller, seed, work)
             parts, segmentation = prepared.parts, prepared.segmentation
+            trained_before = carried.trained_on if (carried := carried_by(name)) else []
+            remedy = "Give --dev other labelled pairs, or repair the original model."
+            refuse_training_rows(trained_before, parts.held_out, parts.held_from, remedy)
             planned = plan_repair(
                 method, plan, network, inputs, parts, segmentation, steps, seed, work
             )
@@ -213,6 +223,8 @@ def repair(
         )
         calibration = _calibration(network, record, selection, shift)
         calibration.fitted_on.keep_whole_answers(claims)
+        trained_now = _fitted_on(prepared.whole_pairs, "training", record.data)
+        calibration.trained_on = [*trained_before, trained_now]
         is_sound = _deliver(lock, network, record, calibration, accepted, paths)
         work.clear()
         return Repair(record.as_json(), Path(out) if is_sound else None)
@@ -255,17 +267,21 @@ def _calibration(
     if not record.setup and isinstance(model, TransformerClassifier):
         shift = NO_SHIFT if model.shift_entailment(shift.intercept) else shift
     record.needs_calibration = bool(record.setup) or shift != NO_SHIFT
-    files, pairs = record.dev or record.data, selection.held_out[selection.random]
-    names, digest = ", ".join(file.name for file in files), key_of(*files)
+    pairs = selection.held_out[selection.random]
     return CalibrationRecord.of(
         SystemRecord.of("", {"setup": record.setup}),  # which gets its name when it is written
         selection.aim,
         shift=shift,
         threshold=None,
-        fitted_on=FittedOn.of(pairs, f"the held-out part of {names}", digest),
+        fitted_on=_fitted_on(pairs, "held-out", record.dev or record.data),
         readings=record.readings,
         cross_validated=selection.effect_of(str(record.chosen)),
     )
+
+
+def _fitted_on(pairs: pd.DataFrame, part: str, files: Sequence[File]) -> FittedOn:
+    names = ", ".join(file.name for file in files)
+    return FittedOn.of(pairs, f"the {part} part of {names}", key_of(*files))
 
 
 def _fill(

@@ -30,7 +30,7 @@ from nlibias.core.labels import ENTAILMENT
 from nlibias.core.passages import SEPARATOR, has_several_passages, passages_in
 from nlibias.core.prompts import PLACES
 from nlibias.core.words import DOCUMENT_WORDS, WORD, count_shared
-from nlibias.data.matching import pair_hashes
+from nlibias.data.matching import CHANCE_OVERLAP, pair_hashes
 from nlibias.data.related_rows import GROUP, groupings, with_groups
 from nlibias.data.sampling import at_most, is_common
 from nlibias.models.revisions import weights_hash
@@ -172,6 +172,8 @@ class SegmentationTried(Record):
 
 
 class FittedOn(Record):
+    """The rows that a threshold or some weights were fitted on, known only by their hashes."""
+
     data: str
     rows: int
     missing: int  # rows that were left out because they had no prediction
@@ -211,6 +213,21 @@ class FittedOn(Record):
             self.single_claims = False
 
 
+def refuse_training_rows(
+    trained_on: Sequence[FittedOn], pairs: pd.DataFrame, name: str, remedy: str
+) -> None:
+    """Refuse to fit a threshold to a repaired model on rows that its weights have learned.
+
+    It rejects those false claims far more surely than new ones, so no rate would hold.
+    """
+    for rows in trained_on:
+        if (share := rows.share_of(pair_hashes(pairs), "")) > CHANCE_OVERLAP:
+            raise InputError(
+                f"The model's repair used rows of {name} (about {share:.0%} of them), so a "
+                f"threshold that is fitted on them would let too many false claims pass. {remedy}"
+            )
+
+
 class SystemRecord(Record):
     """Which system gave some answers, and how it was asked."""
 
@@ -222,6 +239,7 @@ class SystemRecord(Record):
     # Its prompt's hash, and how long texts were split.
     setup: dict[str, str] = Field(default_factory=dict)
     code: str | None = None  # the hash of a function's code
+    trained_on: list[FittedOn] = Field(default_factory=list)  # by each repair that it has had
     # The hash of the weights that it is an untrained copy of, as a study's baseline may be.
     copy_of: str | None = Field(default=None, exclude=True)
 
@@ -258,6 +276,7 @@ class CalibrationRecord(Record):
     prompt: str | None = None  # its text, of which `setup` has the hash
     model_labels: list[str] = Field(default_factory=list)
     fitted_on: FittedOn
+    trained_on: list[FittedOn] = Field(default_factory=list)  # by each repair of the weights
     max_false_pass: float | None = None
     budget: float | None
     readings: list[SegmentationTried] = Field(default_factory=list)  # the first is the original
@@ -276,6 +295,7 @@ class CalibrationRecord(Record):
             copy_of=system.copy_of,
             code=system.code,
             setup=system.setup,
+            trained_on=system.trained_on,
             max_false_pass=aim.max_false_pass,
             budget=aim.budget,
             **found,

@@ -3,7 +3,8 @@
     shift = intercept + slope × overlap
 
 It moves the decision threshold within each bin, and cannot make a model rank a bin's pairs better.
-A shift is fitted to one of two aims: a false-pass rate, or a budget of accuracy.
+A shift is fitted to one of two aims: a false-pass rate, or a budget of accuracy. The
+constants of the second were chosen by cross-validation on MNLI mismatched dev.
 """
 
 import math

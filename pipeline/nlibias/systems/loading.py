@@ -121,7 +121,7 @@ def _load_as_fitted(model: Any, options: ModelOptions, given: CalibrationRecord 
     for_check = {side: way for side, way in for_check.items() if side not in options.segmentation}
     loaded = by_sentences(replace(loaded, _check_segmentation=for_check), options.segmentation)
     if fitted:
-        loaded = replace(loaded, _fitted_on=fitted.fitted_on)
+        loaded = replace(loaded, _fitted_on=fitted.fitted_on, _trained_on=fitted.trained_on)
     if carried is None or carried.shift == NO_SHIFT:
         return loaded
     carried.check(loaded._record)

@@ -75,6 +75,7 @@ class Model:
     _labels: list[str] = field(default_factory=list, repr=False)  # if they were given
     _parameters: int | None = field(default=None, repr=False)
     _fitted_on: FittedOn | None = field(default=None, repr=False)  # the rows of its threshold
+    _trained_on: list[FittedOn] = field(default_factory=list, repr=False)  # those of its repairs
     _cache: Cached | None = field(default=None, repr=False)
     _has_files: bool = field(default=True, repr=False)  # which `name` leads to, if it has weights
 
@@ -127,7 +128,9 @@ class Model:
     @property
     def _record(self) -> SystemRecord:
         known = {"model": self.name, "revision": self.revision, "setup": self._setup}
-        return SystemRecord.of(self.name, known | {"code": self._code})
+        return SystemRecord.of(
+            self.name, known | {"code": self._code, "trained_on": self._trained_on}
+        )
 
     def _finish(self) -> None:
         if self._cache:

@@ -41,7 +41,10 @@ def carried_by(model: Any) -> CalibrationRecord | None:
         return None
     if (file := _file_of(name, CARRIED)) is None:
         raise _incomplete(name)
-    return CalibrationRecord.read(file)
+    carried = CalibrationRecord.read(file)
+    # Release 0.3 recorded only the held-out rows. They stand for the file that they are from.
+    carried.trained_on = carried.trained_on or [carried.fitted_on]
+    return carried
 
 
 def refuse_without_calibration(model: Any) -> None:

@@ -1,4 +1,10 @@
-"""The reverse challenge set: true and false pairs with little overlap, drawn from templates."""
+"""The reverse challenge set: true and false pairs with little overlap, drawn from templates.
+
+A hypothesis has the same overlap with its true premise and its false one, so neither text nor the
+overlap predicts the label. To check that by cross-validation, group the folds by hypothesis, or
+else a test row's twin is in training with the other label. A subcase tests more than its name,
+since the rest of each sentence is reworded too.
+"""
 
 from collections.abc import Iterator
 from functools import cache

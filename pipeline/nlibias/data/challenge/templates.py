@@ -1,4 +1,15 @@
-"""The templates of the built-in sets, one file for each subcase, and the people who fill them."""
+"""The templates of the built-in sets, one file for each subcase, and the people who fill them.
+
+Blank lines split a file into groups. In a group, a line that starts with `=` is a frame and any
+other is a relation, which fills the frame's `{x}`. Both read `premise side > hypothesis side`,
+where the left entails the right. A line without `>` is the same on both sides.
+
+If a group speaks of two people, `{a}` and `{b}`, they change places in its non-entailments, so each
+relation must hold in one direction only. Otherwise a premise meets the hypothesis of another
+relation, so no left side may entail another's right side.
+
+A new file is a new subcase. An edit redraws its subcase, whose ids then name other pairs.
+"""
 
 from importlib.resources import files
 from importlib.resources.abc import Traversable

@@ -1,4 +1,4 @@
-"""The conclusions of Rajaee et al. 2022. docs/claims.md explains each rule."""
+"""The conclusions of Rajaee et al. 2022. docs/methods.md explains each rule."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The conclusions of Zhou and Bansal 2020. docs/claims.md explains each rule."""
+"""The conclusions of Zhou and Bansal 2020. docs/methods.md explains each rule."""
 
 import math
 
