@@ -7,9 +7,10 @@ ROOT = Path(__file__).parent.parent
 
 
 def section(page, heading):
-    """The text between a heading and the next one of the second level."""
+    """The text between a heading and the next one."""
     text = (ROOT / page).read_text(encoding="utf-8")
-    return text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    parts = re.split(r"^##+ (.*)\n", text, flags=re.M)
+    return parts[parts.index(heading) + 1]
 
 
 def blocks(page, heading, language="sh"):
@@ -20,6 +21,6 @@ def blocks(page, heading, language="sh"):
 
 def with_real_names(text):
     """Give a score on generated pairs the name that the manual says it has on real ones."""
-    table = section("docs/generated-data.md", "The names of its scores")
+    table = section("docs/methods.md", "The names of generated scores")
     real = dict(re.findall(r"^\| `(toy_\w+)` \| `(\w+)` \|", table, re.M))
     return re.sub("|".join(sorted(real, key=len, reverse=True)), lambda found: real[found[0]], text)

@@ -4,18 +4,25 @@ import inspect
 import json
 import re
 import shutil
+from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import get_args, get_origin
 
+import manual
 import pandas as pd
+import pyarrow.parquet as pq
 import typer
 from pydantic import BaseModel
 
 import nlibias
+from nlibias.claims.splitting import Skipped
 from nlibias.cli.main import app
+from nlibias.core.methods import catalogue, resolved
 from nlibias.data.row_kind import find_row_kind
 from nlibias.runtime.plugins import module_names
 from nlibias.study.params.settings import Settings
+from nlibias.systems.model import CheckedSentence
 from nlibias.training.objective import find_objective
 
 SAMPLES = Path(__file__).parent / "formats" / "1"
@@ -57,6 +64,12 @@ def python():
             if is_code and (not member.startswith("_") or member == "__call__"):
                 found[f"{name}.{member}"] = type(code).__name__
                 found |= _parameters(f"{name}.{member}", code) if callable(code) else ()
+    for part in (CheckedSentence, Skipped):  # of a Verdict
+        found |= {f"{part.__name__}.{field.name}": "field" for field in fields(part)}
+    guide = (manual.ROOT / "docs/extending.md").read_text("utf-8")
+    for module, names in re.findall(r"^from (nlibias\S+) import (.*)", guide, re.M):
+        for name in names.split(", "):
+            found[f"{module}.{name}"] = "import" if hasattr(import_module(module), name) else None
     return found
 
 
@@ -84,6 +97,9 @@ def settings():
     for name in module_names("nlibias.objectives"):
         options = dict(_fields(find_objective(name).Options, f"objectives.{name}"))
         found |= {f"objectives.{name}": "objective", **options}
+    for name in catalogue():  # which give a stored params.yaml its meaning
+        method = resolved(catalogue(), name).model_dump_json(exclude_defaults=True)
+        found[f"catalogue.{name}"] = json.dumps(json.loads(method), sort_keys=True)
     source = Path(nlibias.__file__).parent
     text = "".join(path.read_text("utf-8") for path in source.rglob("*.py"))
     variables = dict.fromkeys(re.findall(r'"(NLIBIAS_[A-Z_]+)"', text), "variable")
@@ -151,3 +167,13 @@ def study_outputs(root):
             found |= {name: "file"} if is_theirs else _contents(path, name)
     scores = pd.read_csv(root / "reports/scores.csv")["score"]
     return found | {f"score {name}": "score" for name in scores}
+
+
+def published_outputs(folder):
+    """Of that study's folder, once its report is drawn."""
+    [run] = folder.glob("runs/bert/forgettables-1-*.parquet")
+    [record] = [text for key, text in pq.read_schema(run).metadata.items() if b"nlibias" in key]
+    found = _contents(run, "run") | dict(keys_of(json.loads(record), "run"))
+    for name in ("study.json", "test_sets/hans.parquet", "report.html", "scores.csv", "claims.csv"):
+        found |= _contents(folder / name, name)
+    return found

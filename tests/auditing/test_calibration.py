@@ -171,7 +171,7 @@ def test_a_bad_calibration_file(tmp_path, text, message):
 
 
 def test_the_serving_code_in_the_docs_gives_our_shift():
-    [block] = manual.blocks("docs/calibration.md", "The formula", "python")
+    [block] = manual.blocks("docs/repair.md", "The formula", "python")
     served = {}
     exec(block, served)
     pair = ("The ﬁrst cat didn’t sit_down.", "the first CAT didn't run, the end")

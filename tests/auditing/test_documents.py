@@ -133,7 +133,7 @@ def test_real_evidence_with_little_overlap_reaches_the_system(shared_data):
             found = evidence_for((source,), pair.hypothesis, way)
             read[way] += any(proof in part for part in (*found.likely, *found.rest))
         likely += proof in [*found.likely][-1]
-    assert (likely, *read.values()) == (131, 136, 142)  # as docs/checkers.md says
+    assert (likely, *read.values()) == (131, 136, 142)
 
 
 def test_wrapped_lines_are_measured_as_flowing_ones_are():

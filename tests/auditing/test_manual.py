@@ -36,7 +36,7 @@ def files(cli, tmp_path, make_pairs, make_probabilities):
 
 
 def test_the_audits_work(files, cli):
-    [block] = manual.blocks("docs/auditing.md", "Commands")
+    block, _ = manual.blocks("docs/auditing.md", "Commands")
     shutil.copytree(files / "my-model", files / "other-model")
     for line in block.splitlines():
         code, output = cli(line.removeprefix("nlibias "))
@@ -52,7 +52,7 @@ def test_the_audits_work(files, cli):
 
 
 def test_the_audits_of_fact_checkers_work(files, cli, make_pairs):
-    [block] = manual.blocks("docs/checkers.md", "Commands")
+    _, block = manual.blocks("docs/auditing.md", "Commands")
     block = block.replace("google/flan-t5-base", "my-model")
     shutil.copytree(files / "my-model", files / "other-model")
     make_pairs().drop(columns="label").to_csv("logs.csv", index=False)
@@ -101,7 +101,7 @@ def test_the_readmes_checker_is_shipped_without_the_extra(files, make_pairs):
     commands, _ = manual.blocks("README.md", "Ship a fact checker")
     program = WITHOUT_THE_EXTRA.format(blocked=blocked, lines=commands.splitlines())
     program += manual.blocks("README.md", "Ship a fact checker", "python")[0]
-    program += manual.blocks("docs/checkers.md", "In production", "python")[0]
+    program += manual.blocks("docs/auditing.md", "In production", "python")[0]
     environment = os.environ | {"PYTHONPATH": str(manual.ROOT / "pipeline")}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert "Gate passed: --max-false-pass 0.1" in output
@@ -109,7 +109,7 @@ def test_the_readmes_checker_is_shipped_without_the_extra(files, make_pairs):
 
 
 def test_the_manual_shows_the_default_prompt():
-    assert manual.blocks("docs/checkers.md", "Judges", "")[0].strip() == DEFAULT_PROMPT
+    assert manual.blocks("docs/auditing.md", "Judges", "")[0].strip() == DEFAULT_PROMPT
 
 
 def test_the_python_example_works(files):
@@ -124,7 +124,7 @@ def test_the_python_example_works(files):
 
 
 def test_the_python_example_of_calibration_works(files):
-    [block], names = manual.blocks("docs/calibration.md", "Python", "python"), {}
+    (block, _), names = manual.blocks("docs/repair.md", "Python", "python"), {}
     exec(block, names)
     assert vars(names["model"].calibration.shift) == names["result"].record["shift"]
 
@@ -150,9 +150,9 @@ def test_an_example_opens_cleanly_and_quotes_only_generated_pairs(page):
 
 
 def test_the_readmes_figures_are_those_of_the_examples():
-    readme = (manual.ROOT / "README.md").read_text("utf-8")
+    readme = manual.section("README.md", "Ship a fact checker")
     audit, repair = ((EXAMPLES / f"{name}.html").read_text("utf-8") for name in ("audit", "repair"))
-    accuracy, low, full = re.findall(r"(\d+\.\d)%", readme.partition("\n## ")[0])
+    accuracy, low, full = re.findall(r"(\d+\.\d)%", readme.partition("```")[0])
     assert f"Accuracy is {accuracy}%" in audit
     bins = [row for row in table_rows(audit) if len(row) == 3][:7]
     assert (bins[1][0], bins[6][1]) == (low, full)
@@ -167,7 +167,17 @@ def test_the_readmes_figures_are_those_of_the_examples():
     assert f"(AUC {before[2]} to {after[2]})" in repair
 
 
-@pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/report.html")])
+def test_the_readmes_claims_are_rows_of_the_results():
+    found = manual.section("README.md", "What the reproduction found")
+    rows = re.findall(r"^\| (?:.*?) \| (\w+) (\| [+−].*\]) \| (.*) \|$", found, re.M)
+    claims = re.split(r"\n(?=\| \w)", manual.section("docs/results.md", "The 19 claims"))
+    assert len(rows) == found.count("\n| ") - 1 > 0
+    for model, numbers, verdict in rows:
+        [claim] = [text for text in claims if numbers in text]
+        assert f"| {model} | {verdict} |" in claim.replace("*", "")
+
+
+@pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/params.yaml")])
 def test_a_studys_settings_are_those_of_its_report(study):
     page = html.unescape((study / "report.html").read_text("utf-8"))
     *_, shown = re.findall(r"<pre>(.*?)</pre>", page, re.S)

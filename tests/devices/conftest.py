@@ -1,4 +1,8 @@
-"""Each test here runs on CUDA or MPS under `make test-gpu`, and on the CPU with the other tests."""
+"""Each test here runs on CUDA or MPS under `make test-gpu`, and on the CPU with the other tests.
+
+They need no DVC. Besides torch and transformers they import pytest, accelerate, pandas, pyarrow,
+scipy, pydantic, ruamel.yaml, rich, chardet, filelock and tenacity.
+"""
 
 import pytest
 import torch

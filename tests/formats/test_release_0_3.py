@@ -12,6 +12,7 @@ from nlibias.render.html import to_html
 from nlibias.repairing import report as repair_report
 from nlibias.repairing.record import RepairRecord
 from nlibias.study.params.settings import load_settings
+from nlibias.systems.repaired import carried_by
 
 FIRST = Path(__file__).parent / "1"
 SAMPLES, CALIBRATION = FIRST / "release_0_3", FIRST.with_name("2") / "calibration.json"
@@ -47,6 +48,12 @@ def test_an_audit_opens_whole_and_serves_as_a_baseline():
     assert "length" in to_html(audit_report.page(record))
     result = nlibias.audit(data=FIRST / "pairs.csv", baseline=path.parent, **CHECKERS["calibrated"])
     assert result.passed and not result.predictions["newly_wrong"].any()
+
+
+def test_a_repairs_held_out_rows_stand_for_those_that_it_trained_on():
+    stored = json.loads((SAMPLES / "repaired/calibration.json").read_text())
+    [rows] = carried_by(SAMPLES / "repaired").trained_on
+    assert rows.sketch == stored["fitted_on"]["sketch"]
 
 
 def test_a_repair_opens_whole_with_its_promise():

@@ -1,4 +1,4 @@
-"""The commands of docs/experiments.md, as it shows them."""
+"""The commands of docs/pipeline.md for experiments, as it shows them."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from costly import trained
 
 pytestmark = pytest.mark.slow
 
-PAGE = "docs/experiments.md"
+PAGE = "docs/pipeline.md"
 [TABLE] = manual.blocks(PAGE, "Name your own tables", "yaml")
 
 

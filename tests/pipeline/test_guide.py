@@ -47,7 +47,8 @@ def test_every_extension_trains_its_own_model_and_no_other(repository):
     repository.append("mine.csv", "claim,evidence,label\nIt is wet.,It rains.,SUPPORTS\n")
     tickets = tiny.corpus("mnli_matched")[COLUMNS].head(30)
     tickets.assign(team=["billing"] * 10 + ["sales"] * 20).to_csv(root / "tickets.csv", index=False)
-    titles = set(re.findall(r"^## (.*)", (manual.ROOT / PAGE).read_text(), re.M))
+    recipes = (manual.ROOT / PAGE).read_text().partition("\n## Recipes\n")[2]
+    titles = set(re.findall(r"^### (.*)", recipes, re.M))
     assert titles - set(METHODS) == {
         *("A shortcut", "Slices of a test set", "Another training set", "Another task or language")
     }

@@ -1,11 +1,11 @@
-"""The commands of docs/experiments.md that publish a study, from two clones at once."""
+"""The commands of docs/pipeline.md that publish a study, from two clones at once."""
 
 import manual
 import pytest
 
 pytestmark = pytest.mark.slow
 
-PUBLISH, *_ = manual.blocks("docs/experiments.md", "Publish a study")
+PUBLISH, *_ = manual.blocks("docs/pipeline.md", "Publish a study")
 
 
 def test_two_clones_merge_into_the_report_of_one_run_of_everything(repository, tmp_path):

@@ -26,7 +26,7 @@ def test_the_readmes_experiment_in_a_clone_whose_committed_scores_differ(reposit
     assert "bert/baseline" in methods_in(clone.run("dvc metrics diff"))
 
     [first] = manual.blocks("README.md", "Try your own method")
-    [more] = manual.blocks("docs/experiments.md", "Run experiments")
+    [more] = manual.blocks("docs/pipeline.md", "Run experiments")
     commands = dict.fromkeys(
         line.partition("  #")[0].strip() for line in (first + more).splitlines()
     )

@@ -6,9 +6,11 @@ import shutil
 import sys
 from contextlib import chdir
 
+import manual
 import numpy as np
 import pandas as pd
 import pytest
+import surface
 from sklearn.metrics import roc_auc_score
 
 from nlibias.core.labels import THREE_WAY
@@ -64,6 +66,14 @@ def test_the_folder_alone_gives_the_pipelines_scores_and_claims(finished, folder
     first, second = (scores["toy_copies"] for scores in finished.metrics()["bert"].values())
     [difference] = pd.read_csv("gap.csv")["difference"]
     assert (code, difference) == (0, pytest.approx(second - first, abs=2e-4)), output
+
+
+def test_a_folder_still_gets_every_released_key(folder, cli):
+    assert cli("report study")[0] == 0
+    today = surface.published_outputs(folder)
+    for path in (manual.ROOT / "tests/releases").glob("*.json"):
+        released = json.loads(path.read_text("utf-8")).get("published_outputs", {})
+        assert released.items() - today.items() == set()
 
 
 def test_an_encoding_without_a_minus_sign_stops_no_command(folder, cli, monkeypatch):

@@ -10,7 +10,7 @@ from costly import trained
 
 pytestmark = pytest.mark.slow
 
-PAGE = "docs/tutorial-method.md"
+PAGE = "docs/extending.md"
 
 
 def test_a_loss_goes_from_its_module_to_a_table(repository):

@@ -66,6 +66,16 @@ def test_a_break_is_noticed_and_an_addition_is_not(change, faults):
     assert broken(RELEASES["0.1"]["commands"], today) == faults
 
 
+def test_the_wheel_has_the_manual_and_none_of_the_published_predictions():
+    project = tomllib.loads((manual.ROOT / "pyproject.toml").read_text())
+    listed = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    shipped = {file for name in listed for file in manual.ROOT.glob(f"{name}/**/*")}
+    shipped |= {manual.ROOT / name for name in listed}
+    docs = manual.ROOT / "docs"
+    assert {*docs.glob("*.md"), *docs.rglob("*.html"), *docs.glob("figures/*")} <= shipped
+    assert shipped.isdisjoint(docs.rglob("*.parquet"))
+
+
 def test_the_version_is_the_same_everywhere(cli):
     version = tomllib.loads((manual.ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert cli("--version") == (0, f"nlibias {version}\n")

@@ -22,7 +22,7 @@ def _files(cli, checkpoints, cued):
     "line",
     {
         line: None
-        for place in (("README.md", "Ship a fact checker"), ("docs/repair.md", "Command"))
+        for place in (("README.md", "Ship a fact checker"), ("docs/repair.md", "Repair"))
         for line in "".join(manual.blocks(*place)).splitlines()
         if " repair " in line
     },
@@ -35,7 +35,7 @@ def test_the_commands_work(cli, line):
 
 
 def test_the_python_example_works():
-    [block], names = manual.blocks("docs/repair.md", "Python", "python"), {}
+    (_, block), names = manual.blocks("docs/repair.md", "Python", "python"), {}
     exec(block, names)
     assert isinstance(names["result"], nlibias.Repair)
     assert isinstance(names["model"], nlibias.Model)

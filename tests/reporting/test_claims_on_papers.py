@@ -1,6 +1,8 @@
 """The rules, fed seeds drawn from the papers' own means and deviations.
 
 `pytest -s` prints how often each reaches the paper's conclusion; DRAWS sets the number of draws.
+The draws share no luck between a tuned model and its baseline, which is the hardest case for paired
+seeds. The papers give no accuracy by label for MNLI or for the prompts, so it is taken to be level.
 """
 
 import os

@@ -16,6 +16,9 @@ from nlibias.study.params.settings import Settings
 from nlibias.study.profiles.params_text import profile_text
 
 PUBLISHED = manual.ROOT / "docs/examples/reduced"
+pytestmark = pytest.mark.skipif(
+    not (PUBLISHED / "runs").is_dir(), reason="`nlibias init` leaves the predictions out"
+)
 
 
 def test_its_runs_are_those_that_the_profile_plans():

@@ -70,7 +70,7 @@ def overlap_of(study: Study, arm: Arm) -> dict[str, Cells]:
 
 def overlap_plot(study: Study) -> Plot:
     arms = study.with_cells(study.baselines())
-    columns = min(2, len(arms))
+    columns = 3 if len(arms) == 3 else min(2, len(arms))  # three would leave a corner empty
     figure, grid = panels(-(-len(arms) // columns), columns)
     for axes, arm in zip(grid.flat, arms, strict=False):
         draw_overlap(axes, overlap_of(study, arm), list(map(study.label_name, BINARY)))
