@@ -99,6 +99,8 @@ def run(
         elif tables:
             report()
             print(*(f"Wrote {paths.PARTIAL / 'tables' / name}.md" for name in tables), sep="\n")
+        elif is_study(repo) and any(stage.addressing == "report" for stage in graph):
+            print(f"Open {paths.REPORTS / 'index.html'}")  # the stage said so only in its log
     raise typer.Exit(code)
 
 
