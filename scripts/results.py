@@ -46,21 +46,19 @@ def beside_published(row: Any) -> str:
 
 
 def claims(table: pd.DataFrame) -> str:
-    """List each claim with its numbers, and then what each open claim would take."""
-    rows, needs = [], []
+    """List each claim with its numbers, and how much more data an open one would take."""
+    rows = []
     for (claim, backbone), parts in table.fillna({"backbone": ""}).groupby(
         ["claim", "backbone"], sort=False
     ):
         verdict, would_take = parts.iloc[0][["verdict", "would_take"]]
-        lead = [claim, MODELS[backbone], f"**{verdict}**" if pd.isna(would_take) else verdict]
+        times = None if pd.isna(would_take) else re.search(r"\d+(?= times)", would_take)
+        lead = [claim, MODELS[backbone], f"{verdict} ({times[0]}×)" if times else f"**{verdict}**"]
         for part in parts.fillna({"measured": ""}).itertuples():
             published = NO_VALUE if pd.isna(part.published) else points(part.published)
             rows.append([*lead, part.measured, published, with_interval(part)])
             lead = ["", "", ""]
-        if pd.notna(would_take):
-            needs.append(f"- *{claim}* ({MODELS[backbone]}). {would_take}")
-    listed = markdown(["Claim", "Model", "Verdict", "Measured"], ["Published", "Ours"], rows)
-    return "\n\n".join(filter(None, [listed, "\n".join(needs)]))
+    return markdown(["Claim", "Model", "Verdict", "Measured"], ["Published", "Ours"], rows)
 
 
 def scores(table: pd.DataFrame, headings: Mapping[str, str]) -> str:

@@ -1,7 +1,8 @@
 """Step 2. Copy the training, dev and test sets from data/pairs to data/splits.
 
 As in Zhou and Bansal §5.1, MNLI's mismatched set is the dev set and its matched set the test set.
-This stage also settles the cue words and Stress phrases, and what each model takes from the data.
+This stage also settles the cue words and Stress phrases, and what each model takes from the data,
+which `plan` cannot know since it runs before the data exist.
 """
 
 import shutil

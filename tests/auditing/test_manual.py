@@ -174,7 +174,7 @@ def test_the_readmes_claims_are_rows_of_the_results():
     assert len(rows) == found.count("\n| ") - 1 > 0
     for model, numbers, verdict in rows:
         [claim] = [text for text in claims if numbers in text]
-        assert f"| {model} | {verdict} |" in claim.replace("*", "")
+        assert f"| {model} | {verdict} " in claim.replace("*", "")
 
 
 @pytest.mark.parametrize("study", [path.parent for path in EXAMPLES.glob("*/params.yaml")])

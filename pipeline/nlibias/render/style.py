@@ -21,6 +21,7 @@ def percent(fraction: float | None, digits: int = 1) -> str:
 
 def points(difference: float) -> str:
     """−0.012 → '−1.2'."""
+    difference = round(difference, 9)  # so that a tie goes the same way on a page and from a file
     return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
 
 
