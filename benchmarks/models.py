@@ -18,7 +18,7 @@ MODELS = (
     "google/flan-t5-base",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 )
-FILES = ("mnli_matched.parquet", "hans.parquet", "claims/fm2_test.parquet")
+FILES = ("mnli_matched.parquet", "hans.parquet", "fm2_test.parquet")
 HEADING = "Model, MNLI, HANS, FM2, Twins, Overlap, Reverse, Negation, Pairs/s, Size"
 
 
@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=400, help="of each file")
     parser.add_argument("--models", nargs="+", default=MODELS)
     arguments = parser.parse_args()
-    files = (nlibias.read_pairs(arguments.folder / file) for file in FILES)
+    files = (nlibias.read_pairs(next(arguments.folder.rglob(file))) for file in FILES)
     data = [*(at_most(pairs, arguments.rows, seed=0) for pairs in files), "twins"]
     print(f"| {HEADING.replace(', ', ' | ')} |")
     for name in arguments.models:

@@ -2,7 +2,7 @@
 
     python benchmarks/repair.py DATA ORIGINAL [REPAIRED …] [--sets mnli_matched,hans]
 
-DATA holds mnli_matched, hans and wanli as Parquet files, and claims/fm2_test.parquet. Answers are
+DATA holds mnli_matched, hans, wanli and fm2_test as Parquet files, in any subfolder. Answers are
 kept in `--answers`, so each model runs once. `threshold` is the share of entailments that ORIGINAL
 accepts when it is made to reject as many of the rest as this model does. The last line is JSON.
 """
