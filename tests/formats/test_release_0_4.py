@@ -27,6 +27,11 @@ def test_settings_open():
     assert settings.method("minus_low_ent").rows["without"]["label"] == "entailment"
 
 
+def test_a_known_method_that_a_study_changed_keeps_its_other_keys():
+    focal = load_settings(SAMPLES / "study" / "params.yaml").method("focal")
+    assert (focal.objective, focal.helper, focal.options) == ("focal", "overlap_only", {"gamma": 2})
+
+
 def test_a_studys_folder_gives_the_scores_that_it_gave(cli):
     shutil.copytree(SAMPLES / "study", "study")
     code, output = cli("report study")

@@ -259,9 +259,13 @@ def test_a_control_finds_the_ablations_that_it_names():
 
 @pytest.mark.parametrize(
     "stored",
-    sorted(ROOT.glob("tests/formats/**/*.yaml")) + sorted(ROOT.glob("docs/**/params.yaml")),
+    [
+        ROOT / "tests/formats/1/params.yaml",
+        *sorted(ROOT.glob("tests/formats/*/release_*/params.yaml")),
+        *sorted(ROOT.glob("docs/**/params.yaml")),
+    ],
 )
-def test_a_stored_method_takes_nothing_from_the_catalogue(stored):
+def test_a_method_that_a_profile_wrote_takes_nothing_from_the_catalogue(stored):
     entries = {name: Method(**keys) for name, keys in read_yaml(stored)["methods"].items()}
     settings = load_settings(stored)
     assert list(settings.methods) == list(entries)
